@@ -1,0 +1,28 @@
+"""What latentree raises and warns of."""
+
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The data, a file or a setting cannot be used. The message says what to do."""
+
+
+class Notice(UserWarning):
+    """Something was decided for you, or deserves a look. The work went on."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=3)
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    """Quote the first few items for a message."""
+    quoted = [repr(text if len(text := str(item)) <= 60 else text[:57] + "...") for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"

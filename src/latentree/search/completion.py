@@ -1,0 +1,164 @@
+"""Data completion: score moves from the current model's expected counts, with no iterations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.search.moves import Move, Operator
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.circuit import flatten
+from latentree.tree.kernels import rowwise
+from latentree.tree.regular import closest_states, merging
+from latentree.tree.shape import normalised
+
+
+def _expected_log(counts: Floats, table: Floats | None = None) -> float:
+    """The expected log-likelihood of [parent, own] counts under `table`, or under their best."""
+    return float((counts * np.log((normalised(counts) if table is None else table) + 1e-300)).sum())
+
+
+class DataCompletion:
+    """A missing cell is left out of its column's counts, which is exact for a leaf."""
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self._beliefs = beliefs
+        self._tree = beliefs.tree
+        self._weights = beliefs.rows.weights
+        self._with_columns: dict[int, list[Floats]] = {}
+        self._with_latents: dict[tuple[int, int], Floats] = {}
+        self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
+
+    def gain(self, move: Move) -> tuple[float, Floats | None]:
+        """The estimated change in log-likelihood, and the patch's parameters where it has any.
+
+        For all but the two introductions it is a lower bound: the expected complete
+        log-likelihood plus the posterior's entropy, against the same for the old tree.
+        """
+        operator, site, first, second = move
+        match operator:
+            case Operator.STATE_INTRODUCTION:
+                return sum(g for g, _ in self.dependence(site).values()) / 2, None
+            case Operator.NODE_INTRODUCTION:
+                return self.dependence(site)[first, second][0] / 2, None
+            case Operator.NODE_RELOCATION:
+                counts = self.counts(second, first)
+                return _expected_log(counts) - self._edge(site, first), flatten([normalised(counts)])
+            case Operator.DETACHMENT:
+                counts = self.counts(site, first).sum(axis=0, keepdims=True)
+                theta = np.concatenate([np.ones(self._tree.states[site]), normalised(counts)[0]])
+                return _expected_log(counts) - self._edge(site, first), theta
+            case Operator.NODE_DELETION:
+                return self._delete_node(site, first)
+            case Operator.STATE_DELETION:
+                return self._delete_state(site)
+
+    def counts(self, latent: int, node: int) -> Floats:
+        """Expected counts, as [state of `latent`, state of `node`]."""
+        tree = self._tree
+        if node < tree.columns:
+            if latent not in self._with_columns:
+                whole = np.ones((1, 1)), np.zeros(len(self._weights), np.uint32)
+                columns = list(range(tree.columns))
+                tally, starts = self._tally(self._beliefs.posterior(latent), *whole, columns)
+                own = tally[0, :, : tree.states[latent]].T
+                self._with_columns[latent] = [own[:, a : b - 1] for a, b in zip(starts, starts[1:])]
+            return self._with_columns[latent][node]
+        if node > latent:
+            return self.counts(node, latent).T
+        if (latent, node) not in self._with_latents:
+            self._spread(node)
+        return self._with_latents[latent, node]
+
+    def dependence(self, site: int) -> dict[tuple[int, int], tuple[float, int]]:
+        """G-squared, and its degrees of freedom, for each pair of neighbours given `site`."""
+        if site not in self._dependence:
+            around = self._tree.neighbours[site]
+            self._dependence[site] = {
+                (earlier, node): statistic
+                for position, node in enumerate(around[1:], 1)
+                for earlier, statistic in self._against(site, node, around[:position])
+            }
+        return self._dependence[site]
+
+    def _against(
+        self, site: int, node: int, others: list[int]
+    ) -> Iterator[tuple[int, tuple[float, int]]]:
+        beliefs, tree = self._beliefs, self._tree
+        own, states = tree.states[node], tree.states[site]
+        values, ids = beliefs.side(node, site)
+        if node < tree.columns:
+            ratio, values, table = beliefs.posterior(site), np.eye(own + 1, own), np.ones((1, 1, 1))
+        else:
+            ratio, table = beliefs.withdrawn(site, node), beliefs.table(site, node).T[:, None, :]
+        columns = [other for other in others if other < tree.columns]
+        if columns:
+            tally, starts = self._tally(ratio, values, ids, columns)
+            counts = np.multiply(tally[:own, :, :states], table, order="C")
+            for column, begin, end in zip(columns, starts, starts[1:], strict=False):
+                yield column, rowwise.g_squared(counts, begin, end - 1)
+        for other in others[len(columns) :]:
+            both = rowwise.without(ratio, *beliefs.message(other, site))
+            tally = rowwise.cross_tally(both, self._weights, values, ids, *beliefs.side(other, site))
+            theirs = beliefs.table(site, other).T
+            counts = np.multiply(tally[:own, : len(theirs), :states], table * theirs, order="C")
+            yield other, rowwise.g_squared(counts, 0, len(theirs))
+
+    def _tally(self, ratio, first, ids, columns: list[int]) -> tuple[Floats, list[int]]:
+        starts = [0]
+        for column in columns:
+            starts.append(starts[-1] + self._tree.states[column] + 1)
+        blocks = np.array(list(zip([*columns, 0], starts, strict=True)), np.int64)
+        codes = self._beliefs.rows.codes
+        return rowwise.column_tally(ratio, self._weights, first, ids, codes, blocks), starts
+
+    def _clamped(self, latent: int) -> Iterator[Floats]:
+        """For each of its states, the posterior with all the other states set to zero."""
+        posterior = self._beliefs.posterior(latent)
+        for state in range(self._tree.states[latent]):
+            clamped = np.zeros_like(posterior)
+            clamped[:, state] = posterior[:, state]
+            yield clamped
+
+    def _spread(self, origin: int) -> None:
+        """Count `origin` against every later latent."""
+        tree = self._tree
+        steps = tree.beyond(origin, origin)
+        needed = {far for _, far in steps if far > origin}
+        for near, far in reversed(steps):
+            if far in needed:
+                needed.add(near)
+        steps = [step for step in steps if step[1] in needed]
+        counts = {far: np.empty((tree.states[far], tree.states[origin])) for _, far in steps}
+        for state, clamped in enumerate(self._clamped(origin)):
+            joint = {origin: clamped}
+            for near, far in steps:
+                joint[far] = self._beliefs.carry(joint[near], near, far)
+                counts[far][:, state] = rowwise.summed(joint[far], self._weights)[: tree.states[far]]
+        self._with_latents.update({(far, origin): counts[far] for far in counts if far > origin})
+
+    def _edge(self, given: int, node: int) -> float:
+        return _expected_log(self.counts(given, node), self._beliefs.table(given, node))
+
+    def _entropy(self, beliefs: Floats) -> float:
+        return -float((self._weights[:, None] * beliefs * np.log(beliefs + 1e-300)).sum())
+
+    def _delete_node(self, site: int, host: int) -> tuple[float, Floats]:
+        moved = [node for node in self._tree.neighbours[site] if node != host]
+        counts = [self.counts(host, node) for node in moved]
+        old = self._edge(host, site) + sum(self._edge(site, node) for node in moved)
+        # The entropy lost with `site` is at most its entropy given the host and the row.
+        joint = sum(self._entropy(self._beliefs.carry(c, host, site)) for c in self._clamped(host))
+        lost = joint - self._entropy(self._beliefs.posterior(host))
+        return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalised, counts))
+
+    def _delete_state(self, site: int) -> tuple[float, Floats]:
+        tree = self._tree
+        states, around = tree.states[site], tree.neighbours[site]
+        membership = merging(states, *closest_states(tree, site)[0])
+        posterior = self._beliefs.posterior(site)
+        sizes = rowwise.summed(posterior, self._weights)[None, :states]
+        counts = [sizes @ membership, *(membership.T @ self.counts(site, node) for node in around)]
+        old = _expected_log(sizes, tree.marginal(site)) + sum(self._edge(site, n) for n in around)
+        lost = self._entropy(posterior) - self._entropy(rowwise.through(posterior, membership))
+        return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalised, counts))

@@ -1,0 +1,146 @@
+"""The part of a tree that a move changes, with starting values for its tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.search.moves import Move, Operator, introduced_states
+from latentree.tree.circuit import Link, flatten, unflatten
+from latentree.tree.regular import closest_states, merging
+from latentree.tree.shape import NO_PARENT, Tree, normalised
+
+MOST_SPLITS = 8  # starts for a new state
+FEWEST_SPLITS = 4
+SPLIT_SPREAD = 0.7
+NODE_STARTS = 4
+MERGERS = 2  # starts for a state deletion
+
+
+class Patch(NamedTuple):
+    links: list[Link]  # the root, then the nodes whose tables are free
+    starts: Floats  # [start, parameter]
+    free_root: bool = False
+    removed: tuple[int, ...] = ()
+
+    def applied(self, tree: Tree, theta: Floats) -> Tree:
+        tables = unflatten(theta, self.links, self.free_root)
+        free = {node: (above, tables[node]) for node, above, _ in self.links[not self.free_root :]}
+        return tree.edited(self.links[0].node, free, self.removed)
+
+
+def patch_for(tree: Tree, move: Move, rng: np.random.Generator) -> Patch:
+    match move.operator:
+        case Operator.STATE_INTRODUCTION:
+            return split_state(tree, move.site, rng)
+        case Operator.STATE_DELETION:
+            return merge_states(tree, move.site)
+        case Operator.NODE_INTRODUCTION:
+            return _introduce_node(tree, move, rng)
+        case Operator.NODE_RELOCATION:
+            return _relocate_node(tree, move)
+        case Operator.NODE_DELETION:
+            return _delete_node(tree, move)
+        case Operator.DETACHMENT:
+            return _detach(tree, move)
+
+
+def _links(tree: Tree, root: int, nodes: list[int], states: int | None = None) -> list[Link]:
+    top = Link(root, NO_PARENT, states or tree.states[root])
+    return [top, *(Link(node, root, tree.states[node]) for node in nodes)]
+
+
+def _star(tree: Tree, site: int) -> Floats:
+    """The site's marginal, then its neighbours' tables, as [1 + their states, its state]."""
+    tables = [tree.conditional(site, node).T for node in tree.neighbours[site]]
+    return np.vstack([tree.marginal(site), *tables])
+
+
+def unchanged(tree: Tree, site: int) -> Patch:
+    return Patch(_links(tree, site, tree.neighbours[site]), _star(tree, site).reshape(1, -1), True)
+
+
+def split_state(tree: Tree, site: int, rng: np.random.Generator, count: int | None = None) -> Patch:
+    """Each start splits one state into two that lean opposite ways."""
+    star, states = _star(tree, site), tree.states[site]
+    count = count or min(max(states, FEWEST_SPLITS), MOST_SPLITS)
+    # Larger states have more to gain, so they tend to come first when not all get a turn.
+    turns = np.argsort(rng.exponential(size=states) / (star[0] + 1e-300))
+    split, each = turns[np.arange(count) % states], np.arange(count)
+    lean = np.tanh(SPLIT_SPREAD * rng.standard_normal((count, len(star))))
+    lean[:, 0] = 0
+    starts = np.empty((count, len(star), states + 1))
+    starts[:, :, :states] = star
+    starts[each, 0, split] /= 2
+    old = starts[each, :, split]
+    starts[each, :, split], starts[:, :, states] = old * (1 + lean), old * (1 - lean)
+    links = _links(tree, site, tree.neighbours[site], states + 1)
+    return Patch(links, starts.reshape(count, -1), True)
+
+
+def merge_states(tree: Tree, site: int) -> Patch:
+    star, states = _star(tree, site), tree.states[site]
+    starts = []
+    for pair in closest_states(tree, site)[:MERGERS]:
+        membership = merging(states, *pair)
+        merged = star @ normalised(membership.T * star[0]).T
+        merged[0] = star[0] @ membership
+        starts.append(merged.ravel())
+    return Patch(_links(tree, site, tree.neighbours[site], states - 1), np.array(starts), True)
+
+
+def _introduce_node(tree: Tree, move: Move, rng: np.random.Generator) -> Patch:
+    """The new latent starts as a blurred copy of the old one, or of either neighbour."""
+    _, site, a, b = move
+    new, states = tree.unused_node, introduced_states(tree, move)
+    links = [
+        Link(site, NO_PARENT, tree.states[site]),
+        Link(new, site, states),
+        Link(a, new, tree.states[a]),
+        Link(b, new, tree.states[b]),
+    ]
+    to_a, to_b, sizes = tree.conditional(site, a), tree.conditional(site, b), tree.marginal(site)
+    # [start, state of the site, of a, of b, of the new latent]
+    shape = (NODE_STARTS, len(sizes), to_a.shape[1], to_b.shape[1], states)
+    joint = (sizes[:, None] * to_a)[:, :, None] * to_b[:, None, :]
+    pull = [rng.exponential(size=(NODE_STARTS, size, states)) ** 2 for size in shape[1:4]]
+    for start, copied in enumerate((0, 0, 1, 2)):
+        size = shape[1 + copied]
+        if size <= states:
+            pull[copied][start] = np.eye(size, states) + 0.1 / states
+            for other in {0, 1, 2} - {copied}:
+                pull[other][start] **= 0.1 if start == 0 else 0.25
+    soft = pull[0][:, :, None, None] * pull[1][:, None, :, None] * pull[2][:, None, None, :]
+    counts = joint[..., None] * normalised(soft) + 1e-9
+    tables = [
+        counts.sum(axis=(2, 3)).transpose(0, 2, 1),
+        counts.sum(axis=(1, 3)),
+        counts.sum(axis=(1, 2)),
+    ]
+    tables = [table / table.sum(axis=1, keepdims=True) for table in tables]
+    return Patch(links, np.hstack([table.reshape(NODE_STARTS, -1) for table in tables]))
+
+
+def _relocate_node(tree: Tree, move: Move) -> Patch:
+    """It starts from the dependence that the old tree implies."""
+    _, site, node, target = move
+    table = tree.conditional(site, node)
+    path = tree.path(site, target)
+    for near, far in zip(path, path[1:], strict=False):
+        table = tree.conditional(far, near) @ table
+    return Patch(_links(tree, target, [node]), flatten([table])[None, :])
+
+
+def _delete_node(tree: Tree, move: Move) -> Patch:
+    _, site, host, _ = move
+    moved = [node for node in tree.neighbours[site] if node != host]
+    step = tree.conditional(host, site)
+    start = flatten(step @ tree.conditional(site, node) for node in moved)
+    return Patch(_links(tree, host, moved), start[None, :], removed=(site,))
+
+
+def _detach(tree: Tree, move: Move) -> Patch:
+    _, site, node, _ = move
+    new = tree.unused_node
+    links = [*_links(tree, site, []), Link(new, site, 1), Link(node, new, tree.states[node])]
+    return Patch(links, np.concatenate([np.ones(tree.states[site]), tree.marginal(node)])[None, :])

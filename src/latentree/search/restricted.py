@@ -1,0 +1,70 @@
+"""Restricted likelihood: EM on a move's patch alone, with the rest of the tree held fixed."""
+
+import numpy as np
+
+from latentree.arrays import Bytes, Floats
+from latentree.search.moves import Move, Operator
+from latentree.search.patches import Patch, unchanged
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.circuit import Circuit, Effort, Evidence
+from latentree.tree.em import revived
+from latentree.tree.kernels import rowwise
+
+EFFORT = Effort(steps=40, tolerance=0.05, heat=6)
+
+
+class RestrictedLikelihood:
+    def __init__(self, beliefs: Beliefs, stop: Bytes) -> None:
+        self._beliefs = beliefs
+        self._stop = stop
+        self._baselines: dict[int, float] = {}
+
+    def gain(self, move: Move, patch: Patch, goal: float = -np.inf) -> tuple[float, Floats]:
+        """The change in log-likelihood, and the patch's parameters that give it."""
+        circuit = self._circuit(move.site, patch, self._prior(move))
+        whole_site = patch.free_root or move.operator == Operator.NODE_DELETION
+        baseline = self._baseline(move.site) if whole_site else 0.0
+        starts = revived(patch.starts, self._beliefs.rows)
+        outcome = circuit.maximise(starts, EFFORT, self._stop, goal + baseline)
+        return outcome.log_likelihood - baseline, outcome.theta
+
+    def _circuit(self, site: int, patch: Patch, prior: Floats | None) -> Circuit:
+        beliefs = self._beliefs
+        tree = beliefs.tree
+        latents = [link.node for link in patch.links[1:] if link.node in tree.neighbours]
+        border = {node: beliefs.side(node, site) for node in latents}
+        rest = None if prior is None else Evidence(prior, beliefs.every_row)
+        return Circuit(patch.links, beliefs.rows, border, rest)
+
+    def _prior(self, move: Move) -> Floats | None:
+        """What the fixed part of the tree says about the patch's root, for each row.
+
+        A posterior divided by the messages that the patch replaces gives every row a likelihood
+        of 1 under the old tree, so those moves need no baseline.
+        """
+        beliefs = self._beliefs
+        operator, site, first, second = move
+        match operator:
+            case Operator.STATE_INTRODUCTION | Operator.STATE_DELETION:
+                return None
+            case Operator.NODE_INTRODUCTION:
+                return beliefs.withdrawn(site, first, second)
+            case Operator.DETACHMENT:
+                return beliefs.withdrawn(site, first)
+            case Operator.NODE_RELOCATION:
+                belief, path = beliefs.withdrawn(site, first), beliefs.tree.path(site, second)
+                for near, far in zip(path, path[1:], strict=False):
+                    belief = beliefs.carry(belief, near, far)
+                return belief
+            case Operator.NODE_DELETION:
+                values, ids = beliefs.side(first, site)
+                weighted: Floats = rowwise.through(values, np.diag(beliefs.tree.marginal(first)))
+                return weighted.take(ids, axis=0)
+
+    def _baseline(self, site: int) -> float:
+        """The old tree's log-likelihood, on the scale of the evidence around `site`."""
+        if site not in self._baselines:
+            patch = unchanged(self._beliefs.tree, site)
+            scores = self._circuit(site, patch, None).propagate(patch.starts[0])[1]
+            self._baselines[site] = float((scores * self._beliefs.rows.weights).sum())
+        return self._baselines[site]

@@ -1,0 +1,1 @@
+"""The model: shape, parameters, kernels, EM, sampling and model files."""

@@ -1,0 +1,87 @@
+"""Exact inference: what each row says about each latent, and across each edge."""
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.tree.circuit import Circuit, Evidence, flatten, links_of, width_of
+from latentree.tree.kernels import rowwise
+from latentree.tree.kernels.layout import FLOOR
+from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree
+
+
+class Beliefs:
+    """Messages and posteriors for one tree on one set of rows, computed as they are asked for.
+
+    Arrays have one column per state, padded with zeros.
+    """
+
+    def __init__(self, tree: Tree, rows: Rows) -> None:
+        self.tree = tree
+        self.rows = rows
+        theta = flatten(tree.tables[node] for node in tree.order)
+        self._beneath, self.scores = Circuit(links_of(tree), rows).propagate(theta)
+        top = self._beneath[tree.root]
+        self.every_row = top.ids
+        prior = np.maximum(tree.marginal(tree.root), FLOOR)
+        self._posteriors = {tree.root: rowwise.scaled(top.values, prior)}
+        self._sides: dict[tuple[int, int], Evidence] = {}
+        self._messages: dict[tuple[int, int], Evidence] = {}
+        self._tables: dict[tuple[int, int], Floats] = {}
+
+    def table(self, given: int, node: int) -> Floats:
+        """P(node | given) as the kernels need it."""
+        if (given, node) not in self._tables:
+            table = np.maximum(self.tree.conditional(given, node), FLOOR, order="C")
+            self._tables[given, node] = table
+        return self._tables[given, node]
+
+    def posterior(self, latent: int) -> Floats:
+        """P(latent | row), as [row, state]."""
+        pending = []
+        node = latent
+        while node not in self._posteriors:
+            pending.append(node)
+            node = self.tree.parent[node]
+        for child in reversed(pending):
+            self._posteriors[child] = self.carry(self._posteriors[node], node, child)
+            node = child
+        return self._posteriors[latent]
+
+    def side(self, node: int, towards: int) -> Evidence:
+        """The likelihood, up to scale, of the cells on `node`'s side of the edge, given `node`."""
+        if (node, towards) not in self._sides:
+            states = self.tree.states[node]
+            if node < self.tree.columns:
+                values = np.eye(states + 1, width_of(states))
+                values[states] = np.arange(width_of(states)) < states
+                side = Evidence(values, self.rows.codes[node].astype(np.uint32))
+            elif self.tree.parent[node] == towards:
+                values, ids = self._beneath[node]
+                side = Evidence(rowwise.scaled(values, np.ones(states)), ids)
+            else:
+                rest = self.withdrawn(node, towards)
+                inverse = 1 / np.maximum(self.tree.marginal(node), 1e-100)
+                side = Evidence(rowwise.scaled(rest, inverse), self.every_row)
+            self._sides[node, towards] = side
+        return self._sides[node, towards]
+
+    def message(self, node: int, towards: int) -> Evidence:
+        """The same likelihood, on the same scale, given `towards`."""
+        if (node, towards) not in self._messages:
+            values, ids = self.side(node, towards)
+            table = np.ascontiguousarray(self.table(towards, node).T)
+            self._messages[node, towards] = Evidence(rowwise.through(values, table), ids)
+        return self._messages[node, towards]
+
+    def withdrawn(self, latent: int, *neighbours: int) -> Floats:
+        """The posterior of `latent` divided by the messages of these neighbours."""
+        belief = self.posterior(latent)
+        for neighbour in neighbours:
+            belief = rowwise.without(belief, *self.message(neighbour, latent))
+        return belief
+
+    def carry(self, belief: Floats, near: int, far: int) -> Floats:
+        """Multiply each row's belief about `near` by P(far | near, row)."""
+        message, ids = self.message(far, near)
+        return rowwise.carry(belief, message, self.table(near, far), self.side(far, near).values, ids)

@@ -1,0 +1,123 @@
+"""A tree, or a patch of one, laid out over rows for the kernels."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from latentree.arrays import Bytes, Floats, Ids
+from latentree.tree.kernels import ascent, layout, passes
+from latentree.tree.rows import Rows
+from latentree.tree.shape import NO_PARENT, Tree
+
+
+class Evidence(NamedTuple):
+    """Numbers for a node's states, shared by the rows of each pattern."""
+
+    values: Floats  # [pattern, padded state]
+    ids: Ids  # [row]: its pattern
+
+
+class Link(NamedTuple):
+    node: int
+    parent: int
+    states: int
+
+
+class Effort(NamedTuple):
+    """How long EM runs. `kernels.ascent.race` explains the fields."""
+
+    steps: int
+    tolerance: float
+    heat: int = 6
+
+
+class Outcome(NamedTuple):
+    theta: Floats
+    log_likelihood: float
+    converged: bool
+    steps: int
+
+
+def flatten(tables: Iterable[Floats]) -> Floats:
+    """Tables as the kernels hold them: one vector, each table's parent state varying fastest."""
+    return np.concatenate([table.T.ravel() for table in tables])
+
+
+def links_of(tree: Tree) -> list[Link]:
+    return [Link(node, tree.parent[node], tree.states[node]) for node in tree.order]
+
+
+def unflatten(theta: Floats, links: Sequence[Link], free_root: bool = True) -> dict[int, Floats]:
+    states = {link.node: link.states for link in links} | {NO_PARENT: 1}
+    tables, start = {}, 0
+    for node, parent, own in links[not free_root :]:
+        end = start + own * states[parent]
+        tables[node] = theta[start:end].reshape(own, -1).T
+        start = end
+    return tables
+
+
+class Circuit:
+    """`links` lists the nodes, parents first. Nothing here changes, so threads can share one.
+
+    A latent in `border` is a leaf that stands for its whole branch. With a `prior`, the root has
+    no table, and each row brings its own distribution for it.
+    """
+
+    def __init__(
+        self,
+        links: Sequence[Link],
+        rows: Rows,
+        border: dict[int, Evidence] | None = None,
+        prior: Evidence | None = None,
+    ) -> None:
+        self.rows = rows
+        columns = len(rows.states)
+        position = {link.node: number for number, link in enumerate(links)} | {NO_PARENT: 0}
+        evidence: list[Evidence] = []
+        nodes = []
+        for node, parent, states in links:
+            if node < columns:
+                nodes.append((layout.COLUMN, position[parent], states, node, 0))
+            elif border and node in border:
+                patterns = len(border[node].values)
+                nodes.append((layout.BORDER, position[parent], states, len(evidence), patterns))
+                evidence.append(border[node])
+            else:
+                nodes.append((layout.LATENT, position[parent], states, 0, 0))
+        if prior is not None:
+            nodes.append((layout.PRIOR, 0, links[0].states, len(evidence), len(prior.values)))
+            evidence.append(prior)
+        ids = np.array([item.ids for item in evidence], np.uint32).reshape(-1, len(rows))
+        self._evidence = np.concatenate([item.values.ravel() for item in evidence] or [np.empty(0)])
+        self._links = links
+        self._arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
+
+    def maximise(self, starts: Floats, effort: Effort, stop: Bytes, goal: float = -np.inf) -> Outcome:
+        """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
+        starts = np.array(starts, np.float64, order="C", ndmin=2)
+        steps, tolerance, heat = effort
+        winner, outcome = ascent.race(
+            self._arrays, self._evidence, self.rows.weights, starts, heat, steps, tolerance, goal, stop
+        )
+        log_likelihood, converged, used = outcome.tolist()
+        return Outcome(starts[winner].copy(), log_likelihood, bool(converged), int(used))
+
+    def propagate(self, theta: Floats) -> tuple[dict[int, Evidence], Floats]:
+        """The evidence from beneath each latent, up to scale, and each row's log-likelihood."""
+        ops, index, ids, _ = self._arrays
+        theta = np.maximum(theta, layout.FLOOR)
+        work, scores = passes.messages(ops, index, ids, self._evidence, theta)
+        products = ops[(ops[:, layout.KIND] == layout.PRODUCT) & (ops[:, layout.NODE] >= 0)]
+        beneath = {}
+        for op in products.tolist():
+            start, patterns = op[layout.VALUES], op[layout.PATTERNS]
+            values = work[start : start + patterns * width_of(op[layout.STATES])]
+            node = self._links[op[layout.NODE]].node
+            beneath[node] = Evidence(values.reshape(patterns, -1), ids[op[layout.SOURCE]])
+        return beneath, scores
+
+
+def width_of(states: int) -> int:
+    return -(-states // layout.LANES) * layout.LANES

@@ -1,0 +1,178 @@
+"""Per-row operations on beliefs. Arrays are [row or pattern, padded state]."""
+
+import numpy as np
+
+from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.tree.kernels.jit import inner, kernel
+from latentree.tree.kernels.layout import padded
+from latentree.tree.kernels.passes import TINY, clear, pad_table, project
+from latentree.tree.kernels.simd import LANES, at, load, splat, store, total
+
+
+@inner
+def _normalise(values: Floats) -> None:
+    width = values.shape[1]
+    for start in range(0, values.size, width):
+        mass = load(values, start)
+        for lane in range(LANES, width, LANES):
+            mass = mass + load(values, start + lane)
+        scale = splat(1.0 / (total(mass) + TINY))
+        for lane in range(0, width, LANES):
+            store(values, start + lane, load(values, start + lane) * scale)
+
+
+@kernel
+def scaled(values: Floats, factors: Floats) -> Floats:
+    """Multiply each state by its factor, then make each row sum to 1."""
+    out = np.empty(values.shape, np.float64)
+    width = values.shape[1]
+    padded_factors = np.empty(width, np.float64)
+    for state in range(width):
+        padded_factors[state] = factors[state] if state < factors.size else 0.0
+    for start in range(0, values.size, width):
+        for lane in range(0, width, LANES):
+            store(out, start + lane, load(values, start + lane) * load(padded_factors, lane))
+    _normalise(out)
+    return out
+
+
+@kernel
+def through(values: Floats, table: Floats) -> Floats:
+    """The matrix product of `values` with an unpadded `table`."""
+    height, width = table.shape
+    inputs, outputs, zero = padded(height), padded(width), np.int64(0)
+    tiles, out = np.empty(inputs * outputs, np.float64), np.empty((len(values), outputs), np.float64)
+    pad_table(table.reshape(table.size), zero, height, width, tiles)
+    source, target = values.reshape(values.size), out.reshape(out.size)
+    project(source, zero, inputs, tiles, target, zero, outputs, len(values))
+    return out
+
+
+@kernel
+def without(belief: Floats, message: Floats, ids: Ids) -> Floats:
+    """Divide each row's belief by the message of its pattern."""
+    rows, width = belief.shape
+    out = np.empty((rows, width), np.float64)
+    for row in range(rows):
+        for lane in range(0, width, LANES):
+            divisor = load(message, at(ids, row) * width + lane) + splat(TINY)
+            store(out, row * width + lane, load(belief, row * width + lane) / divisor)
+    return out
+
+
+@kernel
+def carry(belief: Floats, message: Floats, table: Floats, side: Floats, ids: Ids) -> Floats:
+    """Move a belief about one latent across an edge, keeping each row's total.
+
+    `table` is [near state, far state], `side` the evidence beyond the edge for each pattern, and
+    `message` that evidence as it arrives at the near latent.
+    """
+    out = through(without(belief, message, ids), table)
+    rows, width = out.shape
+    for row in range(rows):
+        for lane in range(0, width, LANES):
+            place = row * width + lane
+            store(out, place, load(out, place) * load(side, at(ids, row) * width + lane))
+    return out
+
+
+@kernel
+def column_tally(
+    ratio: Floats, weights: Floats, first: Floats, first_ids: Ids, codes: Bytes, blocks: Ints
+) -> Floats:
+    """Sum weight * first[a] * ratio[y] over the rows with each code, as [a, code, y].
+
+    `blocks` is [column, where its codes begin], closed by a last entry that gives the total.
+    """
+    rows, width = ratio.shape
+    across, size = first.shape[1], blocks[len(blocks) - 1, 1]
+    out = np.empty((across, size, width), np.float64)
+    clear(out, np.int64(0), out.size)
+    for row in range(rows):
+        for a in range(across):
+            factor = at(weights, row) * at(first, at(first_ids, row) * across + a)
+            if factor == 0:
+                continue
+            for lane in range(0, width, LANES):
+                value = load(ratio, row * width + lane) * splat(factor)
+                for block in range(len(blocks) - 1):
+                    code = at(blocks, 2 * block + 1) + at(codes, at(blocks, 2 * block) * rows + row)
+                    place = (a * size + code) * width + lane
+                    store(out, place, load(out, place) + value)
+    return out
+
+
+@kernel
+def cross_tally(
+    ratio: Floats,
+    weights: Floats,
+    first: Floats,
+    first_ids: Ids,
+    second: Floats,
+    second_ids: Ids,
+) -> Floats:
+    """Sum over rows of weight * first[a] * second[b] * ratio[y], as [a, b, y], all padded."""
+    rows, width = ratio.shape
+    across, down = first.shape[1], second.shape[1]
+    out = np.empty((across, down, width), np.float64)
+    for a in range(across):
+        for b in range(0, down, LANES):
+            for lane in range(0, width, LANES):
+                c0 = c1 = c2 = c3 = splat(0.0)
+                for row in range(rows):
+                    factor = at(weights, row) * at(first, at(first_ids, row) * across + a)
+                    value = load(ratio, row * width + lane) * splat(factor)
+                    read = at(second_ids, row) * down + b
+                    c0 = c0 + value * splat(at(second, read))
+                    c1 = c1 + value * splat(at(second, read + 1))
+                    c2 = c2 + value * splat(at(second, read + 2))
+                    c3 = c3 + value * splat(at(second, read + 3))
+                corner = (a * down + b) * width + lane
+                store(out, corner, c0)
+                store(out, corner + width, c1)
+                store(out, corner + 2 * width, c2)
+                store(out, corner + 3 * width, c3)
+    return out
+
+
+@kernel
+def g_squared(counts: Floats, begin: int, end: int) -> tuple[float, int]:
+    """G-squared for a and b given y, from [a, b, y] counts with b from `begin` up to `end`.
+
+    Also returns the degrees of freedom, leaving out the states that are next to never seen.
+    """
+    across, _, width = counts.shape
+    left, right = np.empty(across, np.float64), np.empty(end, np.float64)
+    statistic, freedom = 0.0, 0
+    for y in range(width):
+        for b in range(begin, end):
+            right[b] = 0.0
+        mass, seen_a, seen_b = 0.0, 0, 0
+        for a in range(across):
+            left[a] = 0.0
+            for b in range(begin, end):
+                left[a] += counts[a, b, y]
+                right[b] += counts[a, b, y]
+            mass += left[a]
+            seen_a += left[a] > 0.5
+        for b in range(begin, end):
+            seen_b += right[b] > 0.5
+            for a in range(across):
+                cell = counts[a, b, y]
+                if cell > 1e-100:
+                    statistic += 2 * cell * np.log(cell / left[a] * mass / right[b])
+        freedom += max(seen_a - 1, 0) * max(seen_b - 1, 0)
+    return statistic, freedom
+
+
+@kernel
+def summed(belief: Floats, weights: Floats) -> Floats:
+    """The weighted sum over rows, in an order that no threading library can change."""
+    rows, width = belief.shape
+    out = np.empty(width, np.float64)
+    for lane in range(0, width, LANES):
+        mass = splat(0.0)
+        for row in range(rows):
+            mass = mass + load(belief, row * width + lane) * splat(at(weights, row))
+        store(out, lane, mass)
+    return out

@@ -1,0 +1,52 @@
+"""Coded rows, with equal ones merged into weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from latentree.arrays import Bytes, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    codes: Bytes  # [column, distinct row]; a column's number of states stands for a missing cell
+    weights: Floats  # [distinct row]
+    states: tuple[int, ...]  # [column]
+
+    @classmethod
+    def merged(cls, codes: Bytes, weights: Floats, states: tuple[int, ...]) -> "Rows":
+        """Merge the equal rows of `codes` [row, column]. Their order makes no difference."""
+        distinct, which = distinct_rows(codes)
+        totals = np.bincount(which, weights).astype(np.float64)
+        # Sorted rows would add to the same count one after another, and stall the processor.
+        order = np.random.default_rng(0).permutation(np.flatnonzero(totals))
+        return cls(np.ascontiguousarray(distinct[order].T), totals[order], states)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def price(self) -> float:
+        """What a parameter costs in the score, LL - d/2 ln N."""
+        return float(np.log(self.total)) / 2
+
+    @cached_property
+    def frequencies(self) -> list[Floats]:
+        """Each column's distribution among the rows that answer it."""
+        counts = [
+            np.bincount(codes, self.weights, states + 1)[:states] + 1e-300
+            for codes, states in zip(self.codes, self.states, strict=True)
+        ]
+        return [count / count.sum() for count in counts]
+
+
+def distinct_rows(codes: Bytes) -> tuple[Bytes, Ints]:
+    """The distinct rows of `codes` [row, column], and which of them each row is."""
+    whole = np.ascontiguousarray(codes).view(f"V{codes.shape[1]}").ravel()
+    distinct, which = np.unique(whole, return_inverse=True)
+    return distinct.view(np.uint8).reshape(len(distinct), codes.shape[1]), which

@@ -1,0 +1,145 @@
+"""Threads for one fit: a parallel map that nests, a stop flag, and progress reports."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this many cell updates in a task, handing it to another thread costs more than it saves.
+WORTH_A_THREAD = 100_000
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a fit is doing now. `bic` is the best so far, once there is one."""
+
+    message: str
+    bic: float | None = None
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Workers:
+    """Runs tasks on at most `threads` threads. Results never depend on how many."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self.stop = np.zeros(1, np.uint8)  # kernels read it between iterations
+        self.stop_reason: str | None = None
+        self._threads = threads
+        self._idle = threading.Semaphore(threads - 1)
+        # Callers that wait for their helpers hold a thread but no core, so threads outnumber cores.
+        self._pool = ThreadPoolExecutor(4 * threads, "latentree")
+        self._reports: queue.SimpleQueue[Progress | None] = queue.SimpleQueue()
+
+    @property
+    def stopped(self) -> bool:
+        return self.stop_reason is not None
+
+    def halt(self, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+        self.stop[0] = 1
+
+    def report(self, message: str, bic: float | None = None) -> None:
+        self._reports.put(Progress(message, bic))
+
+    def map(
+        self, task: Callable[[Item], Result], items: Sequence[Item], cost: float = np.inf
+    ) -> list[Result]:
+        """Apply `task` to each item, in order. `cost` is roughly one task's cell updates."""
+        if self._threads == 1 or len(items) < 2 or cost < WORTH_A_THREAD:
+            return [task(item) for item in items]
+        results: dict[int, Result] = {}
+        waiting = list(reversed(range(len(items))))
+        lock = threading.Lock()
+
+        def drain(after_taking: Callable[[], None]) -> None:
+            try:
+                while True:
+                    with lock:
+                        if not waiting:
+                            return
+                        position = waiting.pop()
+                    after_taking()
+                    results[position] = task(items[position])
+            finally:
+                with lock:
+                    waiting.clear()  # after a failure, the others need not go on
+
+        def help_out() -> None:
+            try:
+                drain(lambda: None)
+            finally:
+                self._idle.release()
+
+        helpers = []
+
+        def recruit() -> None:
+            for _ in range(len(waiting)):
+                if not self._idle.acquire(blocking=False):
+                    return
+                helpers.append(self._pool.submit(help_out))
+
+        drain(recruit)
+        if helpers:
+            self._idle.release()  # lend this core to the helpers' own maps while waiting
+            try:
+                for helper in helpers:
+                    if helper.cancel():
+                        self._idle.release()
+                    else:
+                        helper.result()
+            finally:
+                self._idle.acquire()
+        return [results[position] for position in range(len(items))]
+
+    def supervise(
+        self,
+        job: Callable[[], Result],
+        time_limit: float | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> Result:
+        """Run `job` aside, so that this thread can relay progress and hear Ctrl-C or the clock.
+
+        Either one sets the stop flag, and the job returns the best that it has.
+        """
+        deadline = time.monotonic() + (np.inf if time_limit is None else time_limit)
+        running = self._pool.submit(job)
+        running.add_done_callback(lambda _: self._reports.put(None))
+        try:
+            while not (running.done() and self._reports.empty()):
+                try:
+                    self._relay(deadline, progress)
+                    if time.monotonic() >= deadline and not running.done():
+                        self.halt("the time limit")
+                except KeyboardInterrupt:
+                    if self.stop_reason == "Ctrl-C":
+                        raise
+                    self.halt("Ctrl-C")
+            return running.result()
+        except BaseException:
+            self.halt("an error")
+            raise
+        finally:
+            self._pool.shutdown(wait=False)
+
+    def _relay(self, deadline: float, progress: Callable[[Progress], object] | None) -> None:
+        wait = 0.1 if self.stopped else min(0.1, max(0.0, deadline - time.monotonic()))
+        try:
+            report = self._reports.get(timeout=wait)
+        except queue.Empty:
+            return
+        if report is not None and progress is not None:
+            progress(report)
