@@ -20,10 +20,10 @@ WORTH_A_THREAD = 100_000
 
 @dataclass(frozen=True)
 class Progress:
-    """What a fit is doing now. `bic` is the best so far, once there is one."""
+    """What a fit is doing now. `bic` is the best so far."""
 
     message: str
-    bic: float | None = None
+    bic: float
 
 
 def available_cores() -> int:
@@ -39,6 +39,7 @@ class Workers:
         self.stop = np.zeros(1, np.uint8)  # kernels read it between iterations
         self.stop_reason: str | None = None
         self._threads = threads
+        self._best = np.inf
         self._idle = threading.Semaphore(threads - 1)
         # Callers that wait for their helpers hold a thread but no core, so threads outnumber cores.
         self._pool = ThreadPoolExecutor(4 * threads, "latentree")
@@ -52,7 +53,7 @@ class Workers:
         self.stop_reason = self.stop_reason or reason
         self.stop[0] = 1
 
-    def report(self, message: str, bic: float | None = None) -> None:
+    def report(self, message: str, bic: float) -> None:
         self._reports.put(Progress(message, bic))
 
     def map(
@@ -142,4 +143,5 @@ class Workers:
         except queue.Empty:
             return
         if report is not None and progress is not None:
-            progress(report)
+            self._best = min(self._best, report.bic)
+            progress(Progress(report.message, self._best))

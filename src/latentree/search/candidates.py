@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from latentree.arrays import Floats
 from latentree.search import moves
-from latentree.search.completion import DataCompletion
-from latentree.search.context import Context
+from latentree.search.completion import DataCompletion, information
+from latentree.search.context import Context, Purpose
 from latentree.search.moves import Move, Operator
 from latentree.search.patches import Patch, patch_for
 from latentree.search.restricted import RestrictedLikelihood
@@ -18,24 +16,23 @@ from latentree.tree.shape import Tree
 Method = Literal["rl", "dc"]
 
 PAIRS = 4  # node introductions kept for each latent
-TARGETS = 2  # relocations kept for each node
+TARGETS = 2  # relocations kept for each node, by each of two rankings
+FOLLOWERS = 6  # relocations to a latent that has just been introduced
+# Data completion understates a move, because the completed data were made by the old tree. So a
+# move is shortlisted when its estimate covers just this share of what it must gain.
+SHARE = 0.35
+SLACK = 10  # or, for a relocation, when it falls short by less than this many parameters' price
 
 
 class Candidate(NamedTuple):
     move: Move
-    gain: float  # estimated, in score
-    merit: float  # what candidates are ranked by
+    merit: float  # its estimated gain in score; for an expansion, per added parameter
     basis: Tree  # the tree that it was scored on
-    patch: Patch | None  # with its best parameters as the only start, where the scorer has them
-
-
-def merit(gain: float, move: Move, added: int) -> float:
-    """Expansions compete by gain per added parameter, or large ones would always go first."""
-    return gain / max(added, 1) if move.operator <= Operator.NODE_INTRODUCTION else gain
+    patch: Patch  # with its best parameters as the only start, where the scorer finds any
 
 
 class Judge:
-    """Proposes and scores moves for one fitted tree."""
+    """Proposes and scores moves for one fitted tree. `turn` identifies it within the search."""
 
     def __init__(self, tree: Tree, context: Context, method: Method, turn: tuple[int, ...]) -> None:
         self.tree = tree
@@ -47,44 +44,69 @@ class Judge:
         self._restricted = RestrictedLikelihood(beliefs, context.workers.stop)
 
     def expansions(self, site: int) -> list[Move]:
-        pairs = moves.node_introductions(self.tree, site)
-        if len(pairs) > PAIRS:
-            dependence = self._completion.dependence(site)
-
-            def excess(move: Move) -> float:
-                statistic, freedom = dependence[move.first, move.second]
-                return (freedom - statistic) / (2 * freedom + 1) ** 0.5
-
-            pairs = sorted(pairs, key=excess)[:PAIRS]
-        return moves.state_introductions(self.tree, site) + pairs
+        ranked = []
+        for move in moves.node_introductions(self.tree, site):
+            statistic, freedom = self._completion.dependence(site)[move.first, move.second]
+            if statistic / 2 > SHARE * self._cost(move):
+                ranked.append(((freedom - statistic) / (2 * freedom + 1) ** 0.5, move))
+        return moves.state_introductions(self.tree, site) + _best(ranked, PAIRS)
 
     def adjustments(self, site: int) -> list[Move]:
-        return [
-            move
-            for node in self.tree.neighbours[site]
-            for move in self._most_promising(moves.relocations(self.tree, site, node), TARGETS)
-        ]
+        return [move for node in self.tree.neighbours[site] for move in self._targets(site, node)]
+
+    def _targets(self, site: int, node: int) -> list[Move]:
+        """Where a node might go: to latents that know much of it, or more than the tree implies."""
+        tree, price = self.tree, self._context.rows.price
+        if tree.states[node] == 1:
+            return []
+        present = information(self._completion.counts(site, node))
+        implied = {site: tree.conditional(site, node)}
+        informed, surprising = [], []
+        for near, target in tree.beyond(site, node):
+            move = Move(Operator.NODE_RELOCATION, site, node, target)
+            count = self._completion.counts if near == site else self._completion.distant_counts
+            counts = count(target, node)
+            implied[target] = tree.conditional(target, near) @ implied[near]
+            known = information(counts)
+            kept = known - self._cost(move)
+            if kept > SHARE * present:
+                informed.append((-kept, move))
+            if near != site and kept > present - SLACK * price and known > price:
+                unexplained = known - information(counts.sum(1, keepdims=True) * implied[target])
+                if unexplained > price / 2:
+                    surprising.append((-unexplained, move))
+        return sorted({*_best(informed, TARGETS), *_best(surprising, TARGETS)})
+
+    def followers(self, site: int, new: int) -> list[Move]:
+        """The neighbours of `site` that might do better at its neighbour `new`."""
+        ranked = []
+        for node in self.tree.neighbours[site]:
+            if node != new and self.tree.states[node] > 1:
+                move = Move(Operator.NODE_RELOCATION, site, node, new)
+                present, there = (
+                    information(self._completion.counts(n, node)) for n in (site, new)
+                )
+                share = (there - self._cost(move)) / (present + 1e-9)
+                if share > SHARE:
+                    ranked.append((-share, move))
+        return _best(ranked, FOLLOWERS)
 
     def simplifications(self, site: int) -> list[Move]:
-        options = moves.simplifications(self.tree, site)
-        cuts = [move for move in options if move.operator == Operator.DETACHMENT]
-        return options[: len(options) - len(cuts)] + self._most_promising(cuts, 1)
-
-    def _most_promising(self, options: list[Move], count: int) -> list[Move]:
-        if len(options) <= count:
-            return options
-        return sorted(options, key=lambda m: self._cost(m) - self._completion.gain(m)[0])[:count]
+        return [
+            move
+            for move in moves.simplifications(self.tree, site)
+            if move.operator != Operator.DETACHMENT
+            or -self._cost(move) > SHARE * information(self._completion.counts(site, move.first))
+        ]
 
     def _cost(self, move: Move) -> float:
         return moves.added_parameters(self.tree, move) * self._context.rows.price
 
-    def patch(self, move: Move) -> Patch:
-        return patch_for(self.tree, move, self._context.rng(*self._turn, *move))
-
     def score(self, move: Move) -> Candidate:
-        added = moves.added_parameters(self.tree, move)
-        cost = added * self._context.rows.price
-        patch = self.patch(move)
+        cost = self._cost(move)
+        patch = patch_for(
+            self.tree, move, lambda: self._context.rng(Purpose.MOVE, *self._turn, *move)
+        )
         theta: Floats | None
         if self._method == "rl":
             gain, theta = self._restricted.gain(move, patch, cost)
@@ -92,10 +114,20 @@ class Judge:
             gain, theta = self._completion.gain(move)
         if theta is not None:
             patch = patch._replace(starts=theta[None, :])
-        return Candidate(move, gain - cost, merit(gain - cost, move, added), self.tree, patch)
+        merit = gain - cost
+        if move.operator in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION):
+            merit /= max(moves.added_parameters(self.tree, move), 1)
+        return Candidate(move, merit, self.tree, patch)
 
     def score_all(self, options: Iterable[Move]) -> list[Candidate]:
         workers = self._context.workers
-        cost = 100 * len(self._context.rows)
-        scored = workers.map(lambda m: None if workers.stopped else self.score(m), list(options), cost)
+
+        def score(move: Move) -> Candidate | None:
+            return None if workers.stopped else self.score(move)
+
+        scored = workers.map(score, list(options), 50 * len(self._context.rows))
         return [candidate for candidate in scored if candidate is not None]
+
+
+def _best(ranked: list[tuple[float, Move]], count: int) -> list[Move]:
+    return [move for _, move in sorted(ranked)[:count]]

@@ -1,27 +1,30 @@
 """Latent class analysis: trees with one latent."""
 
+from collections.abc import Iterable
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.search.context import Context
+from latentree.search.context import Context, Purpose
 from latentree.search.patches import split_state
 from latentree.tree.circuit import Effort
 from latentree.tree.em import FINAL, Fit, Fitter, refit, revived
-from latentree.tree.regular import most_states
+from latentree.tree.regular import MOST_STATES, most_states
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
 
+DEFAULT_STARTS = 100
 EACH_START = Effort(steps=2_000, tolerance=1e-4)
 SAME_OPTIMUM = 0.01  # starts within this log-likelihood of the best have reached it
 NEARLY_BEST = 0.05  # starts this near are finished before they are compared
 
-SCAN = Effort(steps=200, tolerance=0.02, heat=10)
-SCAN_STARTS = 8  # for each number of classes: this many at random, and as many by splitting
+SCAN_STARTS = 8  # for each number of classes: this many by splitting a class of the last
+FEW_CLASSES = 8  # up to here as many at random too; beyond, splitting does better
 SCAN_PATIENCE = 2  # numbers of classes tried past the best
 
-_RANDOM, _SPLIT = range(2)
+CONFIRM_CELLS = 2e7  # rows x columns x classes x starts; large tables get fewer starts
 
 
 class ClassFit(NamedTuple):
@@ -46,39 +49,63 @@ def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     """Run every start to convergence, so that the count of those that agree means something."""
     rows, workers = context.rows, context.workers
     fitter = Fitter(independent(rows, classes), rows)
-    done: list[float] = []
+    done = count(1)
 
     def run(start: int) -> Fit | None:
         if workers.stopped and start > 0:
             return None
-        theta = random_start(rows, classes, context.rng(_RANDOM, classes, start))
+        theta = random_start(rows, classes, context.rng(Purpose.RANDOM_CLASSES, classes, start))
         fit = fitter.fit(theta, EACH_START, workers.stop)
-        done.append(fit.bic)
-        workers.report(f"{classes} classes: start {len(done)} of {starts}", min(done))
+        workers.report(f"{classes} classes: start {next(done)} of {starts}", fit.bic)
         return fit
 
     cost = 100 * len(rows) * len(rows.states)
     fits = [fit for fit in workers.map(run, range(starts), cost) if fit is not None]
     top = max(fit.log_likelihood for fit in fits)
     leaders = [fit for fit in fits if fit.log_likelihood > top - NEARLY_BEST]
-    leaders = workers.map(lambda f: fitter.fit(fitter.theta(f.tree), FINAL, workers.stop), leaders, cost)
+    leaders = workers.map(
+        lambda f: fitter.fit(fitter.theta(f.tree), FINAL, workers.stop), leaders, cost
+    )
     best = max(leaders, key=lambda fit: fit.log_likelihood)
     reached = sum(fit.log_likelihood > best.log_likelihood - SAME_OPTIMUM for fit in leaders)
     return ClassFit(best, len(fits), reached)
 
 
-def best_classes(context: Context) -> Fit:
-    """The latent class model with the best score, over all numbers of classes."""
+def scan_classes(context: Context) -> Fit:
+    """The latent class model with the best score, found by adding one class at a time."""
     rows, workers = context.rows, context.workers
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
-    for classes in range(2, most_states(rows.states) + 1):
-        if workers.stopped or classes > best.tree.states[best.tree.root] + SCAN_PATIENCE:
+    effort = Effort(steps=100, tolerance=class_price(rows) / 300, heat=6)
+    for classes in range(2, min(most_states(rows.states), MOST_STATES) + 1):
+        if workers.stopped or classes > class_count(best) + SCAN_PATIENCE:
             break
-        rng = context.rng(_SPLIT, classes)
-        splits = split_state(last.tree, last.tree.root, rng, SCAN_STARTS).starts
-        fresh = np.array([random_start(rows, classes, rng) for _ in range(SCAN_STARTS)])
+        rng = context.rng(Purpose.SCAN, classes)
+        starts = [split_state(last.tree, last.tree.root, rng, SCAN_STARTS).starts]
+        if classes <= FEW_CLASSES:
+            starts.append(np.array([random_start(rows, classes, rng) for _ in range(SCAN_STARTS)]))
         fitter = Fitter(independent(rows, classes), rows)
-        fits = workers.map(lambda s: fitter.fit(revived(s, rows), SCAN, workers.stop), [splits, fresh])
-        last = max(fits, key=lambda fit: fit.score)
-        best = max(best, last, key=lambda fit: fit.score)
-    return best
+        last = _best(fitter.fit(revived(theta, rows), effort, workers.stop) for theta in starts)
+        best = _best([best, last])
+        workers.report(f"Trying {classes} latent classes", best.bic)
+    return refit(best.tree, rows, EACH_START, workers.stop)
+
+
+def confirm_classes(context: Context, scanned: Fit) -> Fit:
+    """Fit the numbers of classes around the scan's as `fit_classes` does by default."""
+    rows, found = context.rows, class_count(scanned)
+    starts = int(np.clip(CONFIRM_CELLS / (rows.codes.size * found), 4, DEFAULT_STARTS))
+    around = range(max(found - 1, 2), min(found + 1, most_states(rows.states)) + 1)
+    return _best([scanned, *(fit_classes(context, size, starts).fit for size in around)])
+
+
+def class_price(rows: Rows) -> float:
+    """What one more class costs in score."""
+    return (sum(rows.states) - len(rows.states) + 1) * rows.price
+
+
+def class_count(fit: Fit) -> int:
+    return fit.tree.states[fit.tree.root]
+
+
+def _best(fits: Iterable[Fit]) -> Fit:
+    return max(fits, key=lambda fit: fit.score)

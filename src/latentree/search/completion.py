@@ -1,13 +1,14 @@
 """Data completion: score moves from the current model's expected counts, with no iterations."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from latentree.arrays import Floats
+from latentree.arrays import Floats, Ids
 from latentree.search.moves import Move, Operator
 from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import flatten
+from latentree.tree.circuit import Evidence, flatten
 from latentree.tree.kernels import rowwise
 from latentree.tree.regular import closest_states, merging
 from latentree.tree.shape import normalised
@@ -18,6 +19,11 @@ def _expected_log(counts: Floats, table: Floats | None = None) -> float:
     return float((counts * np.log((normalised(counts) if table is None else table) + 1e-300)).sum())
 
 
+def information(counts: Floats) -> float:
+    """N times the mutual information in a two-way table of counts."""
+    return rowwise.g_squared(np.ascontiguousarray(counts)[:, :, None], 0, counts.shape[1])[0] / 2
+
+
 class DataCompletion:
     """A missing cell is left out of its column's counts, which is exact for a leaf."""
 
@@ -25,6 +31,7 @@ class DataCompletion:
         self._beliefs = beliefs
         self._tree = beliefs.tree
         self._weights = beliefs.rows.weights
+        self._whole = Evidence(np.ones((1, 1)), np.zeros(len(self._weights), np.uint32))
         self._with_columns: dict[int, list[Floats]] = {}
         self._with_latents: dict[tuple[int, int], Floats] = {}
         self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
@@ -43,7 +50,9 @@ class DataCompletion:
                 return self.dependence(site)[first, second][0] / 2, None
             case Operator.NODE_RELOCATION:
                 counts = self.counts(second, first)
-                return _expected_log(counts) - self._edge(site, first), flatten([normalised(counts)])
+                return _expected_log(counts) - self._edge(site, first), flatten(
+                    [normalised(counts)]
+                )
             case Operator.DETACHMENT:
                 counts = self.counts(site, first).sum(axis=0, keepdims=True)
                 theta = np.concatenate([np.ones(self._tree.states[site]), normalised(counts)[0]])
@@ -58,17 +67,26 @@ class DataCompletion:
         tree = self._tree
         if node < tree.columns:
             if latent not in self._with_columns:
-                whole = np.ones((1, 1)), np.zeros(len(self._weights), np.uint32)
                 columns = list(range(tree.columns))
-                tally, starts = self._tally(self._beliefs.posterior(latent), *whole, columns)
+                tally, starts = self._tally(self._beliefs.posterior(latent), *self._whole, columns)
                 own = tally[0, :, : tree.states[latent]].T
-                self._with_columns[latent] = [own[:, a : b - 1] for a, b in zip(starts, starts[1:])]
+                self._with_columns[latent] = [own[:, a : b - 1] for a, b in pairwise(starts)]
             return self._with_columns[latent][node]
         if node > latent:
             return self.counts(node, latent).T
         if (latent, node) not in self._with_latents:
-            self._spread(node)
+            sums = [rowwise.summed(joint, self._weights) for joint in self._joint(latent, node)]
+            self._with_latents[latent, node] = np.array(sums).T[: tree.states[latent]]
         return self._with_latents[latent, node]
+
+    def distant_counts(self, latent: int, node: int) -> Floats:
+        """The counts if the two were independent given the row: nearly so, and much cheaper."""
+        if node < self._tree.columns:
+            return self.counts(latent, node)
+        beliefs, states = self._beliefs, self._tree.states
+        own = beliefs.posterior(latent), beliefs.every_row
+        counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *self._whole, *own)
+        return counts[0, : states[latent], : states[node]]
 
     def dependence(self, site: int) -> dict[tuple[int, int], tuple[float, int]]:
         """G-squared, and its degrees of freedom, for each pair of neighbours given `site`."""
@@ -99,12 +117,16 @@ class DataCompletion:
                 yield column, rowwise.g_squared(counts, begin, end - 1)
         for other in others[len(columns) :]:
             both = rowwise.without(ratio, *beliefs.message(other, site))
-            tally = rowwise.cross_tally(both, self._weights, values, ids, *beliefs.side(other, site))
+            tally = rowwise.cross_tally(
+                both, self._weights, values, ids, *beliefs.side(other, site)
+            )
             theirs = beliefs.table(site, other).T
             counts = np.multiply(tally[:own, : len(theirs), :states], table * theirs, order="C")
             yield other, rowwise.g_squared(counts, 0, len(theirs))
 
-    def _tally(self, ratio, first, ids, columns: list[int]) -> tuple[Floats, list[int]]:
+    def _tally(
+        self, ratio: Floats, first: Floats, ids: Ids, columns: list[int]
+    ) -> tuple[Floats, list[int]]:
         starts = [0]
         for column in columns:
             starts.append(starts[-1] + self._tree.states[column] + 1)
@@ -112,30 +134,13 @@ class DataCompletion:
         codes = self._beliefs.rows.codes
         return rowwise.column_tally(ratio, self._weights, first, ids, codes, blocks), starts
 
-    def _clamped(self, latent: int) -> Iterator[Floats]:
-        """For each of its states, the posterior with all the other states set to zero."""
-        posterior = self._beliefs.posterior(latent)
-        for state in range(self._tree.states[latent]):
-            clamped = np.zeros_like(posterior)
-            clamped[:, state] = posterior[:, state]
-            yield clamped
-
-    def _spread(self, origin: int) -> None:
-        """Count `origin` against every later latent."""
-        tree = self._tree
-        steps = tree.beyond(origin, origin)
-        needed = {far for _, far in steps if far > origin}
-        for near, far in reversed(steps):
-            if far in needed:
-                needed.add(near)
-        steps = [step for step in steps if step[1] in needed]
-        counts = {far: np.empty((tree.states[far], tree.states[origin])) for _, far in steps}
-        for state, clamped in enumerate(self._clamped(origin)):
-            joint = {origin: clamped}
-            for near, far in steps:
-                joint[far] = self._beliefs.carry(joint[near], near, far)
-                counts[far][:, state] = rowwise.summed(joint[far], self._weights)[: tree.states[far]]
-        self._with_latents.update({(far, origin): counts[far] for far in counts if far > origin})
+    def _joint(self, latent: int, origin: int) -> Iterator[Floats]:
+        """P(origin = s, latent | row), for each state s in turn."""
+        posterior, path = self._beliefs.posterior(origin), self._tree.path(origin, latent)
+        for state in range(self._tree.states[origin]):
+            belief = np.zeros_like(posterior)
+            belief[:, state] = posterior[:, state]
+            yield self._beliefs.carry(belief, path)
 
     def _edge(self, given: int, node: int) -> float:
         return _expected_log(self.counts(given, node), self._beliefs.table(given, node))
@@ -148,7 +153,7 @@ class DataCompletion:
         counts = [self.counts(host, node) for node in moved]
         old = self._edge(host, site) + sum(self._edge(site, node) for node in moved)
         # The entropy lost with `site` is at most its entropy given the host and the row.
-        joint = sum(self._entropy(self._beliefs.carry(c, host, site)) for c in self._clamped(host))
+        joint = sum(map(self._entropy, self._joint(site, host)))
         lost = joint - self._entropy(self._beliefs.posterior(host))
         return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalised, counts))
 

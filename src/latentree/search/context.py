@@ -1,11 +1,22 @@
 """What every part of one search shares."""
 
+import hashlib
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from latentree.tree.rows import Rows
 from latentree.workers import Workers
+
+
+class Purpose(IntEnum):
+    RANDOM_CLASSES = 0
+    SCAN = 1
+    FIRST_START = 2
+    MOVE = 3
+    SHAKE = 4
+    SHAKE_ORDER = 5
 
 
 @dataclass(frozen=True)
@@ -14,7 +25,7 @@ class Context:
     seed: int
     workers: Workers
 
-    def rng(self, *identity: int) -> np.random.Generator:
+    def rng(self, purpose: Purpose, *identity: int) -> np.random.Generator:
         """Random numbers that depend on what they are for, not on when they are asked for."""
-        key = np.array([part + 1 for part in identity], np.uint32)
-        return np.random.default_rng([self.seed, *key.tolist()])
+        key = repr([int(part) for part in (self.seed, purpose, *identity)]).encode()
+        return np.random.default_rng(int.from_bytes(hashlib.sha256(key).digest()[:8]))

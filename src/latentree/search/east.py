@@ -1,13 +1,14 @@
 """EAST: expansion, adjustment and simplification until termination."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle
 
 import numpy as np
 
-from latentree.search.candidates import Candidate, Judge, Method, merit
+from latentree.search.candidates import Candidate, Judge, Method
 from latentree.search.context import Context
-from latentree.search.moves import Move, Operator, still_possible
+from latentree.search.moves import WORDING, Move, Operator, still_possible
+from latentree.search.steps import Step, record
 from latentree.tree.circuit import Effort
 from latentree.tree.em import Fit, Fitter, revived
 from latentree.tree.regular import regularised
@@ -15,127 +16,136 @@ from latentree.tree.shape import Tree
 
 FULL_EM = Effort(steps=150, tolerance=0.02)
 LEAST_GAIN = 0.05  # in score; less may be only EM converging further
-FINALISTS = 1  # candidates that compete after full EM
-FAILURES = 3  # a phase ends after this many candidates in a row fail full EM
+FAILURES = 6  # a phase ends when this many candidates in a row fail full EM, or one per latent
+# A run that is behind is dropped when repeating its last PACE steps CATCH_UP times falls short.
+PACE, CATCH_UP = 4, 4
 
 Proposer = Callable[[Judge, int], list[Move]]
+PHASES: tuple[Proposer, ...] = (Judge.expansions, Judge.adjustments, Judge.simplifications)
+Surroundings = dict[int, list[tuple[int, int]]]
 
 
-class Step(NamedTuple):
-    move: Move
-    before: Fit
-    after: Fit
-
-
-def _surroundings(tree: Tree) -> dict[int, list[tuple[int, int]]]:
+def _surroundings(tree: Tree) -> Surroundings:
     return {
         latent: [(node, tree.states[node]) for node in (latent, *around)]
         for latent, around in tree.neighbours.items()
     }
 
 
-class Search:
-    """One run of EAST from one start. `fit` is the best model so far."""
+def settle(trees: Iterable[Tree], context: Context, to_beat: float = -np.inf) -> Fit:
+    """Repair trees of one shape, and run full EM from the tables of each."""
+    regular = [regularised(tree).centred() for tree in trees]
+    fitter = Fitter(regular[0], context.rows)
+    alike = [tree for tree in regular if tree.parent == fitter.shape.parent]
+    starts = np.array([fitter.theta(tree) for tree in alike if tree.states == fitter.shape.states])
+    return fitter.fit(revived(starts, context.rows), FULL_EM, context.workers.stop, to_beat)
 
-    def __init__(self, start: Fit, context: Context, method: Method, identity: int) -> None:
+
+class Search:
+    """One run of EAST from one start. `fit` is its best model so far.
+
+    Given a tree that is already `searched`, it looks only where its own tree differs from that.
+    Given a `rival` score, it gives up once it has no prospect of reaching that.
+    """
+
+    def __init__(
+        self,
+        start: Fit,
+        context: Context,
+        method: Method,
+        identity: tuple[int, ...],
+        searched: Tree | None = None,
+        rival: float = -np.inf,
+    ) -> None:
         self.fit = start
-        self.steps: list[Step] = []
-        self.finished = False
+        self.work = 0  # candidates scored or fitted
+        self._scores = [start.score]
         self._context = context
         self._method: Method = method
         self._identity = identity
+        self._rival = rival
+        self._local = searched is not None
+        self._seen = dict.fromkeys(PHASES, _surroundings(searched)) if searched else {}
         self._judge: Judge | None = None
-        self._idle_phases = 0
+
+    def run(self) -> Iterator[Step]:
+        """Cycle through the three phases until each in turn has gained nothing."""
+        idle = 0
+        for propose in cycle(PHASES):
+            if idle == len(PHASES) or self._over():
+                return
+            if not self._local:
+                self._seen[propose] = {}
+            idle += 1
+            for step in self._phase(propose):
+                idle = 0
+                yield step
 
     @property
     def judge(self) -> Judge:
         if self._judge is None:
-            turn = self._identity, len(self.steps)
+            turn = *self._identity, len(self._scores)
             self._judge = Judge(self.fit.tree, self._context, self._method, turn)
         return self._judge
 
-    def round(self) -> None:
-        """The three phases, once. The search is finished when each in turn has gained nothing."""
-        for propose in (Judge.expansions, Judge.adjustments, Judge.simplifications):
-            taken = len(self.steps)
-            self._phase(propose)
-            self._idle_phases = 0 if len(self.steps) > taken else self._idle_phases + 1
-            if self._idle_phases == 3 or self._context.workers.stopped:
-                self.finished = True
-                return
+    def _over(self) -> bool:
+        if self._context.workers.stopped:
+            return True
+        if len(self._scores) <= PACE:
+            return False
+        pace = self.fit.score - self._scores[-1 - PACE]
+        return self.fit.score + CATCH_UP * pace < self._rival
 
-    def _phase(self, propose: Proposer) -> None:
+    def _phase(self, propose: Proposer) -> Iterator[Step]:
         """Take the best move again and again. Only the latents that it touches are looked at anew.
 
         Other candidates keep their old scores until they come to the top.
         """
         queue: list[Candidate] = []
-        seen: dict[int, list[tuple[int, int]]] = {}
-        while not self._context.workers.stopped:
-            tree, judge = self.fit.tree, self.judge
+        while not self._over():
+            tree = self.fit.tree
             now = _surroundings(tree)
-            changed = [site for site in now if seen.get(site) != now[site]]
-            queue = [
-                candidate
-                for candidate in queue
-                if candidate.move.site in now
-                and candidate.move.site not in changed
-                and still_possible(tree, candidate.move)
-            ]
-            seen = now
-            queue += judge.score_all(move for site in changed for move in propose(judge, site))
-            step = self._take_best(queue, FAILURES)
-            if step is None:
+            same = {site for site in now if self._seen[propose].get(site) == now[site]}
+            self._seen[propose] = now
+            queue = [c for c in queue if c.move.site in same and still_possible(tree, c.move)]
+            for site in now:
+                if site not in same and not self._over():
+                    queue += self._score(propose(self.judge, site))
+            taken = self._take_best(queue, max(FAILURES, 0 if self._local else len(now)))
+            if taken is None:
                 return
-            if step.move.operator == Operator.NODE_INTRODUCTION:
-                self._gather(step.move.site, tree.unused_node)
+            move, step = taken
+            yield step
+            if move.operator == Operator.NODE_INTRODUCTION:
+                yield from self._gather(move.site, tree.unused_node)
 
-    def _gather(self, old: int, new: int) -> None:
+    def _gather(self, old: int, new: int) -> Iterator[Step]:
         """Move the old latent's other neighbours to the new one, best first, until that fails."""
-        queue: list[Candidate] | None = None
         while new in (around := self.fit.tree.neighbours.get(old, [])) and len(around) > 3:
-            if queue is None:
-                nodes = [n for n in around if n != new and self.fit.tree.states[n] > 1]
-                queue = self.judge.score_all(Move(Operator.NODE_RELOCATION, old, n, new) for n in nodes)
-            queue = [candidate for candidate in queue if candidate.move.first in around]
-            if self._take_best(queue, 1) is None:
+            taken = self._take_best(self._score(self.judge.followers(old, new)), 1)
+            if taken is None:
                 return
+            yield taken[1]
 
-    def _take_best(self, queue: list[Candidate], failures: int) -> Step | None:
-        """Try the best candidates by full EM, using them up, and take one if the score rises."""
-        workers = self._context.workers
-        while queue and failures > 0 and not workers.stopped:
-            finalists = self._pop_finalists(queue)
-            cost = 50 * len(self._context.rows) * self.fit.tree.columns
-            steps = workers.map(self._try, finalists, cost)
-            gainful = [step for step in steps if step.after.score > self.fit.score + LEAST_GAIN]
-            if gainful:
-                step = max(gainful, key=_merit)
-                self.steps.append(step)
-                self.fit, self._judge = step.after, None
-                return step
-            failures -= len(finalists)
-        return None
+    def _score(self, options: list[Move]) -> list[Candidate]:
+        self.work += len(options)
+        return self.judge.score_all(options)
 
-    def _pop_finalists(self, queue: list[Candidate]) -> list[Candidate]:
-        finalists: list[Candidate] = []
-        while queue and len(finalists) < FINALISTS:
+    def _take_best(self, queue: list[Candidate], failures: int) -> tuple[Move, Step] | None:
+        """Try the best candidates by full EM, using them up, until one raises the score."""
+        while queue and failures and not self._context.workers.stopped:
             best = queue.pop(max(range(len(queue)), key=lambda place: queue[place].merit))
-            if best.basis is self.fit.tree:
-                finalists.append(best)
-            else:
-                queue.append(self.judge.score(best.move))
-        return finalists
-
-    def _try(self, candidate: Candidate) -> Step:
-        rows, stop = self._context.rows, self._context.workers.stop
-        patch = candidate.patch
-        trees = [regularised(patch.applied(self.fit.tree, theta)).centred() for theta in patch.starts]
-        fitter = Fitter(trees[0], rows)
-        starts = revived(np.array([fitter.theta(tree) for tree in trees]), rows)
-        return Step(candidate.move, self.fit, fitter.fit(starts, FULL_EM, stop, self.fit.score))
-
-
-def _merit(step: Step) -> float:
-    added = step.after.tree.n_parameters - step.before.tree.n_parameters
-    return merit(step.after.score - step.before.score, step.move, added)
+            before, move = self.fit, best.move
+            if best.basis is not before.tree:
+                queue += self._score([move])
+                continue
+            self.work += 1
+            trees = (best.patch.applied(before.tree, theta) for theta in best.patch.starts)
+            after = settle(trees, self._context, before.score)
+            if after.score > before.score + LEAST_GAIN:
+                action = move.operator.name.lower().replace("_", " ")
+                self._scores.append(after.score)
+                self.fit, self._judge = after, None
+                return move, record(action, WORDING[move.operator], before.tree, move[1:], after)
+            failures -= 1
+        return None

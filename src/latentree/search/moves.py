@@ -19,6 +19,16 @@ class Operator(IntEnum):
     DETACHMENT = 5  # a relocation to a new latent with one state, which ends all dependence
 
 
+WORDING = {
+    Operator.STATE_INTRODUCTION: "at {0}",
+    Operator.NODE_INTRODUCTION: "over {1} and {2}",
+    Operator.NODE_RELOCATION: "{1} to {2}",
+    Operator.NODE_DELETION: "{0} into {1}",
+    Operator.STATE_DELETION: "at {0}",
+    Operator.DETACHMENT: "{1} from {0}",
+}
+
+
 class Move(NamedTuple):
     """An operator applied at the latent `site`.
 

@@ -1,5 +1,7 @@
 """The part of a tree that a move changes, with starting values for its tables."""
 
+from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +27,23 @@ class Patch(NamedTuple):
 
     def applied(self, tree: Tree, theta: Floats) -> Tree:
         tables = unflatten(theta, self.links, self.free_root)
-        free = {node: (above, tables[node]) for node, above, _ in self.links[not self.free_root :]}
+        free = {
+            node: (above, normalised(tables[node]))
+            for node, above, _ in self.links
+            if node in tables
+        }
         return tree.edited(self.links[0].node, free, self.removed)
 
 
-def patch_for(tree: Tree, move: Move, rng: np.random.Generator) -> Patch:
+def patch_for(tree: Tree, move: Move, rng: Callable[[], np.random.Generator]) -> Patch:
+    """`rng` is called only by the moves that need random starts."""
     match move.operator:
         case Operator.STATE_INTRODUCTION:
-            return split_state(tree, move.site, rng)
+            return split_state(tree, move.site, rng())
         case Operator.STATE_DELETION:
             return merge_states(tree, move.site)
         case Operator.NODE_INTRODUCTION:
-            return _introduce_node(tree, move, rng)
+            return _introduce_node(tree, move, rng())
         case Operator.NODE_RELOCATION:
             return _relocate_node(tree, move)
         case Operator.NODE_DELETION:
@@ -125,8 +132,7 @@ def _relocate_node(tree: Tree, move: Move) -> Patch:
     """It starts from the dependence that the old tree implies."""
     _, site, node, target = move
     table = tree.conditional(site, node)
-    path = tree.path(site, target)
-    for near, far in zip(path, path[1:], strict=False):
+    for near, far in pairwise(tree.path(site, target)):
         table = tree.conditional(far, near) @ table
     return Patch(_links(tree, target, [node]), flatten([table])[None, :])
 

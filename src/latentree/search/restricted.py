@@ -10,7 +10,7 @@ from latentree.tree.circuit import Circuit, Effort, Evidence
 from latentree.tree.em import revived
 from latentree.tree.kernels import rowwise
 
-EFFORT = Effort(steps=40, tolerance=0.05, heat=6)
+EFFORT = Effort(steps=30, tolerance=0.1, heat=5)
 
 
 class RestrictedLikelihood:
@@ -52,10 +52,9 @@ class RestrictedLikelihood:
             case Operator.DETACHMENT:
                 return beliefs.withdrawn(site, first)
             case Operator.NODE_RELOCATION:
-                belief, path = beliefs.withdrawn(site, first), beliefs.tree.path(site, second)
-                for near, far in zip(path, path[1:], strict=False):
-                    belief = beliefs.carry(belief, near, far)
-                return belief
+                return beliefs.carry(
+                    beliefs.withdrawn(site, first), beliefs.tree.path(site, second)
+                )
             case Operator.NODE_DELETION:
                 values, ids = beliefs.side(first, site)
                 weighted: Floats = rowwise.through(values, np.diag(beliefs.tree.marginal(first)))

@@ -1,5 +1,8 @@
 """Exact inference: what each row says about each latent, and across each edge."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from latentree.arrays import Floats
@@ -44,7 +47,7 @@ class Beliefs:
             pending.append(node)
             node = self.tree.parent[node]
         for child in reversed(pending):
-            self._posteriors[child] = self.carry(self._posteriors[node], node, child)
+            self._posteriors[child] = self.carry(self._posteriors[node], (node, child))
             node = child
         return self._posteriors[latent]
 
@@ -81,7 +84,10 @@ class Beliefs:
             belief = rowwise.without(belief, *self.message(neighbour, latent))
         return belief
 
-    def carry(self, belief: Floats, near: int, far: int) -> Floats:
-        """Multiply each row's belief about `near` by P(far | near, row)."""
-        message, ids = self.message(far, near)
-        return rowwise.carry(belief, message, self.table(near, far), self.side(far, near).values, ids)
+    def carry(self, belief: Floats, path: Sequence[int]) -> Floats:
+        """Multiply each row's belief about a path's first latent by P(its last | first, row)."""
+        for near, far in pairwise(path):
+            side, ids = self.side(far, near)
+            message = self.message(far, near).values
+            belief = rowwise.carry(belief, message, self.table(near, far), side, ids)
+        return belief

@@ -94,12 +94,22 @@ class Circuit:
         self._links = links
         self._arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
 
-    def maximise(self, starts: Floats, effort: Effort, stop: Bytes, goal: float = -np.inf) -> Outcome:
+    def maximise(
+        self, starts: Floats, effort: Effort, stop: Bytes, goal: float = -np.inf
+    ) -> Outcome:
         """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
         starts = np.array(starts, np.float64, order="C", ndmin=2)
         steps, tolerance, heat = effort
         winner, outcome = ascent.race(
-            self._arrays, self._evidence, self.rows.weights, starts, heat, steps, tolerance, goal, stop
+            self._arrays,
+            self._evidence,
+            self.rows.weights,
+            starts,
+            heat,
+            steps,
+            tolerance,
+            goal,
+            stop,
         )
         log_likelihood, converged, used = outcome.tolist()
         return Outcome(starts[winner].copy(), log_likelihood, bool(converged), int(used))

@@ -8,6 +8,8 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.tree.shape import Tree
 
+MOST_STATES = 500  # of any latent
+
 
 def most_states(neighbour_states: Iterable[int]) -> int:
     """The product of the neighbours' state counts, divided by the largest."""
@@ -19,7 +21,7 @@ def state_limit(tree: Tree, latent: int) -> int:
     linked = _linked(tree, latent)
     limit = most_states(tree.states[node] for node in linked)
     # Between just two neighbours it must be a bottleneck, unless both are columns.
-    return limit - (len(linked) == 2 and linked[-1] >= tree.columns)
+    return min(limit - (len(linked) == 2 and linked[-1] >= tree.columns), MOST_STATES)
 
 
 def _linked(tree: Tree, latent: int) -> list[int]:
@@ -50,8 +52,16 @@ def _repair(tree: Tree) -> Tree | None:
             continue
         if len(linked) == 2 and linked[-1] >= tree.columns:
             return absorbed(tree, latent, linked[-1])
-        return tree.regrouped(latent, merging(tree.states[latent], *closest_states(tree, latent)[0]))
+        return reduced(tree, latent, tree.states[latent] - 1)
     return None
+
+
+def reduced(tree: Tree, latent: int, states: int) -> Tree:
+    """Merge a latent's closest states until it has this many."""
+    while tree.states[latent] > states:
+        pair = closest_states(tree, latent)[0]
+        tree = tree.regrouped(latent, merging(tree.states[latent], *pair))
+    return tree
 
 
 def absorbed(tree: Tree, latent: int, host: int) -> Tree:

@@ -99,7 +99,9 @@ class Tree:
         """The steps (from, to) that reach every latent from `origin` without passing `barred`."""
         steps = [(barred, origin)]
         for previous, node in steps:
-            steps += [(node, n) for n in self.neighbours[node] if n >= self.columns and n != previous]
+            steps += [
+                (node, n) for n in self.neighbours[node] if n >= self.columns and n != previous
+            ]
         return steps[1:]
 
     def edited(
@@ -124,18 +126,29 @@ class Tree:
         """The same distribution, with another latent as the root."""
         return self if root == self.root else self.edited(root, {})
 
-    def centred(self) -> "Tree":
-        """Rooted where no branch has over half the columns: there, most patterns repeat."""
-        size = dict.fromkeys(self.latents, 0)
+    def centre(self, top: int) -> int:
+        """The latent at or beneath `top` where no branch has over half of the columns there.
+
+        Of two such neighbours, it is the one on the side of the first column.
+        """
+        size = dict.fromkeys(self.latents, 0.0)
         for node in reversed(self.order[1:]):
-            size[self.parent[node]] += size.get(node, 1)
-        heavy = [node for node in self.latents if 2 * size[node] > self.columns]
-        return self.rerooted(heavy[-1])
+            size[self.parent[node]] += size.get(node, 1 + 0.25 * 0.5**node)
+        node = top
+        while heavy := [n for n in self.children[node] if 2 * size.get(n, 0) > size[top]]:
+            node = heavy[0]
+        return node
+
+    def centred(self) -> "Tree":
+        """Rooted at the centre, where the branches' patterns repeat the most."""
+        return self.rerooted(self.centre(self.root))
 
     def regrouped(self, node: int, membership: Floats) -> "Tree":
         """Reorder or merge a latent's states. `membership` is 0/1, [old state, new state]."""
         shares = membership.T * self.marginal(node)
         mixture = normalised(shares + 1e-300 * membership.T)
-        tables = self.tables | {child: mixture @ self.tables[child] for child in self.children[node]}
+        tables = self.tables | {
+            child: mixture @ self.tables[child] for child in self.children[node]
+        }
         tables[node] = self.tables[node] @ membership
         return Tree(self.columns, self.parent, tables)

@@ -1,11 +1,13 @@
 """How every kernel is compiled."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +21,28 @@ _SOURCES = hashlib.sha256(
 ).hexdigest()[:8]
 
 _OPTIONS = {"fastmath": FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says why the first run is slow. numba sends this event only when its cache has no entry."""
+
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(
+            __package__
+        ):
+            self.said = True
+            logging.getLogger("latentree").warning(
+                "latentree is compiling its kernels for this machine. This happens once, and takes "
+                "about half a minute."
+            )
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

@@ -271,7 +271,9 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
                 for row in range(rows):
                     own[row] = row
             elif patterns < 0:
-                patterns = _join(ops, factors[:kept], np.int64(-1), codes, ids, own, spare, slots)[1]
+                patterns = _join(ops, factors[:kept], np.int64(-1), codes, ids, own, spare, slots)[
+                    1
+                ]
             _describe(ops[count], np.int64(PRODUCT), node, states, patterns, sources)
             used = _adopt(ops, count, factors[:kept], members, used)
             sources += 1

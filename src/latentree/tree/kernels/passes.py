@@ -396,7 +396,9 @@ def expect(
             above, start = op[STATES], op[VALUES] + shift
             for k in range(above):
                 for code in range(op[PATTERNS] - 1):
-                    counts[op[TABLE] + code * above + k] = at(work, start + code * padded(above) + k)
+                    counts[op[TABLE] + code * above + k] = at(
+                        work, start + code * padded(above) + k
+                    )
     return log_likelihood
 
 

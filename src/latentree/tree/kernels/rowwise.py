@@ -41,7 +41,10 @@ def through(values: Floats, table: Floats) -> Floats:
     """The matrix product of `values` with an unpadded `table`."""
     height, width = table.shape
     inputs, outputs, zero = padded(height), padded(width), np.int64(0)
-    tiles, out = np.empty(inputs * outputs, np.float64), np.empty((len(values), outputs), np.float64)
+    tiles, out = (
+        np.empty(inputs * outputs, np.float64),
+        np.empty((len(values), outputs), np.float64),
+    )
     pad_table(table.reshape(table.size), zero, height, width, tiles)
     source, target = values.reshape(values.size), out.reshape(out.size)
     project(source, zero, inputs, tiles, target, zero, outputs, len(values))

@@ -1,0 +1,3 @@
+from latentree.cli import main
+
+main()

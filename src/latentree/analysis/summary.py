@@ -1,0 +1,183 @@
+"""A model as plain text."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from rich.cells import cell_len, set_cell_size
+
+from latentree.errors import counted
+from latentree.tree.model import Model, Record
+from latentree.tree.shape import Tree
+
+LINE = 100  # answers are shortened to fit this width, and left out where it leaves them no room
+SHORTEST_ANSWER = 5
+LONGEST_NAME = 40
+
+
+def summary(model: Model) -> str:
+    lines = _classes(model) if model.is_classes else _tree(model)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def fit_table(models: Sequence[Model]) -> str:
+    """Latent class models side by side."""
+    best = min(models, key=lambda model: model.bic)
+    rows = [["Classes", "Log-likelihood", "Parameters", "BIC", "Starts at best", ""]]
+    for model in models:
+        assert model.record is not None
+        record = model.record
+        marks = ["lowest BIC"] * (model is best and len(models) > 1)
+        marks += ["cut short"] * bool(record.cut_short)
+        rows.append(
+            [
+                str(len(model.latents[0].states)),
+                f"{record.log_likelihood:.3f}",
+                str(model.tree.n_parameters),
+                f"{model.bic:.2f}",
+                f"{record.starts_at_best} of {record.starts}",
+                ", ".join(marks),
+            ]
+        )
+    return "\n".join(line.rstrip() for line in _aligned(rows, ">>>>><"))
+
+
+def step_table(model: Model) -> str:
+    """The search's steps, each with the fall in BIC that it brought."""
+    steps = model.record.steps if model.record else ()
+    rows = [["Step", "BIC", "Gain", "Parameters", "Latents", "Move"]]
+    for number, step in enumerate(steps):
+        gain = f"{steps[number - 1].bic - step.bic:.2f}" if number else ""
+        counts = map(str, (step.parameters, step.latents))
+        move = _shown(f"{step.action}: {step.detail}", 2 * LINE)
+        rows.append([str(number), f"{step.bic:.2f}", gain, *counts, move])
+    return "\n".join(line.rstrip() for line in _aligned(rows, ">>>>><"))
+
+
+def information(tree: Tree, node: int) -> float:
+    """The mutual information between a node and its parent, in bits."""
+    table = tree.tables[node]
+    joint = tree.marginal(tree.parent[node])[:, None] * table
+    ratio = (table + 1e-300) / (tree.marginal(node) + 1e-300)
+    return max(0.0, float((joint * np.log2(ratio)).sum()))
+
+
+def strongest_first(tree: Tree, latent: int) -> list[int]:
+    columns = [node for node in tree.children[latent] if node < tree.columns]
+    return sorted(columns, key=lambda node: -round(information(tree, node), 6))
+
+
+def row_count(rows: float) -> str:
+    return counted(round(rows), "row") if abs(rows - round(rows)) < 0.005 else f"{rows:,.2f} rows"
+
+
+def _shown(text: str, width: int = LONGEST_NAME) -> str:
+    """Users' text on one line, with nothing that a terminal would act on."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
+
+
+def _aligned(rows: list[list[str]], sides: str) -> Iterator[str]:
+    widths = [max(cell_len(row[place]) for row in rows) for place in range(len(sides))]
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        yield "  ".join(
+            cell + gap if side == "<" else gap + cell
+            for cell, gap, side in zip(row, gaps, sides, strict=True)
+        )
+
+
+def _heading(model: Model, title: str) -> Iterator[str]:
+    record = model.record
+    rows = f"{row_count(record.rows)}, " if record else ""
+    yield f"{title}: {rows}{counted(len(model.columns), 'column')}"
+    parameters = counted(model.tree.n_parameters, "parameter")
+    if record is None:
+        yield parameters
+        return
+    yield f"Log-likelihood {record.log_likelihood:.2f}, {parameters}"
+    yield f"BIC {model.bic:.2f}{_comparison(model, record)}"
+    if record.cut_short:
+        yield f"The search was cut short by {record.cut_short}: this is the best model so far."
+
+
+def _comparison(model: Model, record: Record) -> str:
+    if record.best_classes is None or record.best_classes_bic is None:
+        return " (lower is better)"
+    return (
+        f", against {record.best_classes_bic:.2f} for the best latent class model"
+        f"{' so far' if record.cut_short else ''} "
+        f"({counted(record.best_classes, 'class')}). Lower is better."
+    )
+
+
+def _tree(model: Model) -> Iterator[str]:
+    tree = model.tree
+    real = [latent for latent in tree.latents if tree.states[latent] > 1]
+    yield from _heading(model, f"Latent tree with {counted(len(real), 'latent')}")
+    tops = [node for node in sorted(real) if tree.parent[node] not in real]
+    for top in tops:
+        yield ""
+        pending = [(top, "", "")]
+        while pending:
+            latent, lead, indent = pending.pop()
+            below = [node for node in tree.children[latent] if node in real]
+            if latent != top:
+                yield lead[:-3] + "│"
+            yield from _latent(model, latent, lead, indent + ("│  " if below else "   "))
+            for place, node in enumerate(reversed(below)):
+                corner, rail = ("├─ ", "│  ") if place else ("└─ ", "   ")
+                pending.append((node, indent + corner, indent + rail))
+    for hub in sorted(set(tree.latents) - set(real)):
+        if loose := [_shown(model.columns[node].name) for node in strongest_first(tree, hub)]:
+            yield ""
+            name = _shown(model.nodes[hub].name)
+            yield f"Unrelated to the other columns ({name}, 1 state): {', '.join(loose)}"
+    if real:
+        yield ""
+        if len(tops) > 1:
+            yield "Trees drawn apart are independent of each other."
+        yield "Each latent divides the rows its own way. Bits measure how much a column tells of it."
+        yield "Under each state is the answer that marks it most, and the share who give that answer."
+
+
+def _latent(model: Model, latent: int, lead: str, indent: str) -> Iterator[str]:
+    tree = model.tree
+    sizes, columns = tree.marginal(latent), strongest_first(tree, latent)
+    title = f"{lead}{_shown(model.nodes[latent].name)}  {len(sizes)} states: "
+    title += ", ".join(f"{size:.0%}" for size in sizes)
+    if lead:
+        above = _shown(model.nodes[tree.parent[latent]].name)
+        title += f"  (shares {information(tree, latent):.2f} bits with {above})"
+    yield title
+    if not columns:
+        return
+    rows = [[_shown(model.columns[c].name), f"{information(tree, c):.2f} bits"] for c in columns]
+    used = len(indent) + max(cell_len(row[0]) for row in rows) + 11
+    room = (LINE - used) // len(sizes) - 8
+    if room >= SHORTEST_ANSWER:
+        for row, column in zip(rows, columns, strict=True):
+            table, answers = tree.tables[column], model.columns[column].states
+            for profile in table:
+                mark = int((profile - tree.marginal(column)).argmax())
+                row.append(f"{_shown(answers[mark], room)} ({profile[mark]:.0%})")
+        rows.insert(0, ["", "", *(f"state {_shown(s, room)}" for s in model.nodes[latent].states)])
+    for line in _aligned(rows, "<>" + "<" * (len(rows[0]) - 2)):
+        yield indent + line
+
+
+def _classes(model: Model) -> Iterator[str]:
+    tree, states = model.tree, model.latents[0].states
+    yield from _heading(model, f"Latent class model with {counted(len(states), 'class')}")
+    yield ""
+    rows = [
+        ["Class", "", *map(_shown, states)],
+        ["Size", "", *(f"{size:.3f}" for size in tree.marginal(tree.root))],
+    ]
+    for node in strongest_first(tree, tree.root):
+        column = model.columns[node]
+        for code, answer in enumerate(column.states):
+            name = "" if code else _shown(column.name)
+            rows.append([name, _shown(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])])
+    yield from _aligned(rows, "<<" + ">" * len(states))
+    yield ""
+    yield "Each figure is the probability of an answer in a class. The strongest column comes first."

@@ -1,0 +1,84 @@
+"""Notices, progress and errors, all on standard error."""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from latentree.errors import InputError, Notice
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from latentree.workers import Progress
+
+LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
+
+
+def say(message: str) -> None:
+    printable = "".join(character if character.isprintable() else " " for character in message)
+    print(printable, file=sys.stderr, flush=True)
+
+
+class ProgressLine:
+    """A spinner on a terminal, and an occasional line in a log."""
+
+    def __init__(self) -> None:
+        self._status: Status | None = None
+        self._began: float | None = None
+        self._logged = 0.0
+
+    def __call__(self, progress: "Progress") -> None:
+        self._began = self._began or time.monotonic()
+        elapsed = time.monotonic() - self._began
+        text = f"{progress.message}. Best BIC {progress.bic:.1f}, {elapsed:.0f} s."
+        if sys.stderr.isatty():
+            self._spinner().update(f"{text} Ctrl-C keeps it.")
+        elif elapsed >= self._logged + LOG_INTERVAL:
+            self._logged = elapsed
+            say(text)
+
+    def _spinner(self) -> "Status":
+        from rich.console import Console
+
+        if self._status is None:
+            self._status = Console(stderr=True, markup=False, highlight=False).status("")
+            self._status.start()
+        return self._status
+
+    def close(self) -> None:
+        if self._status is not None:
+            self._status.stop()
+            self._status = None
+
+
+@contextmanager
+def reporting() -> Iterator[ProgressLine]:
+    """Print notices as they come, and turn bad input into a message and exit code 2."""
+    progress = ProgressLine()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        progress.close()
+        say(f"{'Notice' if category is Notice else category.__name__}: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show  # type: ignore[assignment]
+        try:
+            try:
+                yield progress
+            finally:
+                progress.close()
+        except InputError as error:
+            say(f"Error: {error}")
+            raise typer.Exit(2) from None
+        except MemoryError:
+            say("Error: out of memory. Use fewer rows, columns or threads.")
+            raise typer.Exit(1) from None
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            raise typer.Exit(130) from None

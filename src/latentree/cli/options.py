@@ -1,0 +1,58 @@
+"""Arguments and flags that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+class Method(StrEnum):
+    rl = "rl"
+    dc = "dc"
+
+
+class WeightKind(StrEnum):
+    frequency = "frequency"
+    sampling = "sampling"
+
+
+def _names(text: str) -> Any:
+    return typer.Option(metavar="A,B", help=text)
+
+
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file, which may be gzipped.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
+ModelOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here.")]
+RowsOut = Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")]
+
+Columns = Annotated[list[str] | None, _names("Use just these columns.")]
+Ignore = Annotated[list[str] | None, _names("Leave these columns out.")]
+Keep = Annotated[
+    list[str] | None, _names("Use these even if they look like identifiers, text or constants.")
+]
+Categorical = Annotated[list[str] | None, _names("Take each value of these as a category.")]
+Bins = Annotated[
+    int, typer.Option(metavar="N", help="Quantile bins for a numeric column with many values.")
+]
+Weights = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")]
+Kind = Annotated[
+    WeightKind | None,
+    typer.Option(help="Whether weights count rows, or come from a sampling design."),
+]
+Missing = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[COLUMN=]98,99", help="Answers that stand for no answer. May be repeated."
+    ),
+]
+KeepNa = Annotated[bool, typer.Option("--keep-na", help="Read NA, NULL and the like as answers.")]
+KeepCase = Annotated[bool, typer.Option("--keep-case", help="Keep Yes and yes apart.")]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's text encoding.")]
+
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads. [default: all cores]")]
+TimeLimit = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Then stop, and keep the best model so far.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]

@@ -1,0 +1,310 @@
+"""The scikit-learn estimators."""
+
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from latentree import fitting
+from latentree.analysis.summary import summary
+from latentree.arrays import Floats, Ints
+from latentree.files import PathLike
+from latentree.search.classes import DEFAULT_STARTS
+from latentree.tables.coding import Rules
+from latentree.tables.columns import as_frame
+from latentree.tables.limits import MOST_ROWS, check_size
+from latentree.tree.model import LoggedStep, Model, Record
+from latentree.tree.storage import load_model, save_model
+from latentree.workers import Progress, available_cores
+
+_UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)
+
+
+def _seed(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbits(32)
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(4))
+    return fitting.checked_seed(random_state)
+
+
+def _several(values: Any) -> list[Any]:
+    if values is None:
+        return []
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
+class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """What both estimators do with a model."""
+
+    random_state: Any
+    n_jobs: int | None
+    time_limit: float | None
+    progress: Callable[[Progress], object] | None
+    weight_kind: str
+    missing: Any
+    keep: Any
+    categorical: Any
+    bins: int
+    keep_case: bool
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to a data frame or 2-D array of answers. `y` is ignored.
+
+        Ctrl-C or the time limit keeps the best model so far, with a notice.
+        """
+        frame = as_frame(X)
+        threads = self.n_jobs
+        if isinstance(threads, int) and threads < 0:
+            threads = max(1, available_cores() + 1 + threads)
+        run = fitting.Run(_seed(self.random_state), threads, self.time_limit, self.progress)
+        by_column = isinstance(self.missing, Mapping)
+        rules = Rules(
+            keep=_several(self.keep),
+            categorical=_several(self.categorical),
+            bins=self.bins,
+            missing=[] if by_column else _several(self.missing),
+            missing_in={n: _several(v) for n, v in self.missing.items()} if by_column else {},
+            keep_case=self.keep_case,
+        )
+        model = self._fit(fitting.prepare(frame, sample_weight, self.weight_kind, rules), run)
+        return self._adopt(model, list(frame.columns), named=hasattr(X, "keys"))
+
+    def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
+        raise NotImplementedError
+
+    def _adopt(self, model: Model, inputs: list[str], named: bool = True) -> Self:
+        self._model, self._inputs = model, inputs
+        self.n_features_in_ = len(inputs)
+        vars(self).pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(inputs, object)
+        record = model.record or _UNRECORDED
+        self.columns_ = [column.name for column in model.columns]
+        self.log_likelihood_ = record.log_likelihood
+        self.n_parameters_ = model.tree.n_parameters
+        self.bic_ = model.bic
+        self.converged_ = record.converged
+        self._describe(record)
+        return self
+
+    def _describe(self, record: Record) -> None:
+        raise NotImplementedError
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "bic_")
+        return self._model
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        self._fitted()
+        by_position = not hasattr(self, "feature_names_in_") and isinstance(X, pd.DataFrame)
+        if by_position and X.shape[1] == len(self._inputs) and set(X.columns) != set(self._inputs):
+            X = X.set_axis(self._inputs, axis=1)
+        return as_frame(X, self._inputs)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Each row's log-likelihood. Missing cells and unseen answers are summed out."""
+        return self._fitted().score_rows(self._frame(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
+        frame = self._frame(X)
+        total, rows = fitting.total_log_likelihood(
+            self._model, frame, sample_weight, self.weight_kind
+        )
+        return total / rows
+
+    def transform(self, X: Any) -> Floats:
+        """Each row's probability of each state of each latent, as one flat array."""
+        return np.hstack(self._fitted().posteriors(self._frame(X)))
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of `transform`'s columns, such as "Y1_2"."""
+        latents = self._fitted().latents
+        return np.array([f"{name}_{state}" for name, states in latents for state in states], object)
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> pd.DataFrame:
+        """Simulated rows. The seed is the estimator's own unless one is given."""
+        model = self._fitted()
+        rows = fitting.whole_number(n_samples, "The number of rows", 1, MOST_ROWS)
+        check_size(rows, len(model.columns))
+        seed = _seed(self.random_state if random_state is None else random_state)
+        return pd.concat(model.sample(rows, seed), ignore_index=True)
+
+    def summary(self) -> str:
+        """The model as text, as the command prints it."""
+        return summary(self._fitted())
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, which `latentree.load` and the command read."""
+        save_model(self._fitted(), path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+
+class LatentTree(_Estimator):
+    """A latent tree model, learned by EAST search.
+
+    Parameters
+    ----------
+    method : "rl" or "dc"
+        Rank moves by restricted likelihood, or by data completion (quicker, and usually worse).
+    random_state : int, generator or None
+        The same data and seed give the same model at any `n_jobs`.
+    n_jobs : int or None
+        Threads. None and -1 use all cores.
+    time_limit : float or None
+        Seconds, after which the best model so far is kept.
+    progress : callable or None
+        Called in the caller's thread with an object that has `message` and `bic`.
+    weight_kind : "frequency" or "sampling"
+        Whether `sample_weight` counts rows, or is rescaled to add up to their number.
+    missing : list, or dict of lists by column
+        Answers that stand for no answer, such as [98, 99].
+    keep : list of column names
+        Use these even if they look like identifiers, free text or constants.
+    categorical : list of column names
+        Use these with every value as a category, never binned.
+    bins : int
+        Quantile bins for a numeric column with many values.
+    keep_case : bool
+        Keep "Yes" and "yes" apart.
+
+    Attributes
+    ----------
+    log_likelihood_, n_parameters_, bic_, converged_
+        The fit. BIC is -2 LL + d ln N, and lower is better.
+    columns_ : list of str
+        The columns that the model uses.
+    parents_ : dict
+        The name of each node's parent, and None for the root.
+    steps_ : DataFrame
+        The search's steps, with the BIC after each and its gain.
+    classes_bic_ : float
+        The BIC of the best latent class model, for comparison.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "rl",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        progress: Callable[[Progress], object] | None = None,
+        weight_kind: str = "frequency",
+        missing: Any = None,
+        keep: Any = None,
+        categorical: Any = None,
+        bins: int = Rules.bins,
+        keep_case: bool = False,
+    ) -> None:
+        self.method = method
+        self.random_state, self.n_jobs = random_state, n_jobs
+        self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
+        self.missing, self.keep, self.categorical = missing, keep, categorical
+        self.bins, self.keep_case = bins, keep_case
+
+    def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
+        return fitting.fit_tree(data, self.method, run)
+
+    def _describe(self, record: Record) -> None:
+        names = dict(enumerate(node.name for node in self._model.nodes))
+        tree = self._model.tree
+        self.parents_ = {names[node]: names.get(tree.parent[node]) for node in tree.order}
+        self.classes_bic_ = np.nan if record.best_classes_bic is None else record.best_classes_bic
+        self.steps_ = pd.DataFrame(list(record.steps), columns=LoggedStep._fields)
+        self.steps_.insert(3, "gain", -self.steps_["bic"].astype(float).diff())
+
+    def predict(self, X: Any) -> pd.DataFrame:
+        """Each row's likeliest state of each latent, by name."""
+        frame = self._frame(X)
+        return pd.DataFrame(self._model.likeliest(self._model.posteriors(frame)), frame.index)
+
+    def predict_proba(self, X: Any) -> pd.DataFrame:
+        """Each row's probabilities, in columns (latent, state)."""
+        frame = self._frame(X)
+        pairs = [(name, state) for name, states in self._model.latents for state in states]
+        columns = pd.MultiIndex.from_tuples(pairs, names=["latent", "state"])
+        return pd.DataFrame(np.hstack(self._model.posteriors(frame)), frame.index, columns)
+
+
+class LatentClasses(_Estimator):
+    """Latent class analysis. Classes go from largest to smallest.
+
+    Parameters
+    ----------
+    n_classes : int
+    n_starts : int
+        Random starts, each run to convergence.
+    The others are as for `LatentTree`.
+
+    Attributes
+    ----------
+    log_likelihood_, n_parameters_, bic_, converged_, columns_
+        As for `LatentTree`.
+    n_starts_at_best_ : int
+        The starts that ended within 0.01 of the best log-likelihood.
+    """
+
+    def __init__(
+        self,
+        n_classes: int = 2,
+        *,
+        n_starts: int = DEFAULT_STARTS,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        progress: Callable[[Progress], object] | None = None,
+        weight_kind: str = "frequency",
+        missing: Any = None,
+        keep: Any = None,
+        categorical: Any = None,
+        bins: int = Rules.bins,
+        keep_case: bool = False,
+    ) -> None:
+        self.n_classes, self.n_starts = n_classes, n_starts
+        self.random_state, self.n_jobs = random_state, n_jobs
+        self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
+        self.missing, self.keep, self.categorical = missing, keep, categorical
+        self.bins, self.keep_case = bins, keep_case
+
+    def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
+        return fitting.fit_latent_classes(data, [self.n_classes], self.n_starts, run)[0]
+
+    def _describe(self, record: Record) -> None:
+        self.n_starts_at_best_ = record.starts_at_best
+
+    def predict(self, X: Any) -> Ints:
+        """Each row's likeliest class, as a column number of `predict_proba`."""
+        classes: Ints = self.predict_proba(X).argmax(axis=1)
+        return classes
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each class."""
+        return self._fitted().posteriors(self._frame(X))[0]
+
+
+def load(path: PathLike) -> LatentTree | LatentClasses:
+    """Read a model file, as a fitted estimator of the kind that wrote it."""
+    model = load_model(path)
+    record = model.record or _UNRECORDED
+    estimator: LatentTree | LatentClasses
+    if model.is_classes:
+        classes, starts = len(model.latents[0].states), record.starts or DEFAULT_STARTS
+        estimator = LatentClasses(classes, n_starts=starts, random_state=record.seed)
+    else:
+        estimator = LatentTree(method=record.method or "rl", random_state=record.seed)
+    return estimator._adopt(model, [column.name for column in model.columns])

@@ -1,0 +1,65 @@
+"""Write a file whole or not at all."""
+
+import gzip
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from latentree.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a destination before the work that would fill it."""
+    target = Path(path)
+    try:
+        if target.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file to write.")
+        if not target.parent.is_dir():
+            raise InputError(f"Cannot write {path}: create the folder {target.parent} first.")
+        if not os.access(target if target.exists() else target.parent, os.W_OK):
+            raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 stream that replaces `path` only if the block ends well. `.gz` is compressed."""
+    check_writable(path)
+    try:
+        with _replacing(Path(path)) as raw:
+            zipped = Path(path).suffix.lower() == ".gz"
+            binary = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else raw
+            with io.TextIOWrapper(binary, "utf-8", newline="") as text:
+                yield text
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. It is unchanged.") from error
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    if path.exists() and not path.is_file():  # a device or a pipe
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = path.resolve()
+    draft = target.with_name(f".latentree-{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+        with draft.open("r+b") as stream:
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,110 @@
+"""The whole search: EAST from several starts, then shakes of the best trees."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from latentree.search import classes as lca
+from latentree.search.candidates import Method
+from latentree.search.context import Context, Purpose
+from latentree.search.east import FULL_EM, Search, settle
+from latentree.search.shakes import Shake, shakes_for
+from latentree.search.steps import Step, record
+from latentree.tree.em import FINAL, Fit, Fitter, refit
+
+FIRST_STARTS = 4  # for the tables of the tree with one two-state latent
+BATCH = 2  # shakes tried at once; fixed, so that the thread count changes nothing
+PATIENCE = 20  # shakes in a row that may fail
+SAME = 0.15  # optima whose scores differ by less count as one
+# Shakes may do this many times the work of the first search, and at least the minimum.
+SHAKE_SHARE, LEAST_SHAKE_WORK = 3, 1_500
+CONTENDING = 1  # a start stays in the running within this many latent classes' price of the best
+
+
+class Route(NamedTuple):
+    fit: Fit
+    steps: list[Step]  # from the start that led to it
+    work: int = 0
+
+
+class Discovery(NamedTuple):
+    fit: Fit
+    steps: list[Step]
+    classes: Fit  # the best latent class model
+
+
+def discover(context: Context, method: Method) -> Discovery:
+    """The result is never worse than the latent class model that comes with it."""
+    rows, workers = context.rows, context.workers
+    openings: list[Callable[[], Route]] = [
+        lambda: _search(context, method, _two_states(context), "one latent with two states", 0),
+        lambda: Route(lca.scan_classes(context), []),
+    ]
+    first, (classes, _, _) = workers.map(lambda opening: opening(), openings)
+    margin = CONTENDING * lca.class_price(rows)
+    if classes.score > first.fit.score - 2 * margin:
+        classes = lca.confirm_classes(context, classes)
+    second = _search(context, method, classes, "the best latent class model", 1, first.fit.score)
+    routes = sorted([first, second], key=lambda route: -route.fit.score)
+    if not SAME < routes[0].fit.score - routes[1].fit.score < margin:
+        del routes[1]
+    budget = max(SHAKE_SHARE * first.work, LEAST_SHAKE_WORK) // len(routes)
+    shaken = [_shake(context, method, route, number, budget) for number, route in enumerate(routes)]
+    best = max(shaken, key=lambda route: route.fit.score)
+    return Discovery(refit(best.fit.tree, rows, FINAL, workers.stop), best.steps, classes)
+
+
+def _two_states(context: Context) -> Fit:
+    rows, rng = context.rows, context.rng(Purpose.FIRST_START)
+    starts = np.array([lca.random_start(rows, 2, rng) for _ in range(FIRST_STARTS)])
+    fit = Fitter(lca.independent(rows, 2), rows).fit(starts, FULL_EM, context.workers.stop)
+    return settle([fit.tree], context)
+
+
+def _search(
+    context: Context, method: Method, start: Fit, name: str, number: int, rival: float = -np.inf
+) -> Route:
+    steps = [record("start", name, start.tree, (), start)]
+    search = Search(start, context, method, (number,), rival=rival)
+    context.workers.report(f"Searching from {name}", start.bic)
+    for step in search.run():
+        steps.append(step)
+        context.workers.report(f"Searching from {name}: step {len(steps) - 1}", step.bic)
+    return Route(search.fit, steps, search.work)
+
+
+def _shake(context: Context, method: Method, best: Route, number: int, budget: int) -> Route:
+    """Shake the tree and search again near the damage, over and over, keeping what gains."""
+    workers = context.workers
+
+    def attempt(job: tuple[int, Shake]) -> Route | None:
+        turn, shake = job
+        before = best.fit
+        tree = shake.change(before.tree, shake.site, context.rng(Purpose.SHAKE, number, turn))
+        if tree is None or workers.stopped:
+            return None
+        start = settle([tree], context)
+        search = Search(start, context, method, (number, turn), before.tree, before.score)
+        steps = [record("shake", shake.wording, before.tree, (shake.site,), start), *search.run()]
+        return Route(search.fit, best.steps + steps, search.work)
+
+    waiting: list[Shake] = []
+    failures = turn = 0
+    while failures < PATIENCE and budget > 0 and not workers.stopped:
+        waiting = waiting or shakes_for(
+            best.fit.tree, context.rng(Purpose.SHAKE_ORDER, number, turn)
+        )
+        if not waiting:
+            break
+        jobs = list(enumerate(waiting[:BATCH], turn))
+        del waiting[:BATCH]
+        turn += BATCH
+        routes = [route for route in workers.map(attempt, jobs, 50 * len(context.rows)) if route]
+        budget -= BATCH + sum(route.work for route in routes)
+        failures += len(routes)
+        winner = max(routes, key=lambda route: route.fit.score, default=best)
+        if winner.fit.score > best.fit.score + SAME:
+            best, failures, waiting = winner, 0, []
+        workers.report(f"Looking for a better optimum: try {turn}", best.fit.bic)
+    return best

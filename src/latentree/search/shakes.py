@@ -1,0 +1,96 @@
+"""Jumps out of a local optimum. Each spoils a small part of a tree, for EAST to rebuild."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from latentree.search import moves
+from latentree.search.patches import patch_for, split_state
+from latentree.tree.regular import reduced
+from latentree.tree.shape import NO_PARENT, Tree
+
+NEARBY = 4  # a forced relocation goes to one of this many nearest latents
+
+Change = Callable[[Tree, int, np.random.Generator], Tree | None]
+
+
+class Shake(NamedTuple):
+    change: Change
+    site: int
+
+    @property
+    def wording(self) -> str:
+        return self.change.__name__ + " at {}"
+
+
+def _linked_latents(tree: Tree, site: int) -> list[int]:
+    return [n for n in tree.neighbours[site] if n >= tree.columns and tree.states[n] > 1]
+
+
+def _fused(tree: Tree, site: int, other: int, extra: int = 0) -> Tree:
+    """One latent for the two, made from their joint states, and about as large as the larger."""
+    tree = tree.rerooted(site)
+    own, theirs = tree.states[site], tree.states[other]
+    joint = tree.marginal(site)[:, None] * tree.tables[other]
+    links = {node: (site, np.repeat(tree.tables[node], theirs, 0)) for node in tree.children[site]}
+    links |= {node: (site, np.tile(tree.tables[node], (own, 1))) for node in tree.children[other]}
+    links[site] = (NO_PARENT, joint.reshape(1, -1))
+    return reduced(tree.edited(site, links, [other]), site, max(own, theirs) + extra)
+
+
+def fuse(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
+    """Join the latent with one neighbour."""
+    others = _linked_latents(tree, site)
+    return _fused(tree, site, int(rng.choice(others))) if others else None
+
+
+def flatten(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
+    """Join the latent with all its neighbours, adding a state for each."""
+    others = _linked_latents(tree, site)
+    for other in others:
+        tree = _fused(tree, site, other, extra=1)
+    return tree if others else None
+
+
+def shrink(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
+    """Halve the states of the latent and its neighbours."""
+    large = [node for node in (site, *_linked_latents(tree, site)) if tree.states[node] > 2]
+    for node in large:
+        tree = reduced(tree, node, (tree.states[node] + 1) // 2)
+    return tree if large else None
+
+
+def grow(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
+    """Add a state to the latent and to each neighbour: some gains need two at once."""
+    for node in (site, *_linked_latents(tree, site)):
+        patch = split_state(tree, node, rng, 1)
+        tree = patch.applied(tree, patch.starts[0])
+    return tree
+
+
+def _forced(tree: Tree, options: list[moves.Move], rng: np.random.Generator) -> Tree | None:
+    if not options:
+        return None
+    patch = patch_for(tree, options[rng.integers(len(options))], lambda: rng)
+    return patch.applied(tree, patch.starts[0])
+
+
+def branch(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
+    """Introduce a latent at random."""
+    return _forced(tree, moves.node_introductions(tree, site), rng)
+
+
+def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
+    """Relocate a neighbour at random."""
+    node = int(rng.choice(tree.neighbours[site]))
+    return _forced(tree, moves.relocations(tree, site, node)[:NEARBY], rng)
+
+
+def shakes_for(tree: Tree, rng: np.random.Generator) -> list[Shake]:
+    """Every shake at every latent, shuffled so that latents with large tables tend to be first."""
+    sites = [latent for latent in tree.latents if tree.states[latent] > 1]
+    changes = (fuse, flatten, shrink, grow, branch, displace)
+    shakes = [Shake(change, site) for site in sites for change in changes]
+    size = {s: tree.states[s] * sum(tree.states[n] for n in tree.neighbours[s]) for s in sites}
+    return sorted(shakes, key=lambda shake: rng.exponential() / size[shake.site])

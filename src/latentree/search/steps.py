@@ -1,0 +1,37 @@
+"""The record of a search."""
+
+from typing import NamedTuple
+
+from latentree.tree.em import Fit
+from latentree.tree.shape import Tree
+
+NAMING_COLUMNS = 2
+
+# A column, or a latent as its nearest columns: latents get their names only at the end.
+Place = int | tuple[int, ...]
+
+
+class Step(NamedTuple):
+    action: str
+    wording: str  # with a {} for each place
+    places: tuple[Place, ...]
+    bic: float  # after the step
+    parameters: int
+    latents: int
+
+
+def record(action: str, wording: str, before: Tree, nodes: tuple[int, ...], after: Fit) -> Step:
+    places = tuple(_place(before, node) for node in nodes if node in before.states)
+    return Step(
+        action, wording, places, after.bic, after.tree.n_parameters, len(after.tree.latents)
+    )
+
+
+def _place(tree: Tree, node: int) -> Place:
+    if node < tree.columns:
+        return node
+    columns = [n for n in tree.neighbours[node] if n < tree.columns]
+    if not columns:
+        latents = [far for _, far in tree.beyond(node, node)]
+        columns = [n for latent in latents for n in tree.neighbours[latent] if n < tree.columns]
+    return tuple(columns[:NAMING_COLUMNS])

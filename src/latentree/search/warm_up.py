@@ -1,0 +1,25 @@
+"""Compile the kernels, or load them from the cache, ahead of a fit."""
+
+from functools import cache
+
+import numpy as np
+
+from latentree.search.completion import DataCompletion
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.circuit import Effort
+from latentree.tree.em import refit
+from latentree.tree.rows import Rows
+from latentree.tree.shape import NO_PARENT, Tree
+
+
+@cache
+def load_kernels() -> None:
+    """Call each kernel once, on a root with two latents of one column each."""
+    rows = Rows(np.eye(2, dtype=np.uint8), np.ones(2), (2, 2))
+    tables = dict.fromkeys(range(4), np.full((2, 2), 0.5)) | {4: np.full((1, 2), 0.5)}
+    tree = Tree(2, {0: 2, 1: 3, 2: 4, 3: 4, 4: NO_PARENT}, tables)
+    refit(tree, rows, Effort(1, 1.0), np.zeros(1, np.uint8))
+    completion = DataCompletion(Beliefs(tree, rows))
+    completion.dependence(4)
+    completion.dependence(2)
+    completion.counts(2, 3)

@@ -1,0 +1,47 @@
+"""What one cell says, however it is spelled."""
+
+import math
+import re
+import unicodedata
+from decimal import Decimal
+
+# ASCII digits only, and an exponent short enough to stay finite.
+NUMBER = re.compile(r"[+-]?([0-9]{1,60}\.?[0-9]{0,60}|\.[0-9]{1,60})([eE][+-]?[0-9]{1,2})?")
+FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def number_in(text: str) -> float:
+    """The number that the text spells, or NaN."""
+    return float(text) if NUMBER.fullmatch(text) else math.nan
+
+
+def label_of(value: object) -> str:
+    """One spelling for each answer: 1, 1.0 and "01" are all "1"."""
+    text = tidy(str(value))
+    number = number_in(text)
+    if math.isnan(number):
+        return text
+    return str(int(Decimal(text))) if number.is_integer() else repr(number)
+
+
+def natural_key(label: str) -> tuple[bool, float, list[tuple[str, int]], str]:
+    """Numbers by size, then text alphabetically, with "item 2" before "item 10"."""
+    number = number_in(label)
+    if not math.isnan(number):
+        return False, number, [], label
+    parts = re.findall(r"([^0-9]*)([0-9]{0,18})", label.casefold())
+    return True, 0.0, [(text, int(digits or -1)) for text, digits in parts], label
+
+
+def guarded(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    risky = text.lstrip("'").startswith(FORMULA_SIGNS) and not NUMBER.fullmatch(text)
+    return f"'{text}" if risky else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text

@@ -1,0 +1,197 @@
+"""Decide which columns of a table to model, and with what states."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from latentree.arrays import Bytes, Floats
+from latentree.errors import InputError, listed, notify
+from latentree.tables.cells import label_of, natural_key, number_in
+from latentree.tables.columns import Column, distinct_answers, find_columns
+from latentree.tables.limits import MOST_CATEGORIES
+
+SCALE_POINTS = 11  # 0 to 10
+MANY_VALUES = 20  # more whole numbers than this are binned
+MANY_ANSWERS = 100  # more text answers than this are free text
+LONG_TEXT = 25  # characters
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|serial|seqn)([\W_]|$)|(case|resp|respondent|user|record)id$)|[a-z]I[Dd]$"
+)
+
+_KEEP = "To use one all the same, name it in --keep (keep= in Python)."
+_NOTICES = {
+    "identifier": f"Left out as identifiers: {{}}. {_KEEP}",
+    "text": f"Left out as free text, with too many different answers: {{}}. {_KEEP}",
+    "constant": f"Left out as constant, with a single answer: {{}}. {_KEEP}",
+    "empty": "Left out, with no answers at all: {}.",
+    "binned": "Cut into quantile bins: {}. Set their number with --bins, or keep every value "
+    "with --categorical (bins= and categorical= in Python).",
+    "mixed": "Text among the numbers was kept as answers of its own in {}. If it stands for no "
+    "answer, name it in --missing (missing= in Python).",
+    "case": "Merged spellings that differ only in letter case in {}. To keep them apart, use "
+    "--keep-case (keep_case=True in Python).",
+}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the user has said about the columns."""
+
+    keep: Sequence[object] = ()
+    categorical: Sequence[object] = ()
+    bins: int = 5
+    missing: Sequence[object] = ()  # in every column
+    missing_in: Mapping[object, Sequence[object]] = field(default_factory=dict)
+    keep_case: bool = False
+
+
+def missing_codes(rules: Rules, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    found = find_columns(rules.missing_in, names, "Missing codes are given for")
+    own = dict(zip(found, rules.missing_in.values(), strict=True))
+    return {n: tuple(sorted({*map(label_of, (*rules.missing, *own.get(n, ())))})) for n in names}
+
+
+def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[list[Column], Bytes]:
+    """The usable columns, and their codes as [row, column]. `counts` are positive row weights."""
+    names = list(frame.columns)
+    categorical = set(find_columns(rules.categorical, names, "The categorical columns include"))
+    keep = categorical.union(find_columns(rules.keep, names, "The columns to keep include"))
+    missing = missing_codes(rules, names)
+    events: dict[str, list[str]] = defaultdict(list)
+    columns, codes = [], []
+    for name in names:
+        series = frame[name]
+        which, labels = distinct_answers(series)
+        answers = _Answers(
+            name, labels, np.bincount(which, counts, len(labels)), missing[name], rules
+        )
+        reason = answers.reason_to_drop()
+        if reason == "empty" or (reason and name not in keep):
+            events[reason].append(name)
+            continue
+        declared = isinstance(series.dtype, pd.CategoricalDtype)
+        if answers.is_continuous() and not declared and name not in categorical:
+            column = answers.binned(rules.bins)
+            events["binned"].append(name)
+            if answers.texts:
+                events["mixed"].append(name)
+        else:
+            column = answers.categories(in_order=declared)
+        if len(column.states) > MOST_CATEGORIES:
+            raise InputError(
+                f"Column {name!r} has {len(column.states):,} categories, and the limit is "
+                f"{MOST_CATEGORIES}. Merge some of them, or leave the column out."
+            )
+        if answers.merged:
+            events["case"].append(name)
+        columns.append(column)
+        codes.append(np.array([column.code(label) for label in labels], np.uint8)[which])
+    for event, message in _NOTICES.items():
+        if events[event]:
+            notify(message.format(listed(events[event], 12)))
+    usable = [column.name for column in columns if len(column.states) > 1]
+    if len(usable) < 2:
+        found = f"only one usable column, {usable[0]!r}" if usable else "no usable column"
+        raise InputError(
+            f"The table has {found}. A model needs at least two columns whose answers vary. "
+            "Check the separator, and any columns that were left out."
+        )
+    return columns, np.array(codes).T
+
+
+class _Answers:
+    """One column's distinct answers, in order of first appearance, with their total weights."""
+
+    def __init__(
+        self, name: str, labels: list[str], weights: Floats, missing: tuple[str, ...], rules: Rules
+    ) -> None:
+        self.name, self.missing = name, missing
+        fold = str if rules.keep_case else str.casefold
+        absent = {"", *map(fold, missing)}
+        self.weight: dict[str, float] = defaultdict(float)
+        for label, weight in zip(labels, weights.tolist(), strict=True):
+            if fold(label) not in absent:
+                self.weight[label] += weight
+        spellings = defaultdict(list)
+        for label in self.weight:
+            spellings[fold(label)].append(label)
+        self.merged = 1 < len(spellings) < len(self.weight)
+        if self.merged:
+            self.weight = {
+                min(group, key=lambda s: (-self.weight[s], s)): sum(self.weight[s] for s in group)
+                for group in spellings.values()
+            }
+        values = np.array([number_in(label) for label in self.weight])
+        self.texts = [label for label, v in zip(self.weight, values, strict=True) if np.isnan(v)]
+        self.numbers = values[~np.isnan(values)]
+        self.number_weights = np.array(list(self.weight.values()))[~np.isnan(values)]
+
+    def reason_to_drop(self) -> str | None:
+        distinct, total = len(self.weight), sum(self.weight.values())
+        if distinct < 2:
+            return "constant" if distinct else "empty"
+        unique = distinct >= 0.95 * total
+        if ID_NAME.search(self.name) and (distinct > MANY_ANSWERS or (unique and distinct > 2)):
+            return "identifier"
+        if len(self.texts) <= min(len(self.numbers), MANY_VALUES):
+            return "identifier" if unique and self._is_serial() else None
+        wordy = sum(map(len, self.texts)) > LONG_TEXT * len(self.texts)
+        if unique and (distinct > SCALE_POINTS or (wordy and distinct > 2)):
+            return "text" if any(" " in text for text in self.texts) else "identifier"
+        many = distinct > MANY_ANSWERS or (distinct > MANY_VALUES and 2 * distinct > total)
+        return "text" if many else None
+
+    def _is_serial(self) -> bool:
+        """Whole numbers that are close together, sorted, or long and all of one length."""
+        numbers = self.numbers
+        if len(numbers) <= SCALE_POINTS or np.any(numbers % 1):
+            return False
+        low, high = numbers.min(), numbers.max()
+        same_length = low >= 1e5 and int(np.log10(low)) == int(np.log10(high))
+        return bool(high - low < 2 * len(numbers) or np.all(np.diff(numbers) > 0) or same_length)
+
+    def is_continuous(self) -> bool:
+        numbers = self.numbers
+        on_scale = (numbers >= 0) & (numbers <= 10) & (numbers % 0.5 == 0)
+        if np.count_nonzero(~on_scale) <= 4:  # a scale, perhaps with codes such as 98 and 99
+            return False
+        most = SCALE_POINTS if np.any(numbers % 1) else MANY_VALUES
+        return len(numbers) > max(most, len(self.texts))
+
+    def categories(self, in_order: bool) -> Column:
+        states = list(self.weight) if in_order else sorted(self.weight, key=natural_key)
+        return Column(self.name, tuple(states), (), self.missing)
+
+    def binned(self, bins: int) -> Column:
+        order = np.argsort(self.numbers)
+        cuts = _quantile_cuts(self.numbers[order], self.number_weights[order], bins)
+        states = (*_bin_names(cuts), *sorted(self.texts, key=natural_key))
+        return Column(self.name, states, cuts, self.missing)
+
+
+def _quantile_cuts(values: Floats, weights: Floats, bins: int) -> tuple[float, ...]:
+    """Each cut shares what is left evenly, so that one common value does not use up the bins."""
+    below = np.cumsum(weights)
+    cuts: list[float] = []
+    start, used = 0, 0.0
+    for remaining in range(bins, 1, -1):
+        if start >= len(values) - 1:
+            break
+        target = used + (below[-1] - used) / remaining
+        end = start + int(np.abs(below[start:-1] - target).round(6).argmin())
+        cuts.append(float(values[end]))
+        start, used = end + 1, below[end]
+    return tuple(cuts)
+
+
+def _bin_names(cuts: tuple[float, ...]) -> Iterable[str]:
+    for digits in range(4, 18):
+        ends = [label_of(cut if cut.is_integer() else f"{cut:.{digits}g}") for cut in cuts]
+        if len(set(ends)) == len(ends):
+            break
+    return f"up to {ends[0]}", *(f"over {a} to {b}" for a, b in pairwise(ends)), f"over {ends[-1]}"

@@ -1,0 +1,132 @@
+"""A model's columns, and how new cells map to their states."""
+
+import difflib
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentree.arrays import Bytes, Ints
+from latentree.errors import InputError, counted, listed, notify
+from latentree.tables.cells import label_of, number_in, tidy
+from latentree.tables.limits import check_size
+from latentree.tables.reading import check_names
+
+
+@dataclass(frozen=True)
+class Column:
+    """With `cuts`, the first states are bins of numbers, each including its upper cut."""
+
+    name: str
+    states: tuple[str, ...]
+    cuts: tuple[float, ...] = ()
+    missing: tuple[str, ...] = ()  # answers that stand for no answer
+
+    @cached_property
+    def _codes(self) -> tuple[dict[str, int], dict[str, int | None]]:
+        exact = {label_of(state): code for code, state in enumerate(self.states)}
+        exact |= {state: code for code, state in enumerate(self.states)}
+        exact |= dict.fromkeys(("", *self.missing), len(self.states))
+        folded: dict[str, int | None] = {}
+        for label, code in exact.items():
+            folded[label.casefold()] = code if folded.get(label.casefold(), code) == code else None
+        return exact, folded
+
+    def code(self, label: str) -> int | None:
+        """The state of an answer, the number of states if it is missing, or None if unknown."""
+        exact, folded = self._codes
+        if label in exact:
+            return exact[label]
+        if self.cuts and not math.isnan(number := number_in(label)):
+            return bisect_left(self.cuts, number)
+        return folded.get(label.casefold())
+
+
+def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
+    """A data frame with text names. An array's columns get `names`, or else x0, x1 and so on."""
+    if hasattr(table, "toarray"):
+        raise InputError("Sparse matrices are not supported. Pass table.toarray().")
+    if not isinstance(table, pd.DataFrame):
+        if isinstance(table, dict):
+            table = pd.DataFrame(table)
+        else:
+            array = table if isinstance(table, np.ndarray) else np.array(table, object)
+            if array.ndim != 2:
+                raise InputError(
+                    "Expected a data frame or a 2-D array, with one row per respondent. "
+                    "For a file, pass latentree.read_table(path)."
+                )
+            check_size(*array.shape)
+            names = getattr(table, "columns", names)
+            if names is not None and len(names) != array.shape[1]:
+                raise InputError(
+                    f"The array has {counted(array.shape[1], 'column')}, but the model expects "
+                    f"{len(names)}. Pass the same columns, or a data frame with their names."
+                )
+            table = pd.DataFrame(array, columns=names or [f"x{n}" for n in range(array.shape[1])])
+    check_size(*table.shape)
+    texts = [tidy(str(name)) for name in table.columns]
+    check_names(texts)
+    frame: pd.DataFrame = table.set_axis(texts, axis=1)
+    return frame
+
+
+def find_columns(wanted: Iterable[object], names: Sequence[str], asker: str) -> list[str]:
+    """Match names exactly or, where that leaves no doubt, in another letter case."""
+    by_case: dict[str, list[str]] = {}
+    for name in names:
+        by_case.setdefault(name.casefold(), []).append(name)
+    texts = [tidy(str(name)) for name in wanted]
+    present, claimed = set(names), set(texts)
+    found, absent = [], []
+    for text in texts:
+        others = [name for name in by_case.get(text.casefold(), []) if name not in claimed]
+        if text in present or len(others) == 1:
+            found.append(text if text in present else others[0])
+        else:
+            absent.append(text)
+    if absent:
+        close = difflib.get_close_matches(absent[0], [n for n in names if n not in found], 1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The table has {listed(names, 12)}."
+        raise InputError(f"{asker} {listed(absent)}, which the table does not have. {hint}")
+    return found
+
+
+def distinct_answers(column: pd.Series) -> tuple[Ints, list[str]]:
+    """Each row's place in a list of labels. A missing cell's label is empty."""
+    try:
+        which, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
+    except TypeError as error:
+        raise InputError(
+            f"Column {column.name!r} holds lists or other containers. Give each cell one answer."
+        ) from error
+    labels = [*map(label_of, np.asarray(values)), ""]
+    return np.where(which < 0, len(labels) - 1, which), labels
+
+
+def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Bytes:
+    """The frame's codes, as [row, column]. An answer that a column does not know is missing."""
+    wanted = [column.name for column in columns]
+    names = find_columns(wanted, list(frame.columns), "The model needs the columns")
+    codes = np.empty((len(columns), len(frame)), np.uint8)
+    unseen = []
+    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
+        which, labels = distinct_answers(frame[name])
+        known = [column.code(label) for label in labels]
+        if strangers := [label for label, code in zip(labels, known, strict=True) if code is None]:
+            unseen.append(f"{listed(strangers, 3)} in {name!r}")
+        lookup = np.array(
+            [len(column.states) if code is None else code for code in known], np.uint8
+        )
+        codes[place] = lookup[which]
+    if unseen:
+        more = (
+            f"; and more in {counted(len(unseen) - 5, 'other column')}" if len(unseen) > 5 else ""
+        )
+        notify(f"Answers unseen in fitting count as missing: {'; '.join(unseen[:5])}{more}.")
+    return codes.T

@@ -1,0 +1,138 @@
+"""A tree together with the names of its nodes and states."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentree.arrays import Bytes, Floats
+from latentree.tables.columns import Column, encode
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.rows import Rows, distinct_rows
+from latentree.tree.shape import NO_PARENT, Tree
+
+CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
+
+
+class Latent(NamedTuple):
+    name: str
+    states: tuple[str, ...]
+
+
+class LoggedStep(NamedTuple):
+    action: str
+    detail: str
+    bic: float
+    parameters: int
+    latents: int
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a model was fitted. One that was written by hand has none."""
+
+    rows: float  # the N of the BIC
+    log_likelihood: float
+    converged: bool
+    seed: int
+    cut_short: str | None = None  # by what
+    method: str | None = None  # of a tree search, as are the next three
+    steps: tuple[LoggedStep, ...] = field(default=(), repr=False)
+    best_classes: int | None = None
+    best_classes_bic: float | None = None
+    starts: int | None = None  # of a latent class analysis, as is the next
+    starts_at_best: int | None = None
+
+
+def bic(log_likelihood: float, parameters: int, rows: float) -> float:
+    return float(-2 * log_likelihood + parameters * np.log(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Node `i` is `columns[i]`, and the latents follow them in order."""
+
+    tree: Tree
+    columns: tuple[Column, ...]
+    latents: tuple[Latent, ...]
+    is_classes: bool = False  # made by latent class analysis
+    record: Record | None = None
+
+    @property
+    def nodes(self) -> tuple[Column | Latent, ...]:
+        return self.columns + self.latents
+
+    @property
+    def bic(self) -> float:
+        record = self.record
+        return bic(record.log_likelihood, self.tree.n_parameters, record.rows) if record else np.nan
+
+    def score_rows(self, frame: pd.DataFrame) -> Floats:
+        scores = [beliefs.scores[which] for beliefs, which in self._infer(frame)]
+        return np.concatenate([np.empty(0), *scores])
+
+    def posteriors(self, frame: pd.DataFrame) -> list[Floats]:
+        """For each latent, [row, state]."""
+        out = [np.empty((len(frame), len(latent.states))) for latent in self.latents]
+        start = 0
+        for beliefs, which in self._infer(frame):
+            for node, posterior in enumerate(out, len(self.columns)):
+                own = beliefs.posterior(node)[which, : posterior.shape[1]]
+                posterior[start : start + len(which)] = own / own.sum(axis=1, keepdims=True)
+            start += len(which)
+        return out
+
+    def likeliest(self, posteriors: Sequence[Floats]) -> dict[str, pd.Categorical]:
+        return {
+            latent.name: pd.Categorical.from_codes(
+                posterior.argmax(axis=1), pd.Index(latent.states)
+            )
+            for latent, posterior in zip(self.latents, posteriors, strict=True)
+        }
+
+    def _infer(self, frame: pd.DataFrame) -> Iterator[tuple[Beliefs, np.ndarray]]:
+        codes = encode(frame, self.columns)
+        states = tuple(len(column.states) for column in self.columns)
+        size = CHUNK_CELLS // len(states)
+        for start in range(0, len(codes), size):
+            distinct, which = distinct_rows(codes[start : start + size])
+            rows = Rows(distinct.T.copy(), np.ones(len(distinct)), states)
+            yield Beliefs(self.tree, rows), which
+
+    def sample(self, rows: int, seed: int) -> Iterator[pd.DataFrame]:
+        """Simulated rows, a chunk at a time."""
+        rng = np.random.default_rng(seed)
+        size = CHUNK_CELLS // len(self.columns)
+        for start in range(0, rows, size):
+            codes = draw(self.tree, min(size, rows - start), rng)
+            yield pd.DataFrame(
+                {
+                    column.name: pd.Categorical.from_codes(own.astype(int), pd.Index(column.states))
+                    for column, own in zip(self.columns, codes, strict=True)
+                }
+            )
+
+
+def draw(tree: Tree, rows: int, rng: np.random.Generator) -> Bytes:
+    """Ancestral sampling. Returns [column, row]."""
+    states = {NO_PARENT: np.zeros(rows, np.int64)}
+    for node in tree.order:
+        above, chance = states[tree.parent[node]], rng.random(rows)
+        states[node] = np.zeros(rows, np.int64)
+        for threshold in tree.tables[node].cumsum(axis=1).T[:-1]:
+            states[node] += chance >= threshold[above]
+    return np.array([states[column] for column in range(tree.columns)], np.uint8)
+
+
+def numbered_latents(tree: Tree, columns: Sequence[Column], stem: str) -> tuple[Latent, ...]:
+    """Y1, Y2 and so on, with a longer stem where a column has such a name."""
+    taken = {column.name.casefold() for column in columns}
+    nodes = sorted(tree.latents)
+    while taken & {f"{stem}{number + 1}".casefold() for number in range(len(nodes))}:
+        stem = "L" + stem
+    return tuple(
+        Latent(f"{stem}{number}", tuple(str(state + 1) for state in range(tree.states[node])))
+        for number, node in enumerate(nodes, 1)
+    )
