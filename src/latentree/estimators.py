@@ -82,9 +82,10 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: Model, inputs: list[str], named: bool = True) -> Self:
         self._model, self._inputs = model, inputs
         self.n_features_in_ = len(inputs)
-        vars(self).pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(inputs, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         record = model.record or _UNRECORDED
         self.columns_ = [column.name for column in model.columns]
         self.log_likelihood_ = record.log_likelihood

@@ -21,8 +21,8 @@ from latentree.tables.limits import MOST_CATEGORIES
 from latentree.tables.weights import as_counts, checked_weights
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.model import Latent, LoggedStep, Model, Record, numbered_latents
-from latentree.tree.rows import Rows
 from latentree.tree.regular import MOST_STATES
+from latentree.tree.rows import Rows
 from latentree.tree.tidy import smoothed, standard_form
 from latentree.workers import Progress, Workers, available_cores
 

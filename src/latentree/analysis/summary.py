@@ -136,8 +136,8 @@ def _tree(model: Model) -> Iterator[str]:
         yield ""
         if len(tops) > 1:
             yield "Trees drawn apart are independent of each other."
-        yield "Each latent divides the rows its own way. Bits measure how much a column tells of it."
-        yield "Under each state is the answer that marks it most, and the share who give that answer."
+        yield "Each latent divides the rows its own way. Bits show how much a column tells of it."
+        yield "Under each state is the answer that marks it most, with the share who give it."
 
 
 def _latent(model: Model, latent: int, lead: str, indent: str) -> Iterator[str]:
@@ -180,4 +180,4 @@ def _classes(model: Model) -> Iterator[str]:
             rows.append([name, _shown(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])])
     yield from _aligned(rows, "<<" + ">" * len(states))
     yield ""
-    yield "Each figure is the probability of an answer in a class. The strongest column comes first."
+    yield "Each figure is an answer's probability in a class. The strongest column comes first."

@@ -68,7 +68,11 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         series = frame[name]
         which, labels = distinct_answers(series)
         answers = _Answers(
-            name, labels, np.bincount(which, counts, len(labels)), missing[name], rules
+            name,
+            labels,
+            np.bincount(which, counts, len(labels)).astype(float),
+            missing[name],
+            rules,
         )
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):

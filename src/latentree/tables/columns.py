@@ -68,7 +68,8 @@ def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
                     f"The array has {counted(array.shape[1], 'column')}, but the model expects "
                     f"{len(names)}. Pass the same columns, or a data frame with their names."
                 )
-            table = pd.DataFrame(array, columns=names or [f"x{n}" for n in range(array.shape[1])])
+            numbered = (f"x{n}" for n in range(array.shape[1]))
+            table = pd.DataFrame(array, columns=list(numbered if names is None else names))
     check_size(*table.shape)
     texts = [tidy(str(name)) for name in table.columns]
     check_names(texts)

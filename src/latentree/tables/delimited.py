@@ -112,7 +112,7 @@ def _regularity(sample: list[str], separator: str) -> tuple[float, int]:
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    """The records that hold anything. Strict, or one stray quote would swallow the rows after it."""
+    """The records that hold anything. Strict, or a stray quote would swallow later rows."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 0
     try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids
 from latentree.tree.kernels import ascent, layout, passes
+from latentree.tree.kernels.simd import LANES
 from latentree.tree.rows import Rows
 from latentree.tree.shape import NO_PARENT, Tree
 
@@ -130,4 +131,4 @@ class Circuit:
 
 
 def width_of(states: int) -> int:
-    return -(-states // layout.LANES) * layout.LANES
+    return -(-states // LANES) * LANES

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from latentree.arrays import Bytes, Floats
+from latentree.arrays import Bytes, Floats, Ints
 from latentree.tables.columns import Column, encode
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.rows import Rows, distinct_rows
@@ -84,7 +84,7 @@ class Model:
             start += len(which)
         return out
 
-    def likeliest(self, posteriors: Sequence[Floats]) -> dict[str, pd.Categorical]:
+    def likeliest(self, posteriors: Sequence[Floats]) -> dict[str, Any]:
         return {
             latent.name: pd.Categorical.from_codes(
                 posterior.argmax(axis=1), pd.Index(latent.states)
@@ -92,7 +92,7 @@ class Model:
             for latent, posterior in zip(self.latents, posteriors, strict=True)
         }
 
-    def _infer(self, frame: pd.DataFrame) -> Iterator[tuple[Beliefs, np.ndarray]]:
+    def _infer(self, frame: pd.DataFrame) -> Iterator[tuple[Beliefs, Ints]]:
         codes = encode(frame, self.columns)
         states = tuple(len(column.states) for column in self.columns)
         size = CHUNK_CELLS // len(states)

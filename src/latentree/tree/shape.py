@@ -28,7 +28,7 @@ class Tree:
         self.columns = columns
         self.parent = parent
         self.tables = tables
-        self.states = {node: table.shape[1] for node, table in tables.items()}
+        self.states: dict[int, int] = {node: table.shape[1] for node, table in tables.items()}
         self.children: dict[int, list[int]] = {node: [] for node in parent}
         for node in sorted(parent):
             if parent[node] == NO_PARENT:

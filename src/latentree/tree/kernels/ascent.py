@@ -9,7 +9,7 @@ is shortened, and then replaced by plain EM, so the likelihood never falls.
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, kernel
+from latentree.tree.kernels.jit import inlined, inner, kernel, plain
 from latentree.tree.kernels.layout import FLOOR
 from latentree.tree.kernels.passes import Workspace, expect, workspace
 
@@ -129,15 +129,15 @@ def _climb(
     for i in range(size):
         here[X, i] = np.sqrt(max(theta[i] / spare[0, i], FLOOR))
     best = recent[0] = _evaluate(circuit, weights, space, here, spare)
-    used = taken = first = last = np.int64(0)
+    used = taken = first = last = plain(0)
     reach = 1.0
     converged = False
     while used < steps and not converged and not stop[0]:
         _direction(here, history, pairs, first, last, direction)
         slope = _dot(direction, here[GRADIENT])
-        plain = last == first and reach == 1.0
+        is_em = last == first and reach == 1.0
         length, value = reach, -np.inf
-        for _ in range(1 if plain else 2):
+        for _ in range(1 if is_em else 2):
             _add(trial[X], here[X], length, direction)
             value = _evaluate(circuit, weights, space, trial, spare)
             used += 1
@@ -146,7 +146,7 @@ def _climb(
             peak = 0.5 * slope * length / (slope * length + best - value)  # of a fitted parabola
             length *= peak if peak > 0.1 else 0.1
         if not value >= best:
-            converged = plain  # plain EM fails only at the limit of the arithmetic
+            converged = is_em  # plain EM fails only at the limit of the arithmetic
             first, reach = last, 1.0
             continue
         if taken + 1 >= PLAIN_STEPS:

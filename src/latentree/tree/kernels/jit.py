@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,6 +22,9 @@ _SOURCES = hashlib.sha256(
 ).hexdigest()[:8]
 
 _OPTIONS = {"fastmath": FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# numba compiles a routine anew for each literal that it is called with, unless the literal is cast.
+plain = cast(Callable[[int], int], np.int64)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

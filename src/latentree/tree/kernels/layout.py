@@ -7,7 +7,7 @@ distinct pattern of them, however many rows share it. Most branches have few pat
 import numpy as np
 
 from latentree.arrays import Bytes, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, kernel
+from latentree.tree.kernels.jit import inlined, inner, kernel, plain
 from latentree.tree.kernels.simd import LANES, at
 
 # Kinds of node. A BORDER node is a latent whose branch arrives as fixed soft evidence. A PRIOR
@@ -235,19 +235,19 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
     ops = np.empty((3 * size, FIELDS), np.int64)
     members, factors = np.empty(2 * size, np.int64), np.empty(size, np.int64)
     limit = min(rows // GROUP_SHARE, GROUP_PATTERNS)
-    count = used = np.int64(0)
+    count = used = plain(0)
     for node in range(size - 1, -1, -1):
         kind, states = nodes[node, NODE_KIND], nodes[node, NODE_STATES]
         source, above = nodes[node, NODE_SOURCE], nodes[nodes[node, NODE_PARENT], NODE_STATES]
         if kind == COLUMN:
-            _describe(ops[count], np.int64(LOOKUP), node, above, states + 1, source)
+            _describe(ops[count], plain(LOOKUP), node, above, states + 1, source)
             ops[count, TABLE] = tables[node]
         elif kind != LATENT:
             patterns = nodes[node, NODE_PATTERNS]
-            _describe(ops[count], np.int64(CONSTANT), node, states, patterns, source)
+            _describe(ops[count], plain(CONSTANT), node, states, patterns, source)
         else:
             children = _children(nodes, node, ops, output, factors)
-            done = kept = np.int64(0)
+            done = kept = plain(0)
             patterns = -1
             while done < children:
                 group = factors[done:children]
@@ -257,7 +257,7 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
                     break
                 factor = group[0]
                 if taken > 1:
-                    _describe(ops[count], np.int64(PRODUCT), np.int64(-1), states, joint, sources)
+                    _describe(ops[count], plain(PRODUCT), plain(-1), states, joint, sources)
                     used = _adopt(ops, count, group[:taken], members, used)
                     factor = count
                     count += 1
@@ -271,10 +271,8 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
                 for row in range(rows):
                     own[row] = row
             elif patterns < 0:
-                patterns = _join(ops, factors[:kept], np.int64(-1), codes, ids, own, spare, slots)[
-                    1
-                ]
-            _describe(ops[count], np.int64(PRODUCT), node, states, patterns, sources)
+                patterns = _join(ops, factors[:kept], plain(-1), codes, ids, own, spare, slots)[1]
+            _describe(ops[count], plain(PRODUCT), node, states, patterns, sources)
             used = _adopt(ops, count, factors[:kept], members, used)
             sources += 1
         if node == 0:
@@ -282,7 +280,7 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
         elif kind in (LATENT, BORDER):  # an edge always follows its input
             below = ops[count]
             count += 1
-            _describe(ops[count], np.int64(EDGE), node, above, below[PATTERNS], below[SOURCE])
+            _describe(ops[count], plain(EDGE), node, above, below[PATTERNS], below[SOURCE])
             ops[count, TABLE], ops[count, SPAN] = tables[node], below[SPAN]
         output[node] = count
         count += 1

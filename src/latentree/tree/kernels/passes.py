@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, kernel
+from latentree.tree.kernels.jit import inlined, inner, kernel, plain
 from latentree.tree.kernels.layout import (
     EDGE,
     FACTORS,
@@ -124,15 +124,15 @@ def _gather_eight(work: Floats, index: Ids, op: Ints, lane: int, width: int) -> 
 def _multiply(work: Floats, index: Ids, op: Ints) -> None:
     factors, width = op[FACTORS], padded(op[STATES])
     if factors == 2 and width == LANES:
-        _gather(work, index, op, np.int64(2), np.int64(LANES))
+        _gather(work, index, op, plain(2), plain(LANES))
     elif factors == 3 and width == LANES:
-        _gather(work, index, op, np.int64(3), np.int64(LANES))
+        _gather(work, index, op, plain(3), plain(LANES))
     elif width == LANES:
-        _gather(work, index, op, factors, np.int64(LANES))
+        _gather(work, index, op, factors, plain(LANES))
     elif factors == 2:
-        _gather(work, index, op, np.int64(2), width)
+        _gather(work, index, op, plain(2), width)
     elif factors == 3:
-        _gather(work, index, op, np.int64(3), width)
+        _gather(work, index, op, plain(3), width)
     else:
         for lane in range(0, width, 2 * LANES):  # the last pair may overlap the one before
             _gather_eight(work, index, op, min(lane, width - 2 * LANES), width)
@@ -182,15 +182,15 @@ def _share(work: Floats, index: Ids, op: Ints, shift: int) -> None:
     free, width = op[FREE_FACTORS], padded(op[STATES])
     source = op[VALUES] + (shift if op[NODE] < 0 else 0)  # a node's own were written in place
     if free == 1 and width == LANES:
-        _scatter(work, index, op, source, shift, np.int64(1), np.int64(LANES))
+        _scatter(work, index, op, source, shift, plain(1), plain(LANES))
     elif free == 2 and width == LANES:
-        _scatter(work, index, op, source, shift, np.int64(2), np.int64(LANES))
+        _scatter(work, index, op, source, shift, plain(2), plain(LANES))
     elif free == 3 and width == LANES:
-        _scatter(work, index, op, source, shift, np.int64(3), np.int64(LANES))
+        _scatter(work, index, op, source, shift, plain(3), plain(LANES))
     elif width == LANES:
-        _scatter(work, index, op, source, shift, free, np.int64(LANES))
+        _scatter(work, index, op, source, shift, free, plain(LANES))
     elif width == 2 * LANES:
-        _scatter(work, index, op, source, shift, free, np.int64(2 * LANES))
+        _scatter(work, index, op, source, shift, free, plain(2 * LANES))
     else:
         _scatter(work, index, op, source, shift, free, width)
 
@@ -198,7 +198,7 @@ def _share(work: Floats, index: Ids, op: Ints, shift: int) -> None:
 @inner
 def pad_table(theta: Floats, start: int, height: int, width: int, out: Floats) -> None:
     """Copy a [height, width] table to the start of `out`, padded both ways."""
-    clear(out, np.int64(0), padded(height) * padded(width))
+    clear(out, plain(0), padded(height) * padded(width))
     for j in range(height):
         for k in range(width):
             out[j * padded(width) + k] = theta[start + j * width + k]
@@ -260,7 +260,7 @@ def _descend(space: Workspace, op: Ints, below: Ints, theta: Floats, counts: Flo
             store(table, corner + outputs, c1)
             store(table, corner + 2 * outputs, c2)
             store(table, corner + 3 * outputs, c3)
-    clear(table, np.int64(0), sums)
+    clear(table, plain(0), sums)
     for j in range(own):
         for k in range(above):
             cell = op[TABLE] + j * above + k
@@ -305,7 +305,7 @@ def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -
     """Compute every message and each row's likelihood. Returns the least of those."""
     work, table = space.work, space.table
     likelihood, logs, taken = space.rows[0], space.rows[1], space.rows[2]
-    clear(logs, np.int64(0), logs.size)
+    clear(logs, plain(0), logs.size)
     root = ops[len(ops) - 1]
     rows = root[PATTERNS]
     for number in range(len(ops)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.tree.kernels.jit import inner, kernel
+from latentree.tree.kernels.jit import inner, kernel, plain
 from latentree.tree.kernels.layout import padded
 from latentree.tree.kernels.passes import TINY, clear, pad_table, project
 from latentree.tree.kernels.simd import LANES, at, load, splat, store, total
@@ -40,7 +40,7 @@ def scaled(values: Floats, factors: Floats) -> Floats:
 def through(values: Floats, table: Floats) -> Floats:
     """The matrix product of `values` with an unpadded `table`."""
     height, width = table.shape
-    inputs, outputs, zero = padded(height), padded(width), np.int64(0)
+    inputs, outputs, zero = padded(height), padded(width), plain(0)
     tiles, out = (
         np.empty(inputs * outputs, np.float64),
         np.empty((len(values), outputs), np.float64),
@@ -90,7 +90,7 @@ def column_tally(
     rows, width = ratio.shape
     across, size = first.shape[1], blocks[len(blocks) - 1, 1]
     out = np.empty((across, size, width), np.float64)
-    clear(out, np.int64(0), out.size)
+    clear(out, plain(0), out.size)
     for row in range(rows):
         for a in range(across):
             factor = at(weights, row) * at(first, at(first_ids, row) * across + a)

@@ -1,0 +1,64 @@
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+import latentree as lt
+from latentree.cli import app
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and peers' results."""
+    folder = Path(os.environ.get("LATENTREE_SHARED", ROOT.parent / "shared"))
+    if not (folder / "data").is_dir():
+        reason = f"no public data in {folder}: set LATENTREE_SHARED (see CONTRIBUTING.md)"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def survey():
+    """400 simulated rows: three columns on each of two linked latents."""
+    rng = np.random.default_rng(0)
+    first = rng.random(400) < 0.35
+    second = first ^ (rng.random(400) < 0.25)
+    columns = {}
+    for name, latent in zip("abcdef", [first] * 3 + [second] * 3, strict=True):
+        columns[name] = np.where(latent ^ (rng.random(400) < 0.1), "yes", "no")
+    return pd.DataFrame(columns)
+
+
+@pytest.fixture(scope="session")
+def tree_model(survey):
+    return lt.LatentTree().fit(survey)
+
+
+@pytest.fixture
+def quietly():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lt.Notice)
+        yield
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run the command in an empty folder, and check its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, code=0):
+        result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return invoke

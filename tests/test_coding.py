@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import latentree as lt
+from latentree.tables.coding import Rules, learn_columns
+from latentree.tables.columns import encode
+
+ROWS = 200
+rng = np.random.default_rng(0)
+
+
+def learn(values, name="x", **rules):
+    """The column learned for these values, or None if it was left out."""
+    frame = pd.DataFrame({name: values})
+    frame = frame.assign(a=frame.index % 2, b=frame.index % 3)
+    columns, codes = learn_columns(frame, np.ones(len(frame)), Rules(**rules))
+    np.testing.assert_array_equal(encode(frame, columns), codes)
+    return columns[0] if columns[0].name == name else None
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "notice"),
+    [
+        ("x", rng.permutation(ROWS), "identifiers"),
+        ("x", np.cumsum(rng.integers(1, 99, ROWS)), "identifiers"),
+        ("x", [f"R_{n}" for n in range(ROWS)], "identifiers"),
+        ("household_id", np.arange(400) // 2, "identifiers"),
+        ("ID", [7, 3, 9, 4], "identifiers"),
+        ("x", [f"comment number {n % 150}" for n in range(ROWS)], "free text"),
+        ("x", [f"a rather long remark, the {n}th" for n in range(4)] + [None] * 99, "free text"),
+        ("x", ["same"] * ROWS, "constant"),
+        ("x", [1, None] * 50, "constant"),
+    ],
+)
+def test_columns_that_are_left_out_unless_kept(name, values, notice, recwarn):
+    assert learn(values, name) is None
+    assert notice in str(recwarn.pop(lt.Notice).message)
+    assert learn(values, name, keep=[name]) is not None
+
+
+def test_a_column_without_answers_is_left_out_even_if_kept():
+    with pytest.warns(lt.Notice, match="no answers"):
+        assert learn([None] * 9, keep=["x"]) is None
+
+
+@pytest.mark.parametrize(
+    "values",
+    [range(11), [*range(11)] * 20, [*range(11), 77, 98, 99] * 9, [n / 2 for n in range(21)] * 9],
+)
+def test_a_scale_from_0_to_10_is_never_binned_or_dropped(values):
+    assert len(learn(list(values)).states) == len(set(values))
+
+
+def test_many_numbers_become_even_bins_that_apply_to_new_rows():
+    with pytest.warns(lt.Notice, match="quantile bins: 'x'"):
+        column = learn(np.tile(np.arange(1, 101), 2), bins=4)
+    assert column.states == ("up to 25", "over 25 to 50", "over 50 to 75", "over 75")
+    new = pd.DataFrame({"x": [-5, 25, 25.5, 1e6, None, "over 75"]})
+    assert encode(new, [column])[:, 0].tolist() == [0, 0, 1, 3, 4, 3]
+    assert len(learn(np.tile(np.arange(100), 2), categorical=["x"]).states) == 100
+
+
+def test_distinct_measurements_are_not_identifiers(quietly):
+    assert learn(rng.normal(size=ROWS)).cuts
+    assert learn(rng.choice(200_000, ROWS, replace=False)).cuts
+
+
+def test_one_common_value_leaves_the_other_bins_in_use(quietly):
+    assert learn([0] * 160 + list(range(1, 41))).cuts == (0, 10, 20, 30)
+
+
+def test_text_among_numbers_stays_an_answer_unless_it_is_missing(quietly):
+    values = [*range(50), "refused", 999] * 4
+    assert learn(values).states[-1] == "refused"
+    column = learn(values, missing=["Refused"], missing_in={"x": [999.0]})
+    assert len(column.states) == 5 and column.code("999") == column.code("refused") == 5
+
+
+def test_spellings_of_one_answer():
+    assert learn([1, "1.0", "01", " 2", 10.0, "None"] * 3).states == ("1", "2", "10", "None")
+    with pytest.warns(lt.Notice, match="letter case"):
+        assert learn(["yes", "Yes", "yes", "no"]).states == ("no", "yes")
+    assert len(learn(["yes", "Yes", "yes", "no"], keep_case=True).states) == 3
+    assert len(learn(["AA", "Aa", "aa"] * 2).states) == 3
+
+
+def test_a_categorical_keeps_its_order_and_loses_unused_categories():
+    values = pd.Categorical(["high", "low"] * 3, ["low", "middle", "high"])
+    assert learn(values).states == ("low", "high")
+
+
+def test_too_many_categories():
+    with pytest.raises(lt.InputError, match="256 categories, and the limit is 255"):
+        learn(np.arange(512) // 2, categorical=["x"])
+    assert len(learn([*range(255), None], categorical=["x"]).states) == 255

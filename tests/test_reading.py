@@ -1,0 +1,152 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import latentree as lt
+from latentree.tables import delimited, limits
+from latentree.tables.cells import guarded, unguarded
+
+CLEAN = "name,pet,age,score\nAnn,None,31,1.5\nBob,cat,,2.25\nCy,dog,45,3\n"
+EXPECTED = pd.DataFrame(
+    {
+        "name": ["Ann", "Bob", "Cy"],
+        "pet": ["None", "cat", "dog"],
+        "age": [31, np.nan, 45],
+        "score": [1.5, 2.25, 3],
+    }
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return lt.read_table(tmp_path / name, **options)
+
+    return from_text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ",,\n").replace("score,,", "score"),
+        "\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("cat", '"cat"').replace("45", "45.0"),
+    ],
+)
+def test_forms_of_one_table(read, text):
+    pd.testing.assert_frame_equal(read(text), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("Pet survey\n\n" + CLEAN, "above the header"),
+        ("Pet survey,,,\nWave 2, May\n" + CLEAN, "2 lines above the header"),
+        ("Pets, 2024\n" + CLEAN.replace(",", ";"), "above the header"),
+        (CLEAN.replace("Cy", "name,pet,age,score\nCy"), "repeating the header"),
+        (CLEAN.replace(",,", ",NA,"), "'NA' as missing in 'age'"),
+    ],
+)
+def test_forms_that_get_a_notice(read, text, notice):
+    with pytest.warns(lt.Notice, match=notice):
+        pd.testing.assert_frame_equal(read(text), EXPECTED)
+
+
+def test_gzip_and_other_encodings(read):
+    pd.testing.assert_frame_equal(read(gzip.compress(CLEAN.encode()), "t.csv.gz"), EXPECTED)
+    pd.testing.assert_frame_equal(read(CLEAN.encode("utf-16"), encoding="utf-16"), EXPECTED)
+
+
+def test_na_can_be_an_answer(read):
+    assert list(read("country,x\nNA,1\nZA,N/A\n", keep_na=True).country) == ["NA", "ZA"]
+
+
+def test_identifiers_keep_their_digits(read):
+    frame = read("a,b\n007,12345678901234567890\n008,12345678901234567891\n")
+    assert frame.iloc[1].tolist() == ["008", "12345678901234567891"]
+
+
+def test_thousands_and_decimal_marks(read):
+    assert list(read('a,b\n"1,200",x\n950,y\n').a) == [1200, 950]
+    assert list(read("a;b\n1.200;0,5\n950;2\n").a) == [1200, 950]
+    assert list(read('a,b\n"1,2",x\n3,y\n').a) == ["1,2", "3"]
+    with pytest.warns(lt.Notice, match="read as decimals"):
+        assert list(read("a;b\n1,200;x\n950;y\n").a) == [1.2, 950]
+
+
+def test_an_unnamed_column_is_kept(read):
+    assert list(read(",a,b\n0,x,y\n1,y,x\n").columns) == ["column 1", "a", "b"]
+
+
+def test_a_qualtrics_export(shared):
+    with pytest.warns(lt.Notice, match="Qualtrics"):
+        assert lt.read_table(shared / "data/surveys/qualtrics_sample.csv").shape == (1, 20)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n , ,\n", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,b, a\n1,2,3\n", "Repeated column names: 'a'"),
+        ("yes,no\nno,no\nyes,yes\n", "no header"),
+        (CLEAN + "Di,cat\n", "line 5 has 2 cells"),
+        (CLEAN + "Di,cat,1,2,3\n", "line 5 has 5 cells"),
+        (CLEAN.replace("cat", '"cat'), "line 3.*quote"),
+        ("a,b\né,1\n".encode("cp1252"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (",".join(map(str, range(5001))) + "\n", "limit is 5,000"),
+    ],
+)
+def test_bad_files(read, content, message):
+    with pytest.raises(lt.InputError, match=message):
+        read(content)
+
+
+def test_bad_paths_and_containers(read, tmp_path):
+    for action, message in [
+        (lambda: lt.read_table(tmp_path / "absent.csv"), "Cannot read"),
+        (lambda: lt.read_table(tmp_path), "Cannot read"),
+        (lambda: read(CLEAN, "t.csv.gz"), "not gzip"),
+        (lambda: read(gzip.compress(CLEAN.encode())[:-12], "t.csv.gz"), "damaged"),
+        (lambda: read(CLEAN, encoding="klingon"), "Unknown text encoding"),
+        (lambda: read(b"PK", "t.xlsx"), "not a CSV file"),
+    ]:
+        with pytest.raises(lt.InputError, match=message):
+            action()
+
+
+def test_files_past_the_limits(read, monkeypatch):
+    with pytest.raises(lt.InputError, match="line 1 is past the limit"):
+        read(gzip.compress(b"x" * (limits.LONGEST_LINE + 1)), "t.csv.gz")
+    monkeypatch.setattr(limits, "MOST_ROWS", 2)
+    with pytest.raises(lt.InputError, match="limit of 2 rows"):
+        read(CLEAN)
+
+
+def test_chunks_join_up(read, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 8)
+    pd.testing.assert_frame_equal(read(CLEAN), EXPECTED)
+
+
+@given(st.text("'=+-@1a.", max_size=4))
+def test_the_guard_against_formulas_is_undone_on_reading(text):
+    assert unguarded(guarded(text)) == text
+    assert not guarded(text).startswith(("=", "@"))

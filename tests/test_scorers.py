@@ -1,0 +1,125 @@
+"""The operators, and the two ways to score them."""
+
+from itertools import combinations
+
+import naive
+import numpy as np
+import pytest
+from naive import GO, random_rows, random_tree
+from numpy.testing import assert_allclose
+from scipy.stats import chi2_contingency
+
+from latentree.search import moves
+from latentree.search.completion import DataCompletion
+from latentree.search.moves import Operator
+from latentree.search.patches import patch_for
+from latentree.search.restricted import RestrictedLikelihood
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.circuit import Effort
+from latentree.tree.em import refit
+from latentree.tree.regular import absorbed, regularised, state_limit
+
+BOUNDED = [
+    op for op in Operator if op not in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION)
+]
+
+
+@pytest.fixture(scope="module", params=range(3))
+def fitted(request):
+    rng = np.random.default_rng(request.param)
+    tree = random_tree(rng, 3, 9, most_states=3 + request.param, sharpness=2)
+    rows = random_rows(tree, rng, 300)
+    return refit(tree, rows, Effort(20, 0.0), GO), rows
+
+
+def candidates(tree, operator):
+    found = []
+    for site in tree.latents:
+        found += moves.state_introductions(tree, site) + moves.node_introductions(tree, site)
+        found += moves.simplifications(tree, site)
+        found += [m for node in tree.neighbours[site] for m in moves.relocations(tree, site, node)]
+    chosen = [move for move in found if move.operator == operator]
+    assert chosen
+    return [(move, patch_for(tree, move, lambda: np.random.default_rng(0))) for move in chosen]
+
+
+@pytest.mark.parametrize("operator", Operator)
+def test_proposition_1_restricted_likelihood_is_a_lower_bound(fitted, operator):
+    fit, rows = fitted
+    scorer = RestrictedLikelihood(Beliefs(fit.tree, rows), GO)
+    for move, patch in candidates(fit.tree, operator):
+        gain, theta = scorer.gain(move, patch)
+        candidate = patch.applied(fit.tree, theta)
+        restricted = fit.log_likelihood + gain
+        assert restricted == pytest.approx(Beliefs(candidate, rows).scores @ rows.weights, abs=1e-6)
+        if all(candidate.children[latent] for latent in candidate.latents):
+            assert restricted <= refit(candidate, rows, Effort(30, 0.0), GO).log_likelihood + 1e-6
+
+
+@pytest.mark.parametrize("operator", BOUNDED)
+def test_proposition_2_data_completion_is_a_lower_bound(fitted, operator):
+    fit, rows = fitted
+    scorer = DataCompletion(Beliefs(fit.tree, rows))
+    for move, patch in candidates(fit.tree, operator):
+        gain, theta = scorer.gain(move)
+        candidate = patch.applied(fit.tree, theta)
+        own = refit(candidate, rows, Effort(0, 0.0), GO).log_likelihood
+        assert fit.log_likelihood + gain <= own + 1e-6
+        assert own <= refit(candidate, rows, Effort(30, 0.0), GO).log_likelihood
+
+
+@pytest.mark.parametrize("operator", Operator)
+def test_moves_add_the_parameters_that_they_claim(fitted, operator):
+    tree = fitted[0].tree
+    for move, patch in candidates(tree, operator):
+        added = patch.applied(tree, patch.starts[0]).n_parameters - tree.n_parameters
+        assert moves.added_parameters(tree, move) == added
+
+
+def test_completed_counts_equal_the_enumerated_ones(fitted):
+    fit, rows = fitted
+    scorer = DataCompletion(Beliefs(fit.tree, rows))
+    for latent in fit.tree.latents:
+        for node in set(fit.tree.parent) - {latent}:
+            expected = naive.counts(fit.tree, rows, latent, node)
+            assert_allclose(scorer.counts(latent, node), expected, atol=1e-7)
+
+
+def test_g_squared_equals_scipys_on_the_completed_data(fitted):
+    fit, rows = fitted
+    scorer = DataCompletion(Beliefs(fit.tree, rows))
+    for site, around in fit.tree.neighbours.items():
+        for a, b in combinations(around, 2):
+            layers = naive.counts(fit.tree, rows, site, a, b) + 1e-30
+            expected = sum(chi2_contingency(t, False, "log-likelihood").statistic for t in layers)
+            assert scorer.dependence(site)[a, b][0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_relocation_never_enters_its_own_branch(fitted):
+    tree = fitted[0].tree
+    for move, patch in candidates(tree, Operator.NODE_RELOCATION):
+        moved = patch.applied(tree, patch.starts[0])
+        assert len(moved.order) == len(tree.order)
+        assert move.first in moved.neighbours[move.second]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_repair_gives_a_regular_tree_that_is_no_larger(seed):
+    rng = np.random.default_rng(seed)
+    tree = random_tree(rng, 5, int(rng.integers(5, 9)), most_states=6)
+    repaired = regularised(tree)
+    assert repaired.n_parameters <= tree.n_parameters
+    for latent, around in repaired.neighbours.items():
+        sizes = sorted(repaired.states[node] for node in around)
+        assert repaired.states[latent] <= np.prod(sizes[:-1])
+        if len(around) == 2:
+            assert repaired.states[latent] < sizes[0] and max(around) >= tree.columns
+
+
+def test_removing_a_latent_that_is_no_bottleneck_loses_nothing():
+    rng = np.random.default_rng(0)
+    tree = random_tree(rng, 2, 3, most_states=2)
+    assert tree.neighbours[4] == [1, 3] and state_limit(tree, 4) == 1
+    rows = random_rows(tree, rng)
+    assert regularised(tree).latents == [3]
+    assert_allclose(naive.scores(absorbed(tree, 4, 3), rows), naive.scores(tree, rows))

@@ -1,0 +1,143 @@
+import json
+import threading
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+
+import latentree as lt
+from latentree.workers import Workers
+
+
+def test_it_finds_both_latents(tree_model):
+    parents = tree_model.parents_
+    assert [parents[column] for column in "abcdef"] == ["Y1"] * 3 + ["Y2"] * 3
+    assert tree_model.n_parameters_ == 15 and tree_model.converged_
+    assert tree_model.bic_ == pytest.approx(-2 * tree_model.log_likelihood_ + 15 * np.log(400))
+    assert tree_model.bic_ < tree_model.classes_bic_
+
+
+def test_data_completion_finds_them_too(survey, tree_model):
+    assert lt.LatentTree(method="dc").fit(survey).bic_ == pytest.approx(tree_model.bic_, abs=0.01)
+
+
+def test_the_steps_lead_from_a_start_to_the_model(tree_model):
+    steps = tree_model.steps_
+    assert list(steps.action[:2]) == ["start", "node introduction"]
+    assert (steps.gain[1:][steps.action != "shake"] > 0).all()
+    assert steps.bic.iloc[-1] == pytest.approx(tree_model.bic_, abs=0.3)
+
+
+@pytest.mark.parametrize("method", ["rl", "dc"])
+def test_the_true_shape_of_a_synthetic_tree(shared, method):
+    truth = json.loads((shared / "data/trees/synth12_truth.json").read_text())
+    frame = lt.read_table(shared / "data/trees/synth12_train_5k.csv.gz")
+    model = lt.LatentTree(method=method).fit(frame)
+    true_parents = {node["name"]: node["parent"] for node in truth["nodes"]}
+    assert naive.splits(model.parents_, frame.columns) == naive.splits(true_parents, frame.columns)
+    assert model.log_likelihood_ >= truth["sets"]["train_5k"]["log_likelihood"]
+
+
+@pytest.mark.parametrize("name", ["trees/hannover", "trees/house_building", "surveys/gss82"])
+def test_never_worse_than_the_best_latent_class_model(shared, name):
+    frame = lt.read_table(shared / f"data/{name}.csv")
+    best = min(lt.LatentClasses(classes).fit(frame).bic_ for classes in range(1, 7))
+    model = lt.LatentTree().fit(frame)
+    assert model.classes_bic_ == pytest.approx(best, abs=1e-3)
+    assert model.bic_ <= best + 1e-3
+
+
+def test_every_published_latent_class_fit(shared):
+    for peer in pd.read_csv(shared / "reference/latent_class_peers.csv").itertuples():
+        frame = lt.read_table(shared / f"data/surveys/{peer.dataset}.csv")
+        if peer.items.startswith("first"):
+            frame = frame.iloc[:, : int(peer.items.split()[1])]
+        model = lt.LatentClasses(peer.classes).fit(frame.drop(columns="party", errors="ignore"))
+        assert model.log_likelihood_ == pytest.approx(peer.log_likelihood, abs=0.001), peer
+        assert model.n_parameters_ == peer.parameters and model.converged_
+        expected = -2 * peer.log_likelihood + peer.parameters * np.log(peer.rows)
+        assert model.bic_ == pytest.approx(expected, abs=0.002)
+
+
+def test_the_count_of_starts_tells_an_easy_optimum_from_a_hard_one(shared):
+    votes = lt.read_table(shared / "data/surveys/house_votes84.csv").drop(columns="party")
+    assert lt.LatentClasses(2).fit(votes).n_starts_at_best_ == 100
+    assert 1 < lt.LatentClasses(4).fit(votes).n_starts_at_best_ < 60
+
+
+def test_two_columns(survey):
+    model = lt.LatentTree().fit(survey[["a", "b"]])
+    shares = survey.value_counts(["a", "b"])
+    assert model.log_likelihood_ == pytest.approx((shares * np.log(shares / 400)).sum(), abs=1e-3)
+
+
+def test_columns_that_depend_on_nothing(survey):
+    noise = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (400, 4)), columns=list("wxyz"))
+    alone = lt.LatentTree().fit(noise)
+    assert alone.n_parameters_ == 8 and "Unrelated" in alone.summary()
+    mixed = lt.LatentTree().fit(survey.join(noise))
+    assert mixed.n_parameters_ == 15 + 8
+    assert {mixed.parents_[column] for column in noise} == {"Y3"}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_awkward_little_tables(seed, quietly):
+    rng = np.random.default_rng(seed)
+    shape = int(rng.integers(4, 60)), int(rng.integers(2, 9))
+    cells = rng.integers(0, rng.integers(2, 6, shape[1]), shape).astype(float)
+    cells[:, -1] = cells[:, 0]
+    cells[rng.random(shape) < 0.2] = np.nan
+    cells[:2] = [[0], [1]]
+    frame = pd.DataFrame(cells).assign(same=1)
+    weights = rng.integers(1, 50, shape[0]) if seed % 2 else np.ones(shape[0])
+    model = lt.LatentTree(method="dc" if seed % 3 == 0 else "rl", keep="same")
+    model.fit(frame, sample_weight=weights)
+    assert model.score_samples(frame) @ weights == pytest.approx(model.log_likelihood_)
+    assert model.bic_ <= model.classes_bic_ + 1e-6
+
+
+def test_any_thread_count_gives_the_same_file(tmp_path):
+    rng = np.random.default_rng(0)
+    tree = naive.random_tree(rng, 3, 10, most_states=3, sharpness=2)
+    cells = naive.draw(tree, 6000, rng).T
+    for kind in (lt.LatentTree(), lt.LatentClasses(4, n_starts=10)):
+        files = []
+        for threads in (1, 2, 5):
+            kind.set_params(n_jobs=threads).fit(cells).save(tmp_path / "model.json")
+            files.append((tmp_path / "model.json").read_text())
+        assert files[0] == files[1] == files[2]
+
+
+def test_states_come_in_the_same_order_for_any_seed(survey, tree_model):
+    for seed in (1, 2):
+        other = lt.LatentTree(random_state=seed).fit(survey)
+        np.testing.assert_allclose(other.transform(survey), tree_model.transform(survey), atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [lt.LatentTree, lt.LatentClasses])
+def test_the_time_limit_keeps_a_usable_model(kind):
+    cells = np.random.default_rng(0).integers(0, 3, (5000, 60))
+    with pytest.warns(lt.Notice, match="cut short by the time limit"):
+        model = kind(time_limit=1e-3).fit(cells)
+    assert not model.converged_
+    assert model.score_samples(cells).sum() == pytest.approx(model.log_likelihood_)
+
+
+def test_progress_arrives_in_the_callers_thread_and_never_worsens(survey):
+    seen = []
+    lt.LatentTree(progress=lambda p: seen.append((threading.get_ident(), p.bic))).fit(survey)
+    threads, bics = zip(*seen, strict=True)
+    assert set(threads) == {threading.get_ident()}
+    assert list(bics) == sorted(bics, reverse=True) and bics[-1] < bics[0]
+
+
+def test_nested_maps_keep_their_order_and_pass_on_errors():
+    workers = Workers(3)
+
+    def row(a):
+        return workers.map(lambda b: a * b, range(20))
+
+    assert workers.map(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
+    with pytest.raises(ZeroDivisionError):
+        workers.map(lambda a: workers.map(lambda b: 1 / (a - b - 3), range(5)), range(5))

@@ -1,0 +1,115 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import latentree as lt
+from latentree.files import writing
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def minimal():
+    return {
+        "format": "latentree-model",
+        "version": 1,
+        "nodes": [
+            {
+                "name": "Y1",
+                "parent": None,
+                "latent": True,
+                "states": ["1", "2"],
+                "table": [[0.4, 0.6]],
+            },
+            {
+                "name": "smokes",
+                "parent": "Y1",
+                "latent": False,
+                "states": ["no", "yes"],
+                "table": [[1, 0], [0.3, 0.7]],
+            },
+        ],
+    }
+
+
+@pytest.mark.parametrize("kind", [lt.LatentTree, lt.LatentClasses])
+@pytest.mark.parametrize("name", ["model.json", "model.json.gz"])
+def test_a_saved_model_comes_back_whole(kind, name, survey, tmp_path, quietly):
+    frame = survey.assign(age=np.arange(400) % 100)
+    model = kind(missing=[99]).fit(frame)
+    model.save(tmp_path / name)
+    loaded = lt.load(tmp_path / name)
+    assert type(loaded) is kind and loaded.summary() == model.summary()
+    assert (loaded.bic_, loaded.converged_) == (model.bic_, True)
+    np.testing.assert_array_equal(loaded.transform(frame), model.transform(frame))
+    loaded.save(tmp_path / f"again-{name}")
+    assert (tmp_path / f"again-{name}").read_bytes() == (tmp_path / name).read_bytes()
+
+
+def test_version_1_still_opens():
+    model = lt.load(FIXTURES / "model-v1.json")
+    frame = lt.read_table(Path(__file__).parent.parent / "examples/anes96.csv")
+    assert model.score_samples(frame).sum() == pytest.approx(model.log_likelihood_, abs=1e-6)
+    assert model.steps_.action[0] == "start" and model.bic_ < model.classes_bic_
+
+
+def test_a_file_written_by_hand(tmp_path):
+    (tmp_path / "m.json").write_text(json.dumps(minimal()))
+    model = lt.load(tmp_path / "m.json")
+    frame = pd.DataFrame({"smokes": ["no", "yes"]})
+    np.testing.assert_allclose(np.exp(model.score_samples(frame)), [0.58, 0.42])
+    assert model.n_parameters_ == 3 and "smokes" in model.summary()
+
+
+@pytest.mark.parametrize(
+    ("node", "change", "message"),
+    [
+        (None, {"version": 2}, "newer latentree"),
+        (None, {"version": "1"}, "damaged"),
+        (None, {"format": "other"}, "not a latentree model"),
+        (None, {"nodes": []}, "damaged"),
+        (None, {"nodes": [1]}, "damaged"),
+        (None, {"latents": ["Z"]}, "damaged"),
+        (None, {"fit": {"rows": "many"}}, "damaged"),
+        (0, {"parent": "Y1", "table": [[1, 0], [0, 1]]}, "one root"),
+        (0, {"parent": "smokes"}, "latent parent"),
+        (1, {"parent": None}, "latent parent"),
+        (1, {"parent": ["Y1"]}, "latent parent"),
+        (1, {"name": "Y1"}, "same name"),
+        (1, {"latent": True}, "no children"),
+        (1, {"states": ["no", "no"]}, "different states"),
+        (1, {"cuts": [1, 2]}, "cuts"),
+        (1, {"table": [[0.5, 0.5]]}, "2 rows of 2"),
+        (1, {"table": [[0.5, 0.6], [0.5, 0.5]]}, "add up to 1"),
+        (1, {"table": [[1.5, -0.5], [0.5, 0.5]]}, "probability"),
+        (1, {"table": [[float("nan"), 1], [0.5, 0.5]]}, "probability"),
+        (1, {"table": [[10**400, 1], [0.5, 0.5]]}, "probability"),
+    ],
+)
+def test_damaged_and_newer_files(tmp_path, node, change, message):
+    document = minimal()
+    (document if node is None else document["nodes"][node]).update(change)
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    with pytest.raises(lt.InputError, match=message):
+        lt.load(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b'{"format": "lat', b"\xff\xfe\x00", b"[" * 100_000, b"[]"], ids=len
+)
+def test_files_that_are_no_model(tmp_path, content):
+    (tmp_path / "m.json").write_bytes(content)
+    with pytest.raises(lt.InputError, match="model file"):
+        lt.load(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, fault):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises((KeyboardInterrupt, lt.InputError)), writing(path) as stream:
+        stream.write("new" * 10_000)
+        raise fault
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
