@@ -1,5 +1,6 @@
 """The `latentree` command. Heavy libraries are imported only once a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -161,4 +162,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    app(prog_name="latentree")
+    # The imports make many lasting objects, and sweeping them again and again is slow.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="latentree")
+    finally:
+        gc.freeze()

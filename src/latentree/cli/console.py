@@ -67,7 +67,7 @@ def reporting() -> Iterator[ProgressLine]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", Notice)
-        warnings.showwarning = show  # type: ignore[assignment]
+        warnings.showwarning = show
         try:
             try:
                 yield progress

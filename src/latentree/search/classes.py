@@ -1,6 +1,6 @@
 """Latent class analysis: trees with one latent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.search.context import Context, Purpose
-from latentree.search.patches import split_state
+from latentree.search.patches import merge_states, split_state
 from latentree.tree.circuit import Effort
 from latentree.tree.em import FINAL, Fit, Fitter, refit, revived
 from latentree.tree.regular import MOST_STATES, most_states
@@ -22,6 +22,7 @@ NEARLY_BEST = 0.05  # starts this near are finished before they are compared
 
 SCAN_STARTS = 8  # for each number of classes: this many by splitting a class of the last
 FEW_CLASSES = 8  # up to here as many at random too; beyond, splitting does better
+SCAN_SWEEPS = 7
 SCAN_PATIENCE = 2  # numbers of classes tried past the best
 
 CONFIRM_CELLS = 2e7  # rows x columns x classes x starts; large tables get fewer starts
@@ -72,22 +73,42 @@ def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
 
 
 def scan_classes(context: Context) -> Fit:
-    """The latent class model with the best score, found by adding one class at a time."""
+    """The latent class model with the best score, over all numbers of classes.
+
+    It adds one class at a time until it is past the best, then merges its way back, and goes to
+    and fro like that for as long as it gains.
+    """
     rows, workers = context.rows, context.workers
+    effort = Effort(steps=100, tolerance=class_price(rows) / 500, heat=6)
+    most = min(most_states(rows.states), MOST_STATES)
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
-    effort = Effort(steps=100, tolerance=class_price(rows) / 300, heat=6)
-    for classes in range(2, min(most_states(rows.states), MOST_STATES) + 1):
-        if workers.stopped or classes > class_count(best) + SCAN_PATIENCE:
+    for sweep in range(SCAN_SWEEPS):
+        before, step = best, -1 if sweep % 2 else 1
+        while not workers.stopped:
+            classes = class_count(last) + step
+            if not 2 <= classes <= most or (classes - class_count(best)) * step > SCAN_PATIENCE:
+                break
+            fitter = Fitter(independent(rows, classes), rows)
+            starts = _scan_starts(
+                last.tree, classes, rows, context.rng(Purpose.SCAN, sweep, classes)
+            )
+            last = _best(fitter.fit(revived(theta, rows), effort, workers.stop) for theta in starts)
+            best = _best([best, last])
+            workers.report(f"Trying {classes} latent classes", best.bic)
+        if sweep > 1 and best.score < before.score + 2 * effort.tolerance:
             break
-        rng = context.rng(Purpose.SCAN, classes)
-        starts = [split_state(last.tree, last.tree.root, rng, SCAN_STARTS).starts]
-        if classes <= FEW_CLASSES:
-            starts.append(np.array([random_start(rows, classes, rng) for _ in range(SCAN_STARTS)]))
-        fitter = Fitter(independent(rows, classes), rows)
-        last = _best(fitter.fit(revived(theta, rows), effort, workers.stop) for theta in starts)
-        best = _best([best, last])
-        workers.report(f"Trying {classes} latent classes", best.bic)
     return refit(best.tree, rows, EACH_START, workers.stop)
+
+
+def _scan_starts(
+    tree: Tree, classes: int, rows: Rows, rng: np.random.Generator
+) -> Iterator[Floats]:
+    if classes < tree.states[tree.root]:
+        yield merge_states(tree, tree.root, SCAN_STARTS // 2).starts
+        return
+    yield split_state(tree, tree.root, rng, SCAN_STARTS).starts
+    if classes <= FEW_CLASSES:
+        yield np.array([random_start(rows, classes, rng) for _ in range(SCAN_STARTS)])
 
 
 def confirm_classes(context: Context, scanned: Fit) -> Fit:

@@ -160,7 +160,7 @@ class DataCompletion:
     def _delete_state(self, site: int) -> tuple[float, Floats]:
         tree = self._tree
         states, around = tree.states[site], tree.neighbours[site]
-        membership = merging(states, *closest_states(tree, site)[0])
+        membership = merging(states, closest_states(tree, site)[0])
         posterior = self._beliefs.posterior(site)
         sizes = rowwise.summed(posterior, self._weights)[None, :states]
         counts = [sizes @ membership, *(membership.T @ self.counts(site, node) for node in around)]

@@ -8,7 +8,7 @@ import numpy as np
 from latentree.search import classes as lca
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
-from latentree.search.east import FULL_EM, Search, settle
+from latentree.search.east import FULL_EM, SAME, Search, settle
 from latentree.search.shakes import Shake, shakes_for
 from latentree.search.steps import Step, record
 from latentree.tree.em import FINAL, Fit, Fitter, refit
@@ -16,16 +16,16 @@ from latentree.tree.em import FINAL, Fit, Fitter, refit
 FIRST_STARTS = 4  # for the tables of the tree with one two-state latent
 BATCH = 2  # shakes tried at once; fixed, so that the thread count changes nothing
 PATIENCE = 20  # shakes in a row that may fail
-SAME = 0.15  # optima whose scores differ by less count as one
-# Shakes may do this many times the work of the first search, and at least the minimum.
-SHAKE_SHARE, LEAST_SHAKE_WORK = 3, 1_500
-CONTENDING = 1  # a start stays in the running within this many latent classes' price of the best
+# Shakes may do three times the work of the first search: on small tables at least LEAST_WORK, and
+# on large ones at most EXTRA_WORK more than that search.
+LEAST_WORK, EXTRA_WORK = 1_500, 6_000
+CONTENDING = 0.5  # a start stays in the running within this share of a latent class's price
 
 
 class Route(NamedTuple):
     fit: Fit
     steps: list[Step]  # from the start that led to it
-    work: int = 0
+    work: float = 0
 
 
 class Discovery(NamedTuple):
@@ -43,13 +43,13 @@ def discover(context: Context, method: Method) -> Discovery:
     ]
     first, (classes, _, _) = workers.map(lambda opening: opening(), openings)
     margin = CONTENDING * lca.class_price(rows)
-    if classes.score > first.fit.score - 2 * margin:
+    if classes.score > first.fit.score - margin:
         classes = lca.confirm_classes(context, classes)
     second = _search(context, method, classes, "the best latent class model", 1, first.fit.score)
     routes = sorted([first, second], key=lambda route: -route.fit.score)
     if not SAME < routes[0].fit.score - routes[1].fit.score < margin:
         del routes[1]
-    budget = max(SHAKE_SHARE * first.work, LEAST_SHAKE_WORK) // len(routes)
+    budget = max(min(3 * first.work, first.work + EXTRA_WORK) / len(routes), LEAST_WORK)
     shaken = [_shake(context, method, route, number, budget) for number, route in enumerate(routes)]
     best = max(shaken, key=lambda route: route.fit.score)
     return Discovery(refit(best.fit.tree, rows, FINAL, workers.stop), best.steps, classes)
@@ -74,7 +74,7 @@ def _search(
     return Route(search.fit, steps, search.work)
 
 
-def _shake(context: Context, method: Method, best: Route, number: int, budget: int) -> Route:
+def _shake(context: Context, method: Method, best: Route, number: int, budget: float) -> Route:
     """Shake the tree and search again near the damage, over and over, keeping what gains."""
     workers = context.workers
 

@@ -19,6 +19,8 @@ LEAST_GAIN = 0.05  # in score; less may be only EM converging further
 FAILURES = 6  # a phase ends when this many candidates in a row fail full EM, or one per latent
 # A run that is behind is dropped when repeating its last PACE steps CATCH_UP times falls short.
 PACE, CATCH_UP = 4, 4
+CELLS_PER_CALL = 40_000  # arithmetic that takes about as long as setting up one candidate
+SAME = 0.15  # optima whose scores differ by less count as one
 
 Proposer = Callable[[Judge, int], list[Move]]
 PHASES: tuple[Proposer, ...] = (Judge.expansions, Judge.adjustments, Judge.simplifications)
@@ -34,7 +36,9 @@ def _surroundings(tree: Tree) -> Surroundings:
 
 def settle(trees: Iterable[Tree], context: Context, to_beat: float = -np.inf) -> Fit:
     """Repair trees of one shape, and run full EM from the tables of each."""
-    regular = [regularised(tree).centred() for tree in trees]
+    # Rooted at the centre of the columns' entropy, branches have the fewest distinct patterns.
+    regular = [regularised(tree) for tree in trees]
+    regular = [tree.rerooted(tree.centre(tree.root, context.rows.entropies)) for tree in regular]
     fitter = Fitter(regular[0], context.rows)
     alike = [tree for tree in regular if tree.parent == fitter.shape.parent]
     starts = np.array([fitter.theta(tree) for tree in alike if tree.states == fitter.shape.states])
@@ -45,7 +49,8 @@ class Search:
     """One run of EAST from one start. `fit` is its best model so far.
 
     Given a tree that is already `searched`, it looks only where its own tree differs from that.
-    Given a `rival` score, it gives up once it has no prospect of reaching that.
+    Given a `rival` score, it gives up once it has no prospect of reaching that, or arrives at
+    that very optimum.
     """
 
     def __init__(
@@ -58,7 +63,7 @@ class Search:
         rival: float = -np.inf,
     ) -> None:
         self.fit = start
-        self.work = 0  # candidates scored or fitted
+        self.work = 0.0  # candidates scored or fitted, the larger ones counting for more
         self._scores = [start.score]
         self._context = context
         self._method: Method = method
@@ -89,7 +94,7 @@ class Search:
         return self._judge
 
     def _over(self) -> bool:
-        if self._context.workers.stopped:
+        if self._context.workers.stopped or abs(self.fit.score - self._rival) < SAME:
             return True
         if len(self._scores) <= PACE:
             return False
@@ -127,8 +132,12 @@ class Search:
                 return
             yield taken[1]
 
+    def _work_of(self, move: Move) -> float:
+        states = self.fit.tree.states[move.site]
+        return 1 + len(self._context.rows) * states * (states + 4) / CELLS_PER_CALL
+
     def _score(self, options: list[Move]) -> list[Candidate]:
-        self.work += len(options)
+        self.work += sum(map(self._work_of, options))
         return self.judge.score_all(options)
 
     def _take_best(self, queue: list[Candidate], failures: int) -> tuple[Move, Step] | None:
@@ -139,7 +148,7 @@ class Search:
             if best.basis is not before.tree:
                 queue += self._score([move])
                 continue
-            self.work += 1
+            self.work += self._work_of(move)
             trees = (best.patch.applied(before.tree, theta) for theta in best.patch.starts)
             after = settle(trees, self._context, before.score)
             if after.score > before.score + LEAST_GAIN:

@@ -85,11 +85,11 @@ def split_state(tree: Tree, site: int, rng: np.random.Generator, count: int | No
     return Patch(links, starts.reshape(count, -1), True)
 
 
-def merge_states(tree: Tree, site: int) -> Patch:
+def merge_states(tree: Tree, site: int, count: int = MERGERS) -> Patch:
     star, states = _star(tree, site), tree.states[site]
     starts = []
-    for pair in closest_states(tree, site)[:MERGERS]:
-        membership = merging(states, *pair)
+    for pair in closest_states(tree, site)[:count]:
+        membership = merging(states, pair)
         merged = star @ normalised(membership.T * star[0]).T
         merged[0] = star[0] @ membership
         starts.append(merged.ravel())

@@ -67,13 +67,8 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     for name in names:
         series = frame[name]
         which, labels = distinct_answers(series)
-        answers = _Answers(
-            name,
-            labels,
-            np.bincount(which, counts, len(labels)).astype(float),
-            missing[name],
-            rules,
-        )
+        totals = np.bincount(which, counts, len(labels)).astype(float)
+        answers = _Answers(name, labels, totals, missing[name], rules)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
             events[reason].append(name)

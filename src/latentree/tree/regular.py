@@ -58,9 +58,17 @@ def _repair(tree: Tree) -> Tree | None:
 
 def reduced(tree: Tree, latent: int, states: int) -> Tree:
     """Merge a latent's closest states until it has this many."""
-    while tree.states[latent] > states:
-        pair = closest_states(tree, latent)[0]
-        tree = tree.regrouped(latent, merging(tree.states[latent], *pair))
+    while (now := tree.states[latent]) > states:
+        wanted = (now - states + 2) // 3  # several at once while there is far to go
+        pairs: list[tuple[int, int]] = []
+        used: set[int] = set()
+        for pair in closest_states(tree, latent):
+            if used.isdisjoint(pair):
+                pairs.append(pair)
+                used.update(pair)
+            if len(pairs) == wanted:
+                break
+        tree = tree.regrouped(latent, merging(now, *pairs))
     return tree
 
 
@@ -75,22 +83,23 @@ def absorbed(tree: Tree, latent: int, host: int) -> Tree:
     return tree.edited(host, moved, [latent])
 
 
-def merging(states: int, first: int, second: int) -> Floats:
-    """The [old state, new state] membership that merges `second` into the earlier `first`."""
+def merging(states: int, *pairs: tuple[int, int]) -> Floats:
+    """The [old state, new state] membership that merges each pair's second into its first."""
     membership = np.eye(states)
-    membership[second, first] = 1
-    return np.delete(membership, second, axis=1)
+    for first, second in pairs:
+        membership[second, first] = 1
+    return np.delete(membership, [second for _, second in pairs], axis=1)
 
 
 def closest_states(tree: Tree, latent: int) -> list[tuple[int, int]]:
     """Pairs of states, by how little information about the neighbours their merger would lose."""
-    sizes = tree.marginal(latent)
+    sizes = tree.marginal(latent) + 1e-300
     tables = [tree.conditional(latent, node) for node in tree.neighbours[latent]]
     joint = np.hstack(tables) * sizes[:, None] + 1e-300
-    sizes = sizes + 1e-300
-    both = joint[:, None] + joint
-    merged = (both * np.log(both / (sizes[:, None] + sizes)[..., None])).sum(axis=2)
-    apart = merged.diagonal() / 2
-    loss = (apart[:, None] + apart - merged).tolist()
-    pairs = [(a, b) for b in range(len(sizes)) for a in range(b)]
-    return sorted(pairs, key=lambda pair: loss[pair[0]][pair[1]])
+    apart = (joint * np.log(joint / sizes[:, None])).sum(axis=1)
+    pairs, losses = [], []
+    for second in range(1, len(sizes)):
+        both, size = joint[:second] + joint[second], sizes[:second, None] + sizes[second]
+        losses.append(apart[:second] + apart[second] - (both * np.log(both / size)).sum(axis=1))
+        pairs += [(first, second) for first in range(second)]
+    return [pairs[place] for place in np.argsort(np.concatenate(losses), kind="stable").tolist()]

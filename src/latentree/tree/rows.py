@@ -44,6 +44,10 @@ class Rows:
         ]
         return [count / count.sum() for count in counts]
 
+    @cached_property
+    def entropies(self) -> list[float]:
+        return [-float((shares * np.log(shares)).sum()) for shares in self.frequencies]
+
 
 def distinct_rows(codes: Bytes) -> tuple[Bytes, Ints]:
     """The distinct rows of `codes` [row, column], and which of them each row is."""

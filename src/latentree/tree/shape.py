@@ -1,6 +1,6 @@
 """A latent tree: its shape and its probability tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -126,22 +126,17 @@ class Tree:
         """The same distribution, with another latent as the root."""
         return self if root == self.root else self.edited(root, {})
 
-    def centre(self, top: int) -> int:
-        """The latent at or beneath `top` where no branch has over half of the columns there.
-
-        Of two such neighbours, it is the one on the side of the first column.
-        """
-        size = dict.fromkeys(self.latents, 0.0)
+    def centre(self, top: int, weights: Sequence[float]) -> int:
+        """The latent at or beneath `top` where no branch has over half of the columns' weight."""
+        size = dict.fromkeys(self.latents, 0.0) | dict(enumerate(weights))
         for node in reversed(self.order[1:]):
-            size[self.parent[node]] += size.get(node, 1 + 0.25 * 0.5**node)
+            size[self.parent[node]] += size[node]
         node = top
-        while heavy := [n for n in self.children[node] if 2 * size.get(n, 0) > size[top]]:
+        while heavy := [
+            n for n in self.children[node] if n >= self.columns and 2 * size[n] > size[top]
+        ]:
             node = heavy[0]
         return node
-
-    def centred(self) -> "Tree":
-        """Rooted at the centre, where the branches' patterns repeat the most."""
-        return self.rerooted(self.centre(self.root))
 
     def regrouped(self, node: int, membership: Floats) -> "Tree":
         """Reorder or merge a latent's states. `membership` is 0/1, [old state, new state]."""

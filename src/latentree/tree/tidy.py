@@ -39,13 +39,14 @@ def standard_form(tree: Tree) -> Tree:
 
 
 def _rooted(tree: Tree) -> Tree:
+    weights = [1 + 0.25 * 0.5**column for column in range(tree.columns)]  # earlier ones win ties
     hub = next((latent for latent in tree.latents if tree.states[latent] == 1), None)
     if hub is None:
-        return tree.rerooted(tree.centre(tree.root))
+        return tree.rerooted(tree.centre(tree.root, weights))
     # Each branch of a one-state latent is a tree of its own, and may hang by any of its latents.
     tree = tree.rerooted(hub)
     for top in [node for node in tree.children[hub] if node >= tree.columns]:
-        centre = tree.centre(top)
+        centre = tree.centre(top, weights)
         turned = tree.edited(centre, {})
         tree = Tree(
             tree.columns,

@@ -9,7 +9,7 @@ is shortened, and then replaced by plain EM, so the likelihood never falls.
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, kernel, plain
+from latentree.tree.kernels.jit import allocating, inlined, inner, kernel, plain
 from latentree.tree.kernels.layout import FLOOR
 from latentree.tree.kernels.passes import Workspace, expect, workspace
 
@@ -107,7 +107,7 @@ def _direction(
         _accumulate(out, pairs[1, slot] - excess, history[slot])
 
 
-@inner
+@allocating
 def _climb(
     circuit: tuple[Ints, Ids, Ids, Ints],
     weights: Floats,

@@ -55,12 +55,20 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 
 
+def allocating(function: Function) -> Function:
+    """A routine that only kernels call, and that makes arrays. Its code is cached within theirs."""
+    return _private(function)
+
+
 def inner(function: Function) -> Function:
-    """A routine that only kernels call. Its code is cached within theirs."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """One that makes none, so that it can skip the atomic reference counts on arrays and views."""
+    return _private(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """An inner routine copied into each caller, where constant arguments unroll its loops."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return _private(function, _nrt=False, forceinline=True)
+
+
+def _private(function: Function, **options: bool) -> Function:
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, kernel, plain
+from latentree.tree.kernels.jit import allocating, inlined, inner, kernel, plain
 from latentree.tree.kernels.layout import (
     EDGE,
     FACTORS,
@@ -56,7 +56,7 @@ class Workspace(NamedTuple):
     rescale: Ints  # [1]: whether wide products keep their exponents apart
 
 
-@inner
+@allocating
 def workspace(ops: Ints, evidence: Floats) -> Workspace:
     root = ops[len(ops) - 1]
     shift = root[VALUES] + root[PATTERNS] * padded(root[STATES])
