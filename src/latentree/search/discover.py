@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.search import classes as lca
+from latentree.search.bridges import Bridges
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, SAME, Search, settle
@@ -77,6 +78,8 @@ def _search(
 def _shake(context: Context, method: Method, best: Route, number: int, budget: float) -> Route:
     """Shake the tree and search again near the damage, over and over, keeping what gains."""
     workers = context.workers
+    if workers.stopped:
+        return best
 
     def attempt(job: tuple[int, Shake]) -> Route | None:
         turn, shake = job
@@ -86,15 +89,19 @@ def _shake(context: Context, method: Method, best: Route, number: int, budget: f
             return None
         start = settle([tree], context)
         search = Search(start, context, method, (number, turn), before.tree, before.score)
-        steps = [record("shake", shake.wording, before.tree, (shake.site,), start), *search.run()]
+        steps = [
+            record("shake", shake.name + " at {}", before.tree, (shake.site,), start),
+            *search.run(),
+        ]
         return Route(search.fit, best.steps + steps, search.work)
 
+    bridges = Bridges(context.rows)
     waiting: list[Shake] = []
     failures = turn = 0
     while failures < PATIENCE and budget > 0 and not workers.stopped:
-        waiting = waiting or shakes_for(
-            best.fit.tree, context.rng(Purpose.SHAKE_ORDER, number, turn)
-        )
+        if not waiting:
+            rng = context.rng(Purpose.SHAKE_ORDER, number, turn)
+            waiting = bridges.shakes_for(best.fit.tree) + shakes_for(best.fit.tree, rng)
         if not waiting:
             break
         jobs = list(enumerate(waiting[:BATCH], turn))

@@ -16,12 +16,9 @@ Change = Callable[[Tree, int, np.random.Generator], Tree | None]
 
 
 class Shake(NamedTuple):
+    name: str
     change: Change
     site: int
-
-    @property
-    def wording(self) -> str:
-        return self.change.__name__ + " at {}"
 
 
 def _linked_latents(tree: Tree, site: int) -> list[int]:
@@ -91,6 +88,6 @@ def shakes_for(tree: Tree, rng: np.random.Generator) -> list[Shake]:
     """Every shake at every latent, shuffled so that latents with large tables tend to be first."""
     sites = [latent for latent in tree.latents if tree.states[latent] > 1]
     changes = (fuse, flatten, shrink, grow, branch, displace)
-    shakes = [Shake(change, site) for site in sites for change in changes]
+    shakes = [Shake(change.__name__, change, site) for site in sites for change in changes]
     size = {s: tree.states[s] * sum(tree.states[n] for n in tree.neighbours[s]) for s in sites}
     return sorted(shakes, key=lambda shake: rng.exponential() / size[shake.site])

@@ -1,0 +1,70 @@
+"""Shakes that join two columns whose dependence the tree leaves unexplained.
+
+EAST relocates a branch only to a latent that already says something about it. When a column has
+two independent causes, no latent does, and the missing link is never found.
+"""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from latentree.search.classes import independent
+from latentree.search.completion import DataCompletion, information
+from latentree.search.shakes import Shake
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.regular import reduced
+from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree, normalised
+
+PAIRS_PER_COLUMN = 10  # of the most dependent pairs, this many are checked against each tree
+BRIDGES = 2  # pairs tried for each tree, from both ends
+MOST_STATES = 8  # of the new latent
+LEAST_WORTH = 10  # unexplained information, in parameters' price
+
+
+class Bridges:
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        star = independent(rows)
+        dependence = DataCompletion(Beliefs(star, rows)).dependence(star.root)
+        observed = [((g - freedom) / 2, pair) for pair, (g, freedom) in dependence.items()]
+        self._observed = sorted(observed, reverse=True)[: PAIRS_PER_COLUMN * star.columns]
+        self._tried: set[tuple[int, int]] = set()
+
+    def shakes_for(self, tree: Tree) -> list[Shake]:
+        """Bridges for the least explained pairs that have not been tried yet."""
+        least, gaps = LEAST_WORTH * self._rows.price, []
+        for observed, (a, b) in self._observed:
+            if observed > least and tree.parent[a] != tree.parent[b] and (a, b) not in self._tried:
+                gaps.append((observed - self._information(tree, tree.path(a, b)), (a, b)))
+        pairs = [pair for gap, pair in sorted(gaps, reverse=True)[:BRIDGES] if gap > least]
+        return [
+            Shake("bridge", partial(self._bridge, far), near)
+            for pair in pairs
+            for near, far in (pair, pair[::-1])
+        ]
+
+    def _information(self, tree: Tree, path: list[int]) -> float:
+        """What the tree implies between the two ends of a path, times N."""
+        joint = np.diag(tree.marginal(path[0]) * self._rows.total)
+        for near, far in pairwise(path):
+            joint = joint @ tree.conditional(near, far)
+        return information(joint)
+
+    def _bridge(self, far: int, tree: Tree, near: int, rng: np.random.Generator) -> Tree:
+        """Cut the weakest edge between the columns, and hang the far side on a copy of `near`."""
+        self._tried.add((min(near, far), max(near, far)))
+        latents = tree.path(near, far)[1:-1]
+        weakest = min(
+            range(1, len(latents)), key=lambda i: self._information(tree, latents[i - 1 : i + 1])
+        )
+        new, states, end = tree.unused_node, tree.states[near], latents[-1]
+        jitter = rng.uniform(0.7, 1.3, (states, tree.states[end]))
+        links = {
+            new: (latents[0], tree.conditional(latents[0], near)),
+            near: (new, normalised(np.eye(states) + 0.1 * tree.marginal(near))),
+            end: (new, normalised(tree.marginal(end) * jitter)),
+        }
+        links |= {a: (b, tree.conditional(b, a)) for a, b in pairwise(latents[weakest:])}
+        return reduced(tree.edited(latents[0], links), new, MOST_STATES)
