@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy targets. `docs/benchmarks.md` holds the current figures."""
