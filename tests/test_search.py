@@ -66,6 +66,16 @@ def test_the_count_of_starts_tells_an_easy_optimum_from_a_hard_one(shared):
     assert 1 < lt.LatentClasses(4).fit(votes).n_starts_at_best_ < 60
 
 
+def test_starts_that_meet_on_a_sample_end_where_a_full_run_does(monkeypatch):
+    rng = np.random.default_rng(0)
+    cells = naive.draw(naive.random_tree(rng, 1, 25, most_states=3), 20_000, rng).T
+    sketched = lt.LatentClasses(2, n_starts=12).fit(cells)
+    monkeypatch.setattr("latentree.search.classes.SKETCH_ROWS_PER_CLASS", 10**6)
+    full = lt.LatentClasses(2, n_starts=12).fit(cells)
+    assert sketched.log_likelihood_ == pytest.approx(full.log_likelihood_, abs=1e-4)
+    assert min(sketched.n_starts_at_best_, full.n_starts_at_best_) > 1
+
+
 def test_two_columns(survey):
     model = lt.LatentTree().fit(survey[["a", "b"]])
     shares = survey.value_counts(["a", "b"])

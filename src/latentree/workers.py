@@ -20,7 +20,7 @@ WORTH_A_THREAD = 100_000
 
 @dataclass(frozen=True)
 class Progress:
-    """What a fit is doing now. `bic` is the best so far."""
+    """What a fit is doing now. `bic` is the best so far, and infinite until there is one."""
 
     message: str
     bic: float

@@ -1,5 +1,6 @@
 """Notices, progress and errors, all on standard error."""
 
+import math
 import sys
 import time
 import warnings
@@ -35,9 +36,10 @@ class ProgressLine:
     def __call__(self, progress: "Progress") -> None:
         self._began = self._began or time.monotonic()
         elapsed = time.monotonic() - self._began
-        text = f"{progress.message}. Best BIC {progress.bic:.1f}, {elapsed:.0f} s."
+        best = f" Best BIC so far {progress.bic:.1f}." if math.isfinite(progress.bic) else ""
+        text = f"{progress.message} ({elapsed:.0f} s).{best}"
         if sys.stderr.isatty():
-            self._spinner().update(f"{text} Ctrl-C keeps it.")
+            self._spinner().update(f"{text} Ctrl-C stops here.")
         elif elapsed >= self._logged + LOG_INTERVAL:
             self._logged = elapsed
             say(text)

@@ -1,12 +1,13 @@
 """Latent class analysis: trees with one latent."""
 
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.errors import counted
 from latentree.search.context import Context, Purpose
 from latentree.search.patches import merge_states, split_state
 from latentree.tree.circuit import Effort
@@ -18,7 +19,8 @@ from latentree.tree.shape import Tree
 DEFAULT_STARTS = 100
 EACH_START = Effort(steps=2_000, tolerance=1e-4)
 SAME_OPTIMUM = 0.01  # starts within this log-likelihood of the best have reached it
-NEARLY_BEST = 0.05  # starts this near are finished before they are compared
+# On a long table, starts run on a sample of the rows first. Those that meet there go on as one.
+SKETCH, SKETCH_ROWS_PER_CLASS = Effort(steps=60, tolerance=1e-3), 1_000
 
 SCAN_STARTS = 8  # for each number of classes: this many by splitting a class of the last
 FEW_CLASSES = 8  # up to here as many at random too; beyond, splitting does better
@@ -50,26 +52,61 @@ def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     """Run every start to convergence, so that the count of those that agree means something."""
     rows, workers = context.rows, context.workers
     fitter = Fitter(independent(rows, classes), rows)
-    done = count(1)
 
-    def run(start: int) -> Fit | None:
-        if workers.stopped and start > 0:
+    def random(start: int) -> Floats:
+        return random_start(rows, classes, context.rng(Purpose.RANDOM_CLASSES, classes, start))
+
+    size = SKETCH_ROWS_PER_CLASS * classes
+    if len(rows) <= 4 * size:
+        ends = [(fit, 1) for fit in _run_all(context, fitter, random, starts, EACH_START)]
+    else:
+        sample = rows.resampled(size, context.rng(Purpose.SKETCH, classes))
+        sketches = _run_all(context, Fitter(fitter.shape, sample), random, starts, SKETCH)
+        groups = _alike(sketches)
+
+        def sketched(group: int) -> Floats:
+            return np.maximum(fitter.theta(groups[group][0].tree), 1 / size)
+
+        fits = _run_all(context, fitter, sketched, len(groups), EACH_START)
+        ends = list(zip(fits, map(len, groups), strict=False))
+    leader = _best(fit for fit, _ in ends)
+    best = fitter.fit(fitter.theta(leader.tree), FINAL, workers.stop)
+    reached = (n for fit, n in ends if fit.log_likelihood > leader.log_likelihood - SAME_OPTIMUM)
+    return ClassFit(best, sum(n for _, n in ends), sum(reached))
+
+
+def _run_all(
+    context: Context, fitter: Fitter, start: Callable[[int], Floats], starts: int, effort: Effort
+) -> list[Fit]:
+    """EM from each start, or from the first few if the fit is cut short."""
+    workers, done = context.workers, count(1)
+    name = counted(fitter.shape.states[fitter.shape.root], "class")
+    whole = fitter.rows is context.rows
+
+    def run(number: int) -> Fit | None:
+        if workers.stopped and number > 0:
             return None
-        theta = random_start(rows, classes, context.rng(Purpose.RANDOM_CLASSES, classes, start))
-        fit = fitter.fit(theta, EACH_START, workers.stop)
-        workers.report(f"{classes} classes: start {next(done)} of {starts}", fit.bic)
+        fit = fitter.fit(start(number), effort, workers.stop)
+        where = "" if whole else " on a sample"
+        workers.report(
+            f"{name}: start {next(done)} of {starts}{where}", fit.bic if whole else np.inf
+        )
         return fit
 
-    cost = 100 * len(rows) * len(rows.states)
-    fits = [fit for fit in workers.map(run, range(starts), cost) if fit is not None]
-    top = max(fit.log_likelihood for fit in fits)
-    leaders = [fit for fit in fits if fit.log_likelihood > top - NEARLY_BEST]
-    leaders = workers.map(
-        lambda f: fitter.fit(fitter.theta(f.tree), FINAL, workers.stop), leaders, cost
-    )
-    best = max(leaders, key=lambda fit: fit.log_likelihood)
-    reached = sum(fit.log_likelihood > best.log_likelihood - SAME_OPTIMUM for fit in leaders)
-    return ClassFit(best, len(fits), reached)
+    fits = workers.map(run, range(starts), 20 * fitter.rows.codes.size)
+    return [fit for fit in takewhile(bool, fits) if fit]
+
+
+def _alike(fits: list[Fit]) -> list[list[Fit]]:
+    """Group the fits that are at one optimum, best first."""
+    groups: list[list[Fit]] = []
+    for fit in sorted(fits, key=lambda fit: -fit.log_likelihood):
+        same = groups and groups[-1][0].log_likelihood - fit.log_likelihood < SAME_OPTIMUM
+        if same and fit.converged:
+            groups[-1].append(fit)
+        else:
+            groups.append([fit])
+    return groups
 
 
 def scan_classes(context: Context) -> Fit:

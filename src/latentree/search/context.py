@@ -17,6 +17,7 @@ class Purpose(IntEnum):
     MOVE = 3
     SHAKE = 4
     SHAKE_ORDER = 5
+    SKETCH = 6
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Fitter:
 
     def __init__(self, shape: Tree, rows: Rows) -> None:
         self.shape = shape
+        self.rows = rows
         self._links = links_of(shape)
         self._circuit = Circuit(self._links, rows)
         self._penalty = shape.n_parameters * rows.price

@@ -21,7 +21,12 @@ class Rows:
         totals = np.bincount(which, weights).astype(np.float64)
         # Sorted rows would add to the same count one after another, and stall the processor.
         order = np.random.default_rng(0).permutation(np.flatnonzero(totals))
-        return cls(np.ascontiguousarray(distinct[order].T), totals[order], states)
+        return cls(distinct.T.take(order, axis=1), totals[order], states)
+
+    def resampled(self, size: int, rng: np.random.Generator) -> "Rows":
+        counts = rng.multinomial(size, self.weights / self.total)
+        drawn = np.flatnonzero(counts)
+        return Rows(self.codes.take(drawn, axis=1), counts[drawn].astype(float), self.states)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -50,7 +55,17 @@ class Rows:
 
 
 def distinct_rows(codes: Bytes) -> tuple[Bytes, Ints]:
-    """The distinct rows of `codes` [row, column], and which of them each row is."""
-    whole = np.ascontiguousarray(codes).view(f"V{codes.shape[1]}").ravel()
-    distinct, which = np.unique(whole, return_inverse=True)
-    return distinct.view(np.uint8).reshape(len(distinct), codes.shape[1]), which
+    """The distinct rows of `codes` [row, column] in sorted order, and which of them each row is."""
+    which, size = np.zeros(len(codes), np.int64), 1
+    for column in codes.T:  # as the digits of one number, which is renumbered before it overflows
+        base = int(column.max()) + 1
+        if size * base >= 2**63:
+            seen, which = np.unique(which, return_inverse=True)
+            size = len(seen)
+        which *= base
+        which += column
+        size *= base
+    seen, which = np.unique(which, return_inverse=True)
+    example = np.empty(len(seen), np.int64)
+    example[which] = np.arange(len(codes))
+    return codes.T.take(example, axis=1).T, which

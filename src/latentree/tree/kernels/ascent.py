@@ -11,11 +11,11 @@ import numpy as np
 from latentree.arrays import Bytes, Floats, Ids, Ints
 from latentree.tree.kernels.jit import allocating, inlined, inner, kernel, plain
 from latentree.tree.kernels.layout import FLOOR
-from latentree.tree.kernels.passes import Workspace, expect, workspace
+from latentree.tree.kernels.passes import BLOCK_ROWS, Workspace, expect, workspace
 
 MEMORY = 8  # pairs of steps and gradient changes kept
 PLAIN_STEPS = 2  # before acceleration begins
-WINDOW = 4  # convergence is judged on the gain of this many steps
+WINDOW = 4  # convergence is judged on the gain of this many steps, or a far smaller one in two
 # A run gives up when, at its present pace, its goal is this many windows away.
 PATIENCE = 25
 # Rows of a point: the position, and what one E step tells about it.
@@ -169,6 +169,8 @@ def _climb(
             converged = gain < max(tolerance, 1e-14 * abs(best))
             if gain * PATIENCE < goal - best:
                 break
+        if taken >= 2 and best - recent[(taken - 2) % WINDOW] < tolerance / 20:
+            converged = True
         recent[taken % WINDOW] = best
     for i in range(size):
         theta[i] = here[THETA, i]
@@ -193,7 +195,7 @@ def race(
     The worse half drops out after every `heat` steps. The last one left gets `steps` more, until
     it gains less than `tolerance` or has no hope of a log-likelihood of `goal`.
     """
-    space = workspace(circuit[0], evidence)
+    space = workspace(circuit[0], evidence, plain(BLOCK_ROWS))
     alive = len(starts)
     order, outcomes = np.empty(alive, np.int64), np.empty((alive, OUTCOME), np.float64)
     for start in range(alive):

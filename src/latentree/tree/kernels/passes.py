@@ -43,6 +43,7 @@ TINY = 1e-300  # keeps 0 / 0 at 0 in the padding
 # Every factor is at most 1. So while each row's likelihood stays above this, whatever
 # underflowed on the way was negligible. Below it, wide products are redone with exponents apart.
 SAFE_LIKELIHOOD = 1e-200
+BLOCK_ROWS = 128  # the root takes rows this many at a time, so that they stay in the nearest cache
 LN2 = float(np.log(2))
 
 
@@ -52,24 +53,37 @@ class Workspace(NamedTuple):
     work: Floats  # messages, then, `shift` further on, their expected counts
     shift: int
     table: Floats  # one edge's table and counts, padded
-    rows: Floats  # [3, padded rows]: likelihood, its logarithm, and a pattern's exponent
+    prior: Floats  # [2, padded state]: the root's table, and its expected counts
+    block: Ints  # the root's operation, narrowed to the rows in hand
+    rows: Floats  # [2, row in hand]: likelihood, and its logarithm
     rescale: Ints  # [1]: whether wide products keep their exponents apart
+    exponents: Floats  # [2, row]: taken out of one product's patterns, and out of each row in all
 
 
 @allocating
-def workspace(ops: Ints, evidence: Floats) -> Workspace:
+def workspace(ops: Ints, evidence: Floats, block_rows: int) -> Workspace:
     root = ops[len(ops) - 1]
-    shift = root[VALUES] + root[PATTERNS] * padded(root[STATES])
+    shift = root[VALUES] + block_rows * padded(root[STATES])
     width = 0
     for number in range(len(ops)):
         width = max(width, padded(ops[number, STATES]))
     work = np.empty(shift + root[VALUES], np.float64)
     for position in range(evidence.size):
         work[position] = evidence[position]
-    rows = np.empty((3, padded(root[PATTERNS])), np.float64)
-    rescale = np.empty(1, np.int64)
+    block, rescale = np.empty(root.size, np.int64), np.empty(1, np.int64)
+    for field in range(root.size):
+        block[field] = root[field]
     rescale[0] = 0
-    return Workspace(work, shift, np.empty(3 * width * width, np.float64), rows, rescale)
+    return Workspace(
+        work,
+        shift,
+        np.empty(2 * width * width, np.float64),
+        np.empty((2, padded(root[STATES])), np.float64),
+        block,
+        np.empty((2, padded(block_rows)), np.float64),
+        rescale,
+        np.empty((2, root[PATTERNS]), np.float64),
+    )
 
 
 @inlined
@@ -167,11 +181,23 @@ def _scatter(
 ) -> None:
     entry, factors = op[INDEX], op[FACTORS]
     for _ in range(op[PATTERNS]):
-        for lane in range(0, width, LANES):
-            value = load(work, source + lane)
-            for factor in range(free):
-                target = at(index, entry + factor) + lane + shift
-                store(work, target, load(work, target) + value)
+        value = load(work, source)
+        for factor in range(free):
+            target = at(index, entry + factor) + shift
+            store(work, target, load(work, target) + value)
+        source += width
+        entry += factors
+
+
+@inlined
+def _scatter_eight(work: Floats, index: Ids, op: Ints, source: int, shift: int, width: int) -> None:
+    entry, factors, free = op[INDEX], op[FACTORS], op[FREE_FACTORS]
+    for _ in range(op[PATTERNS]):
+        low, high = load(work, source), load(work, source + LANES)
+        for factor in range(free):
+            target = at(index, entry + factor) + shift
+            store(work, target, load(work, target) + low)
+            store(work, target + LANES, load(work, target + LANES) + high)
         source += width
         entry += factors
 
@@ -187,12 +213,11 @@ def _share(work: Floats, index: Ids, op: Ints, shift: int) -> None:
         _scatter(work, index, op, source, shift, plain(2), plain(LANES))
     elif free == 3 and width == LANES:
         _scatter(work, index, op, source, shift, plain(3), plain(LANES))
-    elif width == LANES:
-        _scatter(work, index, op, source, shift, free, plain(LANES))
-    elif width == 2 * LANES:
-        _scatter(work, index, op, source, shift, free, plain(2 * LANES))
     else:
-        _scatter(work, index, op, source, shift, free, width)
+        for lane in range(0, width - LANES, 2 * LANES):
+            _scatter_eight(work, index, op, source + lane, shift + lane, width)
+        if width % (2 * LANES):
+            _scatter(work, index, op, source + width - LANES, shift + width - LANES, free, width)
 
 
 @inner
@@ -293,22 +318,13 @@ def _look_up(work: Floats, op: Ints, theta: Floats) -> None:
 
 
 @inner
-def _root_prior(root: Ints, theta: Floats, out: Floats) -> None:
-    for state in range(padded(root[STATES])):
-        out[state] = 0.0
-    for state in range(root[STATES]):
-        out[state] = theta[root[TABLE] + state] if root[TABLE] >= 0 else 1.0
-
-
-@inner
-def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -> float:
-    """Compute every message and each row's likelihood. Returns the least of those."""
-    work, table = space.work, space.table
-    likelihood, logs, taken = space.rows[0], space.rows[1], space.rows[2]
-    clear(logs, plain(0), logs.size)
-    root = ops[len(ops) - 1]
-    rows = root[PATTERNS]
-    for number in range(len(ops)):
+def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -> None:
+    """Compute every message below the root."""
+    work, table, root = space.work, space.table, ops[len(ops) - 1]
+    taken, exponents, rows = space.exponents[0], space.exponents[1], root[PATTERNS]
+    for row in range(rows if space.rescale[0] else 0):
+        exponents[row] = 0.0
+    for number in range(len(ops) - 1):
         op = ops[number]
         if op[KIND] == LOOKUP:
             _look_up(work, op, theta)
@@ -320,35 +336,90 @@ def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -
         elif op[KIND] == PRODUCT and space.rescale[0] and op[SPAN] > SAFE_SPAN:
             _multiply_rescaled(work, index, op, table, taken)
             for row in range(rows):
-                logs[row] += LN2 * at(taken, at(ids, op[SOURCE] * rows + row))
+                exponents[row] += at(taken, at(ids, op[SOURCE] * rows + row))
         elif op[KIND] == PRODUCT:
             _multiply(work, index, op)
-    _root_prior(root, theta, table)
-    width, place, first = padded(root[STATES]), root[VALUES], load(table, 0)
+    clear(space.prior, plain(0), space.prior.size)
+    for state in range(root[STATES]):
+        space.prior[0, state] = theta[root[TABLE] + state] if root[TABLE] >= 0 else 1.0
+
+
+@inner
+def _score_block(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
+    """The root's product and the likelihoods, for the block of rows from `first` on.
+
+    Returns False, and turns rescaling on, if the pass must be redone with it.
+    """
+    work, block, prior = space.work, space.block, space.prior
+    likelihood, logs, taken = space.rows[0], space.rows[1], space.exponents[0]
+    rows = block[PATTERNS] = min(likelihood.size, root[PATTERNS] - first)
+    block[INDEX] = root[INDEX] + first * root[FACTORS]
+    if space.rescale[0]:
+        _multiply_rescaled(work, index, block, space.table, taken)
+    else:
+        _multiply(work, index, block)
+    width, place, leading = padded(root[STATES]), root[VALUES], load(prior, 0)
     if width == LANES:
         for row in range(rows):
-            likelihood[row] = total(load(work, place + row * LANES) * first)
+            likelihood[row] = total(load(work, place + row * LANES) * leading)
     else:
         for row in range(rows):
-            value = load(work, place) * first
-            for lane in range(LANES, width, LANES):
-                value = value + load(work, place + lane) * load(table, lane)
+            value = load(work, place) * leading + load(work, place + LANES) * load(prior, LANES)
+            for lane in range(2 * LANES, width, LANES):
+                value = value + load(work, place + lane) * load(prior, lane)
             likelihood[row] = total(value)
             place += width
-    for row in range(rows, likelihood.size):
+    for row in range(rows, padded(rows)):
         likelihood[row] = 1.0
     least = splat(-1.0)
     for row in range(0, rows, LANES):
         value = load(likelihood, row)
         least = larger(least, splat(0.0) - value)
-        store(logs, row, load(logs, row) + log(value))
-    return -float(largest(least))
+        store(logs, row, log(value))
+    if space.rescale[0]:
+        for row in range(rows):
+            logs[row] += LN2 * (taken[row] + space.exponents[1, first + row])
+    elif -largest(least) < SAFE_LIKELIHOOD:
+        space.rescale[0] = 1
+        return False
+    return True
 
 
 @inner
-def upward(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -> None:
-    while _send_up(ops, index, ids, theta, space) < SAFE_LIKELIHOOD and not space.rescale[0]:
-        space.rescale[0] = 1
+def _weigh_block(weights: Floats, space: Workspace, first: int) -> float:
+    """Turn the block's products into expected counts, and return its log-likelihood."""
+    work, block, share, logs = space.work, space.block, space.rows[0], space.rows[1]
+    width, log_likelihood = padded(block[STATES]), 0.0
+    for row in range(block[PATTERNS]):
+        log_likelihood += at(weights, first + row) * logs[row]
+        share[row] = at(weights, first + row) / share[row]
+    for lane in range(0, width, LANES):
+        prior, mass, place = load(space.prior, lane), splat(0.0), block[VALUES] + lane
+        for row in range(block[PATTERNS]):
+            value = load(work, place) * prior * splat(at(share, row))
+            store(work, place, value)
+            mass = mass + value
+            place += width
+        store(space.prior, width + lane, load(space.prior, width + lane) + mass)
+    return log_likelihood
+
+
+@inner
+def _send_down(ops: Ints, index: Ids, theta: Floats, space: Workspace, counts: Floats) -> None:
+    work, root = space.work, ops[len(ops) - 1]
+    for state in range(root[STATES] if root[TABLE] >= 0 else 0):
+        counts[root[TABLE] + state] = space.prior[1, state]
+    for number in range(len(ops) - 2, -1, -1):
+        op = ops[number]
+        if op[KIND] == PRODUCT:
+            _share(work, index, op, space.shift)
+        elif op[KIND] == EDGE:
+            _descend(space, op, ops[number - 1], theta, counts)
+        elif op[KIND] == LOOKUP:
+            above, width, start = op[STATES], padded(op[STATES]), op[VALUES] + space.shift
+            for k in range(above):
+                for code in range(op[PATTERNS] - 1):
+                    counts[op[TABLE] + code * above + k] = at(work, start + code * width + k)
 
 
 @inner
@@ -362,43 +433,22 @@ def expect(
     counts: Floats,
 ) -> float:
     """Write each parameter's expected count, and return the log-likelihood."""
-    upward(ops, index, ids, theta, space)
-    work, table, shift = space.work, space.table, space.shift
-    share, logs = space.rows[0], space.rows[1]
-    log_likelihood = 0.0
-    for row in range(weights.size):
-        log_likelihood += weights[row] * logs[row]
-        share[row] = weights[row] / share[row]
     root = ops[len(ops) - 1]
-    width = padded(root[STATES])
-    for lane in range(0, width, LANES):
-        prior, mass, place = load(table, lane), splat(0.0), root[VALUES] + lane
-        for row in range(weights.size):
-            value = load(work, place) * prior * splat(at(share, row))
-            store(work, place, value)
-            mass = mass + value
-            place += width
-        store(table, lane, mass)
-    if root[TABLE] >= 0:
-        for state in range(root[STATES]):
-            counts[root[TABLE] + state] = table[state]
-    for number in range(len(ops) - 1):
-        op = ops[number]
-        if op[TABLE] >= 0 or op[NODE] < 0:
-            clear(work, op[VALUES] + shift, op[PATTERNS] * padded(op[STATES]))
-    for number in range(len(ops) - 1, -1, -1):
-        op = ops[number]
-        if op[KIND] == PRODUCT:
-            _share(work, index, op, shift)
-        elif op[KIND] == EDGE:
-            _descend(space, op, ops[number - 1], theta, counts)
-        elif op[KIND] == LOOKUP:
-            above, start = op[STATES], op[VALUES] + shift
-            for k in range(above):
-                for code in range(op[PATTERNS] - 1):
-                    counts[op[TABLE] + code * above + k] = at(
-                        work, start + code * padded(above) + k
-                    )
+    log_likelihood, first = 0.0, plain(0)
+    while first < weights.size:
+        if first == 0:
+            _send_up(ops, index, ids, theta, space)
+            for number in range(len(ops) - 1):
+                op = ops[number]
+                if op[TABLE] >= 0 or op[NODE] < 0:
+                    clear(space.work, op[VALUES] + space.shift, op[PATTERNS] * padded(op[STATES]))
+        if _score_block(root, index, space, first):
+            log_likelihood += _weigh_block(weights, space, first)
+            _share(space.work, index, space.block, space.shift)
+            first += space.block[PATTERNS]
+        else:
+            log_likelihood, first = 0.0, 0
+    _send_down(ops, index, theta, space, counts)
     return log_likelihood
 
 
@@ -407,6 +457,10 @@ def messages(
     ops: Ints, index: Ids, ids: Ids, evidence: Floats, theta: Floats
 ) -> tuple[Floats, Floats]:
     """The workspace after the upward pass, and each row's log-likelihood."""
-    space = workspace(ops, evidence)
-    upward(ops, index, ids, theta, space)
-    return space.work, space.rows[1][: ids.shape[1]]
+    rows = ids.shape[1]
+    space = workspace(ops, evidence, rows)
+    done = False
+    while not done:
+        _send_up(ops, index, ids, theta, space)
+        done = _score_block(ops[len(ops) - 1], index, space, plain(0))
+    return space.work, space.rows[1][:rows]
