@@ -79,8 +79,10 @@ def test_text_among_numbers_stays_an_answer_unless_it_is_missing(quietly):
 
 def test_spellings_of_one_answer():
     assert learn([1, "1.0", "01", " 2", 10.0, "None"] * 3).states == ("1", "2", "10", "None")
-    with pytest.warns(lt.Notice, match="letter case"):
+    with pytest.warns(lt.Notice, match="case or typography"):
         assert learn(["yes", "Yes", "yes", "no"]).states == ("no", "yes")
+        forms = ["don't know"] * 2 + ["Don\u2019t\u00a0know.", "don't  \uff4bnow", "no"]
+        assert learn(forms).states == ("don't know", "no")
     assert len(learn(["yes", "Yes", "yes", "no"], keep_case=True).states) == 3
     assert len(learn(["AA", "Aa", "aa"] * 2).states) == 3
 

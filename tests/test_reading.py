@@ -87,7 +87,9 @@ def test_thousands_and_decimal_marks(read):
     assert list(read("a;b\n1.200;0,5\n950;2\n").a) == [1200, 950]
     assert list(read('a,b\n"1,2",x\n3,y\n').a) == ["1,2", "3"]
     with pytest.warns(lt.Notice, match="read as decimals"):
-        assert list(read("a;b\n1,200;x\n950;y\n").a) == [1.2, 950]
+        assert list(read("a;b\n1,234;x\n950;y\n").a) == [1.234, 950]
+    for thousands in ("7.300", "7,300", "7 300", "7\u202f300", "7'300"):
+        assert list(read(f"a;b\n{thousands};x\n950;y\n").a) == [7300, 950]
 
 
 def test_an_unnamed_column_is_kept(read):

@@ -7,11 +7,18 @@ from decimal import Decimal
 
 # ASCII digits only, and an exponent short enough to stay finite.
 NUMBER = re.compile(r"[+-]?([0-9]{1,60}\.?[0-9]{0,60}|\.[0-9]{1,60})([eE][+-]?[0-9]{1,2})?")
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
+
+
+def folded(label: str) -> str:
+    """What is left of an answer without its letter case, typography or closing full stop."""
+    text = " ".join(unicodedata.normalize("NFKC", label).translate(_TYPOGRAPHY).casefold().split())
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def number_in(text: str) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Floats
 from latentree.errors import InputError, listed, notify
-from latentree.tables.cells import label_of, natural_key, number_in
+from latentree.tables.cells import folded, label_of, natural_key, number_in
 from latentree.tables.columns import Column, distinct_answers, find_columns
 from latentree.tables.limits import MOST_CATEGORIES
 
@@ -33,7 +33,7 @@ _NOTICES = {
     "with --categorical (bins= and categorical= in Python).",
     "mixed": "Text among the numbers was kept as answers of its own in {}. If it stands for no "
     "answer, name it in --missing (missing= in Python).",
-    "case": "Merged spellings that differ only in letter case in {}. To keep them apart, use "
+    "case": "Merged spellings that differ only in case or typography in {}. To keep them, use "
     "--keep-case (keep_case=True in Python).",
 }
 
@@ -110,7 +110,7 @@ class _Answers:
         self, name: str, labels: list[str], weights: Floats, missing: tuple[str, ...], rules: Rules
     ) -> None:
         self.name, self.missing = name, missing
-        fold = str if rules.keep_case else str.casefold
+        fold = str if rules.keep_case else folded
         absent = {"", *map(fold, missing)}
         self.weight: dict[str, float] = defaultdict(float)
         for label, weight in zip(labels, weights.tolist(), strict=True):

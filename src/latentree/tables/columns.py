@@ -13,7 +13,7 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError, counted, listed, notify
-from latentree.tables.cells import label_of, number_in, tidy
+from latentree.tables.cells import folded, label_of, number_in, tidy
 from latentree.tables.limits import check_size
 from latentree.tables.reading import check_names
 
@@ -32,19 +32,19 @@ class Column:
         exact = {label_of(state): code for code, state in enumerate(self.states)}
         exact |= {state: code for code, state in enumerate(self.states)}
         exact |= dict.fromkeys(("", *self.missing), len(self.states))
-        folded: dict[str, int | None] = {}
+        loose: dict[str, int | None] = {}
         for label, code in exact.items():
-            folded[label.casefold()] = code if folded.get(label.casefold(), code) == code else None
-        return exact, folded
+            loose[folded(label)] = code if loose.get(folded(label), code) == code else None
+        return exact, loose
 
     def code(self, label: str) -> int | None:
         """The state of an answer, the number of states if it is missing, or None if unknown."""
-        exact, folded = self._codes
+        exact, loose = self._codes
         if label in exact:
             return exact[label]
         if self.cuts and not math.isnan(number := number_in(label)):
             return bisect_left(self.cuts, number)
-        return folded.get(label.casefold())
+        return loose.get(folded(label))
 
 
 def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -81,12 +81,12 @@ def find_columns(wanted: Iterable[object], names: Sequence[str], asker: str) -> 
     """Match names exactly or, where that leaves no doubt, in another letter case."""
     by_case: dict[str, list[str]] = {}
     for name in names:
-        by_case.setdefault(name.casefold(), []).append(name)
+        by_case.setdefault(folded(name), []).append(name)
     texts = [tidy(str(name)) for name in wanted]
     present, claimed = set(names), set(texts)
     found, absent = [], []
     for text in texts:
-        others = [name for name in by_case.get(text.casefold(), []) if name not in claimed]
+        others = [name for name in by_case.get(folded(text), []) if name not in claimed]
         if text in present or len(others) == 1:
             found.append(text if text in present else others[0])
         else:

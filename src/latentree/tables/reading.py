@@ -18,6 +18,7 @@ from latentree.tables.delimited import Grid, read_grid
 MISSING_MARKS = frozenset({"NA", "NaN", "nan", "<NA>", "#N/A", "#NULL!", "NULL", "."})
 
 _DIGITS_AND_MARKS = re.compile(r"[+-]?[0-9][0-9.,]*")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([\s'\u2019][0-9]{3})+([.,][0-9]+)?")
 _DECIMAL_POINT = re.compile(r"[+-]?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]+)?")
 
@@ -86,7 +87,9 @@ def _answers(grid: Grid) -> NDArray[np.int32]:
 def interpreted(table: TextTable, keep_na: bool) -> pd.DataFrame:
     """Turn numbers into numbers, and the marks for a missing cell into missing cells."""
     marks = frozenset() if keep_na else MISSING_MARKS
-    distinct = {name: list(column.cat.categories) for name, column in table.frame.items()}
+    distinct = {
+        name: list(map(_unspaced, column.cat.categories)) for name, column in table.frame.items()
+    }
     found = {name: marks.intersection(texts) for name, texts in distinct.items()}
     if marked := [name for name in found if found[name]]:
         notify(
@@ -113,6 +116,10 @@ def interpreted(table: TextTable, keep_na: bool) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
+def _unspaced(text: str) -> str:
+    return re.sub(r"[^-+0-9.,]", "", text) if _SPACED_THOUSANDS.fullmatch(text) else text
+
+
 def _number_styles(texts: list[str], separator: str) -> list[str]:
     """The decimal marks that fit a column, the likelier first. None if it makes no difference."""
     marked = [t for t in texts if ("," in t or "." in t) and _DIGITS_AND_MARKS.fullmatch(t)]
@@ -122,6 +129,8 @@ def _number_styles(texts: list[str], separator: str) -> list[str]:
     # Between commas, "1,5" is a list of ticked boxes more often than it is a number.
     if separator != "," and all(map(_DECIMAL_COMMA.fullmatch, marked)):
         options.insert(0 if "," in marked[0] else 1, ",")
+    if len(options) == 2 and any(t.endswith("0") for t in marked) and any(map(str.isdigit, texts)):
+        return options[1:]  # a format that wrote 7.3 as 7.300 would have written 950 as 950.000
     return options
 
 
