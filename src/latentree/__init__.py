@@ -6,10 +6,31 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from latentree.errors import InputError, Notice
     from latentree.estimators import LatentClasses, LatentTree, load
+    from latentree.interview.engine import Interview
+    from latentree.interview.protocol import Structure
+    from latentree.structures.classification import Classification
+    from latentree.structures.clustering import Clustering
+    from latentree.structures.embedding import Embedding
+    from latentree.structures.hierarchy import Hierarchy
+    from latentree.structures.tagging import Tagging
     from latentree.tables.reading import read_table
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LatentClasses", "LatentTree", "Notice", "load", "read_table"]
+__all__ = [
+    "Classification",
+    "Clustering",
+    "Embedding",
+    "Hierarchy",
+    "InputError",
+    "Interview",
+    "LatentClasses",
+    "LatentTree",
+    "Notice",
+    "Structure",
+    "Tagging",
+    "load",
+    "read_table",
+]
 
 # Names load on first use, so that the command starts without numba or scikit-learn.
 _HOMES = {
@@ -17,6 +38,13 @@ _HOMES = {
     "Notice": "errors",
     "LatentClasses": "estimators",
     "LatentTree": "estimators",
+    "Interview": "interview.engine",
+    "Structure": "interview.protocol",
+    "Classification": "structures.classification",
+    "Clustering": "structures.clustering",
+    "Embedding": "structures.embedding",
+    "Hierarchy": "structures.hierarchy",
+    "Tagging": "structures.tagging",
     "load": "estimators",
     "read_table": "tables.reading",
 }

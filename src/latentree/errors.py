@@ -1,5 +1,6 @@
 """What latentree raises and warns of."""
 
+import numbers
 import warnings
 from collections.abc import Iterable
 
@@ -26,3 +27,15 @@ def listed(items: Iterable[object], most: int = 6) -> str:
 def counted(number: int, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def whole_number(value: object, name: str, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= int(value) <= most:
+        raise InputError(f"{name} must be from {least:,} to {most:,}, not {value}.")
+    return int(value)
+
+
+def checked_seed(seed: object) -> int:
+    return whole_number(seed, "The seed", 0, 2**64 - 1)

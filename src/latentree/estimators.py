@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from latentree import fitting
 from latentree.analysis.summary import summary
 from latentree.arrays import Floats, Ints
+from latentree.errors import checked_seed, whole_number
 from latentree.files import PathLike
 from latentree.search.classes import DEFAULT_STARTS
 from latentree.tables.coding import Rules
@@ -29,7 +30,7 @@ def _seed(random_state: Any) -> int:
         return secrets.randbits(32)
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(4))
-    return fitting.checked_seed(random_state)
+    return checked_seed(random_state)
 
 
 def _several(values: Any) -> list[Any]:
@@ -136,7 +137,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def sample(self, n_samples: int = 1, random_state: Any = None) -> pd.DataFrame:
         """Simulated rows. The seed is the estimator's own unless one is given."""
         model = self._fitted()
-        rows = fitting.whole_number(n_samples, "The number of rows", 1, MOST_ROWS)
+        rows = whole_number(n_samples, "The number of rows", 1, MOST_ROWS)
         check_size(rows, len(model.columns))
         seed = _seed(self.random_state if random_state is None else random_state)
         return pd.concat(model.sample(rows, seed), ignore_index=True)

@@ -52,8 +52,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     target = path.resolve()
-    draft = target.with_name(f".latentree-{secrets.token_hex(6)}.tmp")
-    try:
+    with draft_beside(target) as draft:
         with draft.open("xb") as stream:
             yield stream
         with draft.open("r+b") as stream:
@@ -61,5 +60,13 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+
+
+@contextmanager
+def draft_beside(path: Path) -> Iterator[Path]:
+    """An unused name in the same folder. Whatever is still there afterwards is removed."""
+    draft = path.with_name(f".latentree-{secrets.token_hex(6)}.tmp")
+    try:
+        yield draft
     finally:
         draft.unlink(missing_ok=True)

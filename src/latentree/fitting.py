@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
-from latentree.errors import InputError, counted, notify
+from latentree.errors import InputError, checked_seed, counted, notify, whole_number
 from latentree.search.candidates import Method
 from latentree.search.classes import ClassFit, class_count, fit_classes
 from latentree.search.context import Context
@@ -30,18 +30,6 @@ MOST_STARTS = 100_000
 # Log-likelihood spent on smoothing a tree: at most this much, and this share of its lead over
 # latent classes, so that it stays ahead of them.
 SMOOTHING, SMOOTHING_SHARE = 0.05, 0.01
-
-
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    if not least <= int(value) <= most:
-        raise InputError(f"{name} must be from {least:,} to {most:,}, not {value}.")
-    return int(value)
-
-
-def checked_seed(seed: Any) -> int:
-    return whole_number(seed, "The seed", 0, 2**64 - 1)
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,13 @@ from latentree.analysis.summary import fit_table, row_count, step_table, summary
 from latentree.cli import inputs
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Choice, Source
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
 from latentree.files import check_writable
 from latentree.fitting import Run as Run
 from latentree.fitting import (
-    checked_seed,
     fit_latent_classes,
     fit_tree,
     total_log_likelihood,
-    whole_number,
 )
 from latentree.tables.limits import MOST_ROWS, check_size
 from latentree.tables.reading import interpreted, read_text

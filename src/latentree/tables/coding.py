@@ -68,7 +68,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         series = frame[name]
         which, labels = distinct_answers(series)
         totals = np.bincount(which, counts, len(labels)).astype(float)
-        answers = _Answers(name, labels, totals, missing[name], rules)
+        answers = Answers(name, labels, totals, missing[name], rules)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
             events[reason].append(name)
@@ -103,7 +103,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     return columns, np.array(codes).T
 
 
-class _Answers:
+class Answers:
     """One column's distinct answers, in order of first appearance, with their total weights."""
 
     def __init__(

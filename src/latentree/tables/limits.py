@@ -6,6 +6,7 @@ MOST_ROWS = 10_000_000
 MOST_COLUMNS = 5_000
 MOST_CELLS = 500_000_000
 MOST_CATEGORIES = 255  # a cell is one byte, and one value marks it missing
+MOST_FEATURE_CELLS = 100_000_000  # in an interview
 LONGEST_LINE = 10_000_000
 
 

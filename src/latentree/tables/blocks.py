@@ -1,0 +1,115 @@
+"""The features of one column: a number, a category or a text."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from latentree.arrays import Floats
+from latentree.errors import listed, notify
+from latentree.tables.cells import number_in
+from latentree.tables.coding import Answers, Rules
+from latentree.tables.columns import Column, distinct_answers, encode
+from latentree.tables.text import Text
+
+Marks = list[tuple[float, str]]  # how many standard deviations, and what to call it
+Dumped = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+
+
+def _values(column: pd.Series) -> Floats:
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
+        values: Floats = column.to_numpy(float, na_value=np.nan)
+        return np.where(np.abs(values) < 1e100, values, np.nan)
+    which, labels = distinct_answers(column)
+    numbers = np.array([number_in(label) for label in labels])
+    if words := [text for text, n in zip(labels, numbers, strict=True) if text and np.isnan(n)]:
+        notify(f"Text among the numbers of {column.name!r} counts as missing: {listed(words)}.")
+    return numbers[which]
+
+
+@dataclass(frozen=True)
+class Number:
+    """Standardised. A missing cell gets the mean."""
+
+    name: str
+    mean: float
+    spread: float
+    width = 1
+
+    def encode(self, column: pd.Series) -> Floats:
+        return np.nan_to_num((_values(column) - self.mean) / self.spread)[:, None]
+
+    def marks(self, members: NDArray[np.bool_], shift: Floats) -> Marks:
+        return [(abs(shift[0]), f"{'high' if shift[0] > 0 else 'low'} {self.name}")]
+
+    def dump(self) -> Dumped:
+        return {"kind": "number", **dataclasses.asdict(self)}, {}
+
+
+@dataclass(frozen=True)
+class Category:
+    """One feature for each answer, with a total variance of 1. A missing cell gets the shares."""
+
+    name: str
+    states: list[str]
+    shares: list[float]
+
+    @property
+    def width(self) -> int:
+        return len(self.states)
+
+    def encode(self, column: pd.Series) -> Floats:
+        codes = encode(column.to_frame(self.name), [Column(self.name, tuple(self.states))])[:, 0]
+        shares = np.array(self.shares)
+        rows = np.vstack([np.eye(self.width) - shares, np.zeros(self.width)])
+        # The floor keeps a rare answer from outweighing every other column.
+        encoded: Floats = rows[codes] / np.sqrt(max(1 - shares @ shares, 0.25))
+        return encoded
+
+    def marks(self, members: NDArray[np.bool_], shift: Floats) -> Marks:
+        return [(shift.max(), f"{self.name}: {self.states[shift.argmax()]}")]
+
+    def dump(self) -> Dumped:
+        return {"kind": "category", **dataclasses.asdict(self)}, {}
+
+
+Block = Number | Category | Text
+
+
+def block_for(column: pd.Series, is_text: bool, text_model: str | None) -> Block | str:
+    """The column's block, or what it was left out as."""
+    name = str(column.name)
+    if pd.api.types.is_float_dtype(column) and np.any((values := _values(column)) % 1 > 0):
+        return _number(name, values)
+    which, labels = distinct_answers(column)
+    counts = np.bincount(which, minlength=len(labels)).astype(float)
+    answers = Answers(name, labels, counts, (), Rules())
+    reason = answers.reason_to_drop()
+    if reason in ("empty", "constant"):
+        return "constant"
+    if is_text or reason == "text":
+        return Text.learn(column, text_model) or "text without words"
+    if reason:
+        return "identifiers"
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not declared and (not answers.texts or answers.is_continuous()):
+        return _number(name, np.array([number_in(label) for label in labels])[which])
+    states = answers.categories(in_order=declared).states
+    weights = np.array([answers.weight[state] for state in states])
+    return Category(name, list(states), (weights / weights.sum()).tolist())
+
+
+def _number(name: str, values: Floats) -> Number | str:
+    known = values[np.abs(values) < 1e100]
+    if not len(known) or known.min() == known.max():
+        return "constant"
+    return Number(name, float(known.mean()), max(float(known.std()), 1e-150))
+
+
+def restore_block(settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Block:
+    kind = {"number": Number, "category": Category, "text": Text}[settings["kind"]]
+    block: Block = kind(**{k: v for k, v in settings.items() if k != "kind"}, **arrays)
+    return block
