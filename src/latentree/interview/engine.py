@@ -31,7 +31,7 @@ def _kind(name: str) -> type[Structure]:
     kinds: list[type[Structure]] = [Structure]  # type: ignore[type-abstract]
     for kind in kinds:
         kinds += kind.__subclasses__()
-    for kind in sorted(reversed(kinds), key=lambda k: not k.__module__.startswith("latentree.")):
+    for kind in sorted(kinds[::-1], key=lambda k: not k.__module__.startswith("latentree.")):
         if kind.__name__ == name:
             return kind
     raise InputError(
@@ -148,6 +148,12 @@ class Interview:
         committee: Arrays = self._known["committee"]
         return committee
 
+    def _asker(self) -> Structure:
+        if "asker" not in self._known:
+            self._known["asker"] = self.structure.extended(self._history.answers)
+        asker: Structure = self._known["asker"]
+        return asker
+
     def _result(self) -> Result:
         if "result" not in self._known:
             result = self.structure.result(self._committee(), list(self._history.answers))
@@ -165,7 +171,7 @@ class Interview:
         items = self._known["items"]
         if items is None:
             return None
-        atoms = self.structure.atoms(items)
+        atoms = self._asker().atoms(items)
         with one_thread():
             self._shown = Question(
                 items, dict(zip(atoms, self._result().answers(atoms), strict=True))
@@ -173,7 +179,7 @@ class Interview:
         return self._shown
 
     def _choose(self) -> Items | None:
-        structure, history = self.structure, self._history
+        structure, history = self._asker(), self._history
         if structure.n_items < structure.arity:
             return None
 
@@ -203,7 +209,7 @@ class Interview:
         question = self._shown or self.ask()
         if question is None:
             raise InputError("There is no question left to skip.")
-        self._write("skip", self.structure.atoms(question.items))
+        self._write("skip", self._asker().atoms(question.items))
 
     def undo(self) -> None:
         """Take back the last whole tell, skip or name."""
@@ -251,7 +257,7 @@ class Interview:
         """How far the committee agrees, from 0 to 1."""
         self._catch_up()
         if "settled" not in self._known:
-            history, structure = self._history, self.structure
+            history, structure = self._history, self._asker()
             share = 1.0
             if structure.n_items >= structure.arity:
                 with one_thread():

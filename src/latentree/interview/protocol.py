@@ -109,6 +109,10 @@ class Structure(ABC):
         """Equal for atoms that ask the same thing. By default their items' order does not count."""
         return frozenset(atom)
 
+    def extended(self, answers: Sequence[Answer]) -> "Structure":
+        """The structure that makes the questions, where answers can add to their atoms."""
+        return self
+
     def atoms(self, items: Items) -> list[Atom]:
         """The atoms of the snapshot of these items."""
         return list(combinations(items, self.arity))
