@@ -1,0 +1,145 @@
+"""The rows as a kernel sees them, and the kernel: a weighted sum of a few fixed ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from latentree.arrays import Floats, Ints
+from latentree.interview.protocol import Arrays
+from latentree.structures.kernel_graph import Graph, links
+from latentree.structures.neighbours import landmarks
+from latentree.tables.features import Features
+
+ANCHORS = 2_000
+OFFSET = 0.1  # the prior variance of an intercept
+WIDTH = 0.5
+# The terms of a kernel. The last two see only the columns in focus.
+LINEAR, WIDE, NARROW, GRAPH, FOCUS_LINEAR, FOCUS_RBF = range(6)
+TERMS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    values: Floats  # [row, feature], centred, with a mean squared length of 1
+    places: Floats  # [row, graph coordinate]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Points":
+        return Points(self.values[rows], self.places[rows])
+
+
+class Space:
+    """Turns items and new rows into points. Only the RBF kernel has a graph."""
+
+    def __init__(self, features: Features, curved: bool, stored: Arrays | None = None) -> None:
+        self.features, self.curved = features, curved
+        matrix = features.matrix
+        self._centre = matrix.mean(axis=0)
+        variances = np.where(np.ptp(matrix, axis=0) > 0, matrix.var(axis=0), 0)
+        self._radius = float(np.sqrt(variances.sum())) or 1.0
+        # For each feature, the spread of the table's column that it comes from.
+        self.spreads = np.empty(len(variances))
+        for own in features.slices:
+            self.spreads[own] = np.sqrt(variances[own].sum()) / self._radius
+        self.stored: Arrays = {}
+        self._graph = None
+        if curved and stored:
+            self.stored = {name: stored[name] for name in stored if name.startswith("graph.")}
+            anchors = self._scaled(matrix[stored["graph.anchors"]])
+            self._graph = Graph(anchors, stored["graph.coordinates"])
+        elif curved:
+            rows = landmarks(len(matrix), ANCHORS)
+            # Copies of a row would be each other's only neighbours.
+            rows = rows[np.sort(np.unique(matrix[rows], axis=0, return_index=True)[1])]
+            self._graph = Graph.of(self._scaled(matrix[rows]))
+            near, weights = links(self._scaled(matrix), self._graph.anchors)
+            self.stored = {
+                "graph.anchors": rows,
+                "graph.coordinates": self._graph.coordinates,
+                "graph.near": near.astype(np.int32),
+                "graph.weights": weights,
+            }
+
+    def _scaled(self, matrix: Floats) -> Floats:
+        scaled: Floats = (matrix - self._centre) / self._radius
+        return scaled
+
+    def items(self, rows: Ints) -> Points:
+        values = self._scaled(self.features.matrix[rows])
+        if self._graph is None:
+            return Points(values, values[:, :0])
+        own = self.stored["graph.near"][rows], self.stored["graph.weights"][rows]
+        return Points(values, self._graph.place(*own))
+
+    def points(self, matrix: Floats) -> Points:
+        values = np.clip(self._scaled(matrix), -1e50, 1e50)
+        if self._graph is None:
+            return Points(values, values[:, :0])
+        return Points(values, self._graph.place(*links(values, self._graph.anchors)))
+
+
+def _lengths(values: Floats) -> Floats:
+    lengths: Floats = np.einsum("ij,ij->i", values, values)
+    return lengths
+
+
+def _bell(products: Floats, first: Floats, second: Floats, rate: float) -> Floats:
+    """exp(-rate x squared distance), from the rows' inner products."""
+    logs = products * (2 * rate)
+    logs -= rate * _lengths(first)[:, None]
+    logs -= rate * _lengths(second)
+    np.clip(logs, -40, 0, out=logs)  # denormal numbers are slow
+    return np.exp(logs, out=logs)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    space: Space
+    weights: Floats  # [term]
+    focus: Ints  # positions among the table's columns
+
+    @cached_property
+    def _focused(self) -> tuple[Ints, Floats]:
+        slices = [self.space.features.slices[column] for column in self.focus]
+        features = np.array([n for own in slices for n in range(own.start, own.stop)], np.int64)
+        return features, self.space.spreads[features] * np.sqrt(len(slices))
+
+    def _in_focus(self, points: Points) -> Floats:
+        features, spreads = self._focused
+        return points.values[:, features] / spreads
+
+    def terms(self, first: Points, second: Points) -> dict[int, Floats]:
+        """The matrix of each term that has any weight."""
+        terms = {LINEAR: first.values @ second.values.T}
+        if self.space.curved:
+            terms[WIDE] = _bell(terms[LINEAR], first.values, second.values, WIDTH)
+            terms[NARROW] = np.square(np.square(terms[WIDE]))
+            terms[GRAPH] = first.places @ second.places.T
+        if len(self.focus):
+            ours, theirs = self._in_focus(first), self._in_focus(second)
+            terms[FOCUS_LINEAR] = ours @ theirs.T
+            if self.space.curved:
+                terms[FOCUS_RBF] = _bell(terms[FOCUS_LINEAR], ours, theirs, 1.0)
+        return terms
+
+    def __call__(self, first: Points, second: Points) -> Floats:
+        total = np.full((len(first), len(second)), OFFSET)
+        for term, matrix in self.terms(first, second).items():
+            matrix *= self.weights[term]
+            total += matrix
+        return total
+
+    def diagonal(self, points: Points) -> Floats:
+        weights = self.weights
+        variances: Floats = (
+            OFFSET
+            + weights[[WIDE, NARROW, FOCUS_RBF]].sum()
+            + weights[LINEAR] * _lengths(points.values)
+            + weights[GRAPH] * _lengths(points.places)
+            + weights[FOCUS_LINEAR] * _lengths(self._in_focus(points))
+        )
+        return variances
