@@ -6,13 +6,15 @@ import sys
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # for the peers too
 
-from benchmarks import classes, command, trees
+from benchmarks import classes, command, interviews, trees
 
 BENCHMARKS = {
     "trees": trees.scores_and_times,
     "shapes": trees.true_shapes,
     "coil": command.coil,
     "classes": classes.against_stepmix,
+    "waiting": interviews.waiting,
+    "large": interviews.large_table,
     "start-up": command.start_up,
 }
 

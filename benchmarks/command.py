@@ -34,6 +34,10 @@ def run(*command: object, **environment: str) -> Run:
     return Run(done.stdout, time.perf_counter() - start)
 
 
+def megabytes_in(watched: str) -> float:
+    return int(watched.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
 def coil() -> Iterator[Result]:
     run(COMMAND, *DEMO)
     with tempfile.TemporaryDirectory() as folder:
@@ -41,7 +45,7 @@ def coil() -> Iterator[Result]:
         job = COMMAND, "discover", training_file("coil_42"), "--threads", 2, "--out", model
         output, seconds = run(sys.executable, "-c", WATCH, *job)
         test = run(COMMAND, "score", model, SHARED / "data/trees/coil_42_test.csv.gz", "--json")
-    megabytes = int(output.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    megabytes = megabytes_in(output)
     held_out = json.loads(test.output)["log_likelihood"]
     yield Result(
         "coil_42: the command, two threads", f"{seconds:.1f} s", "under 30 s", seconds < 30

@@ -56,8 +56,8 @@ def run(tmp_path, monkeypatch):
     """Run the command in an empty folder, and check its exit code."""
     monkeypatch.chdir(tmp_path)
 
-    def invoke(*arguments, code=0):
-        result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+    def invoke(*arguments, code=0, typed=None):
+        result = CliRunner().invoke(app, [str(a) for a in arguments], typed, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
 

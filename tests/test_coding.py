@@ -30,7 +30,7 @@ def learn(values, name="x", **rules):
         ("x", [f"comment number {n % 150}" for n in range(ROWS)], "free text"),
         ("x", [f"a rather long remark, the {n}th" for n in range(4)] + [None] * 99, "free text"),
         ("x", ["same"] * ROWS, "constant"),
-        ("x", [1, None] * 50, "constant"),
+        ("x", [1, None] * 50, "not ticked"),
     ],
 )
 def test_columns_that_are_left_out_unless_kept(name, values, notice, recwarn):
@@ -64,6 +64,29 @@ def test_many_numbers_become_even_bins_that_apply_to_new_rows():
 def test_distinct_measurements_are_not_identifiers(quietly):
     assert learn(rng.normal(size=ROWS)).cuts
     assert learn(rng.choice(200_000, ROWS, replace=False)).cuts
+    assert learn(np.sort(rng.integers(150_000, 950_000, ROWS))).cuts
+
+
+def test_a_kept_box_is_ticked_or_blank():
+    with pytest.warns(lt.Notice, match="not ticked"):
+        column = learn(["x", None] * 9, keep=["x"])
+    assert column.states == ("(blank)", "x") and column.code("") == 0
+
+
+def test_an_identifier_is_seen_through_frequency_weights():
+    frame = pd.DataFrame({"n": range(80), "a": np.arange(80) % 2, "b": np.arange(80) % 3})
+    with pytest.warns(lt.Notice, match="identifiers: 'n'"):
+        learn_columns(frame, np.full(80, 3.0), Rules())
+
+
+def test_a_missing_code_that_matches_nothing_gets_a_notice():
+    with pytest.warns(lt.Notice, match="No cell holds"):
+        learn([1, 2, 99] * 3, missing_in={"x": [999]})
+
+
+def test_dates_and_truth_values_match_however_they_are_held():
+    assert learn(pd.to_datetime(["2020-01-01", "2020-02-01"] * 3)).code("2020-02-01") == 1
+    assert [learn([True, False] * 3).code(label) for label in ("0", "1", "TRUE")] == [0, 1, 1]
 
 
 def test_one_common_value_leaves_the_other_bins_in_use(quietly):

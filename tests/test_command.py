@@ -69,6 +69,14 @@ def test_assigned_rows_keep_their_order_and_identifiers(run, survey, tree_model)
     assert "suffix _input" in run("assign", "model.json", "rows.csv", "--out", "again.csv").stderr
 
 
+def test_without_an_identifier_empty_rows_keep_their_place(run, survey):
+    frame = survey[:5].copy()
+    frame.iloc[2] = None
+    frame.to_csv("new.csv", index=False)
+    run("assign", "model.json", "new.csv", "--out", "rows.csv")
+    assert pd.read_csv("rows.csv").a.isna().tolist() == [False, False, True, False, False]
+
+
 def test_formulas_stay_text_and_read_back(run, survey):
     survey.replace({"yes": "=1+1", "no": "-"}).rename(columns={"a": "@a"}).to_csv(
         "t.csv", index=False

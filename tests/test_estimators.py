@@ -34,7 +34,7 @@ def test_the_shapes_of_the_outputs(survey, tree_model):
 
 @both
 def test_clone_and_pickle(kind, survey):
-    model = kind(random_state=3, missing={"a": ["?"]}).fit(survey)
+    model = kind(random_state=3, missing=["?"]).fit(survey)
     assert clone(model).get_params() == model.get_params()
     with pytest.raises(NotFittedError):
         clone(model).predict(survey)

@@ -45,7 +45,7 @@ def read(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",,\n").replace("score,,", "score"),
-        "\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        "\n,,,\n" + CLEAN.replace("\n", "\n\n") + ",,,\n",
         CLEAN.replace("cat", '"cat"').replace("45", "45.0"),
     ],
 )
@@ -60,6 +60,8 @@ def test_forms_of_one_table(read, text):
         ("Pet survey,,,\nWave 2, May\n" + CLEAN, "2 lines above the header"),
         ("Pets, 2024\n" + CLEAN.replace(",", ";"), "above the header"),
         (CLEAN.replace("Cy", "name,pet,age,score\nCy"), "repeating the header"),
+        ("Exported,2024-01-01,by Ann,\n" + CLEAN, "above the header"),
+        (CLEAN.replace("Cy", ",,,\nCy"), "1 row with nothing"),
         (CLEAN.replace(",,", ",NA,"), "'NA' as missing in 'age'"),
     ],
 )
@@ -90,6 +92,29 @@ def test_thousands_and_decimal_marks(read):
         assert list(read("a;b\n1,234;x\n950;y\n").a) == [1.234, 950]
     for thousands in ("7.300", "7,300", "7 300", "7\u202f300", "7'300"):
         assert list(read(f"a;b\n{thousands};x\n950;y\n").a) == [7300, 950]
+
+
+def test_headers_of_sparse_tables(read):
+    with pytest.warns(lt.Notice, match="above the header"):
+        assert list(read("Survey,,,\na,b,c,d\n" + "1,,,\n" * 9 + "1,2,3,4\n").columns) == list(
+            "abcd"
+        )
+    assert list(read("id,Fruit,,\n1,x,x,x\n2,x,,x\n").columns)[:2] == ["id", "Fruit"]
+    assert read("Apple,Pear\nApple,\n,Pear\nApple,Pear\n").shape == (3, 2)
+
+
+def test_a_second_header_row(read):
+    with pytest.warns(lt.Notice, match="second header row"):
+        assert len(read("Q1,Q2,Q3\nApple,Pear,Plum\n" + "1,2,1\n2,1,1\n" * 20)) == 40
+
+
+def test_semicolons_win_over_commas_that_split_as_evenly(read):
+    assert read("Height, cm;Weight, kg\n1,5;2,5\n").to_dict("list") == {
+        "Height, cm": [1.5],
+        "Weight, kg": [2.5],
+    }
+    with pytest.warns(lt.Notice, match="as one number"):
+        read("a;b\n1,1;x\n1,10;y\n")
 
 
 def test_an_unnamed_column_is_kept(read):

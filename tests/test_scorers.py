@@ -35,7 +35,7 @@ def fitted(request):
 def candidates(tree, operator):
     found = []
     for site in tree.latents:
-        found += moves.state_introductions(tree, site) + moves.node_introductions(tree, site)
+        found += [*moves.state_introductions(tree, site), *moves.node_introductions(tree, site)]
         found += moves.simplifications(tree, site)
         found += [m for node in tree.neighbours[site] for m in moves.relocations(tree, site, node)]
     chosen = [move for move in found if move.operator == operator]

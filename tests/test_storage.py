@@ -48,6 +48,13 @@ def test_a_saved_model_comes_back_whole(kind, name, survey, tmp_path, quietly):
     assert (tmp_path / f"again-{name}").read_bytes() == (tmp_path / name).read_bytes()
 
 
+def test_a_model_of_an_array_remembers_the_columns_that_it_left_out(survey, tmp_path, quietly):
+    cells = np.column_stack([np.zeros(400), survey == "yes"])
+    model = lt.LatentClasses().fit(cells)
+    model.save(tmp_path / "m.json")
+    assert lt.load(tmp_path / "m.json").score(pd.DataFrame(cells)) == model.score(cells)
+
+
 def test_version_1_still_opens():
     model = lt.load(FIXTURES / "model-v1.json")
     frame = lt.read_table(Path(__file__).parent.parent / "examples/anes96.csv")

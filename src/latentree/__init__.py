@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from latentree.errors import InputError, Notice
     from latentree.estimators import LatentClasses, LatentTree, load
     from latentree.interview.engine import Interview
-    from latentree.interview.protocol import Structure
+    from latentree.interview.protocol import Result, Structure
     from latentree.structures.classification import Classification
     from latentree.structures.clustering import Clustering
     from latentree.structures.embedding import Embedding
@@ -26,6 +26,7 @@ __all__ = [
     "LatentClasses",
     "LatentTree",
     "Notice",
+    "Result",
     "Structure",
     "Tagging",
     "load",
@@ -39,6 +40,7 @@ _HOMES = {
     "LatentClasses": "estimators",
     "LatentTree": "estimators",
     "Interview": "interview.engine",
+    "Result": "interview.protocol",
     "Structure": "interview.protocol",
     "Classification": "structures.classification",
     "Clustering": "structures.clustering",

@@ -1,5 +1,6 @@
 """The scikit-learn estimators."""
 
+import dataclasses
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -62,7 +63,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         frame = as_frame(X)
         threads = self.n_jobs
-        if isinstance(threads, int) and threads < 0:
+        if isinstance(threads, int | np.integer) and threads < 0:
             threads = max(1, available_cores() + 1 + threads)
         run = fitting.Run(_seed(self.random_state), threads, self.time_limit, self.progress)
         by_column = isinstance(self.missing, Mapping)
@@ -75,15 +76,18 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             keep_case=self.keep_case,
         )
         model = self._fit(fitting.prepare(frame, sample_weight, self.weight_kind, rules), run)
-        return self._adopt(model, list(frame.columns), named=hasattr(X, "keys"))
+        inputs = tuple(frame.columns) if frame.shape[1] > len(model.columns) else ()
+        by_position = not (hasattr(X, "columns") or isinstance(X, dict))
+        return self._adopt(dataclasses.replace(model, inputs=inputs, by_position=by_position))
 
     def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
         raise NotImplementedError
 
-    def _adopt(self, model: Model, inputs: list[str], named: bool = True) -> Self:
+    def _adopt(self, model: Model) -> Self:
+        inputs = list(model.inputs or (column.name for column in model.columns))
         self._model, self._inputs = model, inputs
         self.n_features_in_ = len(inputs)
-        if named:
+        if not model.by_position:
             self.feature_names_in_ = np.array(inputs, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
@@ -104,8 +108,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self._model
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        self._fitted()
-        by_position = not hasattr(self, "feature_names_in_") and isinstance(X, pd.DataFrame)
+        by_position = self._fitted().by_position and isinstance(X, pd.DataFrame)
         if by_position and X.shape[1] == len(self._inputs) and set(X.columns) != set(self._inputs):
             X = X.set_axis(self._inputs, axis=1)
         return as_frame(X, self._inputs)
@@ -309,4 +312,4 @@ def load(path: PathLike) -> LatentTree | LatentClasses:
         estimator = LatentClasses(classes, n_starts=starts, random_state=record.seed)
     else:
         estimator = LatentTree(method=record.method or "rl", random_state=record.seed)
-    return estimator._adopt(model, [column.name for column in model.columns])
+    return estimator._adopt(model)

@@ -32,13 +32,19 @@ def check_writable(path: PathLike) -> None:
 @contextmanager
 def writing(path: PathLike) -> Iterator[TextIO]:
     """A UTF-8 stream that replaces `path` only if the block ends well. `.gz` is compressed."""
+    with writing_bytes(path) as raw:
+        zipped = Path(path).suffix.lower() == ".gz"
+        binary = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else raw
+        with io.TextIOWrapper(binary, "utf-8", newline="") as text:
+            yield text
+
+
+@contextmanager
+def writing_bytes(path: PathLike) -> Iterator[BinaryIO]:
     check_writable(path)
     try:
-        with _replacing(Path(path)) as raw:
-            zipped = Path(path).suffix.lower() == ".gz"
-            binary = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else raw
-            with io.TextIOWrapper(binary, "utf-8", newline="") as text:
-                yield text
+        with _replacing(Path(path)) as stream:
+            yield stream
     except BrokenPipeError:
         raise
     except OSError as error:

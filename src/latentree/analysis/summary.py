@@ -38,7 +38,7 @@ def fit_table(models: Sequence[Model]) -> str:
                 ", ".join(marks),
             ]
         )
-    return "\n".join(line.rstrip() for line in _aligned(rows, ">>>>><"))
+    return "\n".join(line.rstrip() for line in aligned(rows, ">>>>><"))
 
 
 def step_table(model: Model) -> str:
@@ -48,9 +48,9 @@ def step_table(model: Model) -> str:
     for number, step in enumerate(steps):
         gain = f"{steps[number - 1].bic - step.bic:.2f}" if number else ""
         counts = map(str, (step.parameters, step.latents))
-        move = _shown(f"{step.action}: {step.detail}", 2 * LINE)
+        move = shown(f"{step.action}: {step.detail}", 2 * LINE)
         rows.append([str(number), f"{step.bic:.2f}", gain, *counts, move])
-    return "\n".join(line.rstrip() for line in _aligned(rows, ">>>>><"))
+    return "\n".join(line.rstrip() for line in aligned(rows, ">>>>><"))
 
 
 def information(tree: Tree, node: int) -> float:
@@ -70,13 +70,13 @@ def row_count(rows: float) -> str:
     return counted(round(rows), "row") if abs(rows - round(rows)) < 0.005 else f"{rows:,.2f} rows"
 
 
-def _shown(text: str, width: int = LONGEST_NAME) -> str:
+def shown(text: str, width: int = LONGEST_NAME) -> str:
     """Users' text on one line, with nothing that a terminal would act on."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
 
-def _aligned(rows: list[list[str]], sides: str) -> Iterator[str]:
+def aligned(rows: list[list[str]], sides: str) -> Iterator[str]:
     widths = [max(cell_len(row[place]) for row in rows) for place in range(len(sides))]
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
@@ -128,9 +128,9 @@ def _tree(model: Model) -> Iterator[str]:
                 corner, rail = ("├─ ", "│  ") if place else ("└─ ", "   ")
                 pending.append((node, indent + corner, indent + rail))
     for hub in sorted(set(tree.latents) - set(real)):
-        if loose := [_shown(model.columns[node].name) for node in strongest_first(tree, hub)]:
+        if loose := [shown(model.columns[node].name) for node in strongest_first(tree, hub)]:
             yield ""
-            name = _shown(model.nodes[hub].name)
+            name = shown(model.nodes[hub].name)
             yield f"Unrelated to the other columns ({name}, 1 state): {', '.join(loose)}"
     if real:
         yield ""
@@ -143,15 +143,15 @@ def _tree(model: Model) -> Iterator[str]:
 def _latent(model: Model, latent: int, lead: str, indent: str) -> Iterator[str]:
     tree = model.tree
     sizes, columns = tree.marginal(latent), strongest_first(tree, latent)
-    title = f"{lead}{_shown(model.nodes[latent].name)}  {len(sizes)} states: "
+    title = f"{lead}{shown(model.nodes[latent].name)}  {len(sizes)} states: "
     title += ", ".join(f"{size:.0%}" for size in sizes)
     if lead:
-        above = _shown(model.nodes[tree.parent[latent]].name)
+        above = shown(model.nodes[tree.parent[latent]].name)
         title += f"  (shares {information(tree, latent):.2f} bits with {above})"
     yield title
     if not columns:
         return
-    rows = [[_shown(model.columns[c].name), f"{information(tree, c):.2f} bits"] for c in columns]
+    rows = [[shown(model.columns[c].name), f"{information(tree, c):.2f} bits"] for c in columns]
     used = len(indent) + max(cell_len(row[0]) for row in rows) + 11
     room = (LINE - used) // len(sizes) - 8
     if room >= SHORTEST_ANSWER:
@@ -159,9 +159,9 @@ def _latent(model: Model, latent: int, lead: str, indent: str) -> Iterator[str]:
             table, answers = tree.tables[column], model.columns[column].states
             for profile in table:
                 mark = int((profile - tree.marginal(column)).argmax())
-                row.append(f"{_shown(answers[mark], room)} ({profile[mark]:.0%})")
-        rows.insert(0, ["", "", *(f"state {_shown(s, room)}" for s in model.nodes[latent].states)])
-    for line in _aligned(rows, "<>" + "<" * (len(rows[0]) - 2)):
+                row.append(f"{shown(answers[mark], room)} ({profile[mark]:.0%})")
+        rows.insert(0, ["", "", *(f"state {shown(s, room)}" for s in model.nodes[latent].states)])
+    for line in aligned(rows, "<>" + "<" * (len(rows[0]) - 2)):
         yield indent + line
 
 
@@ -170,14 +170,14 @@ def _classes(model: Model) -> Iterator[str]:
     yield from _heading(model, f"Latent class model with {counted(len(states), 'class')}")
     yield ""
     rows = [
-        ["Class", "", *map(_shown, states)],
+        ["Class", "", *map(shown, states)],
         ["Size", "", *(f"{size:.3f}" for size in tree.marginal(tree.root))],
     ]
     for node in strongest_first(tree, tree.root):
         column = model.columns[node]
         for code, answer in enumerate(column.states):
-            name = "" if code else _shown(column.name)
-            rows.append([name, _shown(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])])
-    yield from _aligned(rows, "<<" + ">" * len(states))
+            name = "" if code else shown(column.name)
+            rows.append([name, shown(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])])
+    yield from aligned(rows, "<<" + ">" * len(states))
     yield ""
     yield "Each figure is an answer's probability in a class. The strongest column comes first."

@@ -34,12 +34,15 @@ class ProgressLine:
         self._logged = 0.0
 
     def __call__(self, progress: "Progress") -> None:
+        best = f" Best BIC {progress.bic:.1f}." if math.isfinite(progress.bic) else ""
+        self.note(progress.message, f"{best} Ctrl-C keeps it." if best else "")
+
+    def note(self, message: str, detail: str = "") -> None:
         self._began = self._began or time.monotonic()
         elapsed = time.monotonic() - self._began
-        best = f" Best BIC so far {progress.bic:.1f}." if math.isfinite(progress.bic) else ""
-        text = f"{progress.message} ({elapsed:.0f} s).{best}"
+        text = f"{message} ({elapsed:.0f} s).{detail}"
         if sys.stderr.isatty():
-            self._spinner().update(f"{text} Ctrl-C stops here.")
+            self._spinner().update(text)
         elif elapsed >= self._logged + LOG_INTERVAL:
             self._logged = elapsed
             say(text)

@@ -12,6 +12,7 @@ import pandas as pd
 from latentree.arrays import Floats
 from latentree.cli.console import say
 from latentree.errors import InputError
+from latentree.files import check_writable
 from latentree.fitting import Prepared, prepare
 from latentree.tables.coding import Rules, missing_codes
 from latentree.tables.columns import find_columns
@@ -44,29 +45,29 @@ class Choice(NamedTuple):
     keep_case: bool
 
 
-def _split(text: str) -> list[str]:
+def split(text: str) -> list[str]:
     cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     return [cell for cell in cells if cell.strip()]
 
 
-def _named(flag: str, values: Flag, names: Sequence[str]) -> list[str]:
+def named(flag: str, values: Flag, names: Sequence[str]) -> list[str]:
     """A name that holds a comma may stand alone, or in double quotes within a list."""
     wanted = [
-        name for value in values or () for name in ([value] if value in names else _split(value))
+        name for value in values or () for name in ([value] if value in names else split(value))
     ]
     return list(dict.fromkeys(find_columns(wanted, names, f"{flag} names")))
 
 
-def _missing(values: Flag, names: Sequence[str]) -> Rules:
+def missing_rules(values: Flag, names: Sequence[str]) -> Rules:
     everywhere: list[str] = []
     by_column: dict[object, list[str]] = {}
     for value in values or ():
         if "=" in value:
             name, _, codes = value.rpartition("=")
-            for column in _named("--missing", [name], names):
-                by_column.setdefault(column, []).extend(_split(codes))
+            for column in named("--missing", [name], names):
+                by_column.setdefault(column, []).extend(split(codes))
         else:
-            everywhere += _split(value)
+            everywhere += split(value)
     return Rules(missing=everywhere, missing_in=by_column)
 
 
@@ -99,15 +100,15 @@ def read_weights(source: Source, frame: pd.DataFrame) -> tuple[Floats | None, st
 def prepared(source: Source, choice: Choice) -> Prepared:
     frame = source.read()
     names = list(frame.columns)
-    chosen = _named("--columns", choice.columns, names)
-    left_out = {*_named("--ignore", choice.ignore, names), *weight_column(source, frame)}
+    chosen = named("--columns", choice.columns, names)
+    left_out = {*named("--ignore", choice.ignore, names), *weight_column(source, frame)}
     keep, categorical = (
-        _named("--keep", choice.keep, names),
-        _named("--categorical", choice.categorical, names),
+        named("--keep", choice.keep, names),
+        named("--categorical", choice.categorical, names),
     )
     wanted = {*(chosen if choice.columns else names), *keep} - left_out
     used = [name for name in names if name in wanted]
-    missing = _missing(source.missing, names)
+    missing = missing_rules(source.missing, names)
     rules = Rules(
         keep=[name for name in chosen + keep if name in wanted],
         categorical=[name for name in categorical if name in wanted],
@@ -122,7 +123,7 @@ def prepared(source: Source, choice: Choice) -> Prepared:
 def with_missing(model: Model, source: Source, frame: pd.DataFrame) -> Model:
     """The model, with the codes of --missing added to those that it remembers."""
     names = list(frame.columns)
-    codes = missing_codes(_missing(source.missing, names), names)
+    codes = missing_codes(missing_rules(source.missing, names), names)
     matched = find_columns([c.name for c in model.columns], names, "The model needs the columns")
     columns = tuple(
         dataclasses.replace(column, missing=column.missing + codes[name])
@@ -144,3 +145,11 @@ def class_counts(text: str) -> list[int]:
             )
         counts.update(range(low, high + 1))
     return sorted(counts)
+
+
+def check_out(out: Path | None, *sources: Path) -> None:
+    if out is None:
+        return
+    check_writable(out)
+    if out.is_file() and any(source.exists() and out.samefile(source) for source in sources):
+        raise InputError(f"--out would overwrite the input {out}. Choose another name.")

@@ -1,39 +1,26 @@
 """What each command does."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from latentree.analysis.summary import fit_table, row_count, step_table, summary
 from latentree.cli import inputs
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Choice, Source
-from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
-from latentree.files import check_writable
+from latentree.errors import checked_seed, counted, whole_number
 from latentree.fitting import Run as Run
 from latentree.fitting import (
     fit_latent_classes,
     fit_tree,
     total_log_likelihood,
 )
+from latentree.tables.coding import identifiers_in
 from latentree.tables.limits import MOST_ROWS, check_size
 from latentree.tables.reading import interpreted, read_text
-from latentree.tables.writing import write_csv
+from latentree.tables.writing import beside, write_csv
 from latentree.tree.model import Model, bic
 from latentree.tree.storage import load_model, save_model
-
-ROWS_AT_ONCE = 50_000
-
-
-def _check_out(out: Path | None, *sources: Path) -> None:
-    if out is None:
-        return
-    check_writable(out)
-    if out.is_file() and any(source.exists() and out.samefile(source) for source in sources):
-        raise InputError(f"--out would overwrite the input {out}. Choose another name.")
 
 
 def _figures(rows: float, log_likelihood: float, parameters: int) -> dict[str, Any]:
@@ -83,7 +70,7 @@ def discover(
     as_json: bool,
     progress: ProgressLine,
 ) -> None:
-    _check_out(out, source.path)
+    inputs.check_out(out, source.path)
     model = fit_tree(inputs.prepared(source, choice), method, run)
     progress.close()
     text = summary(model) + (f"\n\n{step_table(model)}" if steps else "")
@@ -100,7 +87,7 @@ def classes(
     as_json: bool,
     progress: ProgressLine,
 ) -> None:
-    _check_out(out, source.path)
+    inputs.check_out(out, source.path)
     sizes = inputs.class_counts(counts)
     models = fit_latent_classes(inputs.prepared(source, choice), sizes, starts, run)
     progress.close()
@@ -125,36 +112,23 @@ def score(path: Path, source: Source, as_json: bool) -> None:
 
 
 def assign(path: Path, source: Source, out: Path) -> None:
-    _check_out(out, path, source.path)
-    model, table = load_model(path), read_text(source.path, source.encoding)
-    frame = interpreted(table, source.keep_na)
+    inputs.check_out(out, path, source.path)
+    model, table = load_model(path), read_text(source.path, source.encoding, keep_empty=True)
+    written, frame = table.frame, interpreted(table, source.keep_na)
+    # Without an identifier, its place is all that ties a row to the input, so empty rows stay.
+    if (empty := (written == "").all(axis=1)).any() and identifiers_in(frame):
+        written, frame = written[~empty], frame[~empty]
     model = inputs.with_missing(model, source, frame)
     posteriors = model.posteriors(frame)
     added: dict[str, Any] = model.likeliest(posteriors)
     for (name, states), posterior in zip(model.latents, posteriors, strict=True):
         added |= {f"{name}_{state}": own for state, own in zip(states, posterior.T, strict=True)}
-    taken = {*added, *table.frame}
-    renamed = {}
-    for name in added.keys() & set(table.frame):
-        renamed[name] = f"{name}_input"
-        while renamed[name] in taken:
-            renamed[name] += "_"
-    if renamed:
-        notify(f"The table's own {listed(sorted(renamed))} got the suffix _input, to make room.")
-    given = table.frame.rename(columns=renamed)
-
-    def chunks() -> Iterator[pd.DataFrame]:
-        for start in range(0, len(given), ROWS_AT_ONCE):
-            part = given.iloc[start : start + ROWS_AT_ONCE]
-            own = {name: values[start : start + ROWS_AT_ONCE] for name, values in added.items()}
-            yield pd.concat([part, pd.DataFrame(own, part.index)], axis=1)
-
-    write_csv(out, chunks())
-    say(f"Wrote {counted(len(given), 'row')} to {out}.")
+    write_csv(out, beside(written, added))
+    say(f"Wrote {counted(len(frame), 'row')} to {out}.")
 
 
 def sample(path: Path, rows: int, out: Path, seed: int) -> None:
-    _check_out(out, path)
+    inputs.check_out(out, path)
     model = load_model(path)
     check_size(whole_number(rows, "--rows", 1, MOST_ROWS), len(model.columns))
     write_csv(out, model.sample(rows, checked_seed(seed)))

@@ -17,6 +17,21 @@ class WeightKind(StrEnum):
     sampling = "sampling"
 
 
+class Task(StrEnum):
+    clustering = "clustering"
+    classification = "classification"
+    tagging = "tagging"
+    hierarchy = "hierarchy"
+    embedding = "embedding"
+
+
+class Selection(StrEnum):
+    auto = "auto"
+    rejection = "rejection"
+    halving = "halving"
+    random = "random"
+
+
 def _names(text: str) -> Any:
     return typer.Option(metavar="A,B", help=text)
 
@@ -49,6 +64,19 @@ Missing = Annotated[
 KeepNa = Annotated[bool, typer.Option("--keep-na", help="Read NA, NULL and the like as answers.")]
 KeepCase = Annotated[bool, typer.Option("--keep-case", help="Keep Yes and yes apart.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's text encoding.")]
+
+Show = Annotated[list[str] | None, _names("The columns to show of each row.")]
+Labels = Annotated[list[str] | None, _names("The classes or tags to start from.")]
+Clusters = Annotated[
+    int | None, typer.Option(metavar="N", help="The number of clusters, if known.")
+]
+Dimensions = Annotated[int | None, typer.Option(metavar="N", help="Of an embedding. [default: 2]")]
+Text = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column of free text.")]
+TextModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A sentence embedding model: Hub name or folder.")
+]
+SnapshotSize = Annotated[int | None, typer.Option(metavar="N", help="Rows shown in a question.")]
+Rule = Annotated[Selection, typer.Option(help="How questions are chosen.")]
 
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads. [default: all cores]")]

@@ -1,6 +1,5 @@
 """The interview: ask, tell, skip, undo."""
 
-import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -26,14 +25,14 @@ class Question:
 
 def _kind(name: str) -> type[Structure]:
     """A structure is registered by the name of its class, as soon as that is defined."""
-    with contextlib.suppress(AttributeError):
-        getattr(import_module("latentree"), name)  # the built-in ones load on first use
+    built_in = getattr(import_module("latentree"), name, None)  # these load on first use
+    if isinstance(built_in, type) and issubclass(built_in, Structure):
+        return built_in
     kinds: list[type[Structure]] = [Structure]  # type: ignore[type-abstract]
     for kind in kinds:
         kinds += kind.__subclasses__()
-    for kind in sorted(kinds[::-1], key=lambda k: not k.__module__.startswith("latentree.")):
-        if kind.__name__ == name:
-            return kind
+    if found := [kind for kind in kinds if kind.__name__ == name]:
+        return found[-1]  # in a notebook, a class may be defined again
     raise InputError(
         f"This interview is about a {name!r}, which is not defined here. Import its class, or "
         "open it with Interview.open(path, structure=...)."
@@ -67,7 +66,9 @@ class Interview:
         selection: str = "auto",
     ) -> None:
         self._configure(structure, seed, snapshot_size, selection)
-        self._begin(Journal() if path is None else StoredJournal.create(path, *self._contents()))
+        self._begin(Journal())
+        if path is not None:
+            self._store(path, {}, {})
 
     def _configure(self, structure: Structure, seed: Any, size: Any, selection: Any) -> None:
         if not isinstance(structure, Structure):
@@ -78,7 +79,8 @@ class Interview:
         size = structure.arity if size is None else size
         self._size = whole_number(size, "The snapshot size", structure.arity, LARGEST_SNAPSHOT)
 
-    def _contents(self) -> tuple[dict[str, Any], Arrays]:
+    def _store(self, path: PathLike, more_settings: dict[str, Any], more_arrays: Arrays) -> None:
+        """Move from memory to a new file."""
         own, arrays = self.structure.dump()
         kind = type(self.structure)
         about = {
@@ -87,7 +89,9 @@ class Interview:
             "items": int(self.structure.n_items),
         }
         interview = {"seed": self._seed, "snapshot_size": self._size, "selection": self._selection}
-        return {"structure": about | {"settings": own}, "interview": interview}, arrays
+        settings = {"structure": about | {"settings": own}, "interview": interview} | more_settings
+        entries = self._journal.after(0)
+        self._begin(StoredJournal.create(path, settings, arrays | more_arrays, entries))
 
     def _begin(self, journal: Journal) -> None:
         self._journal = journal

@@ -39,6 +39,7 @@ CREATE TABLE journal (
 );
 CREATE TABLE cache (id INTEGER PRIMARY KEY, digest TEXT UNIQUE NOT NULL, bytes BLOB NOT NULL);
 """
+APPEND = "INSERT INTO journal (kind, body) VALUES (?, ?)"
 UNREADABLE = (ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
@@ -101,7 +102,9 @@ class StoredJournal(Journal):
             )
 
     @classmethod
-    def create(cls, path: PathLike, settings: dict[str, Any], arrays: Arrays) -> "StoredJournal":
+    def create(
+        cls, path: PathLike, settings: dict[str, Any], arrays: Arrays, entries: list[Entry]
+    ) -> "StoredJournal":
         """The file appears complete or not at all, and never replaces another."""
         check_writable(path)
         content = memoryview(_packed(arrays))
@@ -113,6 +116,7 @@ class StoredJournal(Journal):
                     db.executescript(SCHEMA)
                     db.executemany("INSERT INTO settings VALUES (?, ?)", values)
                     db.executemany("INSERT INTO arrays (bytes) VALUES (?)", parts)
+                    db.executemany(APPEND, [(kind, json.dumps(body)) for _, kind, body in entries])
                 Path(path).touch(exist_ok=False)  # claim the name
                 draft.replace(path)
         except FileExistsError:
@@ -158,7 +162,7 @@ class StoredJournal(Journal):
 
     def append(self, kind: str, body: Any) -> None:
         with self._connected() as db:
-            db.execute("INSERT INTO journal (kind, body) VALUES (?, ?)", (kind, json.dumps(body)))
+            db.execute(APPEND, (kind, json.dumps(body)))
 
     def after(self, last: int) -> list[Entry]:
         with self._connected() as db:

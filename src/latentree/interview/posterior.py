@@ -66,7 +66,7 @@ def posterior(
 
 
 def distance(first: Votes, second: Votes, diameter: float | None) -> Floats:
-    """For pairs of members, [pair, atom]: the paper's d without a diameter, and its d^2 with one."""
+    """As [pair of members, atom]: the paper's d without a diameter, and its d^2 with one."""
     if diameter is None:
         apart: Floats = (first != second).reshape(*first.shape[:2], -1).any(axis=2).astype(float)
         return apart
@@ -89,4 +89,5 @@ def disagreement(votes: Votes, diameter: float | None) -> Floats:
     cells, counts = np.unique(
         codes.reshape(members, atoms) + kinds * np.arange(atoms), return_counts=True
     )
-    return 1 - np.bincount(cells // kinds, (counts / members) ** 2, atoms).astype(float)
+    agreement: Floats = np.bincount(cells // kinds, (counts / members) ** 2, atoms).astype(float)
+    return 1 - agreement

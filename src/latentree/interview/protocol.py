@@ -139,8 +139,9 @@ class Structure(ABC):
         atoms = [self.atoms(items) for items in questions]
         votes = self.votes(committee, [atom for own in atoms for atom in own], rng)
         sizes = np.array([len(own) for own in atoms])
-        means: Floats = np.add.reduceat(disagreement(votes, self.diameter), sizes.cumsum() - sizes)
-        return means / sizes
+        sums = np.add.reduceat(disagreement(votes, self.diameter), sizes.cumsum() - sizes)
+        means: Floats = sums / sizes
+        return means
 
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator

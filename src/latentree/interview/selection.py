@@ -70,7 +70,7 @@ def by_rejection(chooser: Chooser) -> Items | None:
         chances = chooser.distances(questions, len(questions)).diagonal()
         taken = np.flatnonzero(chooser.rng.random(len(questions)) < chances)
         if len(taken):
-            return questions[taken[0]]
+            return questions[int(taken[0])]
     return questions[0]
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from latentree.arrays import Bytes
 from latentree.search.classes import independent
 from latentree.search.completion import DataCompletion, information
 from latentree.search.shakes import Shake
@@ -24,10 +25,10 @@ LEAST_WORTH = 10  # unexplained information, in parameters' price
 
 
 class Bridges:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, stop: Bytes) -> None:
         self._rows = rows
         star = independent(rows)
-        dependence = DataCompletion(Beliefs(star, rows)).dependence(star.root)
+        dependence = DataCompletion(Beliefs(star, rows), stop).dependence(star.root)
         observed = [((g - freedom) / 2, pair) for pair, (g, freedom) in dependence.items()]
         self._observed = sorted(observed, reverse=True)[: PAIRS_PER_COLUMN * star.columns]
         self._tried: set[tuple[int, int]] = set()

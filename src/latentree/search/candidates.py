@@ -40,13 +40,16 @@ class Judge:
         self._method = method
         self._turn = turn
         beliefs = Beliefs(tree, context.rows)
-        self._completion = DataCompletion(beliefs)
+        self._completion = DataCompletion(beliefs, context.workers.stop)
         self._restricted = RestrictedLikelihood(beliefs, context.workers.stop)
 
     def expansions(self, site: int) -> list[Move]:
         ranked = []
         for move in moves.node_introductions(self.tree, site):
-            statistic, freedom = self._completion.dependence(site)[move.first, move.second]
+            dependence = self._completion.dependence(site)
+            if self._context.workers.stopped:
+                break
+            statistic, freedom = dependence[move.first, move.second]
             if statistic / 2 > SHARE * self._cost(move):
                 ranked.append(((freedom - statistic) / (2 * freedom + 1) ** 0.5, move))
         return moves.state_introductions(self.tree, site) + _best(ranked, PAIRS)
@@ -57,7 +60,7 @@ class Judge:
     def _targets(self, site: int, node: int) -> list[Move]:
         """Where a node might go: to latents that know much of it, or more than the tree implies."""
         tree, price = self.tree, self._context.rows.price
-        if tree.states[node] == 1:
+        if tree.states[node] == 1 or self._context.workers.stopped:
             return []
         present = information(self._completion.counts(site, node))
         implied = {site: tree.conditional(site, node)}

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from latentree.arrays import Floats, Ids
+from latentree.arrays import Bytes, Floats, Ids
 from latentree.search.moves import Move, Operator
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.circuit import Evidence, flatten
@@ -27,7 +27,8 @@ def information(counts: Floats) -> float:
 class DataCompletion:
     """A missing cell is left out of its column's counts, which is exact for a leaf."""
 
-    def __init__(self, beliefs: Beliefs) -> None:
+    def __init__(self, beliefs: Beliefs, stop: Bytes | None = None) -> None:
+        self._stop = stop  # once it is set, `dependence` leaves out pairs
         self._beliefs = beliefs
         self._tree = beliefs.tree
         self._weights = beliefs.rows.weights
@@ -47,7 +48,7 @@ class DataCompletion:
             case Operator.STATE_INTRODUCTION:
                 return sum(g for g, _ in self.dependence(site).values()) / 2, None
             case Operator.NODE_INTRODUCTION:
-                return self.dependence(site)[first, second][0] / 2, None
+                return self.dependence(site).get((first, second), (0, 0))[0] / 2, None
             case Operator.NODE_RELOCATION:
                 counts = self.counts(second, first)
                 return _expected_log(counts) - self._edge(site, first), flatten(
@@ -95,6 +96,7 @@ class DataCompletion:
             self._dependence[site] = {
                 (earlier, node): statistic
                 for position, node in enumerate(around[1:], 1)
+                if self._stop is None or not self._stop[0]
                 for earlier, statistic in self._against(site, node, around[:position])
             }
         return self._dependence[site]

@@ -68,10 +68,10 @@ def _search(
 ) -> Route:
     steps = [record("start", name, start.tree, (), start)]
     search = Search(start, context, method, (number,), rival=rival)
-    context.workers.report(f"Searching from {name}", start.bic)
+    context.workers.report(f"Start {number + 1}", start.bic)
     for step in search.run():
         steps.append(step)
-        context.workers.report(f"Searching from {name}: step {len(steps) - 1}", step.bic)
+        context.workers.report(f"Start {number + 1}: step {len(steps) - 1}", step.bic)
     return Route(search.fit, steps, search.work)
 
 
@@ -95,7 +95,7 @@ def _shake(context: Context, method: Method, best: Route, number: int, budget: f
         ]
         return Route(search.fit, best.steps + steps, search.work)
 
-    bridges = Bridges(context.rows)
+    bridges = Bridges(context.rows, workers.stop)
     waiting: list[Shake] = []
     failures = turn = 0
     while failures < PATIENCE and budget > 0 and not workers.stopped:
@@ -113,5 +113,5 @@ def _shake(context: Context, method: Method, best: Route, number: int, budget: f
         winner = max(routes, key=lambda route: route.fit.score, default=best)
         if winner.fit.score > best.fit.score + SAME:
             best, failures, waiting = winner, 0, []
-        workers.report(f"Looking for a better optimum: try {turn}", best.fit.bic)
+        workers.report(f"Shaking the tree: try {turn}", best.fit.bic)
     return best

@@ -1,5 +1,6 @@
 """EAST's operators: which moves a tree allows, and what each would add to its size."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 from itertools import combinations
 from typing import NamedTuple
@@ -48,12 +49,14 @@ def state_introductions(tree: Tree, site: int) -> list[Move]:
     return [Move(Operator.STATE_INTRODUCTION, site)] if room else []
 
 
-def node_introductions(tree: Tree, site: int) -> list[Move]:
-    around = tree.neighbours[site]
-    if len(around) < (4 if tree.states[site] > 1 else 3):
-        return []
-    linked = [node for node in around if tree.states[node] > 1]
-    return [Move(Operator.NODE_INTRODUCTION, site, a, b) for a, b in combinations(linked, 2)]
+def can_branch(tree: Tree, site: int) -> bool:
+    return len(tree.neighbours[site]) >= (4 if tree.states[site] > 1 else 3)
+
+
+def node_introductions(tree: Tree, site: int) -> Iterator[Move]:
+    linked = [node for node in tree.neighbours[site] if tree.states[node] > 1]
+    pairs = combinations(linked, 2) if can_branch(tree, site) else ()
+    return (Move(Operator.NODE_INTRODUCTION, site, a, b) for a, b in pairs)
 
 
 def relocations(tree: Tree, site: int, node: int) -> list[Move]:
@@ -90,12 +93,15 @@ def added_parameters(tree: Tree, move: Move) -> int:
     """The change in the number of parameters, before any repair of an irregular result."""
     states = tree.states
     own = states[move.site]
-    free = sum(states[node] - 1 for node in tree.neighbours[move.site])
+
+    def free() -> int:
+        return sum(states[node] - 1 for node in tree.neighbours[move.site])
+
     match move.operator:
         case Operator.STATE_INTRODUCTION:
-            return free + 1
+            return free() + 1
         case Operator.STATE_DELETION:
-            return -free - 1
+            return -free() - 1
         case Operator.NODE_INTRODUCTION:
             new = introduced_states(tree, move)
             return own * (new - 1) + (new - own) * (states[move.first] + states[move.second] - 2)
@@ -105,4 +111,4 @@ def added_parameters(tree: Tree, move: Move) -> int:
             return (1 - own) * (states[move.first] - 1)
         case Operator.NODE_DELETION:
             host = states[move.first]
-            return (host - own) * (free - host + 1) - host * (own - 1)
+            return (host - own) * (free() - host + 1) - host * (own - 1)

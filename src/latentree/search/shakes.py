@@ -75,7 +75,7 @@ def _forced(tree: Tree, options: list[moves.Move], rng: np.random.Generator) -> 
 
 def branch(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     """Introduce a latent at random."""
-    return _forced(tree, moves.node_introductions(tree, site), rng)
+    return _forced(tree, list(moves.node_introductions(tree, site)), rng)
 
 
 def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats
 from latentree.errors import listed, notify
 from latentree.tables.cells import number_in
-from latentree.tables.coding import Answers, Rules
-from latentree.tables.columns import Column, distinct_answers, encode
+from latentree.tables.coding import answers_of
+from latentree.tables.columns import UNTICKED, Column, distinct_answers, encode
 from latentree.tables.text import Text
 
 Marks = list[tuple[float, str]]  # how many standard deviations, and what to call it
@@ -84,18 +84,24 @@ def block_for(column: pd.Series, is_text: bool, text_model: str | None) -> Block
     name = str(column.name)
     if pd.api.types.is_float_dtype(column) and np.any((values := _values(column)) % 1 > 0):
         return _number(name, values)
-    which, labels = distinct_answers(column)
-    counts = np.bincount(which, minlength=len(labels)).astype(float)
-    answers = Answers(name, labels, counts, (), Rules())
+    answers = answers_of(column)
     reason = answers.reason_to_drop()
     if reason in ("empty", "constant"):
         return "constant"
+    if reason == "box":
+        notify(f"A blank counts as an answer, not ticked, in {name!r}.")
+        return Category(
+            name,
+            [UNTICKED, *answers.weight],
+            [answers.blanks / len(column), answers.rows / len(column)],
+        )
     if is_text or reason == "text":
         return Text.learn(column, text_model) or "text without words"
     if reason:
         return "identifiers"
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if not declared and (not answers.texts or answers.is_continuous()):
+        which, labels = distinct_answers(column)
         return _number(name, np.array([number_in(label) for label in labels])[which])
     states = answers.categories(in_order=declared).states
     weights = np.array([answers.weight[state] for state in states])

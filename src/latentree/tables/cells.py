@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from datetime import datetime
 from decimal import Decimal
 
 # ASCII digits only, and an exponent short enough to stay finite.
@@ -29,6 +30,8 @@ def number_in(text: str) -> float:
 def label_of(value: object) -> str:
     """One spelling for each answer: 1, 1.0 and "01" are all "1"."""
     text = tidy(str(value))
+    if isinstance(value, datetime):
+        return text.removesuffix(" 00:00:00")
     number = number_in(text)
     if math.isnan(number):
         return text

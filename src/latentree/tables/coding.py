@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from latentree.arrays import Bytes, Floats
+from latentree.arrays import Bytes, Floats, Ints
 from latentree.errors import InputError, listed, notify
 from latentree.tables.cells import folded, label_of, natural_key, number_in
-from latentree.tables.columns import Column, distinct_answers, find_columns
+from latentree.tables.columns import UNTICKED, Column, distinct_answers, find_columns
 from latentree.tables.limits import MOST_CATEGORIES
 
 SCALE_POINTS = 11  # 0 to 10
@@ -28,6 +28,10 @@ _NOTICES = {
     "identifier": f"Left out as identifiers: {{}}. {_KEEP}",
     "text": f"Left out as free text, with too many different answers: {{}}. {_KEEP}",
     "constant": f"Left out as constant, with a single answer: {{}}. {_KEEP}",
+    "box": "Left out, with a single answer or a blank: {}. If a blank means not ticked, name the "
+    "column in --keep (keep= in Python).",
+    "ticked": "A blank counts as an answer, not ticked, in {}.",
+    "absent": "No cell holds the missing codes given for {}. Check their spelling.",
     "empty": "Left out, with no answers at all: {}.",
     "binned": "Cut into quantile bins: {}. Set their number with --bins, or keep every value "
     "with --categorical (bins= and categorical= in Python).",
@@ -67,8 +71,10 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     for name in names:
         series = frame[name]
         which, labels = distinct_answers(series)
-        totals = np.bincount(which, counts, len(labels)).astype(float)
-        answers = Answers(name, labels, totals, missing[name], rules)
+        answers = Answers(name, which, labels, counts, missing[name], rules)
+        own = {*map(folded, missing[name])} - {folded(label_of(code)) for code in rules.missing}
+        if own and own.isdisjoint(map(folded, labels)):
+            events["absent"].append(name)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
             events[reason].append(name)
@@ -79,6 +85,9 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
             events["binned"].append(name)
             if answers.texts:
                 events["mixed"].append(name)
+        elif reason == "box":
+            column = Column(name, (UNTICKED, *answers.weight), (), missing[name])
+            events["ticked"].append(name)
         else:
             column = answers.categories(in_order=declared)
         if len(column.states) > MOST_CATEGORIES:
@@ -98,24 +107,44 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         found = f"only one usable column, {usable[0]!r}" if usable else "no usable column"
         raise InputError(
             f"The table has {found}. A model needs at least two columns whose answers vary. "
-            "Check the separator, and any columns that were left out."
+            "See the notices on any columns that were left out."
         )
     return columns, np.array(codes).T
+
+
+def answers_of(column: pd.Series) -> "Answers":
+    which, labels = distinct_answers(column)
+    return Answers(str(column.name), which, labels, np.ones(len(column)), (), Rules())
+
+
+def identifiers_in(typed: pd.DataFrame) -> list[str]:
+    whole = [n for n, own in typed.items() if own.dtype.kind != "f" or not (own % 1 > 0).any()]
+    return [str(name) for name in whole if answers_of(typed[name]).reason_to_drop() == "identifier"]
 
 
 class Answers:
     """One column's distinct answers, in order of first appearance, with their total weights."""
 
     def __init__(
-        self, name: str, labels: list[str], weights: Floats, missing: tuple[str, ...], rules: Rules
+        self,
+        name: str,
+        which: Ints,
+        labels: list[str],
+        counts: Floats,
+        missing: tuple[str, ...],
+        rules: Rules,
     ) -> None:
         self.name, self.missing = name, missing
         fold = str if rules.keep_case else folded
         absent = {"", *map(fold, missing)}
         self.weight: dict[str, float] = defaultdict(float)
-        for label, weight in zip(labels, weights.tolist(), strict=True):
+        self.rows = self.blanks = 0
+        totals = (np.bincount(which, each, len(labels)).tolist() for each in (counts, None))
+        for label, weight, rows in zip(labels, *totals, strict=True):
+            self.blanks += 0 if label else rows
             if fold(label) not in absent:
                 self.weight[label] += weight
+                self.rows += rows
         spellings = defaultdict(list)
         for label in self.weight:
             spellings[fold(label)].append(label)
@@ -133,8 +162,10 @@ class Answers:
     def reason_to_drop(self) -> str | None:
         distinct, total = len(self.weight), sum(self.weight.values())
         if distinct < 2:
-            return "constant" if distinct else "empty"
-        unique = distinct >= 0.95 * total
+            return "empty" if not distinct else "box" if self.blanks else "constant"
+        # In a short table of counts, a column with a different answer in each row is no identifier.
+        short = distinct <= MANY_VALUES and not ID_NAME.search(self.name)
+        unique = distinct >= 0.95 * (total if short else self.rows)
         if ID_NAME.search(self.name) and (distinct > MANY_ANSWERS or (unique and distinct > 2)):
             return "identifier"
         if len(self.texts) <= min(len(self.numbers), MANY_VALUES):
@@ -146,13 +177,14 @@ class Answers:
         return "text" if many else None
 
     def _is_serial(self) -> bool:
-        """Whole numbers that are close together, sorted, or long and all of one length."""
+        """Whole numbers that count the rows, perhaps with gaps, or are long and of one length."""
         numbers = self.numbers
         if len(numbers) <= SCALE_POINTS or np.any(numbers % 1):
             return False
         low, high = numbers.min(), numbers.max()
-        same_length = low >= 1e5 and int(np.log10(low)) == int(np.log10(high))
-        return bool(high - low < 2 * len(numbers) or np.all(np.diff(numbers) > 0) or same_length)
+        gap = (high - low) / (len(numbers) - 1)
+        widest = 1 if len(numbers) <= MANY_VALUES else 100 if np.all(np.diff(numbers) > 0) else 2
+        return bool(gap <= widest or (low >= 1e7 and int(np.log10(low)) == int(np.log10(high))))
 
     def is_continuous(self) -> bool:
         numbers = self.numbers

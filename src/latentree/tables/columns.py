@@ -17,6 +17,9 @@ from latentree.tables.cells import folded, label_of, number_in, tidy
 from latentree.tables.limits import check_size
 from latentree.tables.reading import check_names
 
+UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer
+TRUTH_VALUES = {"true": "1", "false": "0", "1": "true", "0": "false"}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -32,6 +35,7 @@ class Column:
         exact = {label_of(state): code for code, state in enumerate(self.states)}
         exact |= {state: code for code, state in enumerate(self.states)}
         exact |= dict.fromkeys(("", *self.missing), len(self.states))
+        exact[""] = exact.get(UNTICKED, len(self.states))
         loose: dict[str, int | None] = {}
         for label, code in exact.items():
             loose[folded(label)] = code if loose.get(folded(label), code) == code else None
@@ -44,7 +48,8 @@ class Column:
             return exact[label]
         if self.cuts and not math.isnan(number := number_in(label)):
             return bisect_left(self.cuts, number)
-        return loose.get(folded(label))
+        spelling = folded(label)
+        return loose.get(spelling if spelling in loose else TRUTH_VALUES.get(spelling, spelling))
 
 
 def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -53,7 +58,12 @@ def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
         raise InputError("Sparse matrices are not supported. Pass table.toarray().")
     if not isinstance(table, pd.DataFrame):
         if isinstance(table, dict):
-            table = pd.DataFrame(table)
+            try:
+                table = pd.DataFrame(table)
+            except ValueError as error:
+                raise InputError(
+                    "Give each column of the dict a list, all of one length."
+                ) from error
         else:
             array = table if isinstance(table, np.ndarray) else np.array(table, object)
             if array.ndim != 2:
@@ -106,7 +116,8 @@ def distinct_answers(column: pd.Series) -> tuple[Ints, list[str]]:
         raise InputError(
             f"Column {column.name!r} holds lists or other containers. Give each cell one answer."
         ) from error
-    labels = [*map(label_of, np.asarray(values)), ""]
+    cells = values if values.dtype.kind in "mMO" else np.asarray(values)  # float32 keeps its digits
+    labels = [*map(label_of, cells), ""]
     return np.where(which < 0, len(labels) - 1, which), labels
 
 

@@ -5,7 +5,7 @@ import gzip
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from latentree.errors import InputError, counted, listed, notify
 from latentree.files import PathLike
-from latentree.tables.cells import tidy, unguarded
+from latentree.tables.cells import NUMBER, tidy, unguarded
 from latentree.tables.limits import LONGEST_LINE, MOST_ROWS, check_size
 
 SEPARATORS = ",;\t|"
@@ -80,45 +80,47 @@ def _parse(lines: Iterator[str]) -> Grid:
     if sample and sample[0].strip('"\r\n')[:-1].lower() == "sep=":  # Excel's own hint
         separator, sample[0] = sample[0].strip('"\r\n')[-1], "\n"
     else:
-        separator = max(SEPARATORS, key=lambda option: _regularity(sample, option))
+        fits = {option: _regularity(sample, option) for option in SEPARATORS}
+        # Commas also turn up in names and numbers, so they lose a tie.
+        separator = max(
+            fits, key=lambda option: (fits[option], (option != ",") == (fits[option] > 0))
+        )
     records = _records(chain(sample, lines), separator)
-    opening = list(islice(records, SAMPLE_LINES))
+    opening = list(islice(dropwhile(lambda record: not _filled(record[1]), records), SAMPLE_LINES))
     if not opening:
         raise InputError("the file is empty. It needs a header row, and rows of answers.")
     start = _header_position([cells for _, cells in opening])
     if start:
-        titles = (" ".join(cells).strip() for _, cells in opening[:start])
-        notify(f"Skipped {counted(start, 'line')} above the header: {listed(titles, 2)}.")
+        titles = [" ".join(cells).strip() for _, cells in opening[:start] if _filled(cells)]
+        notify(f"Skipped {counted(len(titles), 'line')} above the header: {listed(titles, 2)}.")
     header = [unguarded(tidy(name)) for name in opening[start][1]]
     check_size(0, len(header))
     cells, texts = _gather(_aligned(chain(opening[start + 1 :], records), header), len(header))
     return Grid(header, cells, texts, separator)
 
 
-def _regularity(sample: list[str], separator: str) -> tuple[float, int]:
-    """How nearly the separator splits the lines alike, and into how many cells."""
+def _regularity(sample: list[str], separator: str) -> float:
+    """How nearly the separator splits all the lines, and splits them alike."""
     try:
-        records = [
-            cells for cells in csv.reader(sample, delimiter=separator) if "".join(cells).strip()
-        ]
+        records = list(filter(_filled, csv.reader(sample, delimiter=separator)))
     except csv.Error:
-        return 0, 0
+        return 0
     split = Counter(len(cells) for cells in records if len(cells) > 1)
-    if not split:
-        return 0, 0
-    return split.total() / len(records) + max(split.values()) / len(records), split.most_common(1)[
-        0
-    ][0]
+    return (split.total() + max(split.values())) / len(records) if split else 0
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in map(str.strip, cells) if cell]
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    """The records that hold anything. Strict, or a stray quote would swallow later rows."""
+    """All but blank lines. Strict, or a stray quote would swallow later rows."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 0
     try:
         for cells in reader:
             line = reader.line_num
-            if cells and (cells[0].strip() or "".join(cells).strip()):
+            if len(cells) > 1 or _filled(cells):
                 yield line, cells
     except csv.Error as error:
         raise InputError(
@@ -128,16 +130,20 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
 
 
 def _extent(cells: list[str]) -> int:
-    return max(place for place, cell in enumerate(cells, 1) if cell.strip())
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def _header_position(records: list[list[str]]) -> int:
-    """Titles and notes above the header fill at most half of the table's width."""
-    extents = sorted(map(_extent, records))
-    width = extents[len(extents) * 3 // 4]
+    """Skip rows that stop short of the table's width, if a fuller row of names follows them."""
+    width = max(map(_extent, records))
     for position, cells in enumerate(records):
-        if 2 * sum(bool(cell.strip()) for cell in cells) > width:
-            return position
+        names = _filled(cells)
+        if _extent(cells) == width and 2 * len(names) > width:
+            below = {pair for row in records[position + 1 :] for pair in enumerate(row)}
+            answers = [c for i, c in enumerate(cells) if (i, c) in below or NUMBER.fullmatch(c)]
+            named = len(set(names)) == len(names) and 2 * len(_filled(answers)) < len(names)
+            lone = all(len(_filled(row)) < 2 for row in records[:position])
+            return position if named or lone else 0
     return 0
 
 
@@ -145,6 +151,8 @@ def _aligned(records: Iterable[Record], header: list[str]) -> Iterator[list[str]
     width, named = len(header), _extent(header)
     for line, cells in records:
         if len(cells) != width:
+            if not _filled(cells):
+                continue
             if len(cells) < named or _extent(cells) > width:
                 raise InputError(
                     f"line {line} has {counted(len(cells), 'cell')}, but the header has {named}. "

@@ -39,9 +39,15 @@ def read_table(path: PathLike, *, encoding: str = "utf-8", keep_na: bool = False
     return interpreted(read_text(path, encoding), keep_na)
 
 
-def read_text(path: PathLike, encoding: str) -> TextTable:
+def read_text(path: PathLike, encoding: str, keep_empty: bool = False) -> TextTable:
+    """`keep_empty` keeps the rows of empty cells that come before the last row of answers."""
     grid = read_grid(path, encoding)
     cells = _answers(grid)
+    filled = np.flatnonzero(cells.any(axis=1))
+    cells = cells[: filled[-1] + 1 if len(filled) else 0]
+    if len(filled) < len(cells) and not keep_empty:
+        notify(f"Skipped {counted(len(cells) - len(filled), 'row')} with nothing in any column.")
+        cells = cells[filled]
     if not len(cells):
         raise InputError(f"{path} has a header but no rows. Add the answers below the header.")
     kept = [place for place, name in enumerate(grid.header) if name or cells[:, place].any()]
@@ -52,7 +58,11 @@ def read_text(path: PathLike, encoding: str) -> TextTable:
         which, distinct = pd.factorize(cells[:, place])
         columns.append(pd.Categorical.from_codes(which, pd.Index(texts[distinct], dtype=object)))
     counting = names in ([str(first + n) for n in range(len(names))] for first in (0, 1))
-    if not counting and all(n in c.categories for n, c in zip(names, columns, strict=True)):
+    among = all(name in own.categories for name, own in zip(names, columns, strict=True))
+    boxes = len(set(names)) == len(names) and all(
+        {n, ""} >= set(c.categories) for n, c in zip(names, columns, strict=True)
+    )
+    if among and not counting and not boxes:
         raise InputError(
             f"{path} seems to have no header: its first row ({listed(names, 4)}) looks like "
             "answers. Add a first row of column names."
@@ -81,7 +91,20 @@ def _answers(grid: Grid) -> NDArray[np.int32]:
     if again.any() and not like_header[~again][:, named].any():
         notify(f"Skipped {counted(again.sum(), 'row')} repeating the header.")
         cells = cells[~again]
+    if _starts_with_labels(cells[:1000]):
+        labels = listed(grid.texts[cell] for cell in cells[0] if cell)
+        notify(f"Skipped a second header row, as no other row gives its answers: {labels}.")
+        cells = cells[1:]
     return cells
+
+
+def _starts_with_labels(cells: NDArray[np.int32]) -> bool:
+    """Whether, in nearly all columns whose answers repeat, the first row's never does."""
+    if len(cells) < 30:
+        return False
+    repeating = [own for own in cells.T if 5 * len(np.unique(own[1:])) < len(own) and own[0]]
+    alone = sum(own[0] not in own[1:] for own in repeating)
+    return alone >= 3 and alone >= 0.8 * len(repeating)
 
 
 def interpreted(table: TextTable, keep_na: bool) -> pd.DataFrame:
@@ -98,7 +121,7 @@ def interpreted(table: TextTable, keep_na: bool) -> pd.DataFrame:
         )
     styles = {name: _number_styles(texts, table.separator) for name, texts in distinct.items()}
     certain = {options[0] for options in styles.values() if len(options) == 1}
-    columns, guessed = {}, []
+    columns, guessed, merged = {}, [], []
     for name, column in table.frame.items():
         texts = [None if text in marks or not text else text for text in distinct[name]]
         if options := styles[name]:
@@ -107,7 +130,15 @@ def interpreted(table: TextTable, keep_na: bool) -> pd.DataFrame:
             texts = [text and _plain_number(text, mark) for text in texts]
             if len(fitting) > 1:
                 guessed.append(name)
-        columns[name] = _typed(texts, len(column))[column.cat.codes.to_numpy()]
+        values = _typed(texts, len(column))
+        if values.dtype.kind == "f" and pd.Index(values[values % 1 > 0]).has_duplicates:
+            merged.append(name)
+        columns[name] = values[column.cat.codes.to_numpy()]
+    if merged:
+        notify(
+            f"Spellings such as 1.1 and 1.10 were read as one number in {listed(merged)}. If they "
+            "are different answers, put a letter before each."
+        )
     if guessed:
         notify(
             f"Numbers such as 1.234 or 1,234 in {listed(guessed)} were read as decimals. "

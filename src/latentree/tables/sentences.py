@@ -45,9 +45,9 @@ def _load(model: str) -> tuple[Any, Any]:
             "folder or Hub name with tokenizer.json and onnx/model.onnx, such as "
             "Xenova/all-MiniLM-L6-v2."
         ) from error
-    tokenizer.enable_truncation(MOST_TOKENS)
-    tokenizer.enable_padding()
-    return tokenizer, session
+    tokenizer.truncation = tokenizers.Truncation(MOST_TOKENS)
+    tokenizer.padding = tokenizers.Padding()
+    return tokenizer.compile(), session
 
 
 def embed(model: str, texts: list[str]) -> Floats:

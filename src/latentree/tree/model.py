@@ -59,6 +59,8 @@ class Model:
     latents: tuple[Latent, ...]
     is_classes: bool = False  # made by latent class analysis
     record: Record | None = None
+    inputs: tuple[str, ...] = ()  # all the columns given to `fit`, where some were left out
+    by_position: bool = False  # it was fitted on an array
 
     @property
     def nodes(self) -> tuple[Column | Latent, ...]:

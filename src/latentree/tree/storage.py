@@ -23,6 +23,14 @@ FORMAT = "latentree-model"
 VERSION = 1
 LARGEST_FILE = 200_000_000  # bytes
 
+_KINDS: dict[Any, str] = {
+    str: "text in quotes",
+    str | None: "text in quotes",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+}
+
 Value = TypeVar("Value")
 
 
@@ -43,7 +51,7 @@ def save_model(model: Model, path: PathLike) -> None:
             "table": tree.tables[number].tolist(),
         }
         if isinstance(node, Column):
-            extras = {"cuts": node.cuts, "missing": node.missing}
+            extras: dict[str, Any] = {"cuts": node.cuts, "missing": node.missing}
             entry |= {key: value for key, value in extras.items() if value}
         entries.append(entry)
     document: dict[str, Any] = {
@@ -53,6 +61,8 @@ def save_model(model: Model, path: PathLike) -> None:
         "latents": [latent.name for latent in model.latents],
         "nodes": entries,
     }
+    extras = {"inputs": model.inputs, "by_position": model.by_position}
+    document |= {key: value for key, value in extras.items() if value}
     if model.record:
         steps = [step._asdict() for step in model.record.steps]
         fit = vars(model.record) | {"steps": steps or None}
@@ -107,8 +117,14 @@ def _is(value: Any, kind: Any) -> bool:
     return isinstance(value, kind)
 
 
+def _label(entry: dict[str, Any], key: str) -> str:
+    return f"{key!r} of {entry['name']!r}" if "name" in entry else repr(key)
+
+
 def _field(entry: dict[str, Any], key: str, kind: type[Value]) -> Value:
-    _require(_is(entry.get(key), kind), f"{key!r} is missing or of the wrong type")
+    _require(
+        _is(entry.get(key), kind), f"{_label(entry, key)} must be {_KINDS.get(kind, 'a number')}"
+    )
     value: Value = entry[key]
     return value
 
@@ -116,7 +132,10 @@ def _field(entry: dict[str, Any], key: str, kind: type[Value]) -> Value:
 def _items(entry: dict[str, Any], key: str, kind: type[Value]) -> tuple[Value, ...]:
     """An optional list."""
     items = _field(entry, key, list) if key in entry else []
-    _require(all(_is(item, kind) for item in items), f"{key!r} holds an item of the wrong type")
+    _require(
+        all(_is(item, kind) for item in items),
+        f"each of {_label(entry, key)} must be {_KINDS.get(kind, 'a number')}",
+    )
     return tuple(items)
 
 
@@ -150,7 +169,15 @@ def _model(document: dict[str, Any]) -> Model:
     is_classes = document.get("kind") == "classes"
     _require(not is_classes or len(latents) == 1, "latent classes must have one latent")
     record = _record(_field(document, "fit", dict)) if "fit" in document else None
-    return Model(tree, columns, latents, is_classes, record)
+    return Model(
+        tree,
+        columns,
+        latents,
+        is_classes,
+        record,
+        _items(document, "inputs", str),
+        document.get("by_position") is True,
+    )
 
 
 def _states(entry: dict[str, Any], most: int) -> tuple[str, ...]:

@@ -1,0 +1,82 @@
+"""What a person sees of each row. An interview's file keeps it, so the data file may move."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentree.errors import InputError
+from latentree.interview.protocol import Arrays
+from latentree.tables.cells import label_of
+from latentree.tables.coding import identifiers_in
+
+MOST_SHOWN = 20  # columns on a card, unless they are named
+
+
+@dataclass(frozen=True, eq=False)
+class Cards:
+    frame: pd.DataFrame  # categorical columns of text, as the file had them
+    identifiers: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
+    digest: str | None = None  # of the whole table
+
+    @classmethod
+    def of(
+        cls, written: pd.DataFrame, typed: pd.DataFrame, texts: list[str], shown: list[str]
+    ) -> "Cards":
+        identifiers = [n for n in identifiers_in(typed) if n not in texts]
+        kept = list(dict.fromkeys(identifiers + texts + shown))
+        shown = [name for name in shown if name not in identifiers]
+        return cls(written[kept], identifiers, texts, shown, digest_of(written))
+
+    def dump(self) -> tuple[dict[str, Any], Arrays]:
+        values = {name: list(column.cat.categories) for name, column in self.frame.items()}
+        settings = {key: value for key, value in vars(self).items() if key != "frame"}
+        codes = np.array([column.cat.codes for _, column in self.frame.items()], np.int32)
+        return {"cards": settings | {"values": values}}, {"cards": codes}
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], arrays: Arrays, rows: int) -> "Cards":
+        """An interview that was started from Python has only its row numbers to show."""
+        own = dict(settings.get("cards", {}))
+        columns = {
+            name: pd.Categorical.from_codes(codes, pd.Index(values, dtype=object))
+            for (name, values), codes in zip(
+                own.pop("values", {}).items(), arrays.get("cards", ()), strict=True
+            )
+        }
+        return cls(pd.DataFrame(columns, pd.RangeIndex(rows)), **own)
+
+    def title(self, item: int) -> str:
+        names = [str(self.frame[name].iloc[item]) for name in self.identifiers[:1]]
+        return f"{self.identifiers[0]} {names[0]}" if names else f"row {item + 1}"
+
+    def cells(self, item: int) -> list[tuple[str, str]]:
+        return [(name, str(self.frame[name].iloc[item])) for name in self.shown]
+
+    def items(self, values: Sequence[str], column: str | None) -> list[int]:
+        """The rows with these values of an identifier column, or with these numbers."""
+        own = range(1, len(self.frame) + 1) if column is None else self.frame[column]
+        places: dict[str, list[int]] = {}
+        for place, value in enumerate(own):
+            places.setdefault(label_of(value), []).append(place)
+        found = [places.get(label_of(value), []) for value in values]
+        for value, rows in zip(values, found, strict=True):
+            if len(rows) != 1:
+                raise InputError(
+                    f"--known names {column or 'row'} {value!r}, which matches {len(rows)} rows of "
+                    "the table. It must match exactly one."
+                )
+        return [rows[0] for rows in found]
+
+
+def digest_of(written: pd.DataFrame) -> str:
+    digest = hashlib.sha256()
+    for name, column in written.items():
+        digest.update("\0".join([str(name), *column.cat.categories]).encode())
+        digest.update(column.cat.codes.to_numpy().astype("<i4").tobytes())
+    return digest.hexdigest()

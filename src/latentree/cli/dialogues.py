@@ -1,0 +1,242 @@
+"""How each kind of question is put in a terminal, and how a typed reply is read.
+
+Items are numbered from 1 within the question. A reply that cannot be read raises `InputError`.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from latentree.cli.cards import Cards
+from latentree.errors import InputError, listed
+from latentree.interview.engine import Question
+from latentree.interview.protocol import Answer, Atom
+from latentree.tables.cells import folded, label_of
+
+Reply = dict[Atom, Any]
+
+
+class Dialogue(ABC):
+    def __init__(self, question: Question, result: Any) -> None:
+        self.items, self.proposal, self.result = question.items, question.proposal, result
+        self.number = {item: place for place, item in enumerate(self.items, 1)}
+
+    @abstractmethod
+    def prompt(self) -> list[str]:
+        """The question, the machine's answer, and how to correct it."""
+
+    @abstractmethod
+    def read(self, text: str) -> Reply:
+        """Only what the person asserted."""
+
+    @staticmethod
+    @abstractmethod
+    def describe(told: Answer, cards: Cards) -> str: ...
+
+    def claims(self, text: str) -> bool:
+        """Whether the text is an answer here, even if it looks like a command."""
+        return False
+
+    def item(self, number: str) -> int:
+        if not re.fullmatch("[0-9]{1,3}", number) or not 1 <= int(number) <= len(self.items):
+            raise InputError(f"Type a number from 1 to {len(self.items)}, not {number!r}.")
+        return int(self.items[int(number) - 1])
+
+    def addressed(self, text: str) -> tuple[int, str]:
+        """Split "2: cat" into an item and the rest. A lone item needs no number."""
+        if len(self.items) == 1:
+            return self.items[0], text
+        number, colon, rest = text.partition(":")
+        if not colon:
+            raise InputError("Start with the item's number and a colon, as in 2: ...")
+        return self.item(number.strip()), rest.strip()
+
+
+def _matching(text: str, labels: Sequence[Any]) -> list[Any]:
+    """The label that the text spells, or else those that it begins."""
+    spelled = {label: folded(label_of(label)) for label in labels}
+    wanted = folded(label_of(text))
+    exact = [label for label in labels if str(label) == text]
+    same = exact or [label for label in labels if spelled[label] == wanted]
+    return same or [label for label in labels if wanted and spelled[label].startswith(wanted)]
+
+
+class Clusters(Dialogue):
+    def prompt(self) -> list[str]:
+        if len(self.items) == 2:
+            guess = "yes" if all(self.proposal.values()) else "no"
+            return [f"Do these belong in one cluster? My guess: {guess}.", "y: yes   n: no"]
+        groups: dict[int, list[str]] = {}
+        for item, number in self.number.items():
+            groups.setdefault(self.result.labels[item], []).append(str(number))
+        shown = "  ".join("{" + ", ".join(group) + "}" for group in groups.values())
+        return [f"My clusters: {shown}", "1=2: these belong together   1/2: these do not"]
+
+    def claims(self, text: str) -> bool:
+        return len(self.items) == 2 and text.casefold() in ("y", "yes", "n", "no")
+
+    def read(self, text: str) -> Reply:
+        if self.claims(text):
+            return dict.fromkeys(self.proposal, text[0] in "yY")
+        pattern = r"([0-9]+)\s*([=/])\s*([0-9]+)"
+        if re.sub(pattern, "", text).strip(" ,"):
+            raise InputError(
+                "Type y or n." if len(self.items) == 2 else "Type pairs, as in 1=2 3/4."
+            )
+        return {
+            (self.item(a), self.item(b)): sign == "=" for a, sign, b in re.findall(pattern, text)
+        }
+
+    @staticmethod
+    def describe(told: Answer, cards: Cards) -> str:
+        a, b = map(cards.title, told.atom)
+        return f"{a} and {b} {'belong' if told.answer else 'do not belong'} together"
+
+
+class Classes(Dialogue):
+    def prompt(self) -> list[str]:
+        lead = "" if len(self.items) == 1 else "2: "
+        if not len(self.result.classes):
+            return ["Which class?", f"{lead}+name: a new class"]
+        guesses = [
+            f"{self.number[i]}: {label}" if lead else str(label)
+            for (i,), label in self.proposal.items()
+        ]
+        return [
+            f"Which class? My guess: {', '.join(guesses)}.",
+            f"Classes: {listed(self.result.classes, 20)}",
+            f"{lead}name, or its start: that class   {lead}+name: a new class",
+        ]
+
+    def claims(self, text: str) -> bool:
+        return len(self.items) == 1 and folded(text) in {
+            folded(str(c)) for c in self.result.classes
+        }
+
+    def read(self, text: str) -> Reply:
+        item, name = self.addressed(text)
+        found = _matching(name, list(self.result.classes))
+        if not found and name.startswith("+"):
+            name = label_of(name[1:])
+            known = [label for label in self.result.classes if folded(str(label)) == folded(name)]
+            return {(item,): known[0] if known else name}
+        if len(found) != 1:
+            hint = f"It could be {listed(found)}." if found else f"To add it, type +{name}."
+            raise InputError(f"{name!r} is not a class. {hint}")
+        return {(item,): found[0]}
+
+    @staticmethod
+    def describe(told: Answer, cards: Cards) -> str:
+        return f"{cards.title(told.atom[0])} is {told.answer}"
+
+
+class Tags(Dialogue):
+    def prompt(self) -> list[str]:
+        lead, lines = "" if len(self.items) == 1 else "2: ", []
+        for item, number in self.number.items():
+            own = [str(tag) for (i, tag), has in self.proposal.items() if i == item and has]
+            lines.append(f"My tags{f' for {number}' if lead else ''}: {', '.join(own) or 'none'}.")
+        return [
+            *lines,
+            f"Tags: {listed(self.result.tags, 20)}",
+            f"{lead}+a, -b: add a (new or not), remove b   {lead}= a, b: exactly these",
+        ]
+
+    def read(self, text: str) -> Reply:
+        item, text = self.addressed(text)
+        if text.startswith("="):
+            own = [self._tag(name) for name in text[1:].split(",") if name.strip()]
+            return {(item, tag): tag in own for tag in (*self.result.tags, *own)}
+        parts = [part.strip() for part in re.split(r",|\s(?=[+-]\S)", text) if part.strip()]
+        if any(part[0] not in "+-" for part in parts):
+            raise InputError("Start each tag with + or -, or the whole list with =.")
+        return {(item, self._tag(part[1:])): part[0] == "+" for part in parts}
+
+    def _tag(self, name: str) -> Any:
+        name = label_of(name)
+        return next((tag for tag in self.result.tags if folded(str(tag)) == folded(name)), name)
+
+    @staticmethod
+    def describe(told: Answer, cards: Cards) -> str:
+        return f"{cards.title(told.atom[0])} {'has' if told.answer else 'lacks'} {told.atom[1]}"
+
+
+class OddOneOut(Dialogue):
+    def prompt(self) -> list[str]:
+        if len(self.items) == 3:
+            guess = self.number[next(iter(self.proposal.values()))]
+            return [f"Which is the odd one out? My guess: {guess}.", "1, 2 or 3"]
+        return [
+            f"My tree: {self._nested(list(self.items))}",
+            "1 2 3: of these three, the last is odd",
+        ]
+
+    def _nested(self, items: list[int]) -> str:
+        """Two items are on one side of the top split if some third is the odd one among them."""
+        if len(items) < 3:
+            numbers = " ".join(str(self.number[item]) for item in items)
+            return f"({numbers})" if len(items) == 2 else numbers
+        inside = [
+            (set(atom) - {odd}) for atom, odd in self.proposal.items() if set(atom) <= set(items)
+        ]
+        side = [item for item in items if item == items[0] or {items[0], item} in inside]
+        if len(side) == len(items):
+            side = items[:1]
+        return f"({self._nested(side)} {self._nested([i for i in items if i not in side])})"
+
+    def read(self, text: str) -> Reply:
+        items = tuple(self.item(number) for number in text.replace(",", " ").split())
+        if len(self.items) == 3 and len(items) == 1:
+            return dict.fromkeys(self.proposal, items[0])
+        if len(items) != 3:
+            raise InputError("Type three numbers, with the odd one out last.")
+        return {items: items[2]}
+
+    @staticmethod
+    def describe(told: Answer, cards: Cards) -> str:
+        return f"{cards.title(told.answer)} is odd among {', '.join(map(cards.title, told.atom))}"
+
+
+class Nearer(Dialogue):
+    def prompt(self) -> list[str]:
+        wins = [atom[1] if nearer else atom[3] for atom, nearer in self.proposal.items()]
+        if self._is_quadruplet():
+            guess = self.number[wins[0]]
+            return [
+                f"Which pair is closer? My guess: {guess - 1} and {guess}.",
+                "1: 1 and 2   3: 3 and 4",
+            ]
+        order = [str(self.number[i]) for i in sorted(self.items[1:], key=lambda i: -wins.count(i))]
+        if len(self.items) == 3:
+            return [f"Which is nearer to 1? My guess: {order[0]}.", "2 or 3"]
+        return [f"From nearest to 1 to farthest: {', '.join(order)}.", "3 2: 3 is nearer than 2"]
+
+    def _is_quadruplet(self) -> bool:
+        return len(self.items) == 4 and len(self.proposal) == 1
+
+    def read(self, text: str) -> Reply:
+        items, anchor = [self.item(n) for n in text.replace(",", " ").split()], self.items[0]
+        if (
+            len(self.proposal) == 1
+            and len(items) == 1
+            and (self._is_quadruplet() or items[0] != anchor)
+        ):
+            return {atom: items[0] in atom[:2] for atom in self.proposal}
+        if len(items) != 2 or anchor in items or self._is_quadruplet():
+            raise InputError(f"Type as shown: {self.prompt()[-1]}")
+        return {(anchor, items[0], anchor, items[1]): True}
+
+    @staticmethod
+    def describe(told: Answer, cards: Cards) -> str:
+        a, b, c, d = map(cards.title, told.atom if told.answer else told.atom[2:] + told.atom[:2])
+        return f"{a} is nearer to {b} than {c} is to {d}"
+
+
+DIALOGUES: dict[str, type[Dialogue]] = {
+    "clustering": Clusters,
+    "classification": Classes,
+    "tagging": Tags,
+    "hierarchy": OddOneOut,
+    "embedding": Nearer,
+}

@@ -1,0 +1,126 @@
+"""Turn flags and a table into a structure, and columns of true values into a truth."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import latentree
+from latentree import simulation
+from latentree.cli.inputs import Flag, Source, missing_rules, named, split
+from latentree.errors import InputError
+from latentree.interview.protocol import Structure
+from latentree.tables.cells import folded, label_of, number_in
+from latentree.tables.coding import missing_codes
+from latentree.tables.columns import distinct_answers
+from latentree.tables.features import Features
+
+
+class Task(NamedTuple):
+    name: str
+    columns: Flag
+    ignore: Flag
+    text: Flag
+    text_model: str | None
+    labels: Flag
+    clusters: int | None
+    dimensions: int | None
+
+    def check(self) -> None:
+        for flag, given, tasks in (
+            ("--labels", self.labels, ("classification", "tagging")),
+            ("--clusters", self.clusters, ("clustering",)),
+            ("--dimensions", self.dimensions, ("embedding",)),
+        ):
+            if given is not None and self.name not in tasks:
+                raise InputError(f"{flag} is for {' and '.join(tasks)}, not {self.name}. Drop it.")
+
+    @property
+    def given_labels(self) -> list[str]:
+        return [label_of(label) for value in self.labels or () for label in split(value)]
+
+
+def blanked(frame: pd.DataFrame, codes: dict[str, tuple[str, ...]]) -> pd.DataFrame:
+    """The frame with these answers made missing."""
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        if absent := set(map(folded, codes.get(name, ()))):
+            which, labels = distinct_answers(frame[name])
+            frame[name] = frame[name].mask(np.array([folded(a) in absent for a in labels])[which])
+    return frame
+
+
+def codes_in(source: Source, frame: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    names = list(frame.columns)
+    return missing_codes(missing_rules(source.missing, names), names)
+
+
+def used_columns(task: Task, frame: pd.DataFrame, hidden: list[str]) -> tuple[list[str], list[str]]:
+    """The columns for features, and those of them that were named as text."""
+    names = list(frame.columns)
+    texts = named("--text", task.text, names)
+    wanted = {*(named("--columns", task.columns, names) or names), *texts}
+    wanted -= {*named("--ignore", task.ignore, names), *hidden}
+    return [name for name in names if name in wanted], [name for name in texts if name in wanted]
+
+
+def structure_for(
+    task: Task, frame: pd.DataFrame, texts: list[str], labels: list[str]
+) -> Structure:
+    """`frame` holds just the columns for features. Without any, two tasks still work."""
+    items: Any = len(frame)
+    if len(frame.columns) or task.name not in ("hierarchy", "embedding"):
+        items = Features.of(frame, texts, task.text_model)
+    match task.name:
+        case "clustering":
+            return latentree.Clustering(items, task.clusters)
+        case "classification":
+            return latentree.Classification(items, labels)
+        case "tagging":
+            if not labels:
+                raise InputError("Tagging needs at least one tag to start from: add --labels A,B.")
+            return latentree.Tagging(items, labels)
+        case "hierarchy":
+            return latentree.Hierarchy(items)
+        case _:
+            return latentree.Embedding(items, 2 if task.dimensions is None else task.dimensions)
+
+
+def split_tags(text: str) -> list[str]:
+    return [label_of(tag) for tag in re.split("[;,|]", text) if tag.strip()]
+
+
+def truth_for(task: str, frame: pd.DataFrame) -> tuple[simulation.Truth, list[str]]:
+    """The truth in these columns, and its classes or tags."""
+    columns = {}
+    for name in frame.columns:
+        which, labels = distinct_answers(frame[name])
+        spelled: dict[str, str] = {}
+        labels = [spelled.setdefault(folded(label), label) for label in labels]
+        columns[name] = [labels[place] for place in which]
+        if task != "tagging" and "" in columns[name]:
+            row = columns[name].index("") + 1
+            raise InputError(f"Row {row:,} has no true value in {name!r}. Fill it in, or drop it.")
+    rows = list(zip(*columns.values(), strict=True))
+    if task == "tagging":
+        if len(columns) == 1:
+            sets = [set(split_tags(row[0])) for row in rows]
+        else:  # a column for each tag
+            ticked = {"1", "yes", "y", "true", "x"}
+            sets = [
+                {n for n, cell in zip(columns, row, strict=True) if folded(cell) in ticked}
+                for row in rows
+            ]
+        return simulation.TrueTags(sets), sorted(set().union(*sets))
+    if task == "hierarchy":
+        return simulation.TruePaths([re.split(r"\s*[/>]\s*", "/".join(row)) for row in rows]), []
+    if task == "embedding":
+        places = np.array([[number_in(cell) for cell in row] for row in rows])
+        if np.isnan(places).any():
+            raise InputError("For an embedding, --truth must name columns of numbers.")
+        return simulation.TruePlaces(places), []
+    joined = [" / ".join(row) for row in rows]
+    if task == "clustering":
+        return simulation.TrueClusters(joined), []
+    return simulation.TrueClasses(joined), sorted(set(joined))

@@ -1,0 +1,85 @@
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import latentree as lt
+from latentree.structures.neighbours import nearest
+from latentree.tables.features import Features
+
+TEXTS = [
+    "my card has not arrived yet",
+    "the new card never arrived",
+    "what is the exchange rate today",
+    "which exchange rates do you use",
+]
+
+
+def test_an_array_is_used_as_given_with_means_for_gaps():
+    features = Features.of([[1, 10], [3, np.nan], [5, 30]])
+    assert_array_equal(features.matrix, [[1, 10], [3, 20], [5, 30]])
+    assert_array_equal(features.transform([[np.nan, 7]]), [[3, 7]])
+
+
+def test_a_frame_is_standardised_and_new_rows_get_the_same_treatment():
+    frame = pd.DataFrame({"size": [10, 20, 30, None] * 3, "pet": ["cat", "dog", None, "dog"] * 3})
+    features = Features.restore(*Features.of(frame).dump())
+    assert_allclose(features.matrix[:4, 0], [-(1.5**0.5), 0, 1.5**0.5, 0])
+    assert not features.matrix[2, 1:].any()
+    assert_array_equal(features.transform(frame[["pet", "size"]]), features.matrix)
+    with pytest.warns(lt.Notice, match="'emu'"):
+        assert not features.transform(pd.DataFrame({"size": [20], "pet": ["emu"]})).any()
+    assert features.marks((frame.pet == "cat").to_numpy()) == ["pet: cat", "low size"]
+
+
+def test_identifiers_and_constants_are_left_out(recwarn):
+    frame = pd.DataFrame({"id": range(30), "same": 1, "x": np.linspace(0, 1, 30)})
+    assert [block.name for block in Features.of(frame).blocks] == ["x"] and len(recwarn) == 2
+
+
+def check_texts(features):
+    assert_array_equal(nearest(features.matrix, features.matrix, 2)[0][:, 1], [1, 0, 3, 2])
+    assert set(features.marks(np.arange(4) < 2)[:2]) == {"card", "arrived"}
+
+
+def test_text_needs_no_download():
+    features = Features.restore(*Features.of(TEXTS).dump())
+    check_texts(features)
+    assert nearest(features.transform(["exchnage rate?"]), features.matrix, 1)[0][0, 0] >= 2
+    assert not features.transform(pd.DataFrame({"text": [None]})).any()
+
+
+def test_a_sentence_model_matches_meanings_with_no_word_in_common():
+    try:
+        features = Features.of(TEXTS, text_model="Xenova/all-MiniLM-L6-v2")
+    except lt.InputError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    check_texts(features)
+    new = features.transform(["convert euros into dollars", "still waiting for delivery"])
+    assert (nearest(new, features.matrix, 1)[0][:, 0] // 2).tolist() == [1, 0]
+
+
+def test_a_folder_that_holds_no_model(tmp_path):
+    with pytest.raises(lt.InputError, match="text model"):
+        Features.of(TEXTS, text_model=str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [[], [1.0, 2.0], [[1, 2], [3]], [[np.inf], [1]], np.empty((0, 2)), "a.csv", None],
+    ids=repr,
+)
+def test_bad_tables(table):
+    with pytest.raises(lt.InputError):
+        Features.of(table)
+
+
+def test_nearest_neighbours_equal_a_full_sort(monkeypatch):
+    monkeypatch.setattr("latentree.structures.neighbours.BLOCK_CELLS", 100)
+    queries, reference = np.random.default_rng(0).normal(size=(2, 40, 3))
+    squares = np.square(queries[:, None] - reference).sum(axis=2)
+    found, apart = nearest(queries, reference, 5)
+    assert_array_equal(found, squares.argsort(axis=1)[:, :5])
+    assert_allclose(apart, np.sort(squares, axis=1)[:, :5])

@@ -1,0 +1,176 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import latentree as lt
+
+KINDS = ["cat", "dog", "ship"] * 10
+
+
+@pytest.fixture(autouse=True)
+def table(run):
+    noise = np.random.default_rng(0).normal(0, 0.3, (30, 2))
+    places = np.array([[0, 0], [0, 3], [8, 1]] * 10) + noise
+    frame = pd.DataFrame(places.round(2), columns=["x", "y"])
+    frame.insert(0, "id", [f"{n:03}" for n in range(101, 131)])
+    frame.to_csv("t.csv", index=False)
+    frame.assign(kind=KINDS).to_csv("truth.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def steer(run):
+    def answer(task, typed, *flags, code=0):
+        start = "steer", "t.csv", "--terminal", "--task", task, "--file", task
+        return run(*start, *flags, typed=typed, code=code)
+
+    return answer
+
+
+def told(path):
+    return lt.Interview.open(path).answers
+
+
+def test_answer_skip_undo_name_and_quit(steer):
+    out = steer("clustering", "y\nn\nmaybe\ns\n\nu\nname 1 =Pets\nv\nq\n").stdout
+    assert [answer for _, answer in told("clustering")] == [True, False]
+    assert "Type y or n." in out and "Cluster 1 =Pets" in out and "typical: id 1" in out
+
+
+def test_it_goes_on_after_the_data_file_has_moved(steer, run):
+    last = steer("clustering", "n\n").stdout.split("---")[-1]
+    Path("t.csv").rename("elsewhere.csv")
+    assert steer("clustering", "").stdout.split("---")[-1] == last
+    run("steer", "--terminal", "--file", "clustering", typed="y\n")
+    assert len(told("clustering")) == 2
+
+
+def test_it_does_not_go_on_with_another_table_or_task(steer, run, table):
+    steer("clustering", "")
+    other = run("steer", "--terminal", "--file", "clustering", "--task", "tagging", code=2)
+    assert "about clustering" in other.stderr
+    table[::-1].to_csv("t.csv", index=False)
+    assert "another table" in steer("clustering", "", code=2).stderr
+
+
+def test_a_correction_records_only_what_was_asserted(steer):
+    steer("clustering", "1=9\n1=2 3/4\n", "--snapshot-size", 5)
+    assert [answer for _, answer in told("clustering")] == [True, False]
+    steer("tagging", "+big, -red\n= red, new\n", "--labels", "big,red,old")
+    pairs = [(atom[1], answer) for atom, answer in told("tagging")]
+    assert pairs[:2] == [("big", True), ("red", False)]
+    assert dict(pairs[2:]) == {"big": False, "red": True, "old": False, "new": True}
+
+
+def test_classes_are_typed_by_name_and_new_ones_on_purpose(steer):
+    out = steer("classification", "\n+cat\nCA\ndgo\n+q\nq\n/q\ncat\n").stdout
+    assert [answer for _, answer in told("classification")] == ["cat", "cat", "q", "q"]
+    assert "no guess to accept" in out and "type +dgo" in out
+
+
+@pytest.mark.parametrize(("task", "snapshot"), [("hierarchy", "4 1 2"), ("embedding", "3 2")])
+def test_triplets(steer, task, snapshot):
+    steer(task, "")
+    items = lt.Interview.open(task).ask().items
+    steer(task, "7\n2\n")
+    assert told(task)[0].answer == (items[1] if task == "hierarchy" else True)
+    Path(task).unlink()
+    steer(task, f"{snapshot}\n\n", "--snapshot-size", 5)
+    assert len(told(task)) == 1 + (10 if task == "hierarchy" else 6)
+
+
+def test_a_clustering_is_written_applied_and_starts_a_classification(steer, run, table):
+    table[["id"]].assign(cluster=KINDS)[:9].to_csv("known.csv", index=False)
+    steer("clustering", "name 1 First\n", "--known", "known.csv")
+    steer("clustering", "", "--known", "known.csv")
+    assert len(told("clustering")) == 6 + 3
+    run("result", "clustering", "--out", "rows.csv")
+    rows = pd.read_csv("rows.csv", dtype=str)
+    assert list(rows.columns) == ["id", "row", "cluster", "confidence"] and rows.id.equals(table.id)
+    assert (
+        set(rows.cluster) == {"First", "2", "3"}
+        and rows.groupby(KINDS).cluster.nunique().max() == 1
+    )
+
+    table[["y", "id", "x"]][::-1].to_csv("new.csv", index=False, sep=";")
+    run("result", "clustering", "--out", "applied.csv", "--apply", "new.csv")
+    assert list(pd.read_csv("applied.csv", dtype=str).cluster) == list(rows.cluster[::-1])
+
+    steer("classification", "", "--known", "rows.csv")
+    interview = lt.Interview.open("classification")
+    assert list(interview.result().labels) == list(rows.cluster) and interview.ask() is not None
+
+
+@pytest.mark.parametrize(
+    ("task", "text", "expected"),
+    [
+        ("clustering", "First;Second;Same\n101;104;Yes\n", [((0, 3), True)]),
+        ("classification", "row,label\n2,Dog\n3,\n5,dog\n", [((1,), "Dog"), ((4,), "Dog")]),
+        ("tagging", "id,tags\n102,b\n", [((1, "a"), False), ((1, "b"), True)]),
+        ("hierarchy", "first,second,odd\n101,104,103\n", [((0, 3, 2), 2)]),
+        ("embedding", "anchor,near,far\n101,104,103\n", [((0, 3, 0, 2), True)]),
+    ],
+)
+def test_known_answers_and_results_of_each_kind(steer, run, task, text, expected):
+    Path("known.csv").write_text(text)
+    steer(task, "", "--known", "known.csv", *(["--labels", "a"] if task == "tagging" else []))
+    assert told(task) == expected
+    assert "settled" in run("result", task, "--out", "rows.csv").stdout
+    assert len(pd.read_csv("rows.csv").confidence) == 30
+
+
+def test_contradictions_are_shown(steer, run):
+    Path("known.csv").write_text("first,second,same\n101,104,y\n104,107,y\n101,107,n\n")
+    steer("clustering", "", "--known", "known.csv")
+    assert "id 101 and id 107 do not belong together" in run("result", "clustering").stdout
+
+
+@pytest.mark.parametrize(
+    ("task", "truth"),
+    [
+        ("clustering", "kind"),
+        ("classification", "kind"),
+        ("tagging", "kind"),
+        ("hierarchy", "kind"),
+        ("embedding", "x,y"),
+    ],
+)
+def test_simulate(run, task, truth):
+    flags = "--task", task, "--truth", truth, "--answers", 20, "--runs", 1, "--json"
+    curves = json.loads(run("simulate", "truth.csv", *flags).stdout)
+    assert curves["answers"] == list(range(0, 21, 2)) and len(curves["random"]) == 11
+    assert curves["chosen"][-1] > 0.8 and curves["chosen"][0] == curves["random"][0]
+
+
+def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
+    flags = "--task clustering --truth kind --answers 3 --noise 0.2 --snapshot-size 6 --plot c.png"
+    assert "20% of them wrong" in run("simulate", "truth.csv", *flags.split()).stdout
+    assert Path("c.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("steer t.csv --terminal", "--task"),
+        ("steer --terminal --file absent", "existing --file"),
+        ("steer t.csv --terminal --task clustering --file truth.csv", "not an interview"),
+        ("steer t.csv --terminal --task clustering --clusters 31", "cluster"),
+        ("steer t.csv --terminal --task clustering --labels a", "--labels is for"),
+        ("steer t.csv --terminal --task clustering --text z", "--text names 'z'"),
+        ("steer t.csv --terminal --task tagging", "--labels"),
+        ("steer t.csv --terminal --task hierarchy --known t.csv", "'first', 'second', 'odd'"),
+        ("steer t.csv --terminal --task clustering --known t.csv", "--known needs"),
+        ("result t.csv --out rows.csv", "not an interview"),
+        ("simulate truth.csv --task clustering --truth z", "--truth names 'z'"),
+        ("simulate truth.csv --task embedding --truth kind", "numbers"),
+        ("simulate truth.csv --task clustering --truth kind --noise 10", "--noise"),
+        ("simulate truth.csv --task clustering --truth kind --plot c.doc", "png"),
+    ],
+)
+def test_bad_input_exits_with_2_and_leaves_no_file(run, command, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run(*command.split(), code=2).stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

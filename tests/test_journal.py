@@ -1,0 +1,159 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ranking import Ranking
+
+import latentree as lt
+
+HERE = Path(__file__).parent
+ANSWERER = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import latentree as lt, ranking
+interview, first = lt.Interview.open(sys.argv[2]), int(sys.argv[3])
+print("ready", flush=True)
+sys.stdin.readline()
+for other in range(2, 42):
+    interview.tell({(first, other): True})
+    print(other, flush=True)
+sys.stdin.readline()
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    interview = lt.Interview(Ranking(42), path=tmp_path / "a #1?.interview")
+    interview.tell({(5, 6): True})
+    return tmp_path / "a #1?.interview"
+
+
+def change(path, statement):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(statement)
+
+
+def answerer(path, first):
+    command = [sys.executable, "-c", ANSWERER, HERE.parent / "examples", path, str(first)]
+    job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    assert job.stdout.readline() == "ready\n"
+    return job
+
+
+def test_a_killed_process_loses_no_answer_that_it_had_taken(path):
+    with answerer(path, 0) as job:
+        print(file=job.stdin, flush=True)
+        taken = [int(job.stdout.readline()) for _ in range(7)]
+        job.kill()
+    atoms = [atom for atom, _ in lt.Interview.open(path).answers]
+    assert atoms[:8] == [(5, 6), *((0, other) for other in taken)]
+
+
+def test_two_processes_at_once_lose_nothing(path):
+    with answerer(path, 0) as one, answerer(path, 1) as other:
+        for job in (one, other):
+            print("\n", file=job.stdin, flush=True)
+        assert (one.wait(), other.wait()) == (0, 0)
+    assert len({atom for atom, _ in lt.Interview.open(path).answers}) == 81
+
+
+def test_each_sees_the_others_answers_and_undoes_its_own(path):
+    one, other = lt.Interview.open(path), lt.Interview.open(path)
+    one.tell({(0, 1): True})
+    other.tell({(2, 3): True})
+    one.undo()
+    assert [atom for atom, _ in other.answers] == [(5, 6), (2, 3)]
+    assert one.ask() == other.ask()
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM cache", "UPDATE cache SET bytes = x'00'"])
+def test_the_stored_committee_is_only_a_cache(path, statement):
+    interview = lt.Interview.open(path)
+    for _ in range(9):
+        interview.tell(interview.ask().proposal)
+    question = interview.ask()
+    change(path, statement)
+    assert lt.Interview.open(path).ask() == question
+
+
+def test_reopening_replays_only_what_follows_the_cache(path, monkeypatch):
+    interview = lt.Interview.open(path)
+    for _ in range(17):
+        interview.tell(interview.ask().proposal)
+    updates, update = [], Ranking.update
+    monkeypatch.setattr(Ranking, "update", lambda *args: updates.append(1) or update(*args))
+    lt.Interview.open(path).ask()
+    assert len(updates) == 2
+
+
+def test_an_existing_file_is_never_replaced(path):
+    before = path.read_bytes()
+    with pytest.raises(lt.InputError, match="exists already"):
+        lt.Interview(Ranking(3), path=path)
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_a_structure_that_cannot_rebuild_itself_is_passed_in(tmp_path):
+    class Bare(Ranking):
+        dump, restore = lt.Structure.dump, classmethod(lt.Structure.restore.__func__)
+
+    question = lt.Interview(Bare(5), path=tmp_path / "a").ask()
+    with pytest.raises(lt.InputError, match="structure="):
+        lt.Interview.open(tmp_path / "a")
+    with pytest.raises(lt.InputError, match="of 5 items"):
+        lt.Interview.open(tmp_path / "a", structure=Bare(6))
+    assert lt.Interview.open(tmp_path / "a", structure=Bare(5)).ask() == question
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("PRAGMA user_version = 2", "newer latentree"),
+        ("PRAGMA application_id = 0", "not an interview"),
+        ("DROP TABLE journal", "damaged"),
+        ("DELETE FROM settings", "damaged"),
+        ("UPDATE arrays SET bytes = x'00'", "damaged"),
+        ("UPDATE journal SET body = '[[[1, 99], true]]'", "damaged"),
+        ("UPDATE journal SET body = '{'", "damaged"),
+        ("UPDATE settings SET value = replace(value, 'Ranking', 'Other')", "not defined here"),
+        ("""UPDATE settings SET value = replace(value, '"version": 1', '"version": 2')""", "newer"),
+    ],
+)
+def test_damaged_and_newer_files(path, statement, message):
+    change(path, statement)
+    with pytest.raises(lt.InputError, match=message):
+        lt.Interview.open(path)
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n" * 50], ids=len)
+def test_other_files_are_left_alone(tmp_path, content):
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(lt.InputError, match="not an interview"):
+        lt.Interview.open(tmp_path / "a")
+    with pytest.raises(lt.InputError, match="no interview file"):
+        lt.Interview.open(tmp_path / "b")
+    assert [p.read_bytes() for p in tmp_path.iterdir()] == [content]
+
+
+@pytest.mark.parametrize(
+    "task", ["clustering", "classification", "tagging", "hierarchy", "embedding"]
+)
+def test_version_1_still_opens(task, tmp_path):
+    interview = lt.Interview.open(shutil.copy(HERE / f"fixtures/{task}-v1.interview", tmp_path))
+    assert len(interview.answers) >= 2 and interview.contradictions == []
+    interview.tell(interview.ask().proposal)
+    assert np.isfinite(interview.result().table().confidence).all()
+
+
+@pytest.mark.parametrize(
+    "options", [{"seed": -1}, {"snapshot_size": 1}, {"snapshot_size": 99}, {"selection": "best"}]
+)
+def test_bad_settings_leave_no_file(tmp_path, options):
+    with pytest.raises(lt.InputError):
+        lt.Interview(Ranking(5), path=tmp_path / "a", **options)
+    assert not list(tmp_path.iterdir())
