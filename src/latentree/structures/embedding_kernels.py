@@ -1,0 +1,141 @@
+"""The inner loops of `Embedding`. Chains are the last axis, so that each loop runs across them.
+
+A comparison is a row (i, j, k, l) which says that i is nearer to j than k is to l.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentree.arrays import Floats, Ints
+from latentree.tree.kernels.jit import inlined, kernel
+
+Singles = NDArray[np.float32]
+
+BOUND = 16.0  # the paper's B: predictions are clipped to it
+BINS = 2048  # a loss is read from a table with this many steps from -B to B
+
+
+@inlined
+def _fit(
+    points: Singles,
+    row: Ints,
+    sharpness: Singles,
+    tables: Singles,
+    work: Singles,
+    out: Singles,
+) -> None:
+    """Each chain's log-likelihood of one comparison."""
+    chains = points.shape[2]
+    first, second, third, fourth = row[0], row[1], row[2], row[3]
+    for c in range(chains):
+        work[0, c] = work[1, c] = 0
+    for axis in range(points.shape[1]):
+        for c in range(chains):
+            near = points[first, axis, c] - points[second, axis, c]
+            work[0, c] += near * near
+        for c in range(chains):
+            far = points[third, axis, c] - points[fourth, axis, c]
+            work[1, c] += far * far
+    for c in range(chains):
+        margin = sharpness[c] * (np.sqrt(work[1, c]) - np.sqrt(work[0, c]))
+        place = margin * np.float32(BINS / 2 / BOUND) + np.float32(BINS / 2)
+        out[c] = min(max(place, np.float32(0)), np.float32(BINS - 1))
+    for c in range(chains):
+        out[c] = tables[c, np.uint32(out[c])]
+
+
+@kernel
+def log_likelihoods(points: Singles, rows: Ints, sharpness: Singles, tables: Singles) -> Singles:
+    """[comparison, chain], for points as [item, axis, chain] and tables as [chain, bin]."""
+    fits = np.empty((len(rows), points.shape[2]), np.float32)
+    work = np.empty((2, points.shape[2]), np.float32)
+    for row in range(len(rows)):
+        _fit(points, rows[row], sharpness, tables, work, fits[row])
+    return fits
+
+
+@kernel
+def move_items(
+    points: Singles,
+    centres: Singles,
+    freedom: Singles,
+    rows: Ints,
+    starts: Ints,
+    involved: Ints,
+    sharpness: Singles,
+    tables: Singles,
+    visits: Ints,
+    steps: Singles,
+    normals: Singles,
+    slack: Singles,
+) -> None:
+    """Metropolis steps on one item at a time, in place.
+
+    An item's prior is normal about its centre, with deviation `freedom`. Its comparisons are
+    `involved[starts[item]:starts[item + 1]]`. A visit is an item and a row of the random numbers
+    `normals` and `slack`, which are standard normal and exponential.
+    """
+    _, axes, chains = points.shape
+    fits = log_likelihoods(points, rows, sharpness, tables)
+    tried = np.empty((len(rows), chains), np.float32)
+    work, before = np.empty((2, chains), np.float32), np.empty((axes, chains), np.float32)
+    gain = np.empty(chains, np.float32)
+    for visit in range(len(visits)):
+        item, draw = visits[visit, 0], visits[visit, 1]
+        for c in range(chains):
+            gain[c] = slack[draw, c]
+        for axis in range(axes):
+            for c in range(chains):
+                before[axis, c] = points[item, axis, c]
+                old = (before[axis, c] - centres[item, axis, c]) / freedom[c]
+                new = old + steps[visit] * normals[draw, axis, c]
+                points[item, axis, c] = centres[item, axis, c] + new * freedom[c]
+                gain[c] += np.float32(0.5) * (old * old - new * new)
+        first, count = starts[item], starts[item + 1] - starts[item]
+        for own in range(count):
+            row = involved[first + own]
+            _fit(points, rows[row], sharpness, tables, work, tried[own])
+            for c in range(chains):
+                gain[c] += tried[own, c] - fits[row, c]
+        for own in range(count):
+            row = involved[first + own]
+            for c in range(chains):
+                fits[row, c] = tried[own, c] if gain[c] > 0 else fits[row, c]
+        for axis in range(axes):
+            for c in range(chains):
+                points[item, axis, c] = points[item, axis, c] if gain[c] > 0 else before[axis, c]
+
+
+@kernel
+def satisfy(points: Floats, rows: Ints, give: Floats, margin: float, passes: int) -> bool:
+    """Nudge points, as [item, axis], until the comparisons hold. Says whether they all do.
+
+    Each step is the shortest that mends one comparison, with each item moving by its `give`.
+    """
+    axes = points.shape[1]
+    near, far = np.empty(axes), np.empty(axes)
+    for _ in range(passes):
+        mended = 0
+        for row in range(len(rows)):
+            first, second, third, fourth = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
+            short, long = 1e-24, 1e-24
+            for axis in range(axes):
+                near[axis] = points[first, axis] - points[second, axis]
+                far[axis] = points[third, axis] - points[fourth, axis]
+                short += near[axis] ** 2
+                long += far[axis] ** 2
+            short, long = np.sqrt(short), np.sqrt(long)
+            if long - short > 1e-9:
+                continue
+            mended += 1
+            total = give[first] + give[second] + give[third] + give[fourth]
+            step = 1.5 * (short - long + margin) / total
+            for axis in range(axes):
+                pull, push = step * near[axis] / short, step * far[axis] / long
+                points[first, axis] -= give[first] * pull
+                points[second, axis] += give[second] * pull
+                points[third, axis] += give[third] * push
+                points[fourth, axis] -= give[fourth] * push
+        if not mended:
+            return True
+    return False
