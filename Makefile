@@ -8,7 +8,7 @@ demo: .venv/made-run
 	$(BIN)/latentree discover examples/anes96.csv --out build/anes96.json
 
 test: .venv/made-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/made-dev
 	$(BIN)/ruff check .

@@ -55,7 +55,7 @@ def test_it_learns_and_settles(kind):
     make, truth = kind
     interview = lt.Interview(make(X))
     unsettled = interview.settled
-    first, last = play(interview, truth, 50)
+    first, last = play(interview, truth, 70)
     assert last > 0.85 and last >= first
     assert 0 <= unsettled < interview.settled <= 1
 

@@ -6,6 +6,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from rich.cells import cell_len
+
 from latentree.analysis.summary import aligned, shown
 from latentree.cli.cards import Cards
 from latentree.cli.dialogues import DIALOGUES, Dialogue
@@ -27,11 +29,11 @@ def card_lines(cards: Cards, items: tuple[int, ...]) -> Iterator[str]:
     cells = [[(n, shown(text, LONGEST_CELL)) for n, text in cards.cells(item)] for item in items]
     rows = [[name, *(own[row][1] for own in cells)] for row, name in enumerate(cards.shown)]
     table = list(aligned([["", *titles], *rows], "<" * (len(items) + 1)))
-    if not cards.texts and len(table[0]) <= width:
+    if not cards.texts and cell_len(table[0]) <= width:
         yield from table
         return
     for title, own in zip(titles, cells, strict=True):
-        text = "; ".join(text if len(own) == 1 else f"{name}: {text}" for name, text in own if text)
+        text = "; ".join(text if [name] == cards.texts else f"{name}: {text}" for name, text in own if text)
         yield from textwrap.wrap(f"{title}  {text}", width, subsequent_indent="    ")
 
 

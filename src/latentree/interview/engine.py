@@ -95,7 +95,7 @@ class Interview:
 
     def _begin(self, journal: Journal) -> None:
         self._journal = journal
-        self._history = History(self.structure, journal, self._seed, type(self.structure).__name__)
+        self._history = History(self.structure, journal, self._seed)
         self._known: dict[str, Any] = {}  # what has been worked out since the journal last grew
         self._shown: Question | None = None
         self._catch_up()

@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections.abc import Hashable
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from latentree import __version__
 from latentree.errors import InputError
 from latentree.interview.journal import Entry, Journal
 from latentree.interview.protocol import Answer, Arrays, Structure
@@ -17,8 +18,15 @@ MILESTONE = 32  # and so does one in this many, so that no undo replays far
 UPDATE, QUESTION, SETTLED = range(3)
 
 
+@cache
+def _code_digest() -> str:
+    """A stored committee is good only for the very code that made it."""
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
 class History:
-    def __init__(self, structure: Structure, journal: Journal, seed: int, sample: str) -> None:
+    def __init__(self, structure: Structure, journal: Journal, seed: int) -> None:
         self._structure, self._journal, self._seed = structure, journal, seed
         self._read = 0  # the last entry seen
         self.standing: list[Entry] = []  # not undone
@@ -26,7 +34,7 @@ class History:
         self.closed: set[Hashable] = set()  # keys of the atoms answered or skipped
         self.names: dict[int, str] = {}
         # For each tell, after the empty start: a digest of all so far, and the answers so far.
-        self._tells = [(f"{__version__} {seed} {sample}", 0)]
+        self._tells = [(f"{_code_digest()} {structure.version} {seed}", 0)]
         self._committees: dict[str, Arrays] = {}
 
     def rng(self, purpose: int, turn: int) -> np.random.Generator:
