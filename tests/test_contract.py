@@ -184,7 +184,7 @@ def test_tiny_and_degenerate_tables_run_out_of_questions(kind, rows, size):
 
 
 @pytest.mark.parametrize("name", list(KINDS)[:5])
-def test_a_mixed_frame_gives_each_item_a_confidence_and_a_row(name, tmp_path):
+def test_a_mixed_frame_gives_each_item_a_confidence_and_a_row(name, tmp_path, quietly):
     make, truth = KINDS[name]
     frame = pd.DataFrame({"a": X[:, 0] * 1e4, "b": X[:, 1], "c": np.array(list("wxyz"))[GROUPS]})
     frame["note"] = [

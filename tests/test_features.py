@@ -39,6 +39,20 @@ def test_identifiers_and_constants_are_left_out(recwarn):
     assert [block.name for block in Features.of(frame).blocks] == ["x"] and len(recwarn) == 2
 
 
+def test_dates_are_numbers_however_they_are_held():
+    days = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-03", "2020-01-02", None]))
+    for column in (days, days.dt.strftime("%Y-%m-%d"), days - days[0], days.dt.tz_localize("CET")):
+        matrix = Features.of(column.to_frame("day")).matrix
+        assert_allclose(matrix[:, 0], [-(1.5**0.5), 1.5**0.5, 0, 0], atol=1e-9)
+
+
+def test_rare_answers_of_a_large_category_share_a_feature():
+    codes = np.random.default_rng(0).integers(0, 400, 3000)
+    for column in (pd.Categorical(codes), [f"town{code}" for code in codes]):
+        with pytest.warns(lt.Notice, match="commonest"):
+            assert Features.of(pd.DataFrame({"place": column})).matrix.shape == (3000, 100)
+
+
 def check_texts(features):
     assert_array_equal(nearest(features.matrix, features.matrix, 2)[0][:, 1], [1, 0, 3, 2])
     assert set(features.marks(np.arange(4) < 2)[:2]) == {"card", "arrived"}

@@ -59,7 +59,7 @@ def test_it_does_not_go_on_with_another_table_or_task(steer, run, table):
 def test_a_correction_records_only_what_was_asserted(steer):
     steer("clustering", "1=9\n1=2 3/4\n", "--snapshot-size", 5)
     assert [answer for _, answer in told("clustering")] == [True, False]
-    steer("tagging", "+big, -red\n= red, new\n", "--labels", "big,red,old")
+    steer("tagging", "-rde\n+big -red\n= red old\n= red; +new\n", "--labels", "big,red,old")
     pairs = [(atom[1], answer) for atom, answer in told("tagging")]
     assert pairs[:2] == [("big", True), ("red", False)]
     assert dict(pairs[2:]) == {"big": False, "red": True, "old": False, "new": True}
@@ -90,10 +90,8 @@ def test_a_clustering_is_written_applied_and_starts_a_classification(steer, run,
     run("result", "clustering", "--out", "rows.csv")
     rows = pd.read_csv("rows.csv", dtype=str)
     assert list(rows.columns) == ["id", "row", "cluster", "confidence"] and rows.id.equals(table.id)
-    assert (
-        set(rows.cluster) == {"First", "2", "3"}
-        and rows.groupby(KINDS).cluster.nunique().max() == 1
-    )
+    assert len(set(rows.cluster) & {*KINDS}) == 2 and "First" in set(rows.cluster)
+    assert rows.groupby(KINDS).cluster.nunique().max() == 1
 
     table[["y", "id", "x"]][::-1].to_csv("new.csv", index=False, sep=";")
     run("result", "clustering", "--out", "applied.csv", "--apply", "new.csv")
@@ -110,6 +108,8 @@ def test_a_clustering_is_written_applied_and_starts_a_classification(steer, run,
         ("clustering", "First;Second;Same\n101;104;Yes\n", [((0, 3), True)]),
         ("classification", "row,label\n2,Dog\n3,\n5,dog\n", [((1,), "Dog"), ((4,), "Dog")]),
         ("tagging", "id,tags\n102,b\n", [((1, "a"), False), ((1, "b"), True)]),
+        ("tagging", "id,tag\n102,A\n102,b\n", [((1, "a"), True), ((1, "b"), True)]),
+        ("classification", "id,class\n102,a\n102,b\n", [((1,), "a"), ((1,), "b")]),
         ("hierarchy", "first,second,odd\n101,104,103\n", [((0, 3, 2), 2)]),
         ("embedding", "anchor,near,far\n101,104,103\n", [((0, 3, 0, 2), True)]),
     ],
@@ -120,6 +120,25 @@ def test_known_answers_and_results_of_each_kind(steer, run, task, text, expected
     assert told(task) == expected
     assert "settled" in run("result", task, "--out", "rows.csv").stdout
     assert len(pd.read_csv("rows.csv").confidence) == 30
+
+
+def test_letters_that_begin_a_class_never_act_as_commands(steer):
+    out = steer("classification", "y\nn\n" * 4 + "s\nsp\n", "--labels", "yes,no,spam").stdout
+    assert [answer for _, answer in told("classification")] == ["yes", "no"] * 4 + ["spam"]
+    assert "/s for the command" in out
+
+
+def test_a_plain_list_of_names_and_undo_after_the_last_question(steer, run):
+    Path("t.csv").write_text("id\nant\nbee\ncow\n")
+    out = steer("hierarchy", "1\nu\n3\n").stdout
+    assert "Nothing is left" in out and "Took back: id " in out and len(told("hierarchy")) == 1
+    run("result", "hierarchy", "--out", "rows.csv")
+    assert list(pd.read_csv("rows.csv").id) == ["ant", "bee", "cow"]
+
+
+def test_the_result_never_overwrites_the_table(steer, run):
+    steer("clustering", "y\n")
+    assert "is the table" in run("result", "clustering", "--out", "t.csv", code=2).stderr
 
 
 def test_contradictions_are_shown(steer, run):
@@ -165,6 +184,7 @@ def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
         ("steer t.csv --terminal --task clustering --known t.csv", "--known needs"),
         ("result t.csv --out rows.csv", "not an interview"),
         ("simulate truth.csv --task clustering --truth z", "--truth names 'z'"),
+        ("simulate truth.csv --task tagging --truth kind --labels Cat,emu", "'emu', which"),
         ("simulate truth.csv --task embedding --truth kind", "numbers"),
         ("simulate truth.csv --task clustering --truth kind --noise 10", "--noise"),
         ("simulate truth.csv --task clustering --truth kind --plot c.doc", "png"),

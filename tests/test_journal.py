@@ -66,6 +66,7 @@ def test_each_sees_the_others_answers_and_undoes_its_own(path):
     one, other = lt.Interview.open(path), lt.Interview.open(path)
     one.tell({(0, 1): True})
     other.tell({(2, 3): True})
+    one.ask()
     one.undo()
     assert [atom for atom, _ in other.answers] == [(5, 6), (2, 3)]
     assert one.ask() == other.ask()
@@ -89,6 +90,15 @@ def test_reopening_replays_only_what_follows_the_cache(path, monkeypatch):
     monkeypatch.setattr(Ranking, "update", lambda *args: updates.append(1) or update(*args))
     lt.Interview.open(path).ask()
     assert len(updates) == 2
+
+
+def test_a_question_outlasts_answers_to_other_atoms(path):
+    interview = lt.Interview.open(path)
+    items = interview.ask().items
+    first, second, third, *_ = sorted(set(range(42)) - set(items))
+    interview.tell({(first, second): True})
+    interview.tell({(first, third): True})
+    assert interview.ask().items == lt.Interview.open(path).ask().items == items
 
 
 def test_an_existing_file_is_never_replaced(path):
@@ -118,7 +128,7 @@ def test_a_structure_that_cannot_rebuild_itself_is_passed_in(tmp_path):
         ("DROP TABLE journal", "damaged"),
         ("DELETE FROM settings", "damaged"),
         ("UPDATE arrays SET bytes = x'00'", "damaged"),
-        ("UPDATE journal SET body = '[[[1, 99], true]]'", "damaged"),
+        ("UPDATE journal SET body = replace(body, '6', '99')", "damaged"),
         ("UPDATE journal SET body = '{'", "damaged"),
         ("UPDATE settings SET value = replace(value, 'Ranking', 'Other')", "not defined here"),
         ("""UPDATE settings SET value = replace(value, '"version": 1', '"version": 2')""", "newer"),

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,22 @@ class Cards:
     identifiers: list[str] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
-    digest: str | None = None  # of the whole table
+    digest: str | None = None  # of the table's file
 
     @classmethod
     def of(
-        cls, written: pd.DataFrame, typed: pd.DataFrame, texts: list[str], shown: list[str]
+        cls,
+        path: Path,
+        written: pd.DataFrame,
+        typed: pd.DataFrame,
+        texts: list[str],
+        shown: list[str],
+        features: list[str],
     ) -> "Cards":
-        identifiers = [n for n in identifiers_in(typed) if n not in texts]
+        identifiers = [n for n in identifiers_in(typed) if n not in features]
         kept = list(dict.fromkeys(identifiers + texts + shown))
         shown = [name for name in shown if name not in identifiers]
-        return cls(written[kept], identifiers, texts, shown, digest_of(written))
+        return cls(written[kept], identifiers, texts, shown, digest_of(path))
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         values = {name: list(column.cat.categories) for name, column in self.frame.items()}
@@ -74,9 +81,12 @@ class Cards:
         return [rows[0] for rows in found]
 
 
-def digest_of(written: pd.DataFrame) -> str:
-    digest = hashlib.sha256()
-    for name, column in written.items():
-        digest.update("\0".join([str(name), *column.cat.categories]).encode())
-        digest.update(column.cat.codes.to_numpy().astype("<i4").tobytes())
-    return digest.hexdigest()
+def digest_of(path: Path) -> str | None:
+    """None for a pipe, which can be read only once."""
+    if not path.is_file():
+        return None
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -50,7 +50,15 @@ class Dialogue(ABC):
         number, colon, rest = text.partition(":")
         if not colon:
             raise InputError("Start with the item's number and a colon, as in 2: ...")
+        if re.search(r"[,;\s][0-9]+\s*:", rest):
+            raise InputError("Correct one item at a time.")
         return self.item(number.strip()), rest.strip()
+
+    def different(self, *numbers: str) -> tuple[int, ...]:
+        items = tuple(map(self.item, numbers))
+        if len(set(items)) < len(items):
+            raise InputError("Name each item only once.")
+        return items
 
 
 def _matching(text: str, labels: Sequence[Any]) -> list[Any]:
@@ -80,13 +88,11 @@ class Clusters(Dialogue):
         if self.claims(text):
             return dict.fromkeys(self.proposal, text[0] in "yY")
         pattern = r"([0-9]+)\s*([=/])\s*([0-9]+)"
-        if re.sub(pattern, "", text).strip(" ,"):
+        if re.sub(pattern, "", text).strip(" ,") or not re.search(pattern, text):
             raise InputError(
                 "Type y or n." if len(self.items) == 2 else "Type pairs, as in 1=2 3/4."
             )
-        return {
-            (self.item(a), self.item(b)): sign == "=" for a, sign, b in re.findall(pattern, text)
-        }
+        return {self.different(a, b): sign == "=" for a, sign, b in re.findall(pattern, text)}
 
     @staticmethod
     def describe(told: Answer, cards: Cards) -> str:
@@ -110,9 +116,18 @@ class Classes(Dialogue):
         ]
 
     def claims(self, text: str) -> bool:
-        return len(self.items) == 1 and folded(text) in {
-            folded(str(c)) for c in self.result.classes
-        }
+        if len(self.items) > 1:
+            return False
+        found = _matching(text, list(self.result.classes))
+        if (
+            found
+            and text.casefold() in ("s", "u", "v", "q")
+            and folded(str(found[0])) != folded(text)
+        ):
+            raise InputError(
+                f"Type more of {found[0]!r} for that class, or /{text} for the command."
+            )
+        return bool(found)
 
     def read(self, text: str) -> Reply:
         item, name = self.addressed(text)
@@ -120,7 +135,16 @@ class Classes(Dialogue):
         if not found and name.startswith("+"):
             name = label_of(name[1:])
             known = [label for label in self.result.classes if folded(str(label)) == folded(name)]
-            return {(item,): known[0] if known else name}
+            numeric = all(type(label) is int for label in self.result.classes) and re.fullmatch(
+                "-?[0-9]+", name
+            )
+            return {
+                (item,): known[0]
+                if known
+                else int(name)
+                if numeric and len(self.result.classes)
+                else name
+            }
         if len(found) != 1:
             hint = f"It could be {listed(found)}." if found else f"To add it, type +{name}."
             raise InputError(f"{name!r} is not a class. {hint}")
@@ -146,16 +170,23 @@ class Tags(Dialogue):
     def read(self, text: str) -> Reply:
         item, text = self.addressed(text)
         if text.startswith("="):
-            own = [self._tag(name) for name in text[1:].split(",") if name.strip()]
+            own = [self._tag(name) for name in re.split("[,;|]", text[1:]) if name.strip()]
             return {(item, tag): tag in own for tag in (*self.result.tags, *own)}
-        parts = [part.strip() for part in re.split(r",|\s(?=[+-]\S)", text) if part.strip()]
-        if any(part[0] not in "+-" for part in parts):
+        parts = [part.strip() for part in re.split(r"[,;|]|\s(?=[+-])|(?<=\w)(?=\+\w)", text)]
+        if not any(parts) or any(part[0] not in "+-" for part in parts if part):
             raise InputError("Start each tag with + or -, or the whole list with =.")
-        return {(item, self._tag(part[1:])): part[0] == "+" for part in parts}
+        return {(item, self._tag(part.removeprefix("-"))): part[0] == "+" for part in parts if part}
 
-    def _tag(self, name: str) -> Any:
-        name = label_of(name)
-        return next((tag for tag in self.result.tags if folded(str(tag)) == folded(name)), name)
+    def _tag(self, text: str) -> Any:
+        """Only a plus makes a new tag, so that a slip of the finger does not."""
+        text = text.strip()
+        name = label_of(text.removeprefix("+"))
+        known = [tag for tag in self.result.tags if folded(str(tag)) == folded(name)]
+        if not known and not (name and text.startswith("+")):
+            raise InputError(
+                f"{name!r} is not a tag. Put commas between tags, and + before a new one."
+            )
+        return known[0] if known else name
 
     @staticmethod
     def describe(told: Answer, cards: Cards) -> str:
@@ -186,7 +217,7 @@ class OddOneOut(Dialogue):
         return f"({self._nested(side)} {self._nested([i for i in items if i not in side])})"
 
     def read(self, text: str) -> Reply:
-        items = tuple(self.item(number) for number in text.replace(",", " ").split())
+        items = self.different(*text.replace(",", " ").split())
         if len(self.items) == 3 and len(items) == 1:
             return dict.fromkeys(self.proposal, items[0])
         if len(items) != 3:
@@ -216,7 +247,7 @@ class Nearer(Dialogue):
         return len(self.items) == 4 and len(self.proposal) == 1
 
     def read(self, text: str) -> Reply:
-        items, anchor = [self.item(n) for n in text.replace(",", " ").split()], self.items[0]
+        items, anchor = self.different(*text.replace(",", " ").split()), self.items[0]
         if (
             len(self.proposal) == 1
             and len(items) == 1

@@ -35,6 +35,7 @@ def steer(
     selection: o.Rule = o.Selection.auto,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
+    categorical: o.Categorical = None,
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
@@ -48,7 +49,9 @@ def steer(
 
         source = None if data is None else inputs.Source(data, encoding, keep_na, missing)
         name = task.value if task else ""
-        wanted = tasks.Task(name, columns, ignore, text, text_model, labels, clusters, dimensions)
+        wanted = tasks.Task(
+            name, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
+        )
         asking = interviews.Asking(seed, snapshot_size, selection.value)
         interviews.steer(source, encoding, wanted, asking, file, show, known)
 
@@ -95,6 +98,7 @@ def simulate(
     selection: o.Rule = o.Selection.auto,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
+    categorical: o.Categorical = None,
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
@@ -107,7 +111,7 @@ def simulate(
 
         source = inputs.Source(data, encoding, keep_na, missing)
         wanted = tasks.Task(
-            task.value, columns, ignore, text, text_model, labels, clusters, dimensions
+            task.value, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
         )
         asking = interviews.Asking(seed, snapshot_size, selection.value)
         interviews.simulate(

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +14,13 @@ from latentree.cli.cards import MOST_SHOWN, Cards, digest_of
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.dialogues import DIALOGUES
 from latentree.cli.inputs import Flag, Source, check_out, named
-from latentree.cli.known import known_answers
+from latentree.cli.known import known_answers, tags_in
 from latentree.cli.terminal import converse, overview, show
-from latentree.errors import InputError, checked_seed, counted, notify, whole_number
+from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
 from latentree.interview.engine import MOST_ANSWERS, Interview
 from latentree.interview.journal import StoredJournal
 from latentree.simulation import Expert, against_random
+from latentree.tables.cells import folded
 from latentree.tables.coding import identifiers_in
 from latentree.tables.reading import interpreted, read_text
 from latentree.tables.text import Text
@@ -51,34 +53,50 @@ def _open(path: Path) -> Stored:
     return Stored(interview, task, cards, settings.get("missing", {}))
 
 
-def _known(path: Path | None, encoding: str, stored: Stored) -> dict[Any, Any]:
-    """The file's answers, less those that the interview has already."""
-    if path is None:
-        return {}
+def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
+    """Tell the file's answers, less those that stand already, so that a command can be repeated."""
     interview, task, cards, _ = stored
-    kind = {"classification": "classes", "tagging": "tags"}.get(task)
-    labels = list(getattr(interview.result(), kind)) if kind else []
-    answers = known_answers(read_text(path, encoding).frame, task, cards, labels)
-    told = set(interview.answers)
-    return {atom: answer for atom, answer in answers.items() if (atom, answer) not in told}
+    structure: Any = interview.structure
+    # Tags met midway are left out: the file does not say that its rows lack those.
+    labels = structure.tags if task == "tagging" else getattr(interview.result(), "classes", [])
+    answers, names = known_answers(table, task, cards, list(labels))
+    latest, final = dict(interview.answers), dict(answers)
+    rounds: list[dict[Any, Any]] = []  # one tell holds one answer for each atom
+    seen: Counter[Any] = Counter()
+    for atom, answer in dict.fromkeys(answers):
+        if latest.get(atom) != final[atom]:
+            rounds += [{}] * (seen[atom] == len(rounds))
+            rounds[seen[atom]][atom] = answer
+            seen[atom] += 1
+    for told in rounds:
+        interview.tell(told)
+    for item, name in names.items() if rounds else ():
+        interview.name(int(interview.result().labels[item]), name)
+    say(f"Took {counted(seen.total(), 'new answer')} from --known.")
 
 
-def _start(source: Source, task: tasks.Task, asking: Asking, visible: Flag) -> Stored:
+def _start(
+    source: Source, task: tasks.Task, asking: Asking, visible: Flag, tags: list[str]
+) -> Stored:
     table = read_text(source.path, source.encoding)
     frame = interpreted(table, source.keep_na)
     codes = {name: own for name, own in tasks.codes_in(source, frame).items() if own}
     used, texts = tasks.used_columns(task, frame, [])
     chosen = named("--show", visible, list(frame.columns))
     structure = tasks.structure_for(
-        task, tasks.blanked(frame[used], codes), texts, task.given_labels
+        task, tasks.blanked(frame[used], codes), texts, task.given_labels or tags
     )
     blocks = getattr(getattr(structure, "features", None), "blocks", ())
     texts = [block.name for block in blocks if isinstance(block, Text)]
+    kept = [block.name for block in blocks]
     default = list(dict.fromkeys(texts + (used or list(frame.columns))))[:MOST_SHOWN]
     seed, size, selection = asking
     interview = Interview(structure, seed, snapshot_size=size, selection=selection)
     return Stored(
-        interview, task.name, Cards.of(table.frame, frame, texts, chosen or default), codes
+        interview,
+        task.name,
+        Cards.of(source.path, table.frame, frame, texts, chosen or default, kept),
+        codes,
     )
 
 
@@ -86,17 +104,18 @@ def _resume(path: Path, source: Source | None, task: str | None) -> Stored:
     stored = _open(path)
     if stored.task not in DIALOGUES or task not in (None, stored.task):
         raise InputError(f"{path} is an interview about {stored.task}. Choose another --file.")
-    given = source is not None and source.path.exists() and stored.cards.digest is not None
     if (
         source
-        and given
-        and digest_of(read_text(source.path, source.encoding).frame) != stored.cards.digest
+        and source.path.is_file()
+        and stored.cards.digest not in (None, digest_of(source.path))
     ):
         raise InputError(
             f"{path} is about another table than {source.path}. Leave the table out to go on with "
             "the stored rows, or choose another --file."
         )
-    say(f"Going on with {path}, with the rows and settings that it was started with.")
+    if source and not source.path.exists():
+        notify(f"There is no {source.path}. The interview has its own copy of the rows.")
+    say(f"Going on with {path}. It keeps the rows, labels and settings that it started with.")
     return stored
 
 
@@ -113,6 +132,7 @@ def steer(
         path = Path(f"{source.path.name.partition('.')[0]}.interview")
     if path is None or not (path.exists() or (source and task.name)):
         raise InputError("To start, give a table and --task. To go on, give an existing --file.")
+    table = None if known is None else read_text(known, encoding).frame
     resuming = path.exists()
     if resuming:
         stored = _resume(path, source, task.name or None)
@@ -120,11 +140,16 @@ def steer(
         assert source is not None
         task.check()
         check_out(path)
-        stored = _start(source, task, asking, visible)
+        stored = _start(
+            source,
+            task,
+            asking,
+            visible,
+            tags_in(table) if table is not None and task.name == "tagging" else [],
+        )
     interview = stored.interview
-    if answers := _known(known, encoding, stored):
-        interview.tell(answers)
-        say(f"Took {counted(len(answers), 'known answer')} from {known}.")
+    if table is not None:
+        _tell_known(table, stored)
     if not resuming:  # only now, so that bad input leaves no file
         settings, arrays = stored.cards.dump()
         interview._store(path, settings | {"missing": stored.missing}, arrays)
@@ -133,17 +158,23 @@ def steer(
     say(f"{path} holds {held}. For the outcome: latentree result {path} --out rows.csv")
 
 
+def _is_its_table(path: Path, cards: Cards) -> bool:
+    return path.is_file() and cards.digest is not None and cards.digest == digest_of(path)
+
+
 def result(path: Path, out: Path | None, new: Source | None) -> None:
     check_out(out, path, *([new.path] if new else []))
     if new and out is None:
         raise InputError("--apply needs --out, to name the file to write.")
     interview, task, cards, missing = _open(path)
+    if out is not None and _is_its_table(out, cards):
+        raise InputError(f"{out} is the table that the interview is about. Choose another --out.")
     if not interview.answers:
         notify("The interview has no answers yet, so this is only the machine's first guess.")
     if out is not None:
         if new is None:
             given, outcome = (
-                cards.frame[cards.identifiers + cards.texts],
+                cards.frame[cards.identifiers + cards.texts or cards.shown],
                 interview.result().table(),
             )
         else:
@@ -190,8 +221,12 @@ def simulate(
     if not hidden:
         raise InputError("--truth must name the column of true values.")
     true, labels = tasks.truth_for(task.name, frame[hidden])
+    spelled = {folded(label): label for label in labels}
+    if strangers := [label for label in task.given_labels if folded(label) not in spelled]:
+        raise InputError(f"--labels names {listed(strangers)}, which --truth never gives.")
+    labels = [spelled[folded(label)] for label in task.given_labels] or labels
     used, texts = tasks.used_columns(task, frame, hidden)
-    structure = tasks.structure_for(task, frame[used], texts, task.given_labels or labels)
+    structure = tasks.structure_for(task, frame[used], texts, labels)
     if structure.n_items < structure.arity:
         raise InputError(f"The table needs at least {structure.arity} rows to ask anything about.")
     expert = Expert(true, noise, corrections)

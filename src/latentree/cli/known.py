@@ -1,7 +1,7 @@
 """Answers that the person already knows, from a file."""
 
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,41 +20,68 @@ TUPLES = {
     "hierarchy": ("first", "second", "odd"),
     "embedding": ("anchor", "near", "far"),
 }
-LABELS = ("class", "cluster", "label", "tags")
+LABELS = ("class", "cluster", "label")
 
 
-def known_answers(
-    table: pd.DataFrame, task: str, cards: Cards, labels: list[str]
-) -> dict[Atom, Any]:
-    """`table` is the file as written. `labels` are the classes or tags that are known so far."""
+class Known(NamedTuple):
+    answers: list[tuple[Atom, Any]]  # an atom may come more than once
+    names: dict[int, str]  # of clusters, by one of their items
+
+
+def known_answers(table: pd.DataFrame, task: str, cards: Cards, labels: list[Any]) -> Known:
+    """`table` is the file as written. `labels` are the classes or tags that it may refer to."""
     table = table.astype(str).rename(columns=folded)
     form = TUPLES.get(task, ())
     if form and set(form) <= set(table):
-        return _tuples(table, task, cards)
-    key = next((name for name in cards.identifiers if folded(name) in table), None)
-    if "row" in table and (key is None or cards.frame[key].duplicated().any()):
-        key = None
+        return Known(_tuples(table, task, cards), {})
+    usable = [name for name in cards.identifiers if not cards.frame[name].duplicated().any()]
+    key = next((name for name in usable + cards.identifiers if folded(name) in table), None)
+    if "row_input" in table or ("row" in table and key not in usable):
+        key = None  # our own numbers
     item_column = folded(key or "row")
-    others = [str(name) for name in table if name not in (item_column, "row", "confidence")]
-    value_column = next((n for n in LABELS if n in others), others[0] if len(others) == 1 else None)
+    value_column = _value_column(table, item_column, task)
     if task in ("hierarchy", "embedding") or item_column not in table or value_column is None:
         naming = " or ".join(map(repr, [*cards.identifiers[:1], "row"]))
-        by_row = f"{naming}, and one of {listed(LABELS)}"
+        by_row = f"{naming}, and {'tags' if task == 'tagging' else 'class, cluster or label'}"
         forms = [listed(form)] * bool(form) + [by_row] * (task not in ("hierarchy", "embedding"))
         raise InputError(f"For {task}, --known needs the columns {'; or '.join(forms)}.")
     table = table if task == "tagging" else table[table[value_column] != ""]
     if "confidence" in table:
         table = _surest(table, value_column)
-    items, values = cards.items(list(table[item_column]), key), list(table[value_column])
-    if task == "tagging":
-        sets = list(map(split_tags, values))
-        tags = dict.fromkeys([*labels, *(tag for own in sets for tag in own)])
-        return {(i, tag): tag in own for i, own in zip(items, sets, strict=True) for tag in tags}
+    items = cards.items(list(table[item_column]), key)
     spelled = {folded(label_of(label)): label for label in labels}
-    values = [spelled.setdefault(folded(label_of(value)), label_of(value)) for value in values]
+
+    def spell(text: str) -> Any:
+        return spelled.setdefault(folded(label_of(text)), label_of(text))
+
+    if task == "tagging":
+        sets: dict[int, set[Any]] = {}
+        for item, text in zip(items, table[value_column], strict=True):
+            sets.setdefault(item, set()).update(map(spell, split_tags(text)))
+        return Known([((i, tag), tag in sets[i]) for i in sets for tag in spelled.values()], {})
+    values = list(map(spell, table[value_column]))
     if task == "classification":
-        return {(item,): value for item, value in zip(items, values, strict=True)}
+        return Known([((item,), value) for item, value in zip(items, values, strict=True)], {})
     return _pairs(items, values)
+
+
+def _value_column(table: pd.DataFrame, item_column: str, task: str) -> str | None:
+    others = [str(name) for name in table if name not in (item_column, "row", "confidence")]
+    if task == "tagging":  # a column of another name might hold 0 and 1 for the tag of that name
+        return next((name for name in ("tags", "tag") if name in others), None)
+    return next(
+        (name for name in LABELS if name in others), others[0] if len(others) == 1 else None
+    )
+
+
+def tags_in(table: pd.DataFrame) -> list[str]:
+    """The tags that a file names, each in its first spelling."""
+    table = table.astype(str).rename(columns=folded)
+    spelled: dict[str, str] = {}
+    for text in table.get(_value_column(table, "", "tagging") or "", ()):
+        for tag in split_tags(text):
+            spelled.setdefault(folded(tag), tag)
+    return list(spelled.values())
 
 
 def _surest(table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -72,27 +99,32 @@ def _surest(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table.iloc[sorted(row for rows in picks for row in np.asarray(rows))]
 
 
-def _pairs(items: list[int], groups: list[str]) -> dict[Atom, Any]:
+def _pairs(items: list[int], groups: list[str]) -> Known:
     """Tie each row to the first of its group, and set the groups' first rows apart."""
     firsts: dict[str, int] = {}
-    answers: dict[Atom, Any] = {}
+    answers: list[tuple[Atom, Any]] = []
     for item, group in zip(items, groups, strict=True):
         if firsts.setdefault(group, item) != item:
-            answers[firsts[group], item] = True
+            answers.append(((firsts[group], item), True))
     if len(firsts) > MOST_GROUPS:
         raise InputError(f"--known has {len(firsts):,} groups, and the limit is {MOST_GROUPS}.")
-    return answers | {(a, b): False for a, b in combinations(firsts.values(), 2) if a != b}
+    answers += [((a, b), False) for a, b in combinations(firsts.values(), 2) if a != b]
+    return Known(answers, {item: name for name, item in firsts.items() if not name.isdigit()})
 
 
-def _tuples(table: pd.DataFrame, task: str, cards: Cards) -> dict[Atom, Any]:
+def _tuples(table: pd.DataFrame, task: str, cards: Cards) -> list[tuple[Atom, Any]]:
     key = cards.identifiers[0] if cards.identifiers else None
     names = TUPLES[task][: 2 if task == "clustering" else 3]
     rows = list(zip(*(cards.items(list(table[name]), key) for name in names), strict=True))
+    if twice := [row[0] for row in rows if len(set(row)) < len(row)]:
+        raise InputError(
+            f"A line of --known, the one for {cards.title(twice[0])}, names a row twice."
+        )
     if task == "hierarchy":
-        return {row: row[2] for row in rows}
+        return [(row, row[2]) for row in rows]
     if task == "embedding":
-        return {(anchor, near, anchor, far): True for anchor, near, far in rows}
+        return [((anchor, near, anchor, far), True) for anchor, near, far in rows]
     words = [folded(label_of(word)) for word in table["same"]]
     if unclear := set(words) - YES - NO:
         raise InputError(f"The column 'same' must say yes or no, not {listed(sorted(unclear))}.")
-    return {row: word in YES for row, word in zip(rows, words, strict=True)}
+    return [(row, word in YES) for row, word in zip(rows, words, strict=True)]

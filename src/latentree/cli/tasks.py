@@ -9,18 +9,19 @@ import pandas as pd
 import latentree
 from latentree import simulation
 from latentree.cli.inputs import Flag, Source, missing_rules, named, split
-from latentree.errors import InputError
+from latentree.errors import InputError, notify, whole_number
 from latentree.interview.protocol import Structure
 from latentree.tables.cells import folded, label_of, number_in
 from latentree.tables.coding import missing_codes
 from latentree.tables.columns import distinct_answers
-from latentree.tables.features import Features
+from latentree.tables.features import Features, NoFeatures
 
 
 class Task(NamedTuple):
     name: str
     columns: Flag
     ignore: Flag
+    categorical: Flag
     text: Flag
     text_model: str | None
     labels: Flag
@@ -69,9 +70,17 @@ def structure_for(
     task: Task, frame: pd.DataFrame, texts: list[str], labels: list[str]
 ) -> Structure:
     """`frame` holds just the columns for features. Without any, two tasks still work."""
-    items: Any = len(frame)
-    if len(frame.columns) or task.name not in ("hierarchy", "embedding"):
-        items = Features.of(frame, texts, task.text_model)
+    names = list(frame.columns)
+    categorical = named("--categorical", task.categorical, names)
+    frame = frame.astype(dict.fromkeys(categorical, "category"))
+    items: Any
+    try:
+        items = Features.of(frame, texts, task.text_model, names if task.columns else categorical)
+    except NoFeatures:
+        if task.name not in ("hierarchy", "embedding"):
+            raise
+        notify("No column describes the rows, so your answers alone will place them.")
+        items = len(frame)
     match task.name:
         case "clustering":
             return latentree.Clustering(items, task.clusters)
@@ -84,7 +93,12 @@ def structure_for(
         case "hierarchy":
             return latentree.Hierarchy(items)
         case _:
-            return latentree.Embedding(items, 2 if task.dimensions is None else task.dimensions)
+            return latentree.Embedding(
+                items,
+                2
+                if task.dimensions is None
+                else whole_number(task.dimensions, "--dimensions", 1, 1000),
+            )
 
 
 def split_tags(text: str) -> list[str]:

@@ -14,7 +14,8 @@ from latentree.cli.dialogues import DIALOGUES, Dialogue
 from latentree.errors import InputError, counted
 from latentree.interview.engine import Interview
 
-COMMANDS = "Enter: accept   s: skip   u: undo   v: view   q: quit"
+ANSWERING = "Enter: accept   s: skip"
+COMMANDS = "u: undo   v: view   q: quit"
 LONGEST_CELL = 600
 
 
@@ -33,7 +34,9 @@ def card_lines(cards: Cards, items: tuple[int, ...]) -> Iterator[str]:
         yield from table
         return
     for title, own in zip(titles, cells, strict=True):
-        text = "; ".join(text if [name] == cards.texts else f"{name}: {text}" for name, text in own if text)
+        text = "; ".join(
+            text if [name] == cards.texts else f"{name}: {text}" for name, text in own if text
+        )
         yield from textwrap.wrap(f"{title}  {text}", width, subsequent_indent="    ")
 
 
@@ -61,14 +64,23 @@ def overview(interview: Interview, task: str, cards: Cards) -> Iterator[str]:
 
 
 def converse(interview: Interview, task: str, cards: Cards) -> None:
-    """Until the person quits, or nothing is left to ask."""
-    while question := interview.ask():
-        dialogue = DIALOGUES[task](question, interview.result())
-        status = (
-            f"{counted(len(interview.answers), 'answer')} so far, {interview.settled:.0%} settled"
-        )
-        show(["", f"--- {status} ---", *card_lines(cards, question.items), ""])
-        show([*dialogue.prompt(), COMMANDS])
+    """Until the person quits."""
+    while True:
+        dialogue = None
+        if question := interview.ask():
+            dialogue = DIALOGUES[task](question, interview.result())
+            status = f"{counted(len(interview.answers), 'answer')} so far"
+            show(["", f"--- {status}, {interview.settled:.0%} settled ---"])
+            show(
+                [
+                    *card_lines(cards, question.items),
+                    "",
+                    *dialogue.prompt(),
+                    f"{ANSWERING}   {COMMANDS}",
+                ]
+            )
+        else:
+            show(["", "Nothing is left to ask.", COMMANDS])
         while True:
             try:
                 if not _act(input("> ").strip(), interview, dialogue, task, cards):
@@ -81,30 +93,44 @@ def converse(interview: Interview, task: str, cards: Cards) -> None:
             except (EOFError, KeyboardInterrupt):
                 print()
                 return
-    show(["", "Nothing is left to ask."])
 
 
-def _act(text: str, interview: Interview, dialogue: Dialogue, task: str, cards: Cards) -> bool:
+def _act(
+    text: str, interview: Interview, dialogue: Dialogue | None, task: str, cards: Cards
+) -> bool:
     """Carry out one line. Returns False to quit. A leading slash forces a command."""
-    command = "answer" if dialogue.claims(text) else text.removeprefix("/").casefold()
+    command = "answer" if dialogue and dialogue.claims(text) else text.removeprefix("/").casefold()
     if command in ("q", "quit"):
         return False
-    if command in ("", "y", "yes"):
-        if None in dialogue.proposal.values():
-            raise InputError("There is no guess to accept yet. Type +name to add a class.")
-        interview.tell(dialogue.proposal)
-    elif command in ("s", "skip"):
-        interview.skip()
-    elif command in ("u", "undo"):
-        interview.undo()
+    if command in ("u", "undo"):
+        _undo(interview, task, cards)
     elif command in ("v", "view", "?", "help"):
         show(["", *overview(interview, task, cards)])
         if task == "clustering":
             show(["To name cluster 2, type: name 2 Your words"])
     elif task == "clustering" and (naming := re.fullmatch(r"(?i)name ([0-9]{1,6}) (.+)", text)):
-        if not 1 <= int(naming[1]) <= len(dialogue.result.clusters):
+        names = list(interview.result().clusters["name"])
+        if not 1 <= int(naming[1]) <= len(names):
             raise InputError(f"There is no cluster {naming[1]}. Type v to see them.")
+        if naming[2].strip() in names:
+            raise InputError("A cluster has that name already. Choose another.")
         interview.name(int(naming[1]) - 1, naming[2])
+    elif dialogue is None:
+        return bool(text)
+    elif command in ("s", "skip"):
+        interview.skip()
+    elif command in ("", "y", "yes"):
+        if None in dialogue.proposal.values():
+            raise InputError("There is no guess to accept yet. Type +name to add a class.")
+        interview.tell(dialogue.proposal)
     else:
         interview.tell(dialogue.read(text))
     return True
+
+
+def _undo(interview: Interview, task: str, cards: Cards) -> None:
+    before = Counter(interview.answers)
+    interview.undo()
+    gone = list((before - Counter(interview.answers)).elements())
+    what = counted(len(gone), "answer") if gone else "a skip or a name"
+    show([f"Took back: {DIALOGUES[task].describe(gone[0], cards) if len(gone) == 1 else what}."])

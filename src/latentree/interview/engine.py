@@ -1,9 +1,13 @@
 """The interview: ask, tell, skip, undo."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Self
+
+import numpy as np
 
 from latentree.errors import InputError, checked_seed, whole_number
 from latentree.files import PathLike
@@ -21,6 +25,12 @@ MOST_ANSWERS = 100_000
 class Question:
     items: Items
     proposal: dict[Atom, Any]  # the current structure's answer to each atom of the snapshot
+
+
+def _check_text(*values: Any) -> None:
+    for value in values:
+        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+            raise InputError(f"{value!r} is not valid text. Check the encoding that it came in.")
 
 
 def _kind(name: str) -> type[Structure]:
@@ -68,6 +78,8 @@ class Interview:
         self._configure(structure, seed, snapshot_size, selection)
         self._begin(Journal())
         if path is not None:
+            if not isinstance(path, str | os.PathLike):
+                raise InputError(f"path must be the name of a file, not {path!r}.")
             self._store(path, {}, {})
 
     def _configure(self, structure: Structure, seed: Any, size: Any, selection: Any) -> None:
@@ -99,6 +111,7 @@ class Interview:
         self._known: dict[str, Any] = {}  # what has been worked out since the journal last grew
         self._shown: Question | None = None
         self._catch_up()
+        self._own = {entry.id for entry in self._history.standing}  # the entries that it may undo
 
     @classmethod
     def open(cls, path: PathLike, structure: Structure | None = None) -> Self:
@@ -142,7 +155,7 @@ class Interview:
             self._known = {}
 
     def _write(self, kind: str, body: Any) -> None:
-        self._journal.append(kind, body)
+        self._own.add(self._journal.append(kind, body))
         self._shown = None
         self._catch_up()
 
@@ -167,7 +180,7 @@ class Interview:
         return known
 
     def ask(self) -> Question | None:
-        """The next question, which stays the same until the next answer. None if none is left."""
+        """The next question, the same until it is answered or skipped. None if none is left."""
         self._catch_up()
         if "items" not in self._known:
             with one_thread():
@@ -190,6 +203,8 @@ class Interview:
         def is_open(items: Items) -> bool:
             return any(structure.key(atom) not in history.closed for atom in structure.atoms(items))
 
+        if (pending := history.pending()) and is_open(pending):
+            return pending
         size = min(self._size, structure.n_items)
         rng = history.rng(QUESTION, sum(entry.kind != "name" for entry in history.standing))
         chooser = Chooser(structure, self._committee(), history.answers, size, is_open, rng)
@@ -205,8 +220,17 @@ class Interview:
         for given, answer in answers.items():
             atom = self.structure.check_atom(given)
             checked.append(Answer(atom, self.structure.check_answer(atom, answer)))
+            _check_text(*atom, checked[-1].answer)
         self.structure.check_together([*self._history.answers, *checked])
-        self._write("tell", checked)
+        body: dict[str, Any] = {"answers": checked}
+        key = self.structure.key
+        if self._shown and {key(a) for a, _ in checked}.isdisjoint(map(key, self._shown.proposal)):
+            body["pending"] = [
+                item.item() if isinstance(item, np.generic) else item for item in self._shown.items
+            ]
+        shown = self._shown if "pending" in body else None
+        self._write("tell", body)
+        self._shown = shown
 
     def skip(self) -> None:
         """Pass over the current question, for good."""
@@ -217,15 +241,18 @@ class Interview:
 
     def undo(self) -> None:
         """Take back the last whole tell, skip or name."""
-        # Not caught up first: what another process has added since is not this person's to undo.
-        if not self._history.standing:
+        self._catch_up()
+        # What another process has added since this one opened the file is not this one's to undo.
+        own = [entry.id for entry in self._history.standing if entry.id in self._own]
+        if not own:
             raise InputError("There is nothing to undo.")
-        self._write("undo", self._history.standing[-1].id)
+        self._write("undo", own[-1])
 
     def name(self, group: Any, name: str) -> None:
         """Name a cluster of the current result. The name follows its most typical item."""
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"A name must be some text, not {name!r}.")
+        _check_text(name)
         with one_thread():
             item = int(self._result().anchor(group))
         self._write("name", [item, name.strip()])

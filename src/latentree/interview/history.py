@@ -10,7 +10,7 @@ import numpy as np
 
 from latentree.errors import InputError
 from latentree.interview.journal import Entry, Journal
-from latentree.interview.protocol import Answer, Arrays, Structure
+from latentree.interview.protocol import Answer, Arrays, Items, Structure
 
 CHECKPOINT = 8  # a committee goes to the file after this many further answers
 REMEMBERED = 12  # the latest committees stay in memory, for undo
@@ -52,7 +52,7 @@ class History:
         for entry in pending:
             try:
                 self._apply(entry)
-            except (ValueError, TypeError) as error:
+            except (ValueError, TypeError, KeyError) as error:
                 raise InputError(
                     f"Entry {entry.id} of the interview's journal is damaged, or is about other "
                     f"items ({error}). Restore the file from a copy."
@@ -63,11 +63,11 @@ class History:
     def _apply(self, entry: Entry) -> None:
         structure = self._structure
         if entry.kind == "tell":
-            for given, answer in entry.body:
+            for given, answer in entry.body["answers"]:
                 atom = structure.check_atom(tuple(given))
                 self.answers.append(Answer(atom, structure.check_answer(atom, answer)))
                 self.closed.add(structure.key(atom))
-            chain = json.dumps([self._tells[-1][0], entry.body]).encode()
+            chain = json.dumps([self._tells[-1][0], entry.body["answers"]]).encode()
             self._tells.append((hashlib.sha256(chain).hexdigest(), len(self.answers)))
         elif entry.kind == "skip":
             self.closed.update(structure.key(structure.check_atom(tuple(a))) for a in entry.body)
@@ -78,6 +78,12 @@ class History:
         else:
             raise ValueError(f"unknown kind {entry.kind!r}")
         self.standing.append(entry)
+
+    def pending(self) -> Items | None:
+        """The question that was on show when the last answers, to other atoms, were told."""
+        last = next((entry for entry in reversed(self.standing) if entry.kind != "name"), None)
+        items = last.body.get("pending") if last and last.kind == "tell" else None
+        return None if items is None else tuple(items)
 
     def _is_checkpoint(self, tell: int) -> bool:
         before, after = (self._tells[turn][1] // CHECKPOINT for turn in (max(tell - 1, 0), tell))

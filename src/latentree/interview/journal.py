@@ -69,8 +69,10 @@ class Journal:
     def __init__(self) -> None:
         self._entries: list[Entry] = []
 
-    def append(self, kind: str, body: Any) -> None:
+    def append(self, kind: str, body: Any) -> int:
+        """Returns the entry's id."""
         self._entries.append(Entry(len(self._entries) + 1, kind, json.loads(json.dumps(body))))
+        return len(self._entries)
 
     def after(self, last: int) -> list[Entry]:
         return self._entries[last:]
@@ -160,9 +162,9 @@ class StoredJournal(Journal):
         except UNREADABLE as error:
             raise self.damaged(error) from error
 
-    def append(self, kind: str, body: Any) -> None:
+    def append(self, kind: str, body: Any) -> int:
         with self._connected() as db:
-            db.execute(APPEND, (kind, json.dumps(body)))
+            return db.execute(APPEND, (kind, json.dumps(body))).lastrowid or 0
 
     def after(self, last: int) -> list[Entry]:
         with self._connected() as db:

@@ -95,7 +95,8 @@ class Structure(ABC):
         """Raise an `InputError` if all these answers would pass a limit. They may contradict."""
 
     def check_items(self, items: Any, count: int) -> tuple[int, ...]:
-        if not isinstance(items, tuple | list | np.ndarray) or len(items) != count:
+        items = items.tolist() if isinstance(items, np.ndarray) else items
+        if not isinstance(items, tuple | list) or len(items) != count:
             raise InputError(f"An atom here is a tuple of {count} row positions, not {items!r}.")
         for item in items:
             whole = isinstance(item, numbers.Integral) and not isinstance(item, bool)

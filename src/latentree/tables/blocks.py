@@ -1,6 +1,7 @@
 """The features of one column: a number, a category or a text."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +16,32 @@ from latentree.tables.coding import answers_of
 from latentree.tables.columns import UNTICKED, Column, distinct_answers, encode
 from latentree.tables.text import Text
 
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+MOST_STATES = 100  # of a category; rarer answers share one feature
+OTHER = "(other)"
+
 Marks = list[tuple[float, str]]  # how many standard deviations, and what to call it
 Dumped = tuple[dict[str, Any], dict[str, NDArray[Any]]]
 
 
+def _seconds(column: pd.Series) -> Floats | None:
+    """Dates and durations as numbers. Dates in text must be written year first."""
+    if column.dtype.kind not in "mM":
+        written = column.dropna().astype(str)
+        if written.empty or not ISO_DATE.match(written.iloc[0]):
+            return None
+        column = pd.to_datetime(column.astype(object), format="ISO8601", utc=True, errors="coerce")
+        if column.count() < len(written):
+            return None
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+    seconds: Floats = column.dt.total_seconds().to_numpy(float, na_value=np.nan)
+    return seconds
+
+
 def _values(column: pd.Series) -> Floats:
+    if (seconds := _seconds(column)) is not None:
+        return seconds
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
         values: Floats = column.to_numpy(float, na_value=np.nan)
         return np.where(np.abs(values) < 1e100, values, np.nan)
@@ -62,7 +84,13 @@ class Category:
         return len(self.states)
 
     def encode(self, column: pd.Series) -> Floats:
-        codes = encode(column.to_frame(self.name), [Column(self.name, tuple(self.states))])[:, 0]
+        known = Column(self.name, tuple(self.states))
+        if OTHER in self.states:
+            which, labels = distinct_answers(column)
+            column = pd.Series(
+                np.array([a if known.code(a) is not None else OTHER for a in labels], object)[which]
+            )
+        codes = encode(column.to_frame(self.name), [known])[:, 0]
         shares = np.array(self.shares)
         rows = np.vstack([np.eye(self.width) - shares, np.zeros(self.width)])
         # The floor keeps a rare answer from outweighing every other column.
@@ -79,11 +107,13 @@ class Category:
 Block = Number | Category | Text
 
 
-def block_for(column: pd.Series, is_text: bool, text_model: str | None) -> Block | str:
+def block_for(column: pd.Series, is_text: bool, keep: bool, text_model: str | None) -> Block | str:
     """The column's block, or what it was left out as."""
     name = str(column.name)
     if pd.api.types.is_float_dtype(column) and np.any((values := _values(column)) % 1 > 0):
         return _number(name, values)
+    if not is_text and (seconds := _seconds(column)) is not None:
+        return _number(name, seconds)
     answers = answers_of(column)
     reason = answers.reason_to_drop()
     if reason in ("empty", "constant"):
@@ -95,17 +125,23 @@ def block_for(column: pd.Series, is_text: bool, text_model: str | None) -> Block
             [UNTICKED, *answers.weight],
             [answers.blanks / len(column), answers.rows / len(column)],
         )
-    if is_text or reason == "text":
-        return Text.learn(column, text_model) or "text without words"
-    if reason:
-        return "identifiers"
     declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if is_text or (reason == "text" and not declared and answers.is_prose()):
+        if not is_text:
+            notify(f"Took {name!r} as free text, by its words.")
+        return Text.learn(column, text_model) or "text without words"
+    if reason == "identifier" and not keep:
+        return "identifiers"
     if not declared and (not answers.texts or answers.is_continuous()):
         which, labels = distinct_answers(column)
         return _number(name, np.array([number_in(label) for label in labels])[which])
-    states = answers.categories(in_order=declared).states
-    weights = np.array([answers.weight[state] for state in states])
-    return Category(name, list(states), (weights / weights.sum()).tolist())
+    weights = {state: answers.weight[state] for state in answers.categories(declared).states}
+    if len(weights) > MOST_STATES:
+        notify(f"{name!r} has {len(weights):,} answers. All but the commonest count as {OTHER}.")
+        common = sorted(weights, key=lambda state: -weights[state])[: MOST_STATES - 1]
+        weights = {state: weights[state] for state in common if state != OTHER}
+        weights[OTHER] = answers.rows - sum(weights.values())
+    return Category(name, list(weights), [weight / answers.rows for weight in weights.values()])
 
 
 def _number(name: str, values: Floats) -> Number | str:

@@ -186,6 +186,11 @@ class Answers:
         widest = 1 if len(numbers) <= MANY_VALUES else 100 if np.all(np.diff(numbers) > 0) else 2
         return bool(gap <= widest or (low >= 1e7 and int(np.log10(low)) == int(np.log10(high))))
 
+    def is_prose(self) -> bool:
+        """Phrases or long strings, as against the names of many categories."""
+        phrases = sum(text.count(" ") >= 2 or len(text) > LONG_TEXT for text in self.texts)
+        return 4 * phrases > len(self.texts) or 2 * len(self.texts) > self.rows
+
     def is_continuous(self) -> bool:
         numbers = self.numbers
         on_scale = (numbers >= 0) & (numbers <= 10) & (numbers % 0.5 == 0)

@@ -1,5 +1,6 @@
 """Arrays and data frames become one matrix of numbers, in a way that can be stored and repeated."""
 
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +15,14 @@ from latentree.errors import InputError, listed, notify
 from latentree.tables.blocks import Block, block_for, restore_block
 from latentree.tables.columns import as_frame, find_columns
 from latentree.tables.limits import MOST_FEATURE_CELLS, check_size
+from latentree.tables.text import Text
 from latentree.workers import one_thread
 
 MARKS = 5
+
+
+class NoFeatures(InputError):
+    """Every column was left out."""
 
 
 def _numbers(table: Any) -> Floats | None:
@@ -30,6 +36,8 @@ def _numbers(table: Any) -> Floats | None:
         array = np.asarray(table, object if _is_texts(table) else None)
     except ValueError as error:
         raise InputError("The rows differ in length. Give a 2-D array or a data frame.") from error
+    if array.dtype == object and all(c is None or isinstance(c, numbers.Real) for c in array.flat):
+        array = array.astype(float)
     if array.dtype.kind not in "biuf":
         return None
     if array.ndim != 2 or not array.shape[1]:
@@ -71,8 +79,10 @@ class Features:
     blocks: tuple[Block, ...] = ()  # none for an array
 
     @classmethod
-    def of(cls, table: Any, text: Any = None, text_model: str | None = None) -> "Features":
-        """`text` names columns of free text, beyond those that plainly are."""
+    def of(
+        cls, table: Any, text: Any = None, text_model: str | None = None, keep: Sequence[str] = ()
+    ) -> "Features":
+        """`text` names further columns of free text. Columns in `keep` are never identifiers."""
         if isinstance(table, Features):
             return table
         array = _numbers(table)
@@ -83,19 +93,25 @@ class Features:
         frame = _frame(table)
         if not len(frame):
             raise InputError("The table has no rows. An interview needs items to ask about.")
-        asked = [] if text is None else [text] if isinstance(text, str) else text
+        asked = [] if text is None else text if isinstance(text, list | tuple) else [text]
         texts = find_columns(asked, list(frame.columns), "The text columns include")
         if _is_texts(table):
             texts = list(frame.columns)
         with one_thread():
-            made = {n: block_for(frame[n], n in texts, text_model) for n in frame.columns}
+            made = {
+                n: block_for(frame[n], n in texts, n in keep, text_model) for n in frame.columns
+            }
             blocks = tuple(block for block in made.values() if not isinstance(block, str))
             for reason in dict.fromkeys(r for r in made.values() if isinstance(r, str)):
                 notify(
                     f"Left out as {reason}: {listed((n for n in made if made[n] == reason), 12)}."
                 )
+            if text_model and not any(isinstance(block, Text) for block in blocks):
+                raise InputError(
+                    "A text model needs a column of text. Name one with --text (text=)."
+                )
             if not blocks:
-                raise InputError("No column tells the rows apart. Add one whose values vary.")
+                raise NoFeatures("No column tells the rows apart. Add one whose values vary.")
             _check_cells(len(frame), sum(block.width for block in blocks))
             return cls(np.hstack([block.encode(frame[block.name]) for block in blocks]), blocks)
 
