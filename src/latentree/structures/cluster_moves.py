@@ -2,7 +2,7 @@
 
 A member has standard normal `weights` [class, coordinate] and `hypers`, which set each coordinate's
 scale. An item falls in a class by the softmax of its scores. `labels` holds the classes of the
-answered items, and `pairs` [answer, 3] holds two of those items and whether they belong together.
+answered items, and each of `pairs` adds its pull to the log weight if its items share a class.
 """
 
 # ruff: noqa: NPY002  # inside a kernel, np.random is numba's own generator, seeded by the caller
@@ -16,7 +16,24 @@ from latentree.tree.kernels.jit import allocating, inner, kernel
 
 Array = NDArray[Any]
 
+ALIKE = 0.5  # the cosine above which an item goes along with another
 NEGLIGIBLE = -14.0  # a class whose score is this far below the best adds nothing to a softmax
+
+
+@kernel
+def winners(scores: Array, counts: Array) -> Array:
+    """[member, item]: the best class, for scores [each member's classes in turn, item]."""
+    best = np.zeros((len(counts), scores.shape[1]), np.int32)
+    top, first = np.empty(scores.shape[1], scores.dtype), 0
+    for m in range(len(counts)):
+        for i in range(len(top)):
+            top[i] = scores[first, i]
+        for k in range(1, counts[m]):
+            for i in range(len(top)):
+                best[m, i] = k if scores[first + k, i] > top[i] else best[m, i]
+                top[i] = max(top[i], scores[first + k, i])
+        first += counts[m]
+    return best
 
 
 @inner
@@ -65,11 +82,12 @@ def _pick(shares: Array, count: int, chance: float) -> int:
 
 
 @inner
-def _mistakes(labels: Array, pairs: Array) -> int:
-    wrong = 0
+def _worth(labels: Array, pairs: Array, pulls: Array) -> float:
+    total = 0.0
     for a in range(len(pairs)):
-        wrong += (labels[pairs[a, 0]] == labels[pairs[a, 1]]) != pairs[a, 2]
-    return wrong
+        if labels[pairs[a, 0]] == labels[pairs[a, 1]]:
+            total += pulls[a]
+    return total
 
 
 @inner
@@ -156,17 +174,16 @@ def glide(
 
 @allocating
 def _relabel(
-    scores: Array, labels: Array, count: int, pairs: Array, beta: float, bond: bool
+    scores: Array, labels: Array, count: int, pairs: Array, pulls: Array, bond: bool
 ) -> None:
     """A Gibbs sweep over items, or over groups bonded by their answers (Swendsen and Wang)."""
     items = len(labels)
     parents, firsts = np.empty(items, np.int64), np.empty(items, np.int64)
     for i in range(items):
         parents[i], firsts[i] = i, -1
-    holds = 1 - math.exp(-beta)
     for a in range(len(pairs) if bond else 0):
         i, j = pairs[a, 0], pairs[a, 1]
-        if pairs[a, 2] and labels[i] == labels[j] and np.random.random() < holds:
+        if pulls[a] > 0 and labels[i] == labels[j] and np.random.random() > math.exp(-pulls[a]):
             parents[_root(parents, i)] = _root(parents, j)
     totals, shares = np.zeros((items, count)), np.empty(count)
     for i in range(items):
@@ -175,7 +192,7 @@ def _relabel(
             totals[parents[i], k] += scores[i, k]
     nexts = np.empty(2 * len(pairs), np.int64)  # each group's answers, as a linked list
     for end in range(2 * len(pairs)):
-        if not (bond and pairs[end // 2, 2]):
+        if not (bond and pulls[end // 2] > 0):
             group = parents[pairs[end // 2, end % 2]]
             nexts[end], firsts[group] = firsts[group], end
     for group in range(items):
@@ -184,7 +201,7 @@ def _relabel(
             while end >= 0:
                 other = parents[pairs[end // 2, 1 - end % 2]]
                 if other != group:
-                    totals[group, labels[other]] += beta if pairs[end // 2, 2] else -beta
+                    totals[group, labels[other]] += pulls[end // 2]
                 end = nexts[end]
             _softmax(totals, group, count, shares)
             labels[group] = _pick(shares, count, np.random.random())
@@ -201,6 +218,65 @@ def _swap(scores: Array, weights: Array, labels: Array, a: int, b: int) -> None:
         labels[i] = b if labels[i] == a else a if labels[i] == b else labels[i]
 
 
+@allocating
+def _trade(
+    places: Array,
+    scales: Array,
+    scores: Array,
+    labels: Array,
+    weights: Array,
+    count: int,
+    pairs: Array,
+    pulls: Array,
+    tries: int,
+) -> None:
+    """Propose to hand an item, and those like it, to another class.
+
+    The two classes trade their weights along that item's direction, which is a reflection and so
+    keeps the prior. Small steps could never carry a group that is firmly held across.
+    """
+    items, width = places.shape
+    lengths, along = np.zeros(items, np.float32), np.empty(items, np.float32)
+    row, trial, shares = np.empty(width, np.float32), labels.copy(), np.empty(count)
+    for i in range(items):
+        for d in range(width):
+            lengths[i] += (places[i, d] * scales[d]) * (places[i, d] * scales[d])
+    worth = _worth(labels, pairs, pulls)
+    for _ in range(tries):
+        lead = int(np.random.random() * items)
+        a = labels[lead]
+        b = (a + 1 + int(np.random.random() * (count - 1))) % count
+        for d in range(width):
+            row[d] = places[lead, d] * scales[d] * scales[d] / lengths[lead]
+        for i in range(items):
+            total = np.float32(0)
+            for d in range(width):
+                total += places[i, d] * row[d]
+            along[i], trial[i] = total, labels[i]
+            if total > ALIKE * math.sqrt(lengths[i] / lengths[lead]) and (
+                labels[i] == a or labels[i] == b
+            ):
+                trial[i] = a + b - labels[i]
+        now, gap = _worth(trial, pairs, pulls), scores[lead, a] - scores[lead, b]
+        odds = now - worth - math.log(np.random.random())
+        for i in range(items):
+            odds -= scores[i, labels[i]] - _softmax(scores, i, count, shares)
+            scores[i, a] -= gap * along[i]
+            scores[i, b] += gap * along[i]
+            odds += scores[i, trial[i]] - _softmax(scores, i, count, shares)
+        if odds > 0:
+            worth = now
+            for d in range(width):
+                weights[a, d] -= gap * row[d] / scales[d]
+                weights[b, d] += gap * row[d] / scales[d]
+        for i in range(items):
+            if odds > 0:
+                labels[i] = trial[i]
+            else:
+                scores[i, a] += gap * along[i]
+                scores[i, b] -= gap * along[i]
+
+
 @kernel
 def regroup(
     places: Array,
@@ -210,12 +286,12 @@ def regroup(
     hypers: Array,
     count: int,
     pairs: Array,
-    beta: float,
+    pulls: Array,
     count_prior: Array,
     fresh: Array,
     seed: int,
 ) -> int:
-    """Propose a birth or death of a class for each row of `fresh`, then redraw the labels.
+    """Propose a birth or death of a class for each row of `fresh`, and as many trades; relabel.
 
     Labels follow a birth or death as the prior has them, so only the answers judge it.
     `weights` has room for a birth at every try. Returns the new number of classes.
@@ -227,7 +303,7 @@ def regroup(
     _set_scales(hypers, loadings, scales)
     for k in range(count):
         _score(places, weights, scales, k, row, scores)
-    trial, wrong = labels.copy(), _mistakes(labels, pairs)
+    trial, worth = labels.copy(), _worth(labels, pairs, pulls)
     for attempt in range(len(fresh)):
         after = count + 1 if np.random.random() < 0.5 else count - 1
         if count_prior[after] == -np.inf:
@@ -247,12 +323,14 @@ def regroup(
                 drawn = _pick(shares, after, np.random.random())
                 if after < count or drawn == count:
                     trial[i] = drawn
-        now = _mistakes(trial, pairs)
-        odds = beta * (wrong - now) + count_prior[after] - count_prior[count]
+        now = _worth(trial, pairs, pulls)
+        odds = now - worth + count_prior[after] - count_prior[count]
         if math.log(np.random.random()) < odds:
-            count, wrong = after, now
+            count, worth = after, now
             for i in range(items):
                 labels[i] = trial[i]
+    if items and count > 1:
+        _trade(places, scales, scores, labels, weights, count, pairs, pulls, min(count, len(fresh)))
     for sweep in range(2):
-        _relabel(scores, labels, count, pairs, beta, sweep == 0)
+        _relabel(scores, labels, count, pairs, pulls, sweep == 0)
     return count

@@ -16,21 +16,21 @@ from latentree.workers import one_thread
 
 TYPICAL = 5
 SPARE_CLUSTERS = 100  # for answered items that fit none of the committee's
-TRUST = 1.5
 
 
 class Clusters(Result):
     """`labels` and `confidence` for each item, and `clusters` to describe each label."""
 
-    def __init__(self, vote: Vote) -> None:
-        self._vote, self._features = vote, vote.features
+    def __init__(self, vote: Vote, beta: float | None) -> None:
+        self._vote, self._features, self._beta = vote, vote.features, beta
 
     @cached_property
     def _answered(self) -> Ints:
         vote = self._vote
         shares = vote.shares(vote.told.items)
         spare = SPARE_CLUSTERS if vote.n_clusters is None else vote.n_clusters - shares.shape[1]
-        return honoured(shares, vote.told, spare, TRUST)
+        mistakes = vote.told.broken(vote.committee.labels).sum(axis=1).mean()
+        return honoured(shares, vote.told, spare, mistakes, self._beta)
 
     def _assign(self, items: Ints) -> tuple[Ints, Floats]:
         """Clusters in the vote's own numbering, and their shares of it."""

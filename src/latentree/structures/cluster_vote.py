@@ -11,7 +11,7 @@ from latentree.structures.cluster_consensus import Consensus
 from latentree.structures.cluster_space import Singles, Space
 from latentree.tables.features import Features
 
-SAMPLE = 800  # items that stand for all in the consensus and the choice of a question
+SAMPLE = 640  # items that stand for all in the consensus and the choice of a question
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,7 @@ class Clustering(Structure):
         with one_thread():
             self._space = Space.of(self.features)
             self._places = self._space.place(self.features.matrix)
+            self._anchors = self._space.anchors(self._places, self.n_clusters or 1)
 
     def _configure(self, n_clusters: Any, beta: Any) -> None:
         if n_clusters is not None:
@@ -72,9 +73,10 @@ class Clustering(Structure):
         new: int,
         rng: np.random.Generator,
     ) -> Arrays:
-        sampler = Sampler(self._places, self._space.loadings, self.n_clusters, self.beta)
+        loadings = self._space.loadings
+        sampler = Sampler(self._places, loadings, self.n_clusters, self.beta, self._anchors)
         members = sampler.prior(rng) if committee is None else self._vote(committee).committee
-        told = Told.of(answers)
+        told = Told.of(answers, self._anchors)
         return vars(sampler.absorb(members, told, new, rng)) | told._asdict()
 
     def _vote(self, committee: Arrays) -> Vote:
@@ -96,7 +98,7 @@ class Clustering(Structure):
         return together
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> Clusters:
-        return Clusters(self._vote(committee))
+        return Clusters(self._vote(committee), self.beta)
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
@@ -115,17 +117,15 @@ class Clustering(Structure):
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
-        """The adjusted Rand index that two members can expect of each other."""
-        labels = self._vote(committee).sample_labels
-        first, second = rng.integers(labels.shape[1], size=(2, 5_000))
-        together = (labels[:, first] == labels[:, second])[:, first != second].mean(axis=0)
-        chance = together.mean() * (1 - together.mean())
-        return float(1 - (together * (1 - together)).mean() / chance) if chance > 0 else 1.0
+        """The adjusted Rand index that the consensus can expect with a member."""
+        vote = self._vote(committee)
+        return vote.consensus.agreement(vote.sample_labels)
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
         own = {"n_clusters": self.n_clusters, "beta": self.beta}
-        return settings | own, arrays | self._space.dump() | {"places": self._places}
+        derived = {"places": self._places, "anchors": self._anchors}
+        return settings | own, arrays | self._space.dump() | derived
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
@@ -134,4 +134,5 @@ class Clustering(Structure):
         structure.features = Features.restore(settings, arrays)
         structure.n_items = len(structure.features)
         structure._space, structure._places = Space.restore(arrays), arrays["places"]
+        structure._anchors = arrays["anchors"]
         return structure
