@@ -24,7 +24,9 @@ from latentree.workers import one_thread
 MOST_ITEMS, MOST_DIMENSIONS = 10_000_000, 10
 MOST_FEATURES = 64  # a wider table is reduced to this many principal components
 CANDIDATES = 1500  # atoms that `propose` compares
-POOL = 200  # items that they are drawn from
+POOL = 150  # items that they are drawn from
+# Close calls fit a folded layout as well as the true one, so they are scored as if hard to answer.
+SHARPEST = 3.0
 
 
 class Embedding(Structure):
@@ -70,6 +72,8 @@ class Embedding(Structure):
         else:
             self.n_items = len(self.features)
         self._tables = chains.log_likelihood_tables(self.loss, self.beta)
+        chances = np.exp(self._tables - np.logaddexp(self._tables, self._tables[:, ::-1]))
+        self._chances = chances, _entropy(chances)
 
     @cached_property
     def _projection(self) -> tuple[Floats, Floats]:
@@ -165,16 +169,19 @@ class Embedding(Structure):
         margins = chains.margins_of(*self._placed(committee, atoms, rng)) * committee["sharpness"]
         return margins.T > 0 if self.diameter is None else chains.predictions(margins, self.loss).T
 
-    def _information(self, committee: Arrays, atoms: Ints, rng: np.random.Generator) -> Floats:
-        """What each answer would say about the embedding, beyond the person's own noise."""
+    def _worth(self, committee: Arrays, atoms: Ints, rng: np.random.Generator) -> Floats:
+        """What each answer would say beyond the person's own noise, times its bearing on others."""
         points, rows = self._placed(committee, atoms, rng)
-        tables = self._tables[committee["lapse"]]
-        chances = np.exp(tables - np.logaddexp(tables, tables[:, ::-1]))
-        sharpness = committee["sharpness"].clip(max=CAP)
+        chances, entropies = (table[committee["lapse"]] for table in self._chances)
+        sharpness = committee["sharpness"].clip(max=SHARPEST)
         yes = log_likelihoods(points, rows, sharpness, chances)
-        noise = log_likelihoods(points, rows, sharpness, _entropy(chances))
+        noise = log_likelihoods(points, rows, sharpness, entropies)
         information: Floats = _entropy(yes.mean(axis=1)) - noise.mean(axis=1)
-        return information
+        signs = 2 * yes - 1
+        signs -= signs.mean(axis=1, keepdims=True)
+        # The atoms are random, so squared covariances with them measure its bearing on all atoms.
+        worth: Floats = information * ((signs @ (signs.T @ signs)) * signs).sum(axis=1)
+        return worth
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
@@ -182,10 +189,13 @@ class Embedding(Structure):
         size = self._shown(size)
         pattern = np.array(self.atoms(tuple(range(size))))
         pool = rng.choice(self.n_items, min(self.n_items, POOL), replace=False)
+        # Among many items, a new one is best compared with some whose places are known.
+        pool = np.union1d(pool, rng.permutation(committee["items"])[:POOL])
         count = max(CANDIDATES // len(pattern), 20)
-        drawn = pool[np.argpartition(rng.random((count, len(pool))), size - 1)[:, :size]]
-        drawn = rng.permuted(drawn, axis=1)
-        worth = self._information(committee, drawn[:, pattern], rng).reshape(count, -1).mean(axis=1)
+        each = len(pool) // size  # questions that one shuffle of the pool yields
+        shuffles = rng.permuted(np.tile(pool, (count // each + 1, 1)), axis=1)
+        drawn = shuffles[:, : each * size].reshape(-1, size)[:count]
+        worth = self._worth(committee, drawn[:, pattern], rng).reshape(count, -1).mean(axis=1)
         return (tuple(drawn[best].tolist()) for best in np.argsort(-worth, kind="stable"))
 
     def settled(
@@ -218,9 +228,6 @@ class Embedding(Structure):
         if embedding.features is not None:
             embedding._projection = arrays["centre"], arrays["axes"]
         return embedding
-
-
-CAP = 1000.0
 
 
 def _entropy(chance: Singles) -> Singles:

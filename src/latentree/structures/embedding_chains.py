@@ -114,12 +114,14 @@ class Chains:
         pairs = np.unique(self.rows * count + np.arange(count)[:, None])
         self.involved = pairs % count
         self.starts = np.searchsorted(pairs // count, np.arange(len(self.items) + 1))
-        draws = max(1024, len(self.items))
+        draws = max(256, len(self.items))
         self.normals = rng.standard_normal((draws, *self.state["points"].shape[1:]), np.float32)
         self.slack = rng.standard_exponential((draws, CHAINS), np.float32)
 
     def absorb(self, new: int) -> Arrays:
         """The committee once the last `new` comparisons have had their effect."""
+        if new:
+            self._resample(new)
         rounds = min(ROUNDS + new // 2, MOST_ROUNDS)
         # Many answers at once would freeze each chain where it stands, so they come in by degrees.
         warming = rounds // 2 if new > max(len(self.rows) // 4, 10) else 0
@@ -133,6 +135,21 @@ class Chains:
             if turn >= warming and (rounds - turn) % 20 == ROUNDS // 2:
                 self._replace_stuck()
         return self.state | {"items": self.items}
+
+    def _resample(self, new: int) -> None:
+        """Copy the chains that foresaw the new answers: small steps keep to one layout."""
+        state, rows = self.state, self.rows[len(self.rows) - new :]
+        fits = log_likelihoods(
+            state["points"], rows, state["sharpness"], self.tables[state["lapse"]]
+        )
+        logs = fits.sum(axis=0).astype(float)
+        while (weights := np.exp(logs - logs.max())).sum() < CHAINS / 3:
+            logs *= 0.7
+        marks = (np.arange(CHAINS) + self.rng.random()) / CHAINS * weights.sum()
+        self._keep(np.searchsorted(weights.cumsum()[:-1], marks))
+
+    def _keep(self, chains: Ints) -> None:
+        self.state = {name: array.take(chains, axis=-1) for name, array in self.state.items()}
 
     def _fit(self, **changed: NDArray[np.generic]) -> Floats:
         state: Arrays = self.state | changed
@@ -224,4 +241,4 @@ class Chains:
         stuck = fit < np.quantile(fit, 0.9) - LAG * np.sqrt(free / 2) - 10
         source = np.arange(CHAINS)
         source[stuck] = self.rng.choice(source[~stuck], stuck.sum())
-        self.state = {name: array.take(source, axis=-1) for name, array in self.state.items()}
+        self._keep(source)

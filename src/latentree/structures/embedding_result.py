@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 MARGIN = 0.01  # by which a mended answer holds, where the items' deviation is about 1
 PASSES = 300
-# The share of members that must agree with an answer, raised until those answers can all hold.
-SUPPORTS = (0.0, 0.1, 0.25, 0.5, 0.75)
+SECOND_THOUGHTS = 3
+# Where the answers cannot all hold, those that this share of members agree with are mended, as
+# long as that is a small matter. Forcing a noisy person's answers would spoil the layout.
+SUPPORTS, SMALL_SHIFT = (0.2, 0.5, 0.8), 0.03
 
 
 def comparisons(answers: Sequence[Answer]) -> Ints:
@@ -44,7 +46,7 @@ def _verdicts(rows: Ints) -> tuple[Ints, Ints]:
 
 
 class EmbeddingResult(Result):
-    """The layout that best matches the members' mean squared distances, nudged to fit the answers."""
+    """The layout nearest to the members' mean squared distances, nudged to fit the answers."""
 
     def __init__(self, embedding: "Embedding", committee: Arrays, told: Sequence[Answer]) -> None:
         self._embedding, self._committee, self._told = embedding, committee, told
@@ -65,7 +67,7 @@ class EmbeddingResult(Result):
         points, weights, _ = self._members
         embedding, items = self._embedding, self._committee["items"]
         features, axes, chains = weights.shape
-        # Few members sample the prior coarsely, so its exact mean has a share while answers are few.
+        # Members sample the prior coarsely, so its exact mean has a share while answers are few.
         share = 1 / (1 + len(self._told) / 4) ** 2
         exact = np.sqrt(share) * np.eye(features)
         sampled = np.sqrt((1 - share) / chains)
@@ -88,16 +90,23 @@ class EmbeddingResult(Result):
         standing, against = _verdicts(rows)
         rows = rows[standing]
         support = (margins_of(self._committee["points"], rows) > 0).mean(axis=1)
-        support[against > 0] = 1  # the person has had second thoughts, and they stand
+        # Second thoughts stand. But a crowd splits on many atoms, so only the latest are forced.
+        disputed = np.flatnonzero(against)
+        forced = disputed[np.argsort(standing[disputed])[-SECOND_THOUGHTS:]]
+        support[forced] = 2
         order = np.argsort(support, kind="stable")
         rows, support = rows[order], support[order]
         give = 1 / np.bincount(rows.ravel(), minlength=len(start)).clip(1)
+        if satisfy(points := start.copy(), rows, give, MARGIN, PASSES):
+            return points
         for least in SUPPORTS:
-            points = start.copy()
-            if satisfy(points, rows[support >= least], give, MARGIN, PASSES):
+            held = satisfy(
+                points := start.copy(), rows[support >= least], give, MARGIN, PASSES // 3
+            )
+            if held and np.square(points - start).mean() < SMALL_SHIFT**2:
                 return points
         points = start.copy()
-        satisfy(points, rows[against[order] > 0], give, MARGIN, PASSES)
+        satisfy(points, rows[support > 1], give, MARGIN, PASSES)
         return points
 
     def _by_features(self, basis: Floats) -> Floats:

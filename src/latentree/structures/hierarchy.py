@@ -59,7 +59,7 @@ class Hierarchy(Structure):
     @cached_property
     def _space(self) -> Space:
         with one_thread():
-            return Space(self.n_items, self.features)
+            return Space(self.n_items, self.features, {})
 
     def check_answer(self, atom: Atom, answer: Any) -> int:
         if (
@@ -139,8 +139,7 @@ class Hierarchy(Structure):
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         described, arrays = ({}, {}) if self.features is None else self.features.dump()
-        if self._space.axes is not None:
-            arrays["axes"] = self._space.axes
+        arrays |= {f"space.{name}": array for name, array in self._space.stored.items()}
         return described | {"n_items": self.n_items, "beta": self.beta}, arrays
 
     @classmethod
@@ -149,5 +148,6 @@ class Hierarchy(Structure):
             Features.restore(settings, arrays) if "features" in settings else settings["n_items"]
         )
         hierarchy = cls(items, beta=settings["beta"])
-        hierarchy._space = Space(hierarchy.n_items, hierarchy.features, arrays.get("axes"))
+        stored = {n.removeprefix("space."): a for n, a in arrays.items() if n.startswith("space.")}
+        hierarchy._space = Space(hierarchy.n_items, hierarchy.features, stored)
         return hierarchy

@@ -6,9 +6,11 @@ columns, with its top redrawn. With none, it is a chain over all trees. A commit
     trees       [member, node]      over the landmarks; these vote
     guides      [member, node]      the trees before they are mended
     tastes      [member, column]    standard normal a priori; times `spread`, the log weights
-    spread, method, lapse   [member]
+    logs        [member, column]    those log weights
+    spread, method, freedom, lapse      [member]
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +20,13 @@ from latentree.interview.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_b
 from latentree.interview.protocol import Arrays
 from latentree.structures.hierarchy_build import honour
 from latentree.structures.hierarchy_sampling import redraw_top, regraft
-from latentree.structures.hierarchy_space import Space
+from latentree.structures.hierarchy_space import WALK, Space
 from latentree.structures.hierarchy_trees import by_height, odd_places
 
 MEMBERS = 32
 BRANCHES = 9  # at the top of a guide, which may be joined in any way
-FOREIGN = np.log(0.05)  # the prior weight of each clade there that the guide lacks
-METHOD_PRIOR = (0.6, 0.3, 0.1)  # Ward, average, complete
+FOREIGN = np.log([0.01, 0.1, 1.0])  # the prior weight of each clade there that the guide lacks
+METHOD_PRIOR = (0.45, 0.2, 0.05, 0.3)  # Ward, average, complete, walks
 WIDEST_SPREAD = 4.0
 # Work after one answer, in about microseconds. It is counted, not timed, so that it repeats.
 GUIDE_WORK, CHAIN_WORK, MENDING_WORK = 22_000, 20_000, 5_000
@@ -38,27 +40,45 @@ class Taste(NamedTuple):
     tastes: Floats
     spread: float
     method: int
+    freedom: int  # in FOREIGN
+
+    @property
+    def logs(self) -> Floats:
+        # Walks are taken with all columns equal, so their weights serve only to vary the guide.
+        return self.tastes * self.spread * (0.15 if self.method == WALK else 1)
+
+
+@cache
+def _prior_total(branches: int, freedom: int) -> float:
+    """The log of the summed weights of all tops, so that no freedom is favoured for having more.
+
+    It is exact for a balanced guide, and near enough for the others.
+    """
+    balanced = np.minimum(branches + np.arange(2 * branches - 1) // 2, 2 * branches - 2)
+    none, uniforms = np.empty((0, 3), np.int64), np.zeros(1 << branches)
+    return redraw_top(balanced, branches, none, 0.0, FOREIGN[freedom], uniforms)[1]
 
 
 def _any_taste(columns: int, rng: np.random.Generator) -> Taste:
     method = int(np.searchsorted(np.cumsum(METHOD_PRIOR[:-1]), rng.random()))
-    return Taste(rng.standard_normal(columns), rng.uniform(0, WIDEST_SPREAD), method)
+    spread, freedom = rng.uniform(0, WIDEST_SPREAD), int(rng.integers(len(FOREIGN)))
+    return Taste(rng.standard_normal(columns), spread, method, freedom)
 
 
 def _nudged(taste: Taste, rng: np.random.Generator) -> Taste:
     """A proposal that is reversible under the prior, so that the likelihood alone decides it."""
     columns, kind = len(taste.tastes), rng.random()
-    fresh = _any_taste(columns, rng)
-    if kind < 0.1:
-        return taste._replace(method=fresh.method)
-    if kind < 0.2:
-        return taste._replace(spread=fresh.spread)
+    if kind < 0.25:
+        fresh = _any_taste(0, rng)
+        name = "method" if kind < 0.1 else "spread" if kind < 0.17 else "freedom"
+        return taste._replace(**{name: getattr(fresh, name)})
+    normals = rng.standard_normal(columns)
     if kind < 0.6:
-        changed = rng.random(columns) < rng.choice([0, 0.1, 0.3])
+        changed = rng.random(columns) < (0, 0.1, 0.3)[rng.integers(3)]
         changed[rng.integers(columns)] = True
-        return taste._replace(tastes=np.where(changed, fresh.tastes, taste.tastes))
-    step = rng.choice([0.05, 0.15, 0.4, 0.8])
-    return taste._replace(tastes=np.sqrt(1 - step**2) * taste.tastes + step * fresh.tastes)
+        return taste._replace(tastes=np.where(changed, normals, taste.tastes))
+    step = (0.05, 0.15, 0.4, 0.8)[rng.integers(4)]
+    return taste._replace(tastes=np.sqrt(1 - step**2) * taste.tastes + step * normals)
 
 
 def _any_tree(leaves: int, rng: np.random.Generator) -> Ints:
@@ -81,7 +101,7 @@ def places(space: Space, committee: Arrays, trees: Ints, triplets: Ints) -> Ints
         return odd_places(trees, leaves)
     items, rows = np.unique(triplets, return_inverse=True)
     rows, found = rows.reshape(-1, 3), []
-    for tree, logs in zip(trees, committee["tastes"] * committee["spread"][:, None], strict=True):
+    for tree, logs in zip(trees, committee["logs"], strict=True):
         hosts, apart = (own[rows] for own in space.hosts(items, space.weights(logs)))
         together = np.ptp(hosts, axis=1) == 0
         found.append(np.where(together, apart.argmax(axis=1), odd_places(tree[None], hosts)[0]))
@@ -97,6 +117,7 @@ class Sampler:
         self.space, self.triplets, self.beta, self.rng = space, triplets, beta, rng
         self.items, rows = np.unique(triplets, return_inverse=True)
         self.rows, self.leaves = rows.reshape(-1, 3), len(space.marks)
+        self.outside = int((space.leaf[self.items] < 0).sum())
         self.by_mistakes = log_weight_by_mistakes(len(triplets), beta, 3)
         # The log-likelihood of a right answer and of a wrong one, at each error rate.
         self.right, self.wrong = np.log1p(-ERROR_RATES), np.log(ERROR_RATES / 2)
@@ -107,6 +128,7 @@ class Sampler:
     def from_prior(self) -> Arrays:
         drawn = [_any_taste(self.space.n_columns, self.rng) for _ in range(MEMBERS)]
         committee = dict(zip(Taste._fields, map(np.array, zip(*drawn, strict=True)), strict=True))
+        committee["logs"] = np.array([taste.logs for taste in drawn])
         committee["lapse"] = self.rng.choice(len(ERROR_RATES), MEMBERS, p=ERROR_PRIOR)
         if self.space.n_columns and self.leaves > 2:
             trees = np.array([self._guide(taste, 0)[0] for taste in drawn])
@@ -143,26 +165,29 @@ class Sampler:
         return {name: array[chosen] for name, array in committee.items()}
 
     def _hosts(self, logs: Floats) -> Ints:
+        if not self.outside:
+            return self.space.leaf[self.triplets]
         hosts: Ints = self.space.hosts(self.items, self.space.weights(logs))[0][self.rows]
         return hosts
 
     def _guide(self, taste: Taste, lapse: int) -> tuple[Ints, float, int]:
         """A guide, the log-likelihood summed over all its tops, and its mistakes."""
-        logs = taste.spread * taste.tastes
-        plain, leaves = self.space.guide(self.space.weights(logs), taste.method), self._hosts(logs)
+        logs = taste.logs
+        plain, leaves = self.space.guide(logs, taste.method), self._hosts(logs)
         count, gain = min(BRANCHES, self.leaves), self.right[lapse] - self.wrong[lapse]
         guide, total, across = redraw_top(
-            plain, count, leaves, gain, FOREIGN, self.rng.random(1 << count)
+            plain, count, leaves, gain, FOREIGN[taste.freedom], self.rng.random(1 << count)
         )
+        total -= _prior_total(count, taste.freedom)
         right = odd_places(guide[None], leaves)[0] == 2
         return guide, total + gain * right[~across].sum(), len(leaves) - int(right.sum())
 
     def _move_guides(self, committee: Arrays, worth: float) -> None:
         """Metropolis steps on the tastes, in place, for as many members as the work allows."""
-        rng, space, width = self.rng, self.space, self.space.points.shape[1]
-        outside = int((space.leaf[self.items] < 0).sum())
+        rng, width = self.rng, self.space.points.shape[1]
         work = (
-            220 + self.leaves * (self.leaves * (6 + width / 25) + outside * (1 + width / 8)) / 1e3
+            220
+            + self.leaves * (self.leaves * (6 + width / 25) + self.outside * (1 + width / 8)) / 1e3
         )
         guides = max(int(GUIDE_WORK * worth / work), 4)
         steps = max(3, guides // MEMBERS - 1)
@@ -177,7 +202,9 @@ class Sampler:
                     taste, (guide, fit, mistakes) = tried, outcome
             logs = (len(self.rows) - mistakes) * self.right + mistakes * self.wrong
             lapse = np.argmax(logs + np.log(ERROR_PRIOR) + rng.gumbel(size=len(logs)))
-            for name, value in (taste._asdict() | {"guides": guide, "lapse": lapse}).items():
+            for name, value in (
+                taste._asdict() | {"logs": taste.logs, "guides": guide, "lapse": lapse}
+            ).items():
                 committee[name][member] = value
 
     def _regrafted(self, tree: Ints, leaves: Ints, steps: float) -> Ints:

@@ -71,14 +71,14 @@ class HierarchyResult(Result):
 
     @cached_property
     def _weights(self) -> Singles:
-        logs = self._committee["tastes"] * self._committee["spread"][:, None]
+        logs = self._committee["logs"]
         # With no answers the posterior mean is that of the prior, where all columns are equal.
         return self._space.weights(logs.mean(axis=0) * bool(self._told))
 
     def _consensus(self) -> Ints:
         """Average linkage on the size of two landmarks' smallest clade, over the members."""
         if self._space.n_columns and not self._told:
-            return self._space.guide(self._weights, WARD)
+            return self._space.guide(np.zeros(self._space.n_columns), WARD)
         totals = np.zeros((len(self._space.marks),) * 2, np.float32)
         for tree in self._committee["trees"]:
             add_clade_sizes(tree, *layout(tree), totals)

@@ -29,7 +29,7 @@ def _pick(logs: Floats, count: int, uniform: float) -> tuple[int, float]:
 def redraw_top(
     guide: Ints, count: int, triplets: Ints, gain: float, foreign: float, uniforms: Floats
 ) -> tuple[Ints, float, NDArray[np.bool_]]:
-    """Cut the guide into `count` branches, and draw a tree over them exactly. A subset has a uniform.
+    """Cut the guide into `count` branches and draw a tree over them, with a uniform per subset.
 
     A tree's log weight is `gain` for each triplet that holds, plus `foreign` for each clade that
     the guide lacks. A triplet is decided at one split, so the sum over trees is a recursion on

@@ -3,8 +3,10 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from latentree.arrays import Floats, Ints
+from latentree.interview.protocol import Arrays
 from latentree.structures.embedding_axes import principal_axes
 from latentree.structures.hierarchy_trees import (
     WARD,
@@ -13,11 +15,32 @@ from latentree.structures.hierarchy_trees import (
     by_height,
     nearest_marks,
 )
-from latentree.structures.neighbours import landmarks
+from latentree.structures.neighbours import landmarks, nearest
 from latentree.tables.features import Features
 
 LANDMARKS = 256
 MOST_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components
+WALK = 3  # after the linkage methods: Ward's, on where walks among neighbours lead
+WALK_ROWS, WALK_NEIGHBOURS, WALK_STEPS, WALK_AXES = 3_000, 8, 24, 24
+
+
+def _walk_coordinates(points: Singles, marks: Ints) -> Singles:
+    """[axis, landmark]. Landmarks are close if random walks from them end in the same places."""
+    rows = landmarks(len(points), WALK_ROWS)  # these include the landmarks
+    sample = points[rows].astype(float)
+    near, _ = nearest(sample, sample, min(WALK_NEIGHBOURS, len(rows) // 8 + 1) + 1)
+    own = np.arange(len(rows)).repeat(near.shape[1])
+    graph = sparse.csr_array((np.ones(near.size), (own, near.ravel())), (len(rows),) * 2)
+    graph = graph + graph.T
+    step = (graph @ sparse.diags_array(1 / graph.sum(axis=0))).astype(np.float32)
+    reach = (rows[:, None] == marks).astype(np.float32)
+    for _ in range(WALK_STEPS):
+        reach = step @ reach
+    roots = np.sqrt(reach.astype(float))
+    roots -= roots.mean(axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(roots.T @ roots)
+    coordinates: Singles = (axes * np.sqrt(variances.clip(0))).T[-WALK_AXES:].astype(np.float32)
+    return coordinates
 
 
 def linked(apart: Singles, method: int) -> Ints:
@@ -25,16 +48,19 @@ def linked(apart: Singles, method: int) -> Ints:
 
 
 class Space:
-    def __init__(self, items: int, features: Features | None, axes: Floats | None = None) -> None:
+    def __init__(self, items: int, features: Features | None, stored: Arrays) -> None:
+        """`stored` is empty, or the `stored` of the same space: what is slow to derive."""
+        self.stored = dict(stored)
         self.marks = landmarks(items, LANDMARKS)
         self.leaf = np.full(items, -1)  # of each landmark
         self.leaf[self.marks] = np.arange(len(self.marks))
         matrix = np.empty((items, 0)) if features is None else features.matrix
         if matrix.shape[1] > MOST_FEATURES:
-            axes = principal_axes(matrix, COMPONENTS) if axes is None else axes
-            matrix = matrix @ axes
+            if "axes" not in stored:
+                self.stored["axes"] = principal_axes(matrix, COMPONENTS)
+            matrix = matrix @ self.stored["axes"]
         widths = [1] * matrix.shape[1]
-        if features is not None and axes is None:
+        if features is not None and "axes" not in self.stored:
             widths = [own.stop - own.start for own in features.slices]
         varied = np.ptp(matrix, axis=0) > 0
         columns = np.repeat(np.arange(len(widths)), widths)[varied]
@@ -44,7 +70,9 @@ class Space:
         matrix = matrix[:, varied]
         matrix -= matrix.mean(axis=0)
         matrix /= np.sqrt(matrix.var(axis=0).sum()) or 1
-        self.points, self.axes = matrix.astype(np.float32), axes
+        self.points = matrix.astype(np.float32, order="C")
+        if self.n_columns and "walks" not in stored:
+            self.stored["walks"] = _walk_coordinates(self.points, self.marks)
 
     @cached_property
     def _marks(self) -> Singles:
@@ -55,9 +83,13 @@ class Space:
         weights: Singles = np.exp(logs - logs.max(initial=-np.inf))[self.columns].astype(np.float32)
         return weights.clip(1e-9)
 
-    def guide(self, weights: Singles, method: int) -> Ints:
-        """The landmarks' tree under weights of the features."""
-        scaled = self._marks * np.sqrt(weights)[:, None]
+    def guide(self, logs: Floats, method: int) -> Ints:
+        """The landmarks' tree under log weights of the columns."""
+        if method == WALK:
+            walks, method = self.stored["walks"], WARD
+            scaled = walks * np.exp(np.resize(logs, len(walks)) / 2, dtype=np.float32)[:, None]
+        else:
+            scaled = self._marks * np.sqrt(self.weights(logs))[:, None]
         apart = scaled.T @ scaled
         halves = apart.diagonal() / 2
         np.subtract(halves + halves[:, None], apart, out=apart)
