@@ -35,7 +35,8 @@ class ClassificationResult(GaussianResult):
 
     def _named(self, options: Ints) -> NDArray[Any]:
         kinds = {type(name) for name in self.classes}
-        names = np.array(self.classes or [None], None if kinds in ({int}, {bool}) else object)
+        known: list[Any] = list(self.classes) if self.classes else [None]
+        names = np.array(known, None if kinds in ({int}, {bool}) else object)
         return names[np.minimum(options, len(names) - 1)]
 
     @cached_property

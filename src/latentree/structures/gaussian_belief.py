@@ -14,8 +14,10 @@ from latentree.structures.kernel_space import Points
 
 SHARPNESS, SHARPNESS_LEEWAY = 2.0, 0.5  # a log-normal prior on the factor from scores to logits
 CALIBRATION_CELLS = 20_000
-OVERRULING_ODDS = 20.0
-LEAST_SUPPORT = 4  # an answer given to fewer rows than this is never overruled
+OVERRULING_ODDS = 3.0
+LEAST_BAR = 5.0
+# An untried answer is one that was left out of the fit: it is judged when its row is predicted.
+STANDS, OVERRULED, UNTRIED = range(3)
 
 
 class Told(NamedTuple):
@@ -69,31 +71,31 @@ def softmax(logits: Floats) -> Floats:
 class Calibration:
     sharpness: float
     error_rate: float
+    bar: float  # the log odds against an answer, from the other rows, that overrule it
 
     @classmethod
-    def of(cls, scores: Floats, options: Ints) -> "Calibration":
+    def of(cls, scores: Floats, options: Ints, beta: float | None) -> "Calibration":
         """Fitted to held-out scores [answer, option]."""
-        step = scores.size // CALIBRATION_CELLS + 1
+        step, others = scores.size // CALIBRATION_CELLS + 1, scores.shape[1] - 1
         scores, options = scores[::step], options[::step]
         strayed = np.linspace(-7, 5, 25)
         grid = SHARPNESS * np.exp(SHARPNESS_LEEWAY * strayed)
         given = softmax(grid[:, None, None] * scores)[:, np.arange(len(options)), options, None]
-        seen = given * (1 - ERROR_RATES) + (1 - given) * ERROR_RATES / (scores.shape[1] - 1)
+        seen = given * (1 - ERROR_RATES) + (1 - given) * ERROR_RATES / others
         logs = np.log(seen).sum(axis=1) + np.log(ERROR_PRIOR) - np.square(strayed)[:, None] / 2
         weights = softmax(logs.ravel()).reshape(logs.shape)
-        return cls(
-            float(np.exp(weights.sum(axis=1) @ np.log(grid))),
-            float(np.exp(weights.sum(axis=0) @ np.log(ERROR_RATES))),
-        )
+        sharpness = float(np.exp(weights.sum(axis=1) @ np.log(grid)))
+        rate = float(np.exp(weights.sum(axis=0) @ np.log(ERROR_RATES)))
+        trust = float(np.log(OVERRULING_ODDS * others * (1 - rate) / rate))
+        return cls(sharpness, rate, max(trust, LEAST_BAR, beta or 0))
 
     def chances(self, scores: Floats) -> Floats:
         return softmax(self.sharpness * scores)
 
-    def overrules(self, scores: Floats, options: Ints) -> NDArray[np.bool_]:
-        """Whether another option is far likelier than the one given, allowing for the answer."""
-        lead = scores.max(axis=1) - scores[np.arange(len(options)), options]
-        trust = (1 - self.error_rate) * (scores.shape[1] - 1) / self.error_rate
-        overruled: NDArray[np.bool_] = self.sharpness * lead > np.log(OVERRULING_ODDS * trust)
+    def overrules(self, chances: Floats, options: Ints) -> NDArray[np.bool_]:
+        """For [answer, option], whether another option is far likelier than the one given."""
+        odds = chances.max(axis=1) / chances[np.arange(len(options)), options]
+        overruled: NDArray[np.bool_] = np.log(odds) > self.bar
         return overruled
 
 
@@ -114,7 +116,7 @@ class Group:
 @dataclass(frozen=True, eq=False)
 class Belief:
     told: Sequence[Told]  # [label]
-    overruled: Sequence[NDArray[np.bool_]]  # [label][position in its rows]
+    verdicts: Sequence[Ints]  # [label][position in its rows]
     options: int
     groups: Sequence[Group]
     calibration: Calibration
@@ -127,26 +129,22 @@ class Belief:
             chances[:, group.labels] = self.calibration.chances(group.by_option(scores))
         return chances
 
-    def standing(self, rows: Ints) -> Ints:
-        """[row, label]: the answer that stands, or -1."""
-        standing = np.full((len(rows), len(self.told)), -1)
-        for label, (told, overruled) in enumerate(zip(self.told, self.overruled, strict=True)):
-            kept = np.flatnonzero(~overruled)
-            if len(kept):
-                kept = kept[np.argsort(told.rows[kept])]
-                at = kept[np.minimum(np.searchsorted(told.rows[kept], rows), len(kept) - 1)]
-                standing[:, label] = np.where(told.rows[at] == rows, told.options[at], -1)
-        return standing
-
     def of_items(self, rows: Ints, points: Points) -> Floats:
-        """[row, label, option], where an answer that stands is always the likeliest option."""
-        chances, standing = self.chances(points), self.standing(rows)
-        row, label = np.nonzero(standing >= 0)
-        given, error = standing[row, label], self.calibration.error_rate
-        own = chances[row, label, given]
-        right = own * (1 - error)
-        right = np.maximum(right / (right + (1 - own) * error / (self.options - 1)), 0.51)
-        chances[row, label, given] = 0
-        chances[row, label] *= ((1 - right) / chances[row, label].sum(axis=1))[:, None]
-        chances[row, label, given] = right
+        """[row, label, option], where an answer that stands is always the likeliest option.
+
+        No row may come twice.
+        """
+        chances, error = self.chances(points), self.calibration.error_rate
+        for label, told in enumerate(self.told):
+            _, row, at = np.intersect1d(rows, told.rows, assume_unique=True, return_indices=True)
+            given, verdicts = told.options[at], self.verdicts[label][at]
+            doubted = self.calibration.overrules(chances[row, label], given)
+            stands = (verdicts == STANDS) | ((verdicts == UNTRIED) & ~doubted)
+            row, given = row[stands], given[stands]
+            own = chances[row, label, given]
+            right = own * (1 - error)
+            right = np.maximum(right / (right + (1 - own) * error / (self.options - 1)), 0.51)
+            chances[row, label, given] = 0
+            chances[row, label] *= ((1 - right) / chances[row, label].sum(axis=1))[:, None]
+            chances[row, label, given] = right
         return chances

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Arrays
-from latentree.structures.gaussian_belief import LEAST_SUPPORT, Belief, Calibration, Group, Told
+from latentree.structures.gaussian_belief import (
+    OVERRULED,
+    STANDS,
+    UNTRIED,
+    Belief,
+    Calibration,
+    Group,
+    Told,
+)
 from latentree.structures.gaussian_process import posterior
 from latentree.structures.kernel_space import Kernel, Space
 from latentree.structures.kernel_tuning import MOST_IN_FOCUS, Sample, focused, tune, untuned
@@ -18,7 +26,8 @@ GROWTH = 1.1  # kernels are tuned again when the answers have grown by this fact
 TUNING_ROWS = 300
 TUNING_GROUPS = 12
 FITTED_ROWS = 8_000
-CHECKED_BLOCK = 2_000
+LEAST_SUPPORT = 4  # an answer given to fewer rows than this is never overruled
+BETA_TIMES_NOISE = {"squared": 0.5, "logistic": 0.1}
 
 
 def _by_label(answers: NDArray[np.int32], labels: int) -> list[Told]:
@@ -73,53 +82,59 @@ def retuned(
     }
 
 
+def _judged(
+    told: list[Told], groups: list[Group], options: int, beta: float | None
+) -> tuple[Calibration, list[Ints]]:
+    """Compare each fitted answer with what the other rows make of its row."""
+    scores = {
+        label: group.by_option(group.process.held_out)[:, position]
+        for group in groups
+        for position, label in enumerate(group.labels)
+    }
+    fitted = [own.sample(FITTED_ROWS) for own in told]
+    support = [np.bincount(own.options)[own.options] for own in told]
+    every = np.concatenate([scores[label] for label in range(len(told))])
+    given = np.concatenate([own.options[at] for own, at in zip(told, fitted, strict=True)])
+    # The other rows can say nothing for an answer that none of them was given.
+    shared = np.concatenate([own[at] > 1 for own, at in zip(support, fitted, strict=True)])
+    calibration = Calibration.of(every[shared], given[shared], beta)
+    verdicts = [np.full(len(own.rows), UNTRIED) for own in told]
+    for label, (own, at, verdict) in enumerate(zip(told, fitted, verdicts, strict=True)):
+        against = calibration.overrules(calibration.chances(scores[label]), own.options[at])
+        verdict[at] = np.where(against, OVERRULED, STANDS)
+        verdict[(support[label] < LEAST_SUPPORT) | (own.counts > 1)] = STANDS  # a repeat insists
+    return calibration, verdicts
+
+
 def believe(space: Space, committee: Arrays, loss: str, beta: float | None) -> Belief:
-    options = int(committee["options"][0])
-    told = _by_label(committee["answers"], len(committee["noise"]))
-    names = [row.tobytes() for row in np.hstack([committee["weights"], committee["focus"]])]
+    """With no beta, the functions are fitted again without the answers that were overruled."""
+    options, weights, focus = int(committee["options"][0]), committee["weights"], committee["focus"]
+    told = _by_label(committee["answers"], len(weights))
+    names = [row.tobytes() for row in np.hstack([weights, focus])]
     kernels = {
-        name: Kernel(space, weights, focus[focus >= 0])
-        for name, weights, focus in zip(
-            names, committee["weights"], committee["focus"], strict=True
-        )
+        name: Kernel(space, weights[label], focus[label][focus[label] >= 0])
+        for label, name in enumerate(names)
     }
 
-    def fitted(labels: list[int], chosen: Ints) -> Group:
+    def fitted(labels: list[int], dropped: NDArray[np.bool_] | None = None) -> Group:
         first, noise = told[labels[0]], committee["noise"][labels[0]]
-        targets = _targets([told[label] for label in labels], chosen, options)
-        strength = beta or (0.5 if loss == "squared" else 0.1) / noise
-        kernel, points = kernels[names[labels[0]]], space.items(first.rows[chosen])
-        return Group(
-            labels, posterior(kernel, points, targets, first.counts[chosen], loss, strength)
-        )
+        at = first.sample(FITTED_ROWS)
+        at = at if dropped is None else at[~dropped[at]]
+        targets = _targets([told[label] for label in labels], at, options)
+        strength = beta or BETA_TIMES_NOISE[loss] / noise
+        kernel, points = kernels[names[labels[0]]], space.items(first.rows[at])
+        return Group(labels, posterior(kernel, points, targets, first.counts[at], loss, strength))
 
-    groups, scores, checked = {}, {}, {}
-    for labels in _alike(told, names):
-        chosen = told[labels[0]].sample(FITTED_ROWS)
-        group = groups[tuple(labels)] = fitted(labels, chosen)
-        for label, own in zip(
-            labels, group.by_option(group.process.held_out).swapaxes(0, 1), strict=True
-        ):
-            # The other rows can say nothing for an answer that hardly any of them was given.
-            given = told[label].options[chosen]
-            support = np.bincount(given, minlength=options)[given]
-            scores[label], checked[label] = own[support > 1], chosen[support > 1]
-    calibration = Calibration.of(
-        np.concatenate(list(scores.values())),
-        np.concatenate([told[label].options[checked[label]] for label in scores]),
-    )
-    overruled = [np.zeros(len(own.rows), bool) for own in told]
-    for label, own_told in enumerate(told):
-        given = own_told.options[checked[label]]
-        overruled[label][checked[label]] = calibration.overrules(scores[label], given)
-        supported = np.bincount(own_told.options)[own_told.options] >= LEAST_SUPPORT
-        overruled[label] &= supported & (own_told.counts == 1)  # to repeat an answer is to insist
-    kept = list(groups.values())
+    groups = [fitted(labels) for labels in _alike(told, names)]
+    calibration, verdicts = _judged(told, groups, options, beta)
     if beta is None:
-        marks = [name + own.tobytes() for name, own in zip(names, overruled, strict=True)]
-        kept = []
-        for labels in _alike(told, marks):
-            chosen, dropped = told[labels[0]].sample(FITTED_ROWS), overruled[labels[0]]
-            same = None if dropped.any() else groups.get(tuple(labels))
-            kept.append(same or fitted(labels, chosen[~dropped[chosen]]))
-    return Belief(told, overruled, options, kept, calibration)
+        dropped = [own == OVERRULED for own in verdicts]
+        intact = {tuple(g.labels): g for g in groups if not dropped[g.labels[0]].any()}
+        marks = [name + own.tobytes() for name, own in zip(names, dropped, strict=True)]
+        groups = [
+            intact.get(tuple(labels)) or fitted(labels, dropped[labels[0]])
+            for labels in _alike(told, marks)
+        ]
+        # A wrong answer can overrule a right one beside it. With both left out, the rest decide.
+        verdicts = [np.where(own == OVERRULED, UNTRIED, own) for own in verdicts]
+    return Belief(told, verdicts, options, groups, calibration)

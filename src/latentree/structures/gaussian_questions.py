@@ -13,8 +13,8 @@ POOL_CELLS = 600_000  # rows looked at, times answered rows
 LEAST_POOL, MOST_POOL = 1_000, 2_500
 WITNESSES = 500  # rows whose doubt is counted
 CANDIDATES = 300
-POWER = 1.0
-SHARP = 1.0
+# With two options, a rare one hides among rows that seem settled, so their doubt counts for more.
+TWO_OPTION_POWER = 0.2
 
 
 def _pool(belief: Belief, items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
@@ -37,16 +37,17 @@ def questions(belief: Belief, space: Space, size: int, rng: np.random.Generator)
     doubts = np.empty(unanswered.shape)
     for group, (means, variances, _) in zip(belief.groups, moments, strict=True):
         scores = np.sort(group.by_option(group.process.scores(means, variances)), axis=2)
-        doubts[:, group.labels] = np.exp(-SHARP * np.square(scores[..., -1] - scores[..., -2]))
+        doubts[:, group.labels] = np.exp(-np.square(scores[..., -1] - scores[..., -2]) / 2)
     doubts = (doubts + 1e-12) * unanswered
-    # Rows are drawn in proportion to their doubt, and weighted to stand for those left out.
-    total = doubts.sum(axis=1)
+    stakes = doubts ** (TWO_OPTION_POWER if belief.options == 2 else 1)
+    # Witnesses are drawn in proportion to their stakes, and weighted to stand for those left out.
+    total = stakes.sum(axis=1)
     priority = total / (1 - rng.random(len(rows)))
     order = np.argsort(-priority, kind="stable")
     witnesses = order[:WITNESSES]
     threshold = priority[order[WITNESSES]] if len(order) > WITNESSES else 0.0
-    stakes = doubts[witnesses] * np.maximum(threshold / total[witnesses], 1)[:, None]
-    candidates = np.argsort(-total[witnesses], kind="stable")[:CANDIDATES]
+    stakes = stakes[witnesses] * np.maximum(threshold / total[witnesses], 1)[:, None]
+    candidates = np.argsort(-doubts[witnesses].sum(axis=1), kind="stable")[:CANDIDATES]
     asked = witnesses[candidates]
     priors: dict[int, Floats] = {}
     parts = []
@@ -56,7 +57,7 @@ def questions(belief: Belief, space: Space, size: int, rng: np.random.Generator)
             priors[id(process.kernel)] = process.kernel(points[asked], points[witnesses])
         covariance = priors[id(process.kernel)] - explained[asked] @ explained[witnesses].T
         own = stakes[:, group.labels] / (variances[witnesses] + process.noise)[:, None]
-        parts.append((covariance, process.noise, doubts[asked][:, group.labels] ** POWER, own))
+        parts.append((covariance, process.noise, doubts[asked][:, group.labels], own))
 
     left = np.ones(len(asked), bool)
     while left.any():

@@ -120,13 +120,13 @@ class GaussianStructure(Structure):
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
-        """One less the expected share of wrong labels, over that of always guessing the commonest."""
+        """One less the expected share of wrong labels, over that of guessing the commonest."""
         belief, rows = self._belief(committee), landmarks(self.n_items, SETTLED_ROWS)
         chances = belief.of_items(rows, self._space.items(rows))
         wrong = (1 - chances.max(axis=2)).mean()
         guessing = (1 - chances.mean(axis=0).max(axis=1)).mean()
         # Where one option takes every row, only the share of rows answered shows that it should.
-        answered = (belief.standing(rows) >= 0).mean()
+        answered = np.mean([len(told.rows) for told in belief.told]) / self.n_items
         return float(max(1 - wrong / guessing, answered * (1 - wrong)))
 
     def _dumped(self, **own: Any) -> tuple[dict[str, Any], Arrays]:
@@ -152,13 +152,14 @@ class GaussianResult(Result):
 
     def _decide(self, rows: Ints) -> tuple[Ints, Floats]:
         """[row, label]: the likeliest option for these items, and its probability."""
+        rows, position = np.unique(rows, return_inverse=True)
         options, chances = [], []
         with one_thread():
             for block in self._blocks(len(rows)):
                 own = self._belief.of_items(rows[block], self._space.items(rows[block]))
                 options.append(likeliest(own))
                 chances.append(own.max(axis=2))
-        return np.concatenate(options), np.concatenate(chances)
+        return np.concatenate(options)[position], np.concatenate(chances)[position]
 
     def _chances(self, new_rows: Any) -> Floats:
         """[row, label, option]"""

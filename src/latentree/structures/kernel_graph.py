@@ -11,13 +11,12 @@ from latentree.structures.neighbours import nearest
 NEIGHBOURS = 7
 EIGENVECTORS = 100
 STEPS = 20.0  # how long a walk on the graph lasts
-FALL = 1.0  # of a link's log weight, from the nearest neighbour to the last
 
 
 def links(rows: Floats, anchors: Floats) -> tuple[Ints, Floats]:
     """Each row's nearest anchors, and their weights."""
     near, squares = nearest(rows, anchors, NEIGHBOURS + 1)
-    return near, np.exp(-FALL * squares / (squares[:, -1:] + 1e-9))
+    return near, np.exp(-squares / (squares[:, -1:] + 1e-9))
 
 
 def _matrix(near: Ints, weights: Floats, anchors: int) -> sparse.csr_array:

@@ -13,27 +13,30 @@ from latentree.structures.neighbours import landmarks
 from latentree.tables.features import Features
 
 ANCHORS = 2_000
-OFFSET = 0.1  # the prior variance of an intercept
-WIDTH = 0.5
+AXES = 40  # principal components in the leading term
+STORED = "anchors", "coordinates", "near", "links", "axes"
+OFFSET = 0.3  # the prior variance of an intercept
+WIDE_RATE = 0.5  # a bell's fall with squared distance; the narrow one falls four times as fast
 # The terms of a kernel. The last two see only the columns in focus.
-LINEAR, WIDE, NARROW, GRAPH, FOCUS_LINEAR, FOCUS_RBF = range(6)
-TERMS = 6
+LINEAR, WIDE, NARROW, GRAPH, LEADING, FOCUS_LINEAR, FOCUS_RBF = range(7)
+TERMS = 7
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
     values: Floats  # [row, feature], centred, with a mean squared length of 1
     places: Floats  # [row, graph coordinate]
+    leading: Floats  # [row, principal component], each stretched by its own spread
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> "Points":
-        return Points(self.values[rows], self.places[rows])
+        return Points(self.values[rows], self.places[rows], self.leading[rows])
 
 
 class Space:
-    """Turns items and new rows into points. Only the RBF kernel has a graph."""
+    """Turns items and new rows into points. The linear kernel needs only their values."""
 
     def __init__(self, features: Features, curved: bool, stored: Arrays | None = None) -> None:
         self.features, self.curved = features, curved
@@ -45,24 +48,26 @@ class Space:
         self.spreads = np.empty(len(variances))
         for own in features.slices:
             self.spreads[own] = np.sqrt(variances[own].sum()) / self._radius
-        self.stored: Arrays = {}
-        self._graph = None
-        if curved and stored:
-            self.stored = {name: stored[name] for name in stored if name.startswith("graph.")}
-            anchors = self._scaled(matrix[stored["graph.anchors"]])
-            self._graph = Graph(anchors, stored["graph.coordinates"])
-        elif curved:
-            rows = landmarks(len(matrix), ANCHORS)
-            # Copies of a row would be each other's only neighbours.
-            rows = rows[np.sort(np.unique(matrix[rows], axis=0, return_index=True)[1])]
-            self._graph = Graph.of(self._scaled(matrix[rows]))
-            near, weights = links(self._scaled(matrix), self._graph.anchors)
-            self.stored = {
-                "graph.anchors": rows,
-                "graph.coordinates": self._graph.coordinates,
-                "graph.near": near.astype(np.int32),
-                "graph.weights": weights,
-            }
+        self.stored: Arrays = {}  # what is slow to derive
+        if curved:
+            derived = stored or self._derived()
+            self.stored = {name: derived[name] for name in STORED}
+            anchors = self._scaled(matrix[derived["anchors"]])
+            self._graph = Graph(anchors, derived["coordinates"])
+
+    def _derived(self) -> Arrays:
+        matrix = self.features.matrix
+        rows = landmarks(len(matrix), ANCHORS)
+        # Copies of a row would be each other's only neighbours.
+        rows = rows[np.sort(np.unique(matrix[rows], axis=0, return_index=True)[1])]
+        anchors = self._scaled(matrix[rows])
+        near, weights = links(self._scaled(matrix), anchors)
+        _, sizes, axes = np.linalg.svd(anchors, full_matrices=False)
+        axes = axes[:AXES].T * sizes[:AXES]
+        axes /= np.sqrt(_lengths(anchors @ axes).mean()) or 1.0
+        coordinates = Graph.of(anchors).coordinates
+        derived = rows, coordinates, near.astype(np.int16), weights, np.ascontiguousarray(axes)
+        return dict(zip(STORED, derived, strict=True))
 
     def _scaled(self, matrix: Floats) -> Floats:
         scaled: Floats = (matrix - self._centre) / self._radius
@@ -70,16 +75,17 @@ class Space:
 
     def items(self, rows: Ints) -> Points:
         values = self._scaled(self.features.matrix[rows])
-        if self._graph is None:
-            return Points(values, values[:, :0])
-        own = self.stored["graph.near"][rows], self.stored["graph.weights"][rows]
-        return Points(values, self._graph.place(*own))
+        if not self.curved:
+            return Points(values, values[:, :0], values[:, :0])
+        places = self._graph.place(self.stored["near"][rows], self.stored["links"][rows])
+        return Points(values, places, values @ self.stored["axes"])
 
     def points(self, matrix: Floats) -> Points:
         values = np.clip(self._scaled(matrix), -1e50, 1e50)
-        if self._graph is None:
-            return Points(values, values[:, :0])
-        return Points(values, self._graph.place(*links(values, self._graph.anchors)))
+        if not self.curved:
+            return Points(values, values[:, :0], values[:, :0])
+        places = self._graph.place(*links(values, self._graph.anchors))
+        return Points(values, places, values @ self.stored["axes"])
 
 
 def _lengths(values: Floats) -> Floats:
@@ -116,9 +122,10 @@ class Kernel:
         """The matrix of each term that has any weight."""
         terms = {LINEAR: first.values @ second.values.T}
         if self.space.curved:
-            terms[WIDE] = _bell(terms[LINEAR], first.values, second.values, WIDTH)
+            terms[WIDE] = _bell(terms[LINEAR], first.values, second.values, WIDE_RATE)
             terms[NARROW] = np.square(np.square(terms[WIDE]))
             terms[GRAPH] = first.places @ second.places.T
+            terms[LEADING] = first.leading @ second.leading.T
         if len(self.focus):
             ours, theirs = self._in_focus(first), self._in_focus(second)
             terms[FOCUS_LINEAR] = ours @ theirs.T
@@ -140,6 +147,7 @@ class Kernel:
             + weights[[WIDE, NARROW, FOCUS_RBF]].sum()
             + weights[LINEAR] * _lengths(points.values)
             + weights[GRAPH] * _lengths(points.places)
+            + weights[LEADING] * _lengths(points.leading)
             + weights[FOCUS_LINEAR] * _lengths(self._in_focus(points))
         )
         return variances

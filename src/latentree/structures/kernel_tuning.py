@@ -5,18 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.special import expit, gammaln
 
 from latentree.arrays import Floats, Ints
-from latentree.structures.kernel_space import LINEAR, OFFSET, TERMS, Kernel, Points, Space
+from latentree.structures.kernel_space import (
+    FOCUS_LINEAR,
+    LINEAR,
+    OFFSET,
+    TERMS,
+    Kernel,
+    Points,
+    Space,
+)
 
 # Log-normal priors, on each term's weight and then on the noise.
-USUAL = np.array([0.1, 0.5, 0.1, 0.5, 0.5, 1.0, 0.03])
-LEEWAY = np.array([1.0, 1.0, 1.0, 1.0, 1.5, 1.5, 1.0])
+USUAL = np.array([0.3, 0.5, 0.15, 0.4, 0.3, 0.5, 1.0, 0.07])
+LEEWAY = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 1.5, 1.5, 1.0])
 LEAST_NOISE = 1e-3
 SCREENED = 48  # columns whose pairs are compared
 SHORTLIST = 3
 MOST_IN_FOCUS = 8
 FOCUS_ROWS = 160
+AFFORDABLE = 0.4  # of the answers' information
+TOLL = 3.0  # log odds against any focus, since questions go on to confirm a mistaken one
 NO_FOCUS = np.zeros(0, np.int64)
 
 
@@ -40,7 +51,7 @@ def _normalised(logs: Floats, terms: list[int], focus: Ints, cost: float) -> Tun
 
 
 def untuned(space: Space) -> Tuned:
-    terms = list(range(4)) if space.curved else [LINEAR]
+    terms = list(range(FOCUS_LINEAR)) if space.curved else [LINEAR]
     return _normalised(np.log(USUAL[[*terms, -1]]), terms, NO_FOCUS, 0.0)
 
 
@@ -101,13 +112,21 @@ def _screened(space: Space, sample: Sample) -> list[int]:
     return [int(column) for column in order[varies[order]][:SCREENED]]
 
 
+def _information(targets: Floats) -> float:
+    """The log of the number of ways to deal these answers out to the rows."""
+    counts = np.bincount(targets.argmax(axis=1) if targets.shape[1] > 1 else targets[:, 0] > 0)
+    return float(gammaln(len(targets) + 1) - gammaln(counts + 1).sum())
+
+
 def focused(space: Space, sample: Sample) -> Tuned | None:
     """A kernel that favours a few columns, if the evidence pays for having picked them."""
     sample = Sample(sample.points[-FOCUS_ROWS:], sample.targets[-FOCUS_ROWS:])
     columns, rows = _screened(space, sample), len(sample.targets)
-    if len(columns) < 2 or rows < 8:
+    price, information = float(np.log(len(space.features.slices))), _information(sample.targets)
+    # Gaussian evidence is easily flattered by a column that happens to isolate a few rare answers,
+    # so columns may cost only a part of what the answers can tell.
+    if len(columns) < 2 or (most := min(int(AFFORDABLE * information / price), MOST_IN_FOCUS)) < 1:
         return None
-    price = float(np.log(len(space.features.slices)))
     products = np.empty((len(columns), rows, rows))
     for position, column in enumerate(columns):
         own = space.features.slices[column]
@@ -137,8 +156,8 @@ def focused(space: Space, sample: Sample) -> Tuned | None:
     ranked = np.argsort(-((bells * alike) @ bells.T)[pairs], kind="stable")[:SHORTLIST]
     starts = [[one] for one in singles[:SHORTLIST]] + np.transpose(pairs)[ranked].tolist()
     starts += [singles[:count] for count in range(2, len(singles) + 1)]
-    least, chosen = min((cost(start), start) for start in starts)
-    while len(chosen) < min(MOST_IN_FOCUS, len(columns)):
+    least, chosen = min((cost(start), start) for start in starts if len(start) <= most)
+    while len(chosen) < min(most, len(columns)):
         left = linalg.solve(covariance(chosen), sample.targets, assume_a="pos")
         order = np.argsort(-(bells @ (left @ left.T)[upper]), kind="stable").tolist()
         added = [position for position in order if position not in chosen][:SHORTLIST]
@@ -147,4 +166,12 @@ def focused(space: Space, sample: Sample) -> Tuned | None:
             break
         least, chosen = trial
     narrowed = tune(space, [sample], np.sort(np.array(columns)[chosen]))
-    return narrowed if narrowed.cost + price * len(chosen) < tune(space, [sample]).cost else None
+    plain = tune(space, [sample])
+    gain = (plain.cost - narrowed.cost) * min(information / (rows * np.log(2)), 1)
+    share = expit(gain - price * len(chosen) - TOLL)
+    if share < 0.05:
+        return None
+    return narrowed._replace(
+        weights=share * narrowed.weights + (1 - share) * plain.weights,
+        noise=narrowed.noise**share * plain.noise ** (1 - share),
+    )

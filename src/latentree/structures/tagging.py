@@ -60,8 +60,8 @@ class TaggingResult(GaussianResult):
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         rows, labels = _positions(atoms, self.tags)
-        distinct, position = np.unique(rows, return_inverse=True)
-        return list(((self._decide(distinct)[0][position, labels] == 1) & (labels >= 0)).tolist())
+        options = self._decide(rows)[0][np.arange(len(rows)), labels]
+        return list(((options == 1) & (labels >= 0)).tolist())
 
     def predict(self, new_rows: Any) -> NDArray[np.bool_]:
         """[row, tag]: whether each new row has each tag."""

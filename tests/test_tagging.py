@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import latentree as lt
+from latentree.structures.kernel_space import OFFSET
+
+TAGS = ["high", "wide"]
+
+
+def problem(rows=400):
+    cells = np.random.default_rng(0).normal(size=(rows, 8))
+    return cells, {"high": cells[:, 0] > 0.4, "wide": np.abs(cells[:, 1]) > 0.8}
+
+
+def answered(structure, truth, count, **options):
+    interview = lt.Interview(structure, **options)
+    for _ in range(count):
+        interview.tell({(row, tag): truth[tag][row] for row, tag in interview.ask().proposal})
+    return interview
+
+
+def test_each_tag_follows_the_posterior_of_its_own_answers():
+    cells = np.random.default_rng(0).normal(size=(10, 1))
+    structure = lt.Tagging(cells, TAGS, kernel="linear", beta=0.6)
+    interview, rng = lt.Interview(structure), np.random.default_rng(0)
+    given = {"high": {0: True, 1: False, 2: True}, "wide": {2: False, 6: True}}
+    interview.tell({(row, tag): has for tag in TAGS for row, has in given[tag].items()})
+    committee = structure.update(None, interview.answers, 5, rng)
+    features = np.column_stack([(cells - cells.mean()) / cells.std(), np.full(10, OFFSET**0.5)])
+    for tag, own in given.items():
+        seen, signs = features[list(own)], 2 * np.array(list(own.values())) - 1
+        covariance = np.linalg.inv(np.eye(2) + 1.2 * seen.T @ seen)
+        means = features @ covariance @ (1.2 * seen.T @ signs)
+        wanted = norm.cdf(means / np.sqrt((features @ covariance * features).sum(axis=1)))
+        atoms = [(row, tag) for row in range(10)]
+        votes = np.vstack([structure.votes(committee, atoms, rng) for _ in range(100)])
+        assert votes.mean(axis=0) == pytest.approx(wanted, abs=0.025)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_tags_that_depend_on_different_columns_are_learned(loss):
+    cells, truth = problem(700)
+    interview = answered(lt.Tagging(cells[:400], TAGS, loss=loss), truth, 45)
+    wanted = np.column_stack(list(truth.values()))
+    assert np.mean(interview.result().predict(cells[400:]) == wanted[400:]) > 0.94
+    assert not interview.contradictions
+    assert interview.settled > 0.7
+
+
+def test_one_correction_for_each_snapshot_is_enough():
+    cells, truth = problem()
+    interview = lt.Interview(lt.Tagging(cells, TAGS), snapshot_size=4)
+    for _ in range(70):
+        shown = interview.ask().proposal
+        wrong = [(row, tag) for (row, tag), has in shown.items() if has != truth[tag][row]]
+        interview.tell({wrong[0]: not shown[wrong[0]]} if wrong else shown)
+    assert np.mean(interview.result().labels == np.column_stack(list(truth.values()))) > 0.9
+
+
+def test_a_question_shows_whole_rows_with_any_tag_met_since():
+    interview = lt.Interview(lt.Tagging(problem(30)[0], TAGS), snapshot_size=2)
+    before = interview.ask()
+    assert before.proposal == {(row, tag): False for row in before.items for tag in TAGS}
+    assert interview.settled < 0.1
+    assert interview.predict([(0, "odd")]) == [False]
+    interview.tell({(0, "odd"): True})
+    after = interview.ask()
+    assert list(after.proposal) == [(row, tag) for row in after.items for tag in [*TAGS, "odd"]]
+    assert (interview.result().tags, interview.structure.tags) == ([*TAGS, "odd"], TAGS)
+    interview.undo()
+    assert interview.ask() == before
+
+
+@pytest.mark.parametrize("selection", ["auto", "rejection", "halving", "random"])
+def test_a_new_tag_reopens_rows_that_were_finished(selection):
+    interview = lt.Interview(lt.Tagging(np.eye(2), [0]), selection=selection)
+    interview.tell({(0, 0): True, (1, 0): False})
+    assert interview.ask() is None
+    interview.tell({(0, 1): True})
+    assert interview.ask().items == (1,)  # (1, 1) is open, though (0, 1) and (1, 0) are not
+    interview.skip()
+    assert interview.ask() is None
+
+
+def test_the_result_agrees_with_itself():
+    cells, truth = problem(60)
+    result = answered(lt.Tagging(cells, TAGS), truth, 20).result()
+    atoms = [(row, tag) for row in range(60) for tag in TAGS]
+    assert result.answers(atoms) == result.labels.ravel().tolist()
+    names = np.array(["", "high", "wide", "high; wide"])
+    assert result.table()["tags"].tolist() == names[result.labels @ [1, 2]].tolist()
+    chances, table = result.predict_proba(-cells), result.table(-cells)
+    assert np.array_equal(result.predict(-cells), chances > 0.5)
+    assert table["tags"].tolist() == names[(chances > 0.5) @ [1, 2]].tolist()
+    assert table["confidence"].to_numpy() == pytest.approx(np.maximum(chances, 1 - chances).prod(1))
+
+
+def test_only_the_wrong_tag_of_a_row_is_listed():
+    sides = np.arange(80) % 2
+    cells = np.random.default_rng(0).normal(size=(80, 2)) + 10 * sides[:, None]
+    interview = lt.Interview(lt.Tagging(cells, [0, 1]))
+    interview.tell({(row, tag): sides[row] == tag for row in range(30) for tag in (0, 1)})
+    interview.tell({(40, 0): True, (40, 1): True})
+    assert interview.contradictions == [((40, 1), True)]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {(0,): True},
+        {(9, "high"): True},
+        {(0, None): True},
+        {(0, "high"): "yes"},
+        {(0, tag): True for tag in range(200)},
+    ],
+)
+def test_bad_answers_are_refused(answers):
+    interview = lt.Interview(lt.Tagging(np.eye(3), TAGS))
+    with pytest.raises(lt.InputError):
+        interview.tell(answers)
+    assert not interview.answers
+
+
+@pytest.mark.parametrize("tags", [[], "high", None, [""]])
+def test_bad_tags_are_refused(tags):
+    with pytest.raises(lt.InputError, match="tag"):
+        lt.Tagging(np.eye(3), tags)
+
+
+def test_a_stored_interview_reopens_with_its_new_tag(tmp_path):
+    cells, truth = problem(60)
+    first = answered(lt.Tagging(cells, TAGS), truth, 9, path=tmp_path / "a.interview")
+    first.tell({(3, 7): True})
+    second = lt.Interview.open(tmp_path / "a.interview")
+    assert second.ask() == first.ask()
+    assert second.result().table().equals(first.result().table())
