@@ -98,7 +98,7 @@ def snapshots() -> Iterator[Result]:
     )
     rounds = next((n for n, score in zip(stops, chosen, strict=True) if score >= random[-1]), None)
     yield Result(
-        f"Clustering: snapshots of 10 to reach the ARI of {stops[-1]} random ones, {random[-1]:.3f}",
+        f"Clustering: snapshots of 10 to match {stops[-1]} random ones (ARI {random[-1]:.3f})",
         f"{rounds or 'more'} (ARI {chosen[-1]:.3f} at {stops[-1]})",
         "fewer",
         rounds is not None and rounds < stops[-1],

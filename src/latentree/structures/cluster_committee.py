@@ -149,7 +149,7 @@ class Sampler:
     def _affordable(self, committee: Committee) -> int:
         cost = (committee.labels.shape[1] + 20) * (committee.counts.mean() + 2)
         moves = WORK / cost / (self.places.shape[1] + 40)
-        return int(np.clip(moves, 4, 2 * len(committee.counts)))
+        return int(np.clip(moves, 4, len(committee.counts)))
 
     def _covering(self, committee: Committee, items: Ints, rng: np.random.Generator) -> Committee:
         """With labels drawn for those of the items that have none yet."""
@@ -211,4 +211,5 @@ class Sampler:
 def _systematic(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Draw in proportion to the weights, with the least variance."""
     ends = weights.cumsum()
-    return np.searchsorted(ends, (np.arange(count) + 1 - rng.random()) / count * ends[-1])
+    drawn: Ints = np.searchsorted(ends, (np.arange(count) + 1 - rng.random()) / count * ends[-1])
+    return drawn

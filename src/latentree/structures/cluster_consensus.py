@@ -1,23 +1,15 @@
-"""One clustering that stands for a committee, and agrees with the answers where it can."""
+"""One clustering that stands for a committee."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from latentree.arrays import Bytes, Floats, Ints
-from latentree.structures.cluster_committee import Told, linked
 from latentree.tree.kernels.jit import kernel
 
-EVEN = 0.5
 CORE = 300  # items that the number of clusters is read from
-DOUBT = 0.01  # added to a share of the votes before its logarithm is taken
-FEW = 5  # mistakes that may yet be the members' and not the person's
-MINORITY = 0.15  # past this share of the answers, the features are taken to be at fault
-CLASHES = 3  # this many, expected and not seen, clear the person
-FIRM = 1e4  # the cost of going against an answer, where only other answers may outweigh it
 
 
 @kernel
@@ -93,7 +85,8 @@ class Consensus:
     @classmethod
     def _matched(cls, labels: Bytes, classes: int, groups: Ints) -> "Consensus":
         counts = _crossed(labels, classes, groups) + 1e-6
-        counts /= counts.sum(axis=(0, 1)) ** EVEN
+        # Left as they are, the counts would let a large cluster swallow the doubtful small ones.
+        counts /= np.sqrt(counts.sum(axis=(0, 1)))
         return cls(counts / counts.sum(axis=2, keepdims=True) / len(labels))
 
     def shares(self, labels: Bytes) -> Floats:
@@ -109,83 +102,3 @@ class Consensus:
             for sizes in (counts, counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2)))
         )
         return float(_adjusted_rand(both, ours, theirs, max(every, 1)))
-
-
-def _net_answers(told: Told) -> tuple[Ints, Ints, Floats]:
-    """Each pair once, with its yeses less its noes. On a tie, the later answer counts."""
-    ends, signs = np.sort(told.pairs[:, :2], axis=1), 2.0 * told.pairs[:, 2] - 1
-    keys = ends[:, 0] * len(told.items) + ends[:, 1]
-    _, last, which = np.unique(keys[::-1], return_index=True, return_inverse=True)
-    net = np.bincount(which, signs[::-1])
-    first, second = ends[::-1][last].T
-    return first, second, np.where(net == 0, signs[::-1][last], net)
-
-
-@kernel
-def _descend(
-    liking: Floats, labels: Ints, starts: Ints, others: Ints, pulls: Floats, order: Ints
-) -> None:
-    """Move one node at a time to its best cluster, until none moves. A label of -1 is unplaced."""
-    worth = np.empty(liking.shape[1])
-    for _ in range(50):
-        still = True
-        for i in order:
-            for c in range(len(worth)):
-                worth[c] = liking[i, c]
-            for edge in range(starts[i], starts[i + 1]):
-                if others[edge] != i and labels[others[edge]] >= 0:
-                    worth[labels[others[edge]]] += pulls[edge]
-            for c in range(len(worth)):
-                if labels[i] < 0 or worth[c] > worth[labels[i]] + 1e-9:
-                    labels[i], still = c, False
-        if still:
-            return
-
-
-def _placed(
-    liking: Floats, first: Ints, second: Ints, pulls: Floats, start: Ints | None = None
-) -> Ints:
-    nodes = len(liking)
-    ends = np.concatenate([first, second]), np.concatenate([second, first])
-    graph = sparse.csr_array((np.tile(pulls, 2), ends), (nodes, nodes))
-    labels = np.full(nodes, -1) if start is None else start.copy()
-    surest = np.argsort(liking.mean(axis=1) - liking.max(axis=1), kind="stable")
-    starts, others = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
-    _descend(liking, labels, starts, others, graph.data, surest)
-    return labels
-
-
-def honoured(shares: Floats, told: Told, spare: int, mistakes: float, beta: float | None) -> Ints:
-    """Clusters for the answered items, near the vote, with up to `spare` new clusters for them.
-
-    Answers that can all hold do, unless the person plainly slips. Otherwise each is weighed against
-    the vote. `mistakes` is the number that the average member goes against.
-    """
-    voted: Ints = shares.argmax(axis=1)
-    if not len(told.pairs):
-        return voted
-    first, second, net = _net_answers(told)
-
-    def against(labels: Ints) -> float:
-        return float(np.abs(net)[(labels[first] == labels[second]) != (net > 0)].sum())
-
-    if not against(voted):
-        return voted
-    liking = np.log(np.pad(shares, ((0, 0), (0, spare)), constant_values=-DOUBT / 2) + DOUBT)
-    groups = linked(len(voted), first[net > 0], second[net > 0])
-    count = groups.max() + 1
-    pooled = np.zeros((count, liking.shape[1]))
-    np.add.at(pooled, groups, liking)
-    whole = _placed(pooled, groups[first], groups[second], FIRM * net)[groups]
-    # Slips that contradict nothing show only as a minority of answers that the features deny. They
-    # are ruled out if many answers follow from the others, since each of those could have clashed.
-    apart = np.unique(np.sort([groups[first], groups[second]], axis=0)[:, net < 0], axis=1)
-    implied = len(net) - (len(voted) - count) - apart.shape[1]
-    slips = FEW < mistakes < MINORITY * len(net) and implied * mistakes < CLASHES * len(net)
-    if not against(whole) and not slips:
-        return whole
-    # The log odds that an answer is right, less a little since the vote has heard it already.
-    trust = beta or max(np.log((len(told.pairs) + 20) / (mistakes + 0.2)) - 1, 0.5)
-    found = [_placed(liking, first, second, trust * net, start) for start in (voted, whole)]
-    rows = np.arange(len(voted))
-    return max(found, key=lambda labels: liking[rows, labels].sum() - trust * against(labels))

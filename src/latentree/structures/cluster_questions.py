@@ -23,7 +23,8 @@ def _fellows(groups: Ints, of: Ints, rng: np.random.Generator) -> Ints:
     """A random item from each of the clusters `of`."""
     sizes = np.bincount(groups, minlength=of.max() + 1)
     at = (sizes.cumsum() - sizes)[of] + (rng.random(len(of)) * sizes[of]).astype(int)
-    return np.argsort(groups, kind="stable")[np.minimum(at, len(groups) - 1)]
+    fellows: Ints = np.argsort(groups, kind="stable")[at]
+    return fellows
 
 
 def _candidates(shares: Floats, mentions: Ints, rng: np.random.Generator) -> Ints:
@@ -68,8 +69,9 @@ def best_questions(
     votes = _centred(labels, pairs)
 
     def gains(votes: Floats) -> Floats:
-        explained: Floats = ((votes @ likeness) * votes).sum(axis=1)
-        return explained / (np.square(votes).mean(axis=1) + NOISE)
+        variances = np.square(votes).mean(axis=1) + NOISE
+        explained: Floats = ((votes @ likeness) * votes).sum(axis=1) / variances
+        return explained
 
     for lead in np.argsort(-gains(votes), kind="stable"):
         chosen, left, last = pairs[lead].tolist(), votes, lead

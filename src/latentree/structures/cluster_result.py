@@ -10,12 +10,11 @@ import pandas as pd
 from latentree.arrays import Floats, Ints
 from latentree.errors import whole_number
 from latentree.interview.protocol import Atom, Result
-from latentree.structures.cluster_consensus import honoured
+from latentree.structures.cluster_honour import honoured
 from latentree.structures.cluster_vote import Vote
 from latentree.workers import one_thread
 
 TYPICAL = 5
-SPARE_CLUSTERS = 100  # for answered items that fit none of the committee's
 
 
 class Clusters(Result):
@@ -26,11 +25,7 @@ class Clusters(Result):
 
     @cached_property
     def _answered(self) -> Ints:
-        vote = self._vote
-        shares = vote.shares(vote.told.items)
-        spare = SPARE_CLUSTERS if vote.n_clusters is None else vote.n_clusters - shares.shape[1]
-        mistakes = vote.told.broken(vote.committee.labels).sum(axis=1).mean()
-        return honoured(shares, vote.told, spare, mistakes, self._beta)
+        return honoured(self._vote, self._beta)
 
     def _assign(self, items: Ints) -> tuple[Ints, Floats]:
         """Clusters in the vote's own numbering, and their shares of it."""

@@ -93,7 +93,7 @@ def _communities(graph: Floats, modes: Floats) -> Floats:
         modularity = np.trace(between) - np.square(between.sum(axis=0)).sum()
         divisions.append((modularity, _unit(inside.T @ modes)[groups]))
     best = sorted(divisions, key=lambda division: -division[0])[:DIVISIONS]
-    return _unit(sum(means for _, means in best))
+    return _unit(np.sum([means for _, means in best], axis=0))
 
 
 def _k_means(points: Floats, count: int) -> Ints:
@@ -143,7 +143,7 @@ class Space:
         loadings[kinds, np.arange(len(kinds))] = KIND_SPREAD
         loadings[4, kinds == 1] = TILT_SPREAD * np.log(roughness / roughness.min())
         loadings[5 + columns, np.arange(len(columns))] = COLUMN_SPREAD
-        axes = axes * (LINEAR / length if len(nodes) > 1 else 0)
+        axes = axes * (LINEAR / length if len(nodes) > 1 and length > 0 else 0)
         modes = np.hstack([SMOOTH * smooth, SHARP * sharp])
         return cls(centre, axes, nodes, modes - modes.mean(axis=0), loadings)
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.structures.cluster_committee import Committee, Told
@@ -12,6 +14,7 @@ from latentree.structures.cluster_space import Singles, Space
 from latentree.tables.features import Features
 
 SAMPLE = 640  # items that stand for all in the consensus and the choice of a question
+ANSWERED = 60  # of them have been answered about, so that a rare cluster, once met, is not lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,9 @@ class Vote:
         """Drawn anew after each answer, so that any item can come up in a question."""
         items = len(self.places)
         rng = np.random.default_rng(len(self.told.pairs))
-        return rng.choice(items, min(items, SAMPLE), replace=False)
+        drawn = rng.choice(items, min(items, SAMPLE), replace=False)
+        answered = rng.permutation(self.told.items)[:ANSWERED]
+        return np.concatenate([answered, drawn[~np.isin(drawn, answered)]])[:SAMPLE]
 
     @cached_property
     def _positions(self) -> Ints:
@@ -49,7 +54,7 @@ class Vote:
         labels = np.empty((len(self.committee.counts), len(items)), np.uint8)
         labels[:, known] = self.committee.labels[:, positions[known]]
         if not known.all():
-            places = self.places[items[~known]].astype(kind)
+            places: NDArray[Any] = self.places[items[~known]].astype(kind)
             labels[:, ~known] = self.committee.classify(places, self.space.loadings, rng)
         return labels
 

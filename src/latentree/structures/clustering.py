@@ -124,7 +124,7 @@ class Clustering(Structure):
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
         own = {"n_clusters": self.n_clusters, "beta": self.beta}
-        derived = {"places": self._places, "anchors": self._anchors}
+        derived: Arrays = {"places": self._places, "anchors": self._anchors}
         return settings | own, arrays | self._space.dump() | derived
 
     @classmethod
