@@ -187,7 +187,7 @@ class Embedding(Structure):
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterable[Items]:
         size = self._shown(size)
-        pattern = np.array(self.atoms(tuple(range(size))))
+        pattern: Ints = np.array(self.atoms(tuple(range(size))))
         pool = rng.choice(self.n_items, min(self.n_items, POOL), replace=False)
         # Among many items, a new one is best compared with some whose places are known.
         pool = np.union1d(pool, rng.permutation(committee["items"])[:POOL])

@@ -228,7 +228,7 @@ class Chains:
         noise = rng.standard_normal(weights.shape) / np.sqrt(precisions)[:, None]
         for f in rng.permutation(features)[:16]:
             drawn = (left[f] + gram[f, f] * weights[f]) / (variance * precisions[f]) + noise[f]
-            left -= gram[f, :, None, None] * (drawn - weights[f]).astype(np.float32)
+            left = left - gram[f, :, None, None] * (drawn - weights[f]).astype(np.float32)
             weights[f] = drawn
 
     def _replace_stuck(self) -> None:

@@ -144,8 +144,8 @@ class EmbeddingResult(Result):
         turned = np.einsum("fac,cab->fbc", weights, left @ right)
         turned -= turned.mean(axis=2, keepdims=True)
         spread = np.einsum("fbc,gbc->fg", turned, turned) / middle.size
-        variance = ((basis @ spread) * basis).sum(axis=1) + np.square(freedom).mean()
-        return variance
+        unknown: Floats = ((basis @ spread) * basis).sum(axis=1) + np.square(freedom).mean()
+        return unknown
 
     @cached_property
     def confidence(self) -> Floats:
@@ -182,7 +182,8 @@ class EmbeddingResult(Result):
 
 
 def _confidence(variance: Floats) -> Floats:
-    return 1 - np.sqrt(variance.clip(0, 1))
+    confidence: Floats = 1 - np.sqrt(variance.clip(0, 1))
+    return confidence
 
 
 def _leading_axes(matrix: Floats, count: int) -> Floats:

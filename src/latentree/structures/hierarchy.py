@@ -22,13 +22,13 @@ from latentree.workers import one_thread
 MOST_ITEMS = 10_000_000
 CANDIDATES = 800  # random triplets that `propose` compares
 NEARBY = 200  # and triplets of close leaves, which chance seldom draws
-MODE = 1.0
 
 
 def _any_triplets(leaves: int, count: int, rng: np.random.Generator) -> Ints:
     first, one, other = rng.integers([[leaves], [leaves - 1], [leaves - 2]], size=(3, count))
     other += other >= one
-    return np.column_stack([first, first + 1 + one, first + 1 + other]) % leaves
+    triplets: Ints = np.column_stack([first, first + 1 + one, first + 1 + other]) % leaves
+    return triplets
 
 
 class Hierarchy(Structure):
@@ -103,10 +103,10 @@ class Hierarchy(Structure):
         typical = chosen[:CANDIDATES].reshape(-1, len(trees))
         typical = typical - typical.mean(axis=1, keepdims=True)
         alike = typical.T @ typical + 1e-3 * np.eye(len(trees))
-        # The disagreement on random triplets that is left after an answer, less that before it.
+        # How alike, on random triplets, are the members that would give the same answer.
         within = ((chosen.reshape(-1, len(trees)) @ alike).reshape(chosen.shape) * chosen).sum(2)
         doubt = 1 - np.square(counts / len(trees)).sum(axis=1)
-        worth: Floats = (within / counts.clip(1)).sum(axis=1) ** MODE * doubt
+        worth: Floats = (within / counts.clip(1)).sum(axis=1) ** 2 * doubt
         best = np.argsort(-worth, kind="stable")[: np.count_nonzero(doubt)]
         ranked: Ints = self._space.marks[triplets[best]]
         return ranked

@@ -5,13 +5,13 @@ columns, with its top redrawn. With none, it is a chain over all trees. A commit
 
     trees       [member, node]      over the landmarks; these vote
     guides      [member, node]      the trees before they are mended
-    tastes      [member, column]    standard normal a priori; times `spread`, the log weights
-    logs        [member, column]    those log weights
-    spread, method, freedom, lapse      [member]
+    logs        [member, column]    the columns' log weights
+    lapse       [member]            the person's rate of wrong answers, in ERROR_RATES
+
+and the traits that `hierarchy_tastes` describes.
 """
 
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,32 +20,23 @@ from latentree.interview.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_b
 from latentree.interview.protocol import Arrays
 from latentree.structures.hierarchy_build import honour
 from latentree.structures.hierarchy_sampling import redraw_top, regraft
-from latentree.structures.hierarchy_space import WALK, Space
+from latentree.structures.hierarchy_space import Space
+from latentree.structures.hierarchy_tastes import TRAITS, Hints, any_traits, log_weights
 from latentree.structures.hierarchy_trees import by_height, odd_places
 
 MEMBERS = 32
-BRANCHES = 9  # at the top of a guide, which may be joined in any way
-FOREIGN = np.log([0.01, 0.1, 1.0])  # the prior weight of each clade there that the guide lacks
-METHOD_PRIOR = (0.45, 0.2, 0.05, 0.3)  # Ward, average, complete, walks
-WIDEST_SPREAD = 4.0
+# A guide's freedom: the branches at its top that may be joined in any way, and the prior weight
+# of each clade there that the guide lacks.
+BRANCHES, FOREIGN = (5, 8, 10), np.log([0.02, 0.15, 1.0])
+EXACT = 7  # with no more items than this, the top is the whole tree
+# The share of chosen triplets that even a good guide misses, beyond the person's errors. Without
+# it the members collapse onto one guide, and no longer show which items are in doubt.
+MISFIT = 0.2
 # Work after one answer, in about microseconds. It is counted, not timed, so that it repeats.
 GUIDE_WORK, CHAIN_WORK, MENDING_WORK = 22_000, 20_000, 5_000
 MOST_WORTH = 60  # many answers at once get the work of at most this many
-LOOSE = 6.0
-
-
-class Taste(NamedTuple):
-    """What makes a guide."""
-
-    tastes: Floats
-    spread: float
-    method: int
-    freedom: int  # in FOREIGN
-
-    @property
-    def logs(self) -> Floats:
-        # Walks are taken with all columns equal, so their weights serve only to vary the guide.
-        return self.tastes * self.spread * (0.15 if self.method == WALK else 1)
+STEPS = 3  # the fewest Metropolis steps for a member that moves
+LOOSE = 1.5  # Gibbs steps for each answer that a guide misses, times the share that it misses
 
 
 @cache
@@ -59,30 +50,8 @@ def _prior_total(branches: int, freedom: int) -> float:
     return redraw_top(balanced, branches, none, 0.0, FOREIGN[freedom], uniforms)[1]
 
 
-def _any_taste(columns: int, rng: np.random.Generator) -> Taste:
-    method = int(np.searchsorted(np.cumsum(METHOD_PRIOR[:-1]), rng.random()))
-    spread, freedom = rng.uniform(0, WIDEST_SPREAD), int(rng.integers(len(FOREIGN)))
-    return Taste(rng.standard_normal(columns), spread, method, freedom)
-
-
-def _nudged(taste: Taste, rng: np.random.Generator) -> Taste:
-    """A proposal that is reversible under the prior, so that the likelihood alone decides it."""
-    columns, kind = len(taste.tastes), rng.random()
-    if kind < 0.25:
-        fresh = _any_taste(0, rng)
-        name = "method" if kind < 0.1 else "spread" if kind < 0.17 else "freedom"
-        return taste._replace(**{name: getattr(fresh, name)})
-    normals = rng.standard_normal(columns)
-    if kind < 0.6:
-        changed = rng.random(columns) < (0, 0.1, 0.3)[rng.integers(3)]
-        changed[rng.integers(columns)] = True
-        return taste._replace(tastes=np.where(changed, normals, taste.tastes))
-    step = (0.05, 0.15, 0.4, 0.8)[rng.integers(4)]
-    return taste._replace(tastes=np.sqrt(1 - step**2) * taste.tastes + step * normals)
-
-
 def _any_tree(leaves: int, rng: np.random.Generator) -> Ints:
-    """A tree with every shape as likely, by Rémy's insertion of each leaf above a random node."""
+    """A tree with all as likely, by Rémy's insertion of each leaf above a random node."""
     tree = np.arange(2 * leaves - 1)
     for leaf, place in enumerate(rng.integers(2 * np.arange(1, leaves) - 1).tolist(), 1):
         node, joint = place if place < leaf else leaves + place - leaf, leaves + leaf - 1
@@ -102,7 +71,8 @@ def places(space: Space, committee: Arrays, trees: Ints, triplets: Ints) -> Ints
     items, rows = np.unique(triplets, return_inverse=True)
     rows, found = rows.reshape(-1, 3), []
     for tree, logs in zip(trees, committee["logs"], strict=True):
-        hosts, apart = (own[rows] for own in space.hosts(items, space.weights(logs)))
+        hosts, apart = space.hosts(items, space.weights(logs))
+        hosts, apart = hosts[rows], apart[rows]
         together = np.ptp(hosts, axis=1) == 0
         found.append(np.where(together, apart.argmax(axis=1), odd_places(tree[None], hosts)[0]))
     return np.array(found)
@@ -120,20 +90,25 @@ class Sampler:
         self.outside = int((space.leaf[self.items] < 0).sum())
         self.by_mistakes = log_weight_by_mistakes(len(triplets), beta, 3)
         # The log-likelihood of a right answer and of a wrong one, at each error rate.
-        self.right, self.wrong = np.log1p(-ERROR_RATES), np.log(ERROR_RATES / 2)
+        rates = ERROR_RATES + MISFIT
+        self.right, self.wrong = np.log1p(-rates), np.log(rates / 2)
         if beta is not None:
             self.right, self.wrong = 0 * self.right, 0 * self.wrong - beta
         self.step_work = (3 * self.leaves + len(triplets)) / 120
 
+    @cached_property
+    def hints(self) -> Hints:
+        # A given beta weighs mistakes and nothing else.
+        return Hints(self.space, self.triplets[: None if self.beta is None else 0])
+
     def from_prior(self) -> Arrays:
-        drawn = [_any_taste(self.space.n_columns, self.rng) for _ in range(MEMBERS)]
-        committee = dict(zip(Taste._fields, map(np.array, zip(*drawn, strict=True)), strict=True))
-        committee["logs"] = np.array([taste.logs for taste in drawn])
+        committee = any_traits(MEMBERS, self.space.n_columns, self.rng)
+        committee["logs"] = log_weights(committee)
         committee["lapse"] = self.rng.choice(len(ERROR_RATES), MEMBERS, p=ERROR_PRIOR)
         if self.space.n_columns and self.leaves > 2:
-            trees = np.array([self._guide(taste, 0)[0] for taste in drawn])
+            trees, _, _ = self._guides(committee, committee["lapse"])
         else:
-            trees = np.array([_any_tree(self.leaves, self.rng) for _ in drawn])
+            trees = np.array([_any_tree(self.leaves, self.rng) for _ in range(MEMBERS)])
         return committee | {"trees": trees, "guides": trees}
 
     def absorb(self, committee: Arrays, new: int) -> Arrays:
@@ -142,7 +117,7 @@ class Sampler:
         if not self.space.n_columns:
             leaves = self._hosts(np.empty(0))
             steps = min(CHAIN_WORK * worth / MEMBERS / self.step_work, 8 * self.leaves * worth)
-            start = committee["guides"]
+            start = list(committee["guides"])
             if new > self.leaves:  # small steps would take long to find what so many answers say
                 start = [honour(tree, _distinct(self.rng.permutation(leaves))) for tree in start]
             trees = np.array([self._regrafted(tree, leaves, steps) for tree in start])
@@ -157,6 +132,8 @@ class Sampler:
         right = (places(self.space, committee, committee["guides"], told) == 2).sum(axis=1)
         lapse = committee["lapse"]
         logs = right * self.right[lapse] + (new - right) * self.wrong[lapse]
+        if self.space.n_columns:
+            logs += self.hints.fit(committee, len(self.triplets) - new)
         # A few moves cannot undo a collapse onto one member, so most are kept and moved instead.
         while (weights := np.exp(logs - logs.max())).sum() < MEMBERS / 4:
             logs = logs * 0.7
@@ -170,42 +147,47 @@ class Sampler:
         hosts: Ints = self.space.hosts(self.items, self.space.weights(logs))[0][self.rows]
         return hosts
 
-    def _guide(self, taste: Taste, lapse: int) -> tuple[Ints, float, int]:
+    def _guide(
+        self, logs: Floats, method: int, freedom: int, lapse: int
+    ) -> tuple[Ints, float, int]:
         """A guide, the log-likelihood summed over all its tops, and its mistakes."""
-        logs = taste.logs
-        plain, leaves = self.space.guide(logs, taste.method), self._hosts(logs)
-        count, gain = min(BRANCHES, self.leaves), self.right[lapse] - self.wrong[lapse]
-        guide, total, across = redraw_top(
-            plain, count, leaves, gain, FOREIGN[taste.freedom], self.rng.random(1 << count)
-        )
-        total -= _prior_total(count, taste.freedom)
+        count = self.leaves if self.leaves <= EXACT else min(BRANCHES[freedom], self.leaves)
+        plain, leaves = self.space.guide(logs, method), self._hosts(logs)
+        gain, uniforms = self.right[lapse] - self.wrong[lapse], self.rng.random(1 << count)
+        guide, total, across = redraw_top(plain, count, leaves, gain, FOREIGN[freedom], uniforms)
         right = odd_places(guide[None], leaves)[0] == 2
-        return guide, total + gain * right[~across].sum(), len(leaves) - int(right.sum())
+        total += gain * right[~across].sum() - _prior_total(count, freedom)
+        return guide, total, len(leaves) - int(right.sum())
+
+    def _guides(self, traits: Arrays, lapse: Ints) -> tuple[Ints, Floats, Ints]:
+        made = map(self._guide, log_weights(traits), traits["method"], traits["freedom"], lapse)
+        guides, fits, mistakes = map(np.array, zip(*made, strict=True))
+        return guides, fits, mistakes
 
     def _move_guides(self, committee: Arrays, worth: float) -> None:
         """Metropolis steps on the tastes, in place, for as many members as the work allows."""
         rng, width = self.rng, self.space.points.shape[1]
-        work = (
-            220
-            + self.leaves * (self.leaves * (6 + width / 25) + self.outside * (1 + width / 8)) / 1e3
-        )
+        outside = self.outside * (1 + width / 8)
+        work = 100 + self.leaves * (self.leaves * (5 + width / 25) + outside) / 1e3
+        work += np.mean([3.0 ** min(BRANCHES[f], self.leaves) for f in committee["freedom"]]) / 120
+        work += len(self.triplets) / 8
         guides = max(int(GUIDE_WORK * worth / work), 4)
-        steps = max(3, guides // MEMBERS - 1)
-        for member in rng.permutation(MEMBERS)[: guides // (steps + 1)]:
-            taste = Taste(*(committee[name][member].copy() for name in Taste._fields))
-            lapse = committee["lapse"][member]
-            guide, fit, mistakes = self._guide(taste, lapse)
-            for _ in range(steps):
-                tried = _nudged(taste, rng)
-                outcome = self._guide(tried, lapse)
-                if outcome[1] - fit + rng.standard_exponential() > 0:
-                    taste, (guide, fit, mistakes) = tried, outcome
-            logs = (len(self.rows) - mistakes) * self.right + mistakes * self.wrong
-            lapse = np.argmax(logs + np.log(ERROR_PRIOR) + rng.gumbel(size=len(logs)))
-            for name, value in (
-                taste._asdict() | {"logs": taste.logs, "guides": guide, "lapse": lapse}
-            ).items():
-                committee[name][member] = value
+        steps = max(STEPS, guides // MEMBERS - 1)
+        moved = rng.permutation(MEMBERS)[: max(guides // (steps + 1), 1)]
+        traits, lapse = {name: committee[name][moved] for name in TRAITS}, committee["lapse"][moved]
+        trees, fits, mistakes = self._guides(traits, lapse)
+        for _ in range(steps):
+            tried = self.hints.proposed(traits, rng)
+            made = self._guides(tried, lapse)
+            taken = made[1] - fits + rng.standard_exponential(len(moved)) > 0
+            olds, news = (trees, fits, mistakes, *traits.values()), (*made, *tried.values())
+            for old, new in zip(olds, news, strict=True):
+                old[taken] = new[taken]
+        logs = len(self.rows) * self.right + np.outer(mistakes, self.wrong - self.right)
+        lapse = np.argmax(logs + np.log(ERROR_PRIOR) + rng.gumbel(size=logs.shape), axis=1)
+        traits |= {"logs": log_weights(traits), "guides": trees, "lapse": lapse}
+        for name, array in traits.items():
+            committee[name][moved] = array
 
     def _regrafted(self, tree: Ints, leaves: Ints, steps: float) -> Ints:
         leaves = _distinct(leaves)
@@ -218,7 +200,7 @@ class Sampler:
         leaves = self.space.leaf[self.triplets]
         leaves = leaves[leaves.min(axis=1) >= 0]
         right = odd_places(guide[None], leaves)[0] == 2
-        if right.all() or self.leaves <= BRANCHES:
+        if right.all() or (self.beta and self.leaves <= EXACT):
             return guide
         odds = self.rng.standard_exponential(len(leaves))
         order = np.argsort(odds - 100 * right)

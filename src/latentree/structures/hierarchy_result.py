@@ -109,7 +109,8 @@ class HierarchyResult(Result):
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         triplets = np.sort(np.array(atoms, np.int64).reshape(-1, 3), axis=1)[:, ::-1]
         items, rows = np.unique(triplets, return_inverse=True)
-        hosts, apart = (own[rows.reshape(-1, 3)] for own in self._hosts(items))
+        hosts, apart = self._hosts(items)
+        hosts, apart = hosts[rows].reshape(-1, 3), apart[rows].reshape(-1, 3)
         odd = odd_places(self._core[0][None], hosts)[0]
         odd = np.where(np.ptp(hosts, axis=1) == 0, apart.argmax(axis=1), odd)
         return list(triplets[np.arange(len(odd)), odd].tolist())
