@@ -23,6 +23,7 @@ from latentree.structures.embedding_kernels import (
     Singles,
     log_likelihoods,
     move_items,
+    move_weights,
 )
 
 CHAINS = 64
@@ -32,6 +33,7 @@ FREEDOM, FREEDOM_SPREAD = 0.25, 1.2  # likewise
 TAILS = 2.0  # a feature's weights are Student's t, so that a few features can count for most
 ROUND_WORK = 10_000  # comparisons that each chain evaluates in one round
 ROUNDS, MOST_ROUNDS = 6, 200  # after one answer, and after very many
+MANY_ITEMS = 500  # a round visits every item, so from here on there are fewer rounds
 LAG = 4.0  # deviations of log-likelihood behind the leaders, at which a chain is taken as stuck
 
 
@@ -122,16 +124,25 @@ class Chains:
         """The committee once the last `new` comparisons have had their effect."""
         if new:
             self._resample(new)
-        rounds = min(ROUNDS + new // 2, MOST_ROUNDS)
+        least = ROUNDS if len(self.items) < MANY_ITEMS else ROUNDS - 2
+        rounds = min(least + new // 2, MOST_ROUNDS)
         # Many answers at once would freeze each chain where it stands, so they come in by degrees.
         warming = rounds // 2 if new > max(len(self.rows) // 4, 10) else 0
+        featured = self.basis.shape[1] > 0
+        if warming and featured:
+            self._start_from_features(warming)
         for turn in range(rounds):
             heat = 0.05 ** (1 - turn / warming) if turn < warming else 1.0
-            self._move_items(heat)
+            # With features, items are moved in every other round, and the weights in the rest.
+            if featured and turn % 2:
+                self._move_weights(heat)
+                self._move_freedom()
+            else:
+                self._move_items(heat)
+                if featured:
+                    self._regress()
             if turn >= warming and self.inferred:
                 self._move_noise()
-            if self.basis.shape[1]:
-                self._move_weights()
             if turn >= warming and (rounds - turn) % 20 == ROUNDS // 2:
                 self._replace_stuck()
         return self.state | {"items": self.items}
@@ -178,7 +189,7 @@ class Chains:
 
     def _move_items(self, heat: float) -> None:
         state, rng = self.state, self.rng
-        work = ROUND_WORK // (3 if self.basis.shape[1] else 1)
+        work = ROUND_WORK // (2 if self.basis.shape[1] else 1)
         sweeps = int(np.clip(work // (len(self.involved) + 3 * len(self.items)), 1, 20))
         order = np.tile(rng.permutation(len(self.items)), sweeps)
         visits = np.column_stack([order, rng.integers(len(self.slack), size=len(order))])
@@ -195,25 +206,34 @@ class Chains:
         lapse = self.rng.choice(len(ERROR_RATES), CHAINS, p=ERROR_PRIOR)
         self._try(fit, np.zeros(CHAINS), lapse=lapse)
 
-    def _move_weights(self) -> None:
-        """Move weights and freedom with the points in tow, and then with the points held."""
-        state, rng = self.state, self.rng
-        features, axes, _ = state["weights"].shape
-        fit = self._fit()
-        moves = int(np.clip(ROUND_WORK // 2 // (len(self.rows) + len(self.items) + 200), 2, 16))
-        for feature in rng.integers(features, size=moves):
-            weights = state["weights"].copy()
-            step = np.exp(rng.uniform(-2.5, 1.5, CHAINS)) * rng.standard_normal((axes, CHAINS))
-            weights[feature] += step
-            old, new = (np.square(w[feature]).sum(axis=0) for w in (state["weights"], weights))
-            ratio = (TAILS + axes) / 2 * np.log((TAILS + old) / (TAILS + new))
-            points = state["points"] + self.basis[:, feature, None, None] * step.astype(np.float32)
-            fit = self._try(fit, ratio, points=points, weights=weights)
+    def _start_from_features(self, rounds: int) -> None:
+        """Fit the weights first. Items' own offsets would soak up the answers, and never let go."""
+        state, centres = self.state, self._centres()
+        freedom = state["freedom"].clip(max=FREEDOM)
+        state["points"] = centres + (state["points"] - centres) * (freedom / state["freedom"])
+        state["freedom"] = freedom
+        for heat in np.geomspace(0.05, 1, rounds):
+            self._move_weights(heat)
+
+    def _move_weights(self, heat: float) -> None:
+        state, rng, features = self.state, self.rng, self.basis.shape[1]
+        moves = int(np.clip(ROUND_WORK // (len(self.rows) + 10), 4, 10 * features))
+        order = np.resize(rng.permutation(features), moves)
+        visits = np.column_stack([order, rng.integers(len(self.slack), size=moves)])
+        steps = np.exp(rng.uniform(-2, 2, moves)).astype(np.float32)
+        tables = self.tables[state["lapse"]] * np.float32(heat)
+        move_weights(
+            state["points"], state["weights"], self.basis, TAILS, self.rows, state["sharpness"],
+            tables, visits, steps, self.normals, self.slack,
+        )  # fmt: skip
+
+    def _move_freedom(self) -> None:
+        """Stretch the items' offsets along with their deviation."""
+        state = self.state
         centres = self._centres()
         freedom, ratio = self._stretch("freedom", FREEDOM, FREEDOM_SPREAD)
         points = centres + (state["points"] - centres) * (freedom / state["freedom"])
-        self._try(fit, ratio, points=points, freedom=freedom)
-        self._regress()
+        self._try(self._fit(), ratio, points=points, freedom=freedom)
 
     def _regress(self) -> None:
         """Draw each feature's weights given the points, with Student's t as a mix of normals."""

@@ -107,6 +107,62 @@ def move_items(
 
 
 @kernel
+def move_weights(
+    points: Singles,
+    weights: Singles,
+    basis: Singles,
+    tails: float,
+    rows: Ints,
+    sharpness: Singles,
+    tables: Singles,
+    visits: Ints,
+    steps: Singles,
+    normals: Singles,
+    slack: Singles,
+) -> None:
+    """The same for one feature's weights at a time, which carry every point along with them.
+
+    Their prior is Student's t, with `tails` degrees of freedom.
+    """
+    items, axes, chains = points.shape
+    fits = log_likelihoods(points, rows, sharpness, tables)
+    tried, corners = np.empty_like(fits), np.arange(4)
+    moved, shift = np.empty((4, axes, chains), np.float32), np.empty((axes, chains), np.float32)
+    work, gain = np.empty((2, chains), np.float32), np.empty(chains, np.float32)
+    for visit in range(len(visits)):
+        feature, draw = visits[visit, 0], visits[visit, 1]
+        for c in range(chains):
+            old = new = tails
+            for axis in range(axes):
+                shift[axis, c] = steps[visit] * normals[draw, axis, c]
+                old += weights[feature, axis, c] ** 2
+                new += (weights[feature, axis, c] + shift[axis, c]) ** 2
+            gain[c] = slack[draw, c] + (tails + axes) / 2 * np.log(old / new)
+        for row in range(len(rows)):
+            for corner in range(4):
+                item = rows[row, corner]
+                value = basis[item, feature]
+                for axis in range(axes):
+                    for c in range(chains):
+                        moved[corner, axis, c] = points[item, axis, c] + value * shift[axis, c]
+            _fit(moved, corners, sharpness, tables, work, tried[row])
+            for c in range(chains):
+                gain[c] += tried[row, c] - fits[row, c]
+        for row in range(len(rows)):
+            for c in range(chains):
+                fits[row, c] = tried[row, c] if gain[c] > 0 else fits[row, c]
+        for axis in range(axes):
+            for c in range(chains):
+                shift[axis, c] *= gain[c] > 0
+                weights[feature, axis, c] += shift[axis, c]
+        for item in range(items):
+            value = basis[item, feature]
+            for axis in range(axes):
+                for c in range(chains):
+                    points[item, axis, c] += value * shift[axis, c]
+
+
+@kernel
 def satisfy(points: Floats, rows: Ints, give: Floats, margin: float, passes: int) -> bool:
     """Nudge points, as [item, axis], until the comparisons hold. Says whether they all do.
 

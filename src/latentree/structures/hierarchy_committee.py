@@ -122,7 +122,7 @@ class Sampler:
                 start = [honour(tree, _distinct(self.rng.permutation(leaves))) for tree in start]
             trees = np.array([self._regrafted(tree, leaves, steps) for tree in start])
             return committee | {"trees": trees, "guides": trees}
-        self._move_guides(committee, worth)
+        self._move_guides(committee, worth, new > max(len(self.triplets) // 2, 10))
         steps = MENDING_WORK * worth / MEMBERS / self.step_work
         return committee | {"trees": np.array([self._mend(g, steps) for g in committee["guides"]])}
 
@@ -164,7 +164,7 @@ class Sampler:
         guides, fits, mistakes = map(np.array, zip(*made, strict=True))
         return guides, fits, mistakes
 
-    def _move_guides(self, committee: Arrays, worth: float) -> None:
+    def _move_guides(self, committee: Arrays, worth: float, afresh: bool) -> None:
         """Metropolis steps on the tastes, in place, for as many members as the work allows."""
         rng, width = self.rng, self.space.points.shape[1]
         outside = self.outside * (1 + width / 8)
@@ -175,6 +175,9 @@ class Sampler:
         steps = max(STEPS, guides // MEMBERS - 1)
         moved = rng.permutation(MEMBERS)[: max(guides // (steps + 1), 1)]
         traits, lapse = {name: committee[name][moved] for name in TRAITS}, committee["lapse"][moved]
+        if afresh:  # the weights have far to go, and the hints alone take them most of the way
+            for _ in range(min(len(self.triplets) // 2, 100)):
+                traits = self.hints.proposed(traits, rng)
         trees, fits, mistakes = self._guides(traits, lapse)
         for _ in range(steps):
             tried = self.hints.proposed(traits, rng)

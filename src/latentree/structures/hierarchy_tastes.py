@@ -16,7 +16,7 @@ TRAITS = "tastes", "spread", "method", "freedom"
 METHOD_PRIOR = (0.5, 0.2, 0.05, 0.25)  # Ward, average, complete, walks
 FREEDOM_PRIOR = (0.6, 0.2, 0.2)
 WIDEST_SPREAD = 4.0
-HINTS = 150  # the first so many answers serve as hints
+HINTS = 200  # the first so many answers serve as hints
 HINT_FLOOR = 0.03  # so that a wrong answer cannot rule out any weights
 
 
