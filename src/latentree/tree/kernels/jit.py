@@ -34,12 +34,12 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, happening: Any) -> None:
         if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(
-            __package__
+            "latentree."
         ):
             self.said = True
             logging.getLogger("latentree").warning(
                 "latentree is compiling its kernels for this machine. This happens once, and takes "
-                "about half a minute."
+                "up to half a minute."
             )
 
     def on_end(self, happening: Any) -> None:
