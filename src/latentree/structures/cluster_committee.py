@@ -19,13 +19,13 @@ MEMBERS = 128
 MOST_CLASSES = 40  # in a member, unless their number is given
 LEAPS = 8
 TRIES = 6  # births or deaths proposed in one move
-WORK = 14_000_000  # items x classes x coordinates, summed over the moves after one answer
+WORK = 12_000_000  # items x classes x coordinates, summed over the moves after one answer
 FLOOD = 64  # more new answers than this are taken in by a few long chains
 CHAINS = 4
 TRUSTING = 6.0  # beta, for a person who hardly ever errs
 FLOOD_MOVES = 16  # for each chain, at each stage
 REPULSION = 2.0  # the log prior that a member loses for each pair of anchors that it joins
-BLOCK = 320
+BLOCK = 280
 
 
 def linked(nodes: int, first: Ints, second: Ints) -> Ints:

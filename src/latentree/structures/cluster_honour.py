@@ -122,8 +122,7 @@ def honoured(vote: Vote, beta: float | None) -> Ints:
     liking = np.log(np.pad(shares, ((0, 0), (0, spare)), constant_values=-DOUBT / 2) + DOUBT)
     groups = linked(len(voted), first[net > 0], second[net > 0])
     count = groups.max() + 1
-    pooled = np.zeros((count, liking.shape[1]))
-    np.add.at(pooled, groups, liking)
+    pooled = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ liking
     whole = _kept_apart(pooled, groups[first[net < 0]], groups[second[net < 0]])[groups]
     mistakes = told.broken(vote.committee.labels).sum(axis=1).mean()
     if not against(whole):

@@ -17,7 +17,7 @@ from latentree.tree.kernels.jit import allocating, inner, kernel
 Array = NDArray[Any]
 
 ALIKE = 0.5  # the cosine above which an item goes along with another
-NEGLIGIBLE = -14.0  # a class whose score is this far below the best adds nothing to a softmax
+NEGLIGIBLE = -10.0  # a class whose score is this far below the best adds nothing to a softmax
 
 
 @kernel
@@ -242,6 +242,8 @@ def _trade(
         for d in range(width):
             lengths[i] += (places[i, d] * scales[d]) * (places[i, d] * scales[d])
     worth = _worth(labels, pairs, pulls)
+    for i in range(items):
+        worth += scores[i, labels[i]] - _softmax(scores, i, count, shares)
     for _ in range(tries):
         lead = int(np.random.random() * items)
         a = labels[lead]
@@ -258,23 +260,23 @@ def _trade(
             ):
                 trial[i] = a + b - labels[i]
         now, gap = _worth(trial, pairs, pulls), scores[lead, a] - scores[lead, b]
-        odds = now - worth - math.log(np.random.random())
+        needed = worth + math.log(np.random.random())
         for i in range(items):
-            odds -= scores[i, labels[i]] - _softmax(scores, i, count, shares)
-            scores[i, a] -= gap * along[i]
-            scores[i, b] += gap * along[i]
-            odds += scores[i, trial[i]] - _softmax(scores, i, count, shares)
-        if odds > 0:
+            if now <= needed:  # it can only fall further
+                break
+            kept_a, kept_b = scores[i, a], scores[i, b]
+            scores[i, a], scores[i, b] = kept_a - gap * along[i], kept_b + gap * along[i]
+            now += scores[i, trial[i]] - _softmax(scores, i, count, shares)
+            scores[i, a], scores[i, b] = kept_a, kept_b
+        if now > needed:
             worth = now
             for d in range(width):
                 weights[a, d] -= gap * row[d] / scales[d]
                 weights[b, d] += gap * row[d] / scales[d]
-        for i in range(items):
-            if odds > 0:
+            for i in range(items):
                 labels[i] = trial[i]
-            else:
-                scores[i, a] += gap * along[i]
-                scores[i, b] -= gap * along[i]
+                scores[i, a] -= gap * along[i]
+                scores[i, b] += gap * along[i]
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ints
 
-PROBES = 4_000  # pairs that stand for all pairs
+PROBES = 3_000  # pairs that stand for all pairs
 DOUBTFUL = 200  # items that are tried against exemplars
 RIVALS = 3  # clusters that each of them is tried against
 NOISE = 0.03  # the variance of an answer about a pair that is certain

@@ -13,7 +13,7 @@ from latentree.structures.cluster_consensus import Consensus
 from latentree.structures.cluster_space import Singles, Space
 from latentree.tables.features import Features
 
-SAMPLE = 640  # items that stand for all in the consensus and the choice of a question
+SAMPLE = 560  # items that stand for all in the consensus and the choice of a question
 ANSWERED = 60  # of them have been answered about, so that a rare cluster, once met, is not lost
 
 
