@@ -46,6 +46,7 @@ def _k_means(name: str) -> float:
     return float(np.mean([adjusted_rand_score(truth, fit.fit_predict(rows)) for fit in fits]))
 
 
+@np.errstate()  # importing the peer makes every floating-point warning an error, until this ends
 def _min_max(name: str, seed: int) -> float:
     from active_semi_clustering.active.pairwise_constraints import ExampleOracle, MinMax
     from active_semi_clustering.semi_supervised.pairwise_constraints import PCKMeans
