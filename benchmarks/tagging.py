@@ -1,4 +1,4 @@
-"""Tagging against random questions, with a simulated expert. An answer is one row's whole tag set."""
+"""Tagging against random questions, with a simulated expert. One answer is a row's tag set."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def banking_topics() -> Problem:
     """A query has a tag when the name of its intent holds that word."""
     queries = pd.read_csv(SHARED / "data/interactive/banking77_test.csv.gz")
     words = "card", "transfer", "top_up", "payment", "cash", "exchange"
-    features = lt.Tagging(queries[["text"]], words, kernel="linear").features.matrix
+    features = lt.Tagging(queries[["text"]], words, text="text", kernel="linear").features.matrix
     return features, np.column_stack([queries.category.str.contains(word) for word in words])
 
 

@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits, make_blobs, make_moons
 import latentree as lt
 from latentree.structures import gaussian_process
 from latentree.structures.gaussian_process import LOGISTIC_SPREAD, posterior
-from latentree.structures.kernel_space import OFFSET, Kernel, Space
+from latentree.structures.kernel_space import FOCUS_LINEAR, FOCUS_RBF, OFFSET, Kernel, Space
 from latentree.structures.kernel_tuning import untuned
 from latentree.tables.features import Features
 
@@ -46,7 +46,7 @@ def over_weights(features, rows, signs, beta):
     return features @ covariance @ (2 * beta * seen.T @ signs), features @ covariance @ features.T
 
 
-@pytest.mark.parametrize(("curved", "rank"), [(False, 800), (True, 800), (False, 4)])
+@pytest.mark.parametrize(("curved", "rank"), [(False, 99), (True, 99), (False, 4)])
 def test_lemma_2_equals_the_posterior_over_weights(curved, rank, monkeypatch):
     monkeypatch.setattr(gaussian_process, "RANK", rank)  # 4 rows span the linear functions
     kernel, points, features = small_case(curved)
@@ -61,6 +61,17 @@ def test_lemma_2_equals_the_posterior_over_weights(curved, rank, monkeypatch):
     wanted, covariance = over_weights(features, rows[1:], signs[1:], 1.7)
     held_out = wanted[0] / np.sqrt(covariance[0, 0] + 1 / 3.4)
     assert process.held_out[0, 0] == pytest.approx(held_out, abs=1e-6)
+
+
+@pytest.mark.parametrize("curved", [False, True])
+def test_the_kernel_is_the_weighted_sum_of_the_terms_that_are_tuned(curved):
+    plain, points, _ = small_case(curved, columns=3)
+    weights = np.where(plain.weights > 0, np.linspace(0.1, 0.7, 7), 0)
+    weights[[FOCUS_LINEAR, FOCUS_RBF]] = 0.3, 0.2 * curved
+    kernel = Kernel(plain.space, weights, np.array([0, 2]))
+    wanted = OFFSET + sum(weights[n] * term for n, term in kernel.terms(points, points).items())
+    assert kernel(points, points) == pytest.approx(wanted)
+    assert kernel.diagonal(points) == pytest.approx(wanted.diagonal())
 
 
 def test_logistic_loss_is_close_to_the_posterior_on_a_grid():

@@ -13,7 +13,7 @@ from latentree.structures.gaussian_process import Process
 from latentree.structures.kernel_space import Points
 
 SHARPNESS, SHARPNESS_LEEWAY = 2.0, 0.5  # a log-normal prior on the factor from scores to logits
-CALIBRATION_CELLS = 20_000
+CALIBRATION_CELLS = 15_000
 OVERRULING_ODDS = 3.0
 LEAST_BAR = 5.0
 # An untried answer is one that was left out of the fit: it is judged when its row is predicted.
@@ -78,7 +78,7 @@ class Calibration:
         """Fitted to held-out scores [answer, option]."""
         step, others = scores.size // CALIBRATION_CELLS + 1, scores.shape[1] - 1
         scores, options = scores[::step], options[::step]
-        strayed = np.linspace(-7, 5, 25)
+        strayed = np.linspace(-7, 5, 17)
         grid = SHARPNESS * np.exp(SHARPNESS_LEEWAY * strayed)
         given = softmax(grid[:, None, None] * scores)[:, np.arange(len(options)), options, None]
         seen = given * (1 - ERROR_RATES) + (1 - given) * ERROR_RATES / others

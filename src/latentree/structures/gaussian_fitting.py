@@ -27,6 +27,7 @@ TUNING_ROWS = 300
 TUNING_GROUPS = 12
 FITTED_ROWS = 8_000
 LEAST_SUPPORT = 4  # an answer given to fewer rows than this is never overruled
+LEAST_BETA = 1e-20  # any less is the prior too, and would overflow single precision
 BETA_TIMES_NOISE = {"squared": 0.5, "logistic": 0.1}
 
 
@@ -121,7 +122,7 @@ def believe(space: Space, committee: Arrays, loss: str, beta: float | None) -> B
         at = first.sample(FITTED_ROWS)
         at = at if dropped is None else at[~dropped[at]]
         targets = _targets([told[label] for label in labels], at, options)
-        strength = beta or BETA_TIMES_NOISE[loss] / noise
+        strength = max(beta or float(BETA_TIMES_NOISE[loss] / noise), LEAST_BETA)
         kernel, points = kernels[names[labels[0]]], space.items(first.rows[at])
         return Group(labels, posterior(kernel, points, targets, first.counts[at], loss, strength))
 

@@ -10,7 +10,7 @@ from latentree.arrays import Floats
 from latentree.structures.kernel_space import Kernel, Points
 from latentree.structures.neighbours import landmarks
 
-RANK = 800  # past this many answered rows, functions are sums of kernels at this many of them
+RANK = 640  # past this many answered rows, functions are sums of kernels at this many of them
 LOGISTIC_SPREAD = 10.0  # the prior's s under logistic loss; it is 1 under squared loss
 
 
@@ -33,10 +33,11 @@ class Process:
 
     def moments(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """Means [row, output], variances [row], and the explained part of the covariance."""
-        across = self.kernel(points, self.basis)
-        explained = across @ self.factor
+        kind = points.values.dtype
+        across = self.kernel(points, self.basis.like(kind))
+        explained = across @ self.factor.astype(kind, copy=False)
         variances = self.kernel.diagonal(points) - np.einsum("ij,ij->i", explained, explained)
-        return across @ self.weights, np.maximum(variances, 0), explained
+        return across @ self.weights.astype(kind, copy=False), np.maximum(variances, 0), explained
 
     def scores(self, means: Floats, variances: Floats) -> Floats:
         """Means in units of the spread of an answer."""

@@ -9,8 +9,8 @@ from latentree.interview.protocol import Items
 from latentree.structures.gaussian_belief import Belief
 from latentree.structures.kernel_space import Space
 
-POOL_CELLS = 600_000  # rows looked at, times answered rows
-LEAST_POOL, MOST_POOL = 1_000, 2_500
+POOL_CELLS = 500_000  # rows looked at, times answered rows
+LEAST_POOL, MOST_POOL = 800, 2_000
 WITNESSES = 500  # rows whose doubt is counted
 CANDIDATES = 300
 # With two options, a rare one hides among rows that seem settled, so their doubt counts for more.
@@ -32,7 +32,7 @@ def questions(belief: Belief, space: Space, size: int, rng: np.random.Generator)
     rows, unanswered = _pool(belief, len(space.features), rng)
     if not len(rows):
         return
-    points = space.items(rows)
+    points = space.items(rows).like(np.float32)  # twice as fast, and only a ranking is wanted
     moments = [group.process.moments(points) for group in belief.groups]
     doubts = np.empty(unanswered.shape)
     for group, (means, variances, _) in zip(belief.groups, moments, strict=True):
@@ -57,7 +57,9 @@ def questions(belief: Belief, space: Space, size: int, rng: np.random.Generator)
             priors[id(process.kernel)] = process.kernel(points[asked], points[witnesses])
         covariance = priors[id(process.kernel)] - explained[asked] @ explained[witnesses].T
         own = stakes[:, group.labels] / (variances[witnesses] + process.noise)[:, None]
-        parts.append((covariance, process.noise, doubts[asked][:, group.labels], own))
+        parts.append(
+            (covariance, process.noise, doubts[asked][:, group.labels], own.astype(np.float32))
+        )
 
     left = np.ones(len(asked), bool)
     while left.any():

@@ -34,6 +34,10 @@ class Points:
     def __getitem__(self, rows: Any) -> "Points":
         return Points(self.values[rows], self.places[rows], self.leading[rows])
 
+    def like(self, kind: Any) -> "Points":
+        """In another precision."""
+        return Points(*(own.astype(kind, copy=False) for own in vars(self).values()))
+
 
 class Space:
     """Turns items and new rows into points. The linear kernel needs only their values."""
@@ -98,7 +102,8 @@ def _bell(products: Floats, first: Floats, second: Floats, rate: float) -> Float
     logs = products * (2 * rate)
     logs -= rate * _lengths(first)[:, None]
     logs -= rate * _lengths(second)
-    np.clip(logs, -40, 0, out=logs)  # denormal numbers are slow
+    # The floor keeps the bell's fourth power clear of denormal numbers, which are slow.
+    np.clip(logs, np.log(np.finfo(logs.dtype).tiny) / 6, 0, out=logs)
     return np.exp(logs, out=logs)
 
 
@@ -116,7 +121,7 @@ class Kernel:
 
     def _in_focus(self, points: Points) -> Floats:
         features, spreads = self._focused
-        return points.values[:, features] / spreads
+        return (points.values[:, features] / spreads).astype(points.values.dtype)
 
     def terms(self, first: Points, second: Points) -> dict[int, Floats]:
         """The matrix of each term that has any weight."""
@@ -126,18 +131,36 @@ class Kernel:
             terms[NARROW] = np.square(np.square(terms[WIDE]))
             terms[GRAPH] = first.places @ second.places.T
             terms[LEADING] = first.leading @ second.leading.T
-        if len(self.focus):
-            ours, theirs = self._in_focus(first), self._in_focus(second)
-            terms[FOCUS_LINEAR] = ours @ theirs.T
-            if self.space.curved:
-                terms[FOCUS_RBF] = _bell(terms[FOCUS_LINEAR], ours, theirs, 1.0)
+        return terms | self._focus_terms(first, second)
+
+    def _focus_terms(self, first: Points, second: Points) -> dict[int, Floats]:
+        if not len(self.focus):
+            return {}
+        ours, theirs = self._in_focus(first), self._in_focus(second)
+        terms = {FOCUS_LINEAR: ours @ theirs.T}
+        if self.space.curved:
+            terms[FOCUS_RBF] = _bell(terms[FOCUS_LINEAR], ours, theirs, 1.0)
         return terms
 
     def __call__(self, first: Points, second: Points) -> Floats:
-        total = np.full((len(first), len(second)), OFFSET)
-        for term, matrix in self.terms(first, second).items():
-            matrix *= self.weights[term]
+        """The weighted sum of `terms`, and the offset, in few passes over memory."""
+        weights = self.weights.tolist()
+        total = first.values @ second.values.T
+        if self.space.curved:
+            bell = _bell(total, first.values, second.values, WIDE_RATE)
+            total *= weights[LINEAR]
+            total += weights[WIDE] * bell
+            np.square(np.square(bell, out=bell), out=bell)
+            bell *= weights[NARROW]
+            total += bell
+            scaled = np.hstack([weights[GRAPH] * second.places, weights[LEADING] * second.leading])
+            total += np.hstack([first.places, first.leading]) @ scaled.T
+        else:
+            total *= weights[LINEAR]
+        for term, matrix in self._focus_terms(first, second).items():
+            matrix *= weights[term]
             total += matrix
+        total += OFFSET
         return total
 
     def diagonal(self, points: Points) -> Floats:
