@@ -222,6 +222,11 @@ def test_tiny_and_flat_tables_run_out_of_questions(cells, beta, loss):
     assert np.array_equal(interview.result().labels, truth)
 
 
+def test_large_snapshots_run_out():
+    cells, truth = blobs(60)
+    assert answered(lt.Classification(cells), truth, 9, snapshot_size=7).ask() is None
+
+
 def test_a_snapshot_spreads_over_the_groups_and_settles_them():
     cells, truth = blobs()
     interview = answered(lt.Classification(cells, range(3)), truth, 3, snapshot_size=3)

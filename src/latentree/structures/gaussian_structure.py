@@ -6,7 +6,7 @@ with two options. The committee holds the answers and the kernels; the posterior
 
 import numbers
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -111,6 +111,11 @@ class GaussianStructure(Structure):
                 values = means + group.process.draws(points, MEMBERS, means.shape[1], rng)
                 chosen[:, start : start + JOINT, group.labels] = group.by_option(values).argmax(-1)
         return chosen[:, position, labels]
+
+    def questions(self, size: int) -> Iterator[Items]:
+        """Runs of rows: an atom has one row, so there is no need to list every combination."""
+        starts = (min(start, self.n_items - size) for start in range(0, self.n_items, size))
+        return (tuple(range(start, start + size)) for start in starts)
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
