@@ -56,10 +56,10 @@ def questions(belief: Belief, space: Space, size: int, rng: np.random.Generator)
         if id(process.kernel) not in priors:
             priors[id(process.kernel)] = process.kernel(points[asked], points[witnesses])
         covariance = priors[id(process.kernel)] - explained[asked] @ explained[witnesses].T
-        own = stakes[:, group.labels] / (variances[witnesses] + process.noise)[:, None]
-        parts.append(
-            (covariance, process.noise, doubts[asked][:, group.labels], own.astype(np.float32))
-        )
+        # Noise below the covariance's rounding error would let the updates diverge.
+        noise = max(process.noise, 1e-3 * float(priors[id(process.kernel)].max()))
+        own = stakes[:, group.labels] / (variances[witnesses] + noise)[:, None]
+        parts.append((covariance, noise, doubts[asked][:, group.labels], own.astype(np.float32)))
 
     left = np.ones(len(asked), bool)
     while left.any():
