@@ -16,7 +16,9 @@ lint: .venv/made-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# cblearn pins NumPy 1, but runs on NumPy 2.
 benchmarks: .venv/made-benchmarks
+	$(BIN)/pip install --quiet --no-deps cblearn==0.4.0
 	$(BIN)/python -m benchmarks $(ONLY)
 
 clean:

@@ -6,16 +6,33 @@ import sys
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # for the peers too
 
-from benchmarks import classes, command, interviews, trees
+from benchmarks import (
+    classes,
+    classification,
+    clustering,
+    command,
+    embedding,
+    hierarchy,
+    interviews,
+    tagging,
+    trees,
+)
 
 BENCHMARKS = {
-    "trees": trees.scores_and_times,
-    "shapes": trees.true_shapes,
-    "coil": command.coil,
-    "classes": classes.against_stepmix,
-    "waiting": interviews.waiting,
-    "large": interviews.large_table,
-    "start-up": command.start_up,
+    "trees": [trees.scores_and_times, trees.true_shapes],
+    "command": [command.coil, command.start_up],
+    "classes": [classes.against_stepmix],
+    "clustering": [
+        clustering.four_sets,
+        clustering.with_noise,
+        clustering.snapshots,
+        clustering.intents,
+    ],
+    "classification": [classification.four_sets, classification.intents],
+    "tagging": [tagging.against_random],
+    "hierarchy": [hierarchy.against_random],
+    "embedding": [embedding.uniform_points, embedding.crowd],
+    "waiting": [interviews.waiting, interviews.large_table],
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -25,8 +42,8 @@ if unknown := set(names) - set(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 missed = 0
 print("| Measure | Measured | Target | Met |\n| --- | --- | --- | --- |")
-for name in names:
-    for measure, figure, target, met in BENCHMARKS[name]():
+for benchmark in (benchmark for name in names for benchmark in BENCHMARKS[name]):
+    for measure, figure, target, met in benchmark():
         verdict = "" if met is None else "yes" if met else "NO"
         print(f"| {measure} | {figure} | {target} | {verdict} |", flush=True)
         missed += verdict == "NO"

@@ -52,8 +52,8 @@ def _waits(interview: lt.Interview, truth: simulation.Truth) -> Iterator[float]:
         yield time.perf_counter() - start
 
 
-def waiting(kinds: tuple[str, ...] = KINDS) -> Iterator[Result]:
-    for kind in kinds:
+def waiting() -> Iterator[Result]:
+    for kind in KINDS:
         with tempfile.TemporaryDirectory() as folder:
             for rows, limit in ((2_000, 0.05), (10_000, 0.2)):
                 structure, truth = problem(kind, rows)
@@ -66,8 +66,8 @@ def waiting(kinds: tuple[str, ...] = KINDS) -> Iterator[Result]:
         yield Result(measure, f"{seconds:.1f} s", "under 3 s", seconds < 3)
 
 
-def large_table(kinds: tuple[str, ...] = KINDS) -> Iterator[Result]:
-    for kind in kinds:
+def large_table() -> Iterator[Result]:
+    for kind in KINDS:
         job = sys.executable, "-m", __name__, kind
         output, seconds = run(sys.executable, "-c", WATCH, *job)
         megabytes = megabytes_in(output)

@@ -183,6 +183,12 @@ def test_tiny_and_degenerate_tables_run_out_of_questions(kind, rows, size):
         interview.skip()
 
 
+def test_large_snapshots_run_out_without_listing_them_all():
+    interview = lt.Interview(lt.Clustering(X), snapshot_size=15)
+    interview.tell({(i, j): GROUPS[i] == GROUPS[j] for i in range(ITEMS) for j in range(i)})
+    assert interview.ask() is None
+
+
 @pytest.mark.parametrize("name", list(KINDS)[:5])
 def test_a_mixed_frame_gives_each_item_a_confidence_and_a_row(name, tmp_path, quietly):
     make, truth = KINDS[name]

@@ -124,7 +124,9 @@ class Structure(ABC):
 
     def questions(self, size: int) -> Iterator[Items]:
         """Enough questions to cover every atom. Used only when random ones are hard to come by."""
-        return combinations(range(self.n_items), size)
+        for items in combinations(range(self.n_items), self.arity):
+            others = [item for item in range(size) if item not in items]
+            yield tuple(sorted((*items, *others[: size - self.arity])))
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
