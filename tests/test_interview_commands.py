@@ -158,9 +158,9 @@ def test_contradictions_are_shown(steer, run):
     ],
 )
 def test_simulate(run, task, truth):
-    flags = "--task", task, "--truth", truth, "--answers", 20, "--runs", 1, "--json"
+    flags = "--task", task, "--truth", truth, "--answers", 40, "--runs", 1, "--json"
     curves = json.loads(run("simulate", "truth.csv", *flags).stdout)
-    assert curves["answers"] == list(range(0, 21, 2)) and len(curves["random"]) == 11
+    assert curves["answers"] == list(range(0, 41, 4)) and len(curves["random"]) == 11
     assert curves["chosen"][-1] > 0.8 and curves["chosen"][0] == curves["random"][0]
 
 

@@ -1,7 +1,7 @@
 """The paper's claims, on classes small enough to enumerate."""
 
 from collections import Counter
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pytest
@@ -103,7 +103,7 @@ def test_algorithm_1_asks_in_proportion_to_uncertainty_or_variance(loss, size, m
     structure = Listed(table, loss, prior=[0.4, 0.3, 0.2, 0.1])
     committee = structure.update(None, [], 0, rng)
     seen = Counter(structure.choose(by_rejection, committee, rng, size) for _ in range(2500))
-    spread, questions = structure.spread(committee["weights"]), list(structure.questions(size))
+    spread, questions = structure.spread(committee["weights"]), list(combinations(range(4), size))
     expected = np.array([spread[list(items)].mean() for items in questions])
     assert_allclose(
         [seen[items] / 2500 for items in questions], expected / expected.sum(), atol=0.03
