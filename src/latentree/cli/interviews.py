@@ -181,9 +181,8 @@ def result(path: Path, out: Path | None, new: Source | None) -> None:
             table = read_text(new.path, new.encoding)
             frame = interpreted(table, new.keep_na)
             frame = tasks.blanked(tasks.blanked(frame, missing), tasks.codes_in(new, frame))
-            names = [
-                n for n in frame if n in {*cards.identifiers, *cards.texts, *identifiers_in(frame)}
-            ]
+            naming = {*cards.identifiers, *cards.texts, *identifiers_in(frame)}
+            names = [name for name in frame if name in naming]
             given, outcome = table.frame[names], interview.result().table(frame)
         added = {"row": pd.RangeIndex(1, len(given) + 1).to_numpy()}
         added |= {name: column.to_numpy() for name, column in outcome.items()}
