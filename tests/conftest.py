@@ -1,4 +1,5 @@
 import os
+import shutil
 import warnings
 from pathlib import Path
 
@@ -17,14 +18,29 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+def absent(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data and peers' results."""
     folder = Path(os.environ.get("LATENTREE_SHARED", ROOT.parent / "shared"))
     if not (folder / "data").is_dir():
-        reason = f"no public data in {folder}: set LATENTREE_SHARED (see CONTRIBUTING.md)"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        absent(f"no public data in {folder}: set LATENTREE_SHARED (see CONTRIBUTING.md)")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which(os.environ.get("LATENTREE_CHROMIUM", "chromium"))
+    if program is None:
+        absent("no chromium on PATH: install it, or name it in LATENTREE_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
 @pytest.fixture(scope="session")

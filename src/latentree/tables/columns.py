@@ -29,6 +29,7 @@ class Column:
     states: tuple[str, ...]
     cuts: tuple[float, ...] = ()
     missing: tuple[str, ...] = ()  # answers that stand for no answer
+    question: str = ""  # as the file words it
 
     @cached_property
     def _codes(self) -> tuple[dict[str, int], dict[str, int | None]]:

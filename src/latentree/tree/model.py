@@ -29,6 +29,14 @@ class LoggedStep(NamedTuple):
     latents: int
 
 
+class ClassCount(NamedTuple):
+    """The best fit that was found with one number of latent classes."""
+
+    classes: int
+    log_likelihood: float
+    parameters: int
+
+
 @dataclass(frozen=True)
 class Record:
     """How a model was fitted. One that was written by hand has none."""
@@ -44,6 +52,11 @@ class Record:
     best_classes_bic: float | None = None
     starts: int | None = None  # of a latent class analysis, as is the next
     starts_at_best: int | None = None
+    class_counts: tuple[ClassCount, ...] = field(default=(), repr=False)  # for comparison
+    weight_kind: str | None = None  # None where the rows had no weights
+    settings: tuple[str, ...] = ()  # the command's arguments, or the estimator's as name=value
+    notices: tuple[str, ...] = field(default=(), repr=False)
+    software: str | None = None  # the version of latentree that fitted it
 
 
 def bic(log_likelihood: float, parameters: int, rows: float) -> float:

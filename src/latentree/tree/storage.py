@@ -15,7 +15,7 @@ from latentree.errors import InputError
 from latentree.files import PathLike, writing
 from latentree.tables.columns import Column
 from latentree.tables.limits import MOST_CATEGORIES, MOST_COLUMNS
-from latentree.tree.model import Latent, LoggedStep, Model, Record
+from latentree.tree.model import ClassCount, Latent, LoggedStep, Model, Record
 from latentree.tree.regular import MOST_STATES
 from latentree.tree.shape import NO_PARENT, Tree, normalised
 
@@ -30,6 +30,8 @@ _KINDS: dict[Any, str] = {
     list: "a list",
     dict: "an object",
 }
+
+_TABLES: dict[str, Any] = {"steps": LoggedStep, "class_counts": ClassCount}  # lists in a record
 
 Value = TypeVar("Value")
 
@@ -64,9 +66,9 @@ def save_model(model: Model, path: PathLike) -> None:
     extras = {"inputs": model.inputs, "by_position": model.by_position}
     document |= {key: value for key, value in extras.items() if value}
     if model.record:
-        steps = [step._asdict() for step in model.record.steps]
-        fit = vars(model.record) | {"steps": steps or None}
-        document["fit"] = {key: value for key, value in fit.items() if value is not None}
+        fit = vars(model.record)
+        fit = fit | {key: tuple(item._asdict() for item in fit[key]) for key in _TABLES}
+        document["fit"] = {key: value for key, value in fit.items() if value not in (None, ())}
     with writing(path) as stream:
         json.dump(document, stream, indent=1, ensure_ascii=False, allow_nan=False)
         stream.write("\n")
@@ -209,14 +211,16 @@ def _table(entry: dict[str, Any], height: int, width: int) -> Floats:
 
 
 def _record(fit: dict[str, Any]) -> Record:
-    steps = tuple(
-        LoggedStep(*(_field(step, key, kind) for key, kind in LoggedStep.__annotations__.items()))
-        for step in _items(fit, "steps", dict)
-    )
+    lists: dict[str, Any] = {key: _items(fit, key, str) for key in ("settings", "notices")}
+    for name, row in _TABLES.items():
+        lists[name] = tuple(
+            row(*(_field(item, key, kind) for key, kind in row.__annotations__.items()))
+            for item in _items(fit, name, dict)
+        )
     values: dict[str, Any] = {
         field.name: _field(fit, field.name, field.type)  # type: ignore[arg-type]
         for field in dataclasses.fields(Record)
-        if field.name != "steps" and (field.name in fit or field.default is dataclasses.MISSING)
+        if field.name not in lists and (field.name in fit or field.default is dataclasses.MISSING)
     }
     _require(values["rows"] > 0, "'rows' must be positive")
-    return Record(**values, steps=steps)
+    return Record(**values, **lists)
