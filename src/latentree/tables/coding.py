@@ -52,6 +52,8 @@ class Rules:
     missing: Sequence[object] = ()  # in every column
     missing_in: Mapping[object, Sequence[object]] = field(default_factory=dict)
     keep_case: bool = False
+    # By column, each old answer's new one. The key None stands for any column that has them.
+    recode: Mapping[object, Mapping[object, object]] = field(default_factory=dict)
 
 
 def missing_codes(rules: Rules, names: Sequence[str]) -> dict[str, tuple[str, ...]]:

@@ -30,16 +30,24 @@ class TextTable(NamedTuple):
     separator: str
 
 
-def read_table(path: PathLike, *, encoding: str = "utf-8", keep_na: bool = False) -> pd.DataFrame:
+def read_table(
+    path: PathLike,
+    *,
+    sheet: str | int | None = None,
+    encoding: str = "utf-8",
+    keep_na: bool = False,
+) -> pd.DataFrame:
     """Read a CSV file, which may be gzipped, into a data frame.
 
     Columns of numbers come back as numbers, and others as text. An empty cell is missing. So is
     one that says NA, NaN or the like, unless `keep_na` is set.
     """
-    return interpreted(read_text(path, encoding), keep_na)
+    return interpreted(read_text(path, encoding, sheet=sheet), keep_na)
 
 
-def read_text(path: PathLike, encoding: str, keep_empty: bool = False) -> TextTable:
+def read_text(
+    path: PathLike, encoding: str, keep_empty: bool = False, sheet: str | int | None = None
+) -> TextTable:
     """`keep_empty` keeps the rows of empty cells that come before the last row of answers."""
     grid = read_grid(path, encoding)
     cells = _answers(grid)
