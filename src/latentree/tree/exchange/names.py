@@ -1,0 +1,96 @@
+"""Names that a format can hold."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from latentree.errors import counted, listed, notify
+from latentree.tree.exchange.network import Network, Variable
+from latentree.tree.exchange.notes import model_note, node_note
+from latentree.tree.model import Model
+from latentree.tree.shape import NO_PARENT
+
+Spelling = Callable[[str], str]
+
+_KEYWORDS = {
+    "network",
+    "variable",
+    "probability",
+    "property",
+    "type",
+    "discrete",
+    "default",
+    "table",
+}
+_SIGNS = {"<=": "le", ">=": "ge", "\u2264": "le", "\u2265": "ge", "<": "lt", ">": "gt", "+": "plus"}
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """One line, with a space for each control character."""
+    return _CONTROLS.sub(" ", text).strip() or "_"
+
+
+def bif_name(text: str) -> str:
+    return _identifier(text, "x")
+
+
+def bif_state(text: str) -> str:
+    return text if re.fullmatch("-?[0-9]+", text) else _identifier(text, "s")
+
+
+def _identifier(text: str, stem: str) -> str:
+    for sign, spoken in _SIGNS.items():
+        text = text.replace(sign, f" {spoken} ")
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    word = "_".join(re.findall(r"\w+", re.sub(r"^-(?=\.?\d)", "minus ", "".join(letters)), re.A))
+    # pgmpy finds a table wherever one of these words runs into what could be a number.
+    word = re.sub("(table|default)(?=[0-9eE])", r"\1_", word)
+    if word in _KEYWORDS:
+        return f"{word}_"
+    return word if re.match("[A-Za-z_]", word) else stem + word
+
+
+def respelled(texts: Sequence[str], spell: Spelling, key: Spelling = str) -> list[str]:
+    """Spell each text so that no two have one `key`. Texts that need no change choose first."""
+    words = [spell(text) for text in texts]
+    wanted = set(map(key, words))
+    copies: dict[str, int] = {}
+    for place in sorted(range(len(texts)), key=lambda place: words[place] != texts[place]):
+        stem = words[place]
+        if key(stem) in copies:
+            while key(words[place]) in wanted:
+                copies[key(stem)] += 1
+                words[place] = spell(f"{stem}_{copies[key(stem)]}")
+        wanted.add(key(words[place]))
+        copies.setdefault(key(words[place]), 1)
+    return words
+
+
+def report_changes(rule: str, before: Sequence[str], after: Sequence[str], more: str = "") -> None:
+    changes = [(old, new) for old, new in zip(before, after, strict=True) if old != new]
+    if changes:
+        shown = list(dict.fromkeys(changes))[:3]
+        examples = ", ".join(f"{listed([old])} is {listed([new])}" for old, new in shown)
+        notify(f"{rule}, so the file respells {counted(len(changes), 'name')}: {examples}.{more}")
+
+
+def as_network(
+    model: Model, rule: str, name: Spelling, state: Spelling, key: Spelling = str
+) -> Network:
+    """The model under names that keep `rule`, with notes that undo the changes."""
+    nodes, tree = model.nodes, model.tree
+    names = respelled([node.name for node in nodes], name, key)
+    variables, notes = [], [model_note(model)]
+    for place, node in enumerate(nodes):
+        states, above = respelled(node.states, state), tree.parent[place]
+        parent = None if above == NO_PARENT else names[above]
+        variables.append(Variable(names[place], tuple(states), parent, tree.tables[place]))
+        notes.append(node_note(node, names[place], states))
+    report_changes(
+        rule,
+        [text for node in nodes for text in (node.name, *node.states)],
+        [text for variable in variables for text in (variable.name, *variable.states)],
+        " latentree restores the real ones when it reads the file.",
+    )
+    return Network(variables, notes)

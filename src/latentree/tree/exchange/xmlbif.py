@@ -1,0 +1,126 @@
+"""XMLBIF, version 0.3. In its tables a node's own state varies fastest."""
+
+from collections.abc import Iterator
+from html import escape
+from itertools import count
+from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from latentree.errors import listed
+from latentree.tree.exchange.names import as_network, printable
+from latentree.tree.exchange.network import (
+    Network,
+    Note,
+    Outline,
+    Unusable,
+    check_count,
+    probabilities,
+    require,
+    sized,
+)
+from latentree.tree.exchange.notes import note_text, read_note
+from latentree.tree.model import Model
+
+MOST_ELEMENTS = 2_000_000
+_NOTE = "latentree = "
+
+
+def write_xmlbif(model: Model) -> Iterator[str]:
+    rule = "XMLBIF takes no control characters in names"
+    variables, (own, *notes) = as_network(model, rule, printable, printable)
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<BIF VERSION="0.3">'
+    yield "<NETWORK>"
+    yield _element("NAME", "latentree")
+    if own:
+        yield _property(own)
+    for variable, note in zip(variables, notes, strict=True):
+        yield '  <VARIABLE TYPE="nature">'
+        yield "  " + _element("NAME", variable.name)
+        yield from ("  " + _element("OUTCOME", state) for state in variable.states)
+        if len(note) > 1:
+            yield "  " + _property(note)
+        yield "  </VARIABLE>"
+    for name, _, parent, table in variables:
+        yield "  <DEFINITION>"
+        yield "  " + _element("FOR", name)
+        if parent is not None:
+            yield "  " + _element("GIVEN", parent)
+        yield "  " + _element("TABLE", " ".join(map(repr, table.ravel().tolist())))
+        yield "  </DEFINITION>"
+    yield "</NETWORK>"
+    yield "</BIF>"
+
+
+def _element(tag: str, text: str) -> str:
+    return f"  <{tag}>{escape(text, quote=False)}</{tag}>"
+
+
+def _property(note: Note) -> str:
+    return _element("PROPERTY", _NOTE + note_text(note))
+
+
+def read_xmlbif(content: bytes) -> Network:
+    root = _parsed(content)
+    if root.tag != "BIF" or len(root.findall("NETWORK")) != 1:
+        raise Unusable(
+            "it is XML, but not XMLBIF", "Give a file with one <NETWORK> inside a <BIF> element."
+        )
+    outline, numbers = Outline(), {}
+    for variable in root.iterfind("NETWORK/VARIABLE"):
+        name = _only(variable, "NAME")
+        if variable.get("TYPE", "nature") in ("decision", "utility"):
+            raise Unusable(
+                f"{listed([name])} is a {variable.get('TYPE')} node",
+                "Give a network of chance nodes only.",
+            )
+        outline.declare(name, _texts(variable, "OUTCOME"))
+    for definition in root.iterfind("NETWORK/DEFINITION"):
+        name = _only(definition, "FOR")
+        outline.link(name, _texts(definition, "GIVEN"))
+        numbers[name] = _only(definition, "TABLE")
+    tables = {
+        name: sized(name, probabilities(name, numbers[name]), height * width).reshape(height, width)
+        for name, (height, width) in outline.shapes().items()
+    }
+    properties = _texts(root, ".//PROPERTY")
+    notes = [read_note(text.removeprefix(_NOTE)) for text in properties if text.startswith(_NOTE)]
+    return Network(outline.filled(tables), notes)
+
+
+def _texts(element: Element, path: str) -> list[str]:
+    return ["".join(child.itertext()).strip() for child in element.iterfind(path)]
+
+
+def _only(element: Element, tag: str) -> str:
+    texts = _texts(element, tag)
+    require(len(texts) == 1, f"a <{element.tag}> has {len(texts)} <{tag}> elements, not 1")
+    return texts[0]
+
+
+def _parsed(content: bytes) -> Element:
+    """ElementTree's own parser has no way to refuse entities, so this drives expat itself."""
+    builder, parser, elements = TreeBuilder(), expat.ParserCreate(), count(1)
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        check_count(next(elements), MOST_ELEMENTS, "XML elements")
+        builder.start(tag, attributes)
+
+    parser.buffer_text = True
+    parser.specified_attributes = True  # a DTD's default would be copied into every element
+    parser.StartElementHandler = start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entity
+    try:
+        parser.Parse(content, True)
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: its encoding
+        raise Unusable(f"it is damaged, cut short or not XML ({error})") from None
+    return builder.close()
+
+
+def _refuse_entity(name: str, *_: object) -> NoReturn:
+    raise Unusable(
+        f"it has the XML entity {listed([name])}", "Write out the text that each entity stands for."
+    )
