@@ -57,8 +57,8 @@ def assemble(network: Network) -> Model:
     model = _model(list(dict.fromkeys(nodes + tops)), notes.get(None, {}))
     if leaves:
         notify(
-            f"A root with one child is a leaf of the tree, so {listed(leaves)} is read as a "
-            "column. If it is a latent, add an empty column of that name to the data."
+            f"A root with one child is a leaf of the tree, and is read as a column: "
+            f"{listed(leaves)}. If it is a latent, give the data an empty column of that name."
         )
     return model
 
@@ -73,6 +73,11 @@ def _linked(variables: list[Variable], notes: dict[str, Note]) -> list[_Node]:
     for variable in variables:
         if variable.parent is not None:
             nodes[variable.parent].adopt(nodes[variable.name])
+    if strays := [name for name in notes if name is not None and name not in nodes]:
+        raise Unusable(
+            f"it has a latentree note for {listed(strays)}, but no such variable",
+            'If you renamed the variable, give its note\'s "node" the new name too.',
+        )
     return list(nodes.values())
 
 
@@ -114,7 +119,8 @@ def _unused_names(taken: Iterable[str]) -> Iterator[str]:
 
 
 def _is_leaf(root: _Node) -> bool:
-    return len(root.children) == 1 and not noted(root.note, "latent", bool)
+    latent = noted(root.note, "latent", bool) or len(root.states) == 1
+    return len(root.children) == 1 and not latent
 
 
 def _turned(root: _Node, names: Iterator[str]) -> _Node:

@@ -17,7 +17,6 @@ from latentree.tree.exchange.network import (
     Unusable,
     Variable,
     check_count,
-    probabilities,
     require,
     shortfall,
     sized,
@@ -93,7 +92,7 @@ def read_bif(content: bytes) -> Network:
             _read_variable(scanner, outline)
         elif scanner.accept("probability"):
             name = _read_heading(scanner, outline)
-            blocks[name] = _read_block(scanner, name)
+            blocks[name] = _read_block(scanner, outline, name)
         else:
             raise scanner.lacks("'variable' or 'probability'")
     notes = []
@@ -135,18 +134,18 @@ def _read_heading(scanner: Scanner, outline: Outline) -> str:
     return names[0]
 
 
-def _read_block(scanner: Scanner, name: str) -> _Block:
+def _read_block(scanner: Scanner, outline: Outline, name: str) -> _Block:
     block, twice = _Block(), f"the table of {listed([name])} gives a row twice"
     scanner.expect("{")
     scanner.skip_properties()
     while not scanner.accept("}"):
         if scanner.accept("table"):
             require(block.flat is None, twice)
-            block.flat = probabilities(name, scanner.numbers())
+            block.flat = outline.probabilities(name, scanner.numbers())
         else:
             state = _read_row_head(scanner)
             require(state not in block.rows, twice)
-            block.rows[state] = probabilities(name, scanner.numbers())
+            block.rows[state] = outline.probabilities(name, scanner.numbers())
             check_count(len(block.rows), MOST_STATES + 1, "rows in a table")
         scanner.skip_properties()
     require(block.flat is None or not block.rows.keys() - {None}, twice)
@@ -180,7 +179,7 @@ def _stacked(
 ) -> Floats:
     table, known = f"the table of {listed([name])}", {None, *heads}
     strangers = [head for head in rows if head not in known]
-    require(not strangers, f"{table} has a row for {listed(strangers)}, a state of no parent of it")
+    require(not strangers, f"{table} has a row for {listed(strangers)}, not a state of its parent")
     absent = [] if None in rows else [head for head in heads if head not in rows]
     require(not absent, f"{table} has no row for {listed(absent)}" if rows else f"{table} is empty")
     return np.array([sized(name, rows[head if head in rows else None], width) for head in heads])

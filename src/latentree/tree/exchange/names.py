@@ -23,6 +23,10 @@ _KEYWORDS = {
     "table",
 }
 _SIGNS = {"<=": "le", ">=": "ge", "\u2264": "le", "\u2265": "ge", "<": "lt", ">": "gt", "+": "plus"}
+# Latin letters that Unicode does not split into an ASCII letter and an accent.
+_LETTERS = str.maketrans("øØłŁđĐ\u0131", "oOlLdDi") | str.maketrans(
+    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
+)
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -42,8 +46,9 @@ def bif_state(text: str) -> str:
 def _identifier(text: str, stem: str) -> str:
     for sign, spoken in _SIGNS.items():
         text = text.replace(sign, f" {spoken} ")
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    word = "_".join(re.findall(r"\w+", re.sub(r"^-(?=\.?\d)", "minus ", "".join(letters)), re.A))
+    text = unicodedata.normalize("NFKD", re.sub(r"^-(?=\.?\d)", "minus ", text))
+    bare = "".join(letter for letter in text if not unicodedata.combining(letter))
+    word = "_".join(re.findall(r"\w+", bare.translate(_LETTERS), re.ASCII))
     # pgmpy finds a table wherever one of these words runs into what could be a number.
     word = re.sub("(table|default)(?=[0-9eE])", r"\1_", word)
     if word in _KEYWORDS:

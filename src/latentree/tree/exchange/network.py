@@ -51,6 +51,7 @@ class Outline:
 
     states: dict[str, tuple[str, ...]] = field(default_factory=dict)
     parents: dict[str, str | None] = field(default_factory=dict)
+    numbers: int = 0
 
     def declare(self, name: str, states: list[str]) -> None:
         require(name.strip(), "a variable has no name")
@@ -70,6 +71,12 @@ class Outline:
         require(name not in self.parents, f"{listed([name])} has two tables")
         check_count(len(self.parents) + 1, MOST_NODES, "tables")
         self.parents[name] = parents[0] if parents else None
+
+    def probabilities(self, name: str, text: str) -> Floats:
+        values = _probabilities(name, text)
+        self.numbers += len(values)
+        check_count(self.numbers, MOST_PROBABILITIES, "probabilities")
+        return values
 
     def shapes(self) -> dict[str, tuple[int, int]]:
         """Each table's rows and columns, once the whole file has been read."""
@@ -98,7 +105,7 @@ def check_count(count: int, most: int, things: str) -> None:
         raise Unusable(f"it is past the limit of {most:,} {things}", TOO_LARGE)
 
 
-def probabilities(name: str, text: str) -> Floats:
+def _probabilities(name: str, text: str) -> Floats:
     """The numbers in `text`, which spaces or commas separate."""
     words = text.replace(",", " ").split(maxsplit=MOST_STATES**2)
     check_count(len(words), MOST_STATES**2, f"probabilities in the table of {listed([name])}")

@@ -11,7 +11,7 @@ _GAP = re.compile(rf"(?:\s++|{_COMMENT})*+")
 # Unquoted labels such as `<5`, `n/a` and `other (say)` are in files that pgmpy writes.
 _WORD = re.compile(r'"([^"\r\n]*+)"|((?:[^\s{}(),;|"/]++|/(?![/*])|\([^(){};\r\n]*+\))++)')
 _NUMBERS = re.compile(r"[^;{}()/]+")
-_PROPERTY = re.compile(r'property\b(?:"[^"\r\n]*+"|[^;])*+;')
+_PROPERTIES = re.compile(rf'(?:property\b(?:[^;"]++|"[^"\r\n]*+"|")*+;{_GAP.pattern})++')
 
 
 class Scanner:
@@ -55,8 +55,7 @@ class Scanner:
         return Unusable(f"line {line:,} has {listed(found)} where BIF has {wanted}")
 
     def skip_properties(self) -> None:
-        while self.match(_PROPERTY):
-            pass
+        self.match(_PROPERTIES)
 
     def words(self) -> list[str]:
         """The words up to the next mark, without their quotes."""

@@ -15,7 +15,6 @@ from latentree.tree.exchange.network import (
     Outline,
     Unusable,
     check_count,
-    probabilities,
     require,
     sized,
 )
@@ -79,9 +78,9 @@ def read_xmlbif(content: bytes) -> Network:
     for definition in root.iterfind("NETWORK/DEFINITION"):
         name = _only(definition, "FOR")
         outline.link(name, _texts(definition, "GIVEN"))
-        numbers[name] = _only(definition, "TABLE")
+        numbers[name] = outline.probabilities(name, _only(definition, "TABLE"))
     tables = {
-        name: sized(name, probabilities(name, numbers[name]), height * width).reshape(height, width)
+        name: sized(name, numbers[name], height * width).reshape(height, width)
         for name, (height, width) in outline.shapes().items()
     }
     properties = _texts(root, ".//PROPERTY")
