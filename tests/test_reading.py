@@ -154,7 +154,7 @@ def test_bad_paths_and_containers(read, tmp_path):
         (lambda: read(CLEAN, "t.csv.gz"), "not gzip"),
         (lambda: read(gzip.compress(CLEAN.encode())[:-12], "t.csv.gz"), "damaged"),
         (lambda: read(CLEAN, encoding="klingon"), "Unknown text encoding"),
-        (lambda: read(b"PK", "t.xlsx"), "not a CSV file"),
+        (lambda: read("{}", "t.json"), "does not read .json files"),
     ]:
         with pytest.raises(lt.InputError, match=message):
             action()

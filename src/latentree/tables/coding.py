@@ -1,5 +1,6 @@
 """Decide which columns of a table to model, and with what states."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,11 +13,13 @@ import pandas as pd
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.errors import InputError, listed, notify
 from latentree.tables.cells import folded, label_of, natural_key, number_in
-from latentree.tables.columns import UNTICKED, Column, distinct_answers, find_columns
+from latentree.tables.columns import UNTICKED, Column, distinct_answers, find_columns, with_aliases
+from latentree.tables.grid import Pairs
 from latentree.tables.limits import MOST_CATEGORIES
+from latentree.tables.notes import BOOKKEEPING, aliases_of, notes_of, question_of
+from latentree.tables.recoding import Original, Recoder, Recoding
+from latentree.tables.scales import MANY_VALUES, SCALE_POINTS, is_continuous
 
-SCALE_POINTS = 11  # 0 to 10
-MANY_VALUES = 20  # more whole numbers than this are binned
 MANY_ANSWERS = 100  # more text answers than this are free text
 LONG_TEXT = 25  # characters
 ID_NAME = re.compile(
@@ -25,6 +28,7 @@ ID_NAME = re.compile(
 
 _KEEP = "To use one all the same, name it in --keep (keep= in Python)."
 _NOTICES = {
+    "bookkeeping": f"Left out as Qualtrics' own records, not answers: {{}}. {_KEEP}",
     "identifier": f"Left out as identifiers: {{}}. {_KEEP}",
     "text": f"Left out as free text, with too many different answers: {{}}. {_KEEP}",
     "constant": f"Left out as constant, with a single answer: {{}}. {_KEEP}",
@@ -68,39 +72,42 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     categorical = set(find_columns(rules.categorical, names, "The categorical columns include"))
     keep = categorical.union(find_columns(rules.keep, names, "The columns to keep include"))
     missing = missing_codes(rules, names)
+    recoder = Recoder(rules.recode, names, rules.keep_case)
     events: dict[str, list[str]] = defaultdict(list)
     columns, codes = [], []
     for name in names:
+        if name in notes_of(frame, BOOKKEEPING) and name not in keep:
+            events["bookkeeping"].append(name)
+            continue
         series = frame[name]
+        declared = isinstance(series.dtype, pd.CategoricalDtype)
         which, labels = distinct_answers(series)
-        answers = Answers(name, which, labels, counts, missing[name], rules)
+        aliases = aliases_of(frame, name, labels)
+        absent = with_aliases(missing[name], aliases)
+        answers = Answers(name, which, labels, counts, absent, rules)
         own = {*map(folded, missing[name])} - {folded(label_of(code)) for code in rules.missing}
-        if own and own.isdisjoint(map(folded, labels)):
+        if own and {*map(folded, with_aliases(tuple(own), aliases))}.isdisjoint(
+            map(folded, labels)
+        ):
             events["absent"].append(name)
+        recoding = Recoding()
+        if recoder.concerns(name):
+            recoding = recoder.recoding(answers.original(aliases, declared, name in categorical))
+            answers = Answers(name, which, recoding.apply(labels), counts, absent, rules)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
             events[reason].append(name)
             continue
-        declared = isinstance(series.dtype, pd.CategoricalDtype)
-        if answers.is_continuous() and not declared and name not in categorical:
-            column = answers.binned(rules.bins)
-            events["binned"].append(name)
-            if answers.texts:
-                events["mixed"].append(name)
-        elif reason == "box":
-            column = Column(name, (UNTICKED, *answers.weight), (), missing[name])
-            events["ticked"].append(name)
-        else:
-            column = answers.categories(in_order=declared)
-        if len(column.states) > MOST_CATEGORIES:
-            raise InputError(
-                f"Column {name!r} has {len(column.states):,} categories, and the limit is "
-                f"{MOST_CATEGORIES}. Merge some of them, or leave the column out."
-            )
-        if answers.merged:
-            events["case"].append(name)
+        may_bin = not declared and name not in categorical
+        column = dataclasses.replace(
+            _column(answers, rules.bins if may_bin else None, declared, recoding, events),
+            question=question_of(frame, name),
+            recode=tuple(recoding.changes.items()),
+            aliases=aliases,
+        )
         columns.append(column)
         codes.append(np.array([column.code(label) for label in labels], np.uint8)[which])
+    recoder.report()
     for event, message in _NOTICES.items():
         if events[event]:
             notify(message.format(listed(events[event], 12)))
@@ -112,6 +119,37 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
             "See the notices on any columns that were left out."
         )
     return columns, np.array(codes).T
+
+
+def _column(
+    answers: "Answers",
+    bins: int | None,
+    declared: bool,
+    recoding: Recoding,
+    events: dict[str, list[str]],
+) -> Column:
+    name = answers.name
+    if bins and answers.is_continuous():
+        column = answers.binned(bins)
+        events["binned"].append(name)
+        if answers.texts:
+            events["mixed"].append(name)
+    elif answers.reason_to_drop() == "box":
+        column = Column(name, (UNTICKED, *answers.weight), (), answers.missing)
+        events["ticked"].append(name)
+    elif recoding.ranks:
+        states = sorted(answers.weight, key=recoding.ranks.__getitem__)
+        column = Column(name, tuple(states), (), answers.missing)
+    else:
+        column = answers.categories(in_order=declared)
+    if len(column.states) > MOST_CATEGORIES:
+        raise InputError(
+            f"Column {name!r} has {len(column.states):,} categories, and the limit is "
+            f"{MOST_CATEGORIES}. Merge some of them, or leave the column out."
+        )
+    if answers.merged:
+        events["case"].append(name)
+    return column
 
 
 def answers_of(column: pd.Series) -> "Answers":
@@ -147,6 +185,7 @@ class Answers:
             if fold(label) not in absent:
                 self.weight[label] += weight
                 self.rows += rows
+        self.spellings = list(self.weight)
         spellings = defaultdict(list)
         for label in self.weight:
             spellings[fold(label)].append(label)
@@ -194,12 +233,18 @@ class Answers:
         return 4 * phrases > len(self.texts) or 2 * len(self.texts) > self.rows
 
     def is_continuous(self) -> bool:
-        numbers = self.numbers
-        on_scale = (numbers >= 0) & (numbers <= 10) & (numbers % 0.5 == 0)
-        if np.count_nonzero(~on_scale) <= 4:  # a scale, perhaps with codes such as 98 and 99
-            return False
-        most = SCALE_POINTS if np.any(numbers % 1) else MANY_VALUES
-        return len(numbers) > max(most, len(self.texts))
+        return is_continuous(self.numbers, len(self.texts))
+
+    def original(self, aliases: Pairs, declared: bool, categorical: bool) -> Original:
+        return Original(
+            self.name,
+            self.spellings + [""] * bool(self.blanks),
+            self.missing,
+            aliases,
+            in_order=declared,
+            is_measurement=self.is_continuous() and not categorical,
+            is_left_out=self.reason_to_drop() in ("identifier", "text"),
+        )
 
     def categories(self, in_order: bool) -> Column:
         states = list(self.weight) if in_order else sorted(self.weight, key=natural_key)

@@ -1,5 +1,6 @@
 """A model's columns, and how new cells map to their states."""
 
+import dataclasses
 import difflib
 import math
 from bisect import bisect_left
@@ -14,7 +15,9 @@ import pandas as pd
 from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError, counted, listed, notify
 from latentree.tables.cells import folded, label_of, number_in, tidy
+from latentree.tables.grid import Pairs
 from latentree.tables.limits import check_size
+from latentree.tables.notes import aliases_of, tidied
 from latentree.tables.reading import check_names
 
 UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer
@@ -30,13 +33,22 @@ class Column:
     cuts: tuple[float, ...] = ()
     missing: tuple[str, ...] = ()  # answers that stand for no answer
     question: str = ""  # as the file words it
+    recode: Pairs = ()  # old answers, each with its new one
+    aliases: Pairs = ()  # other names for the file's answers, such as the codes behind labels
 
     @cached_property
-    def _codes(self) -> tuple[dict[str, int], dict[str, int | None]]:
-        exact = {label_of(state): code for code, state in enumerate(self.states)}
+    def _codes(self) -> tuple[dict[str, int | None], dict[str, int | None]]:
+        exact: dict[str, int | None] = {label_of(s): code for code, s in enumerate(self.states)}
         exact |= {state: code for code, state in enumerate(self.states)}
-        exact |= dict.fromkeys(("", *self.missing), len(self.states))
         exact[""] = exact.get(UNTICKED, len(self.states))
+        missing = with_aliases(self.missing, self.aliases)
+        if self.recode:
+            plain = Column(self.name, self.states, self.cuts)
+            exact |= {old: plain.code(new) if new else len(self.states) for old, new in self.recode}
+        if self.aliases:
+            labelled = dataclasses.replace(self, missing=missing, aliases=())
+            exact = {other: labelled.code(answer) for other, answer in self.aliases} | exact
+        exact |= dict.fromkeys(filter(None, missing), len(self.states))
         loose: dict[str, int | None] = {}
         for label, code in exact.items():
             loose[folded(label)] = code if loose.get(folded(label), code) == code else None
@@ -51,6 +63,12 @@ class Column:
             return bisect_left(self.cuts, number)
         spelling = folded(label)
         return loose.get(spelling if spelling in loose else TRUTH_VALUES.get(spelling, spelling))
+
+
+def with_aliases(answers: tuple[str, ...], aliases: Pairs) -> tuple[str, ...]:
+    """The answers, and then those that they are other names for."""
+    given = {*map(folded, answers)}
+    return tuple(dict.fromkeys([*answers, *(a for other, a in aliases if folded(other) in given)]))
 
 
 def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -85,6 +103,7 @@ def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     texts = [tidy(str(name)) for name in table.columns]
     check_names(texts)
     frame: pd.DataFrame = table.set_axis(texts, axis=1)
+    frame.attrs = tidied(frame)
     return frame
 
 
@@ -122,6 +141,17 @@ def distinct_answers(column: pd.Series) -> tuple[Ints, list[str]]:
     return np.where(which < 0, len(labels) - 1, which), labels
 
 
+def _as_known(labels: list[str], aliases: Pairs, column: Column) -> list[str]:
+    """Value labels turn back into codes, for a model that was fitted on the codes."""
+    codes = {
+        answer: other
+        for other, answer in aliases
+        if other in column.missing
+        or (column.code(answer) is None and column.code(other) is not None)
+    }
+    return [codes.get(label, label) for label in labels]
+
+
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Bytes:
     """The frame's codes, as [row, column]. An answer that a column does not know is missing."""
     wanted = [column.name for column in columns]
@@ -130,6 +160,8 @@ def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Bytes:
     unseen = []
     for place, (name, column) in enumerate(zip(names, columns, strict=True)):
         which, labels = distinct_answers(frame[name])
+        if not column.aliases:
+            labels = _as_known(labels, aliases_of(frame, name, labels), column)
         known = [column.code(label) for label in labels]
         if strangers := [label for label, code in zip(labels, known, strict=True) if code is None]:
             unseen.append(f"{listed(strangers, 3)} in {name!r}")

@@ -2,61 +2,65 @@
 
 import csv
 import gzip
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, TextIO
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, counted
 from latentree.files import PathLike
-from latentree.tables.cells import NUMBER, tidy, unguarded
-from latentree.tables.limits import LONGEST_LINE, MOST_ROWS, check_size
+from latentree.tables.grid import (
+    OPENING_ROWS,
+    TEXT,
+    Grid,
+    by_column,
+    encoded,
+    extent,
+    filled,
+    find_header,
+    gathered,
+)
+from latentree.tables.limits import LONGEST_LINE, MOST_ROWS
 
 SEPARATORS = ",;\t|"
-SAMPLE_LINES = 100
-CHUNK_CELLS = 200_000
-OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet", ".arff", ".json", ".zip"}
+CHUNK_CELLS = 1_000_000
+CHUNK_CHARACTERS = 20_000_000
 
 Record = tuple[int, list[str]]  # the line on which it ends, and its cells
 
 
-class Grid(NamedTuple):
-    header: list[str]
-    cells: NDArray[np.int32]  # [row, column]: positions in `texts`
-    texts: list[str]  # the distinct cells, without the spaces around them; the first is empty
-    separator: str
+def read_delimited(path: PathLike, encoding: str) -> Grid:
+    with lines_of(path, encoding) as lines:
+        return _parse(lines)
 
 
-def read_grid(path: PathLike, encoding: str) -> Grid:
-    suffix = Path(path).suffix.lower()
-    if suffix in OTHER_FORMATS:
-        raise InputError(f"{path} is not a CSV file. Save the table as CSV, and give that file.")
+@contextmanager
+def lines_of(path: PathLike, encoding: str) -> Iterator[Iterator[str]]:
+    """The lines of a text file, which may be gzipped."""
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
     try:
-        with (gzip.open if suffix == ".gz" else open)(
-            path, "rt", encoding=encoding, newline=""
-        ) as file:
-            return _parse(_lines(file))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            yield _lines(file)
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {encoding} text. Name its encoding with --encoding (encoding= in "
-            "Python), such as cp1252 or utf-16, or save it as CSV UTF-8."
+            f"this is not {encoding} text. Name its encoding with --encoding (encoding= in "
+            "Python), such as cp1252 or utf-16, or save it as UTF-8."
         ) from error
     except LookupError as error:
         raise InputError(
             f"Unknown text encoding {encoding!r}. Try utf-8, cp1252 or utf-16."
         ) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is damaged or is not gzip: {error}. Get a fresh copy.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise InputError(
+            f"the file is damaged or is not gzip: {error}. Get a fresh copy."
+        ) from error
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -68,7 +72,7 @@ def _lines(file: TextIO) -> Iterator[str]:
             raise InputError(f"line {number + 1} is past the limit of {LONGEST_LINE:,} characters.")
         if "\0" in line:
             raise InputError(
-                f"line {number + 1} holds a NUL character, so this is not CSV text. "
+                f"line {number + 1} holds a NUL character, so this is not plain text. "
                 "If it is UTF-16, say so with --encoding (encoding= in Python)."
             )
         yield line if number else line.removeprefix("\ufeff")
@@ -76,7 +80,7 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 
 def _parse(lines: Iterator[str]) -> Grid:
-    sample = list(islice(lines, SAMPLE_LINES))
+    sample = list(islice(lines, OPENING_ROWS))
     if sample and sample[0].strip('"\r\n')[:-1].lower() == "sep=":  # Excel's own hint
         separator, sample[0] = sample[0].strip('"\r\n')[-1], "\n"
     else:
@@ -85,43 +89,39 @@ def _parse(lines: Iterator[str]) -> Grid:
         separator = max(
             fits, key=lambda option: (fits[option], (option != ",") == (fits[option] > 0))
         )
-    records = _records(chain(sample, lines), separator)
-    opening = list(islice(dropwhile(lambda record: not _filled(record[1]), records), SAMPLE_LINES))
-    if not opening:
-        raise InputError("the file is empty. It needs a header row, and rows of answers.")
-    start = _header_position([cells for _, cells in opening])
-    if start:
-        titles = [" ".join(cells).strip() for _, cells in opening[:start] if _filled(cells)]
-        notify(f"Skipped {counted(len(titles), 'line')} above the header: {listed(titles, 2)}.")
-    header = [unguarded(tidy(name)) for name in opening[start][1]]
-    check_size(0, len(header))
-    cells, texts = _gather(_aligned(chain(opening[start + 1 :], records), header), len(header))
-    return Grid(header, cells, texts, separator)
+    lines = chain(sample, lines)
+    records = filter(_is_row, _records(lines, separator, 0))
+    opening = list(islice(dropwhile(lambda record: not filled(record[1]), records), OPENING_ROWS))
+    start, header = find_header([cells for _, cells in opening])
+    first = by_column(list(_aligned(opening[start + 1 :], header)), len(header))
+    rest = _chunks(lines, separator, header, opening[-1][0])
+    columns = gathered(chain([first], rest), len(header))
+    return Grid(header, list(columns), None if separator == "," else frozenset())
 
 
 def _regularity(sample: list[str], separator: str) -> float:
     """How nearly the separator splits all the lines, and splits them alike."""
     try:
-        records = list(filter(_filled, csv.reader(sample, delimiter=separator)))
+        records = list(filter(filled, csv.reader(sample, delimiter=separator)))
     except csv.Error:
         return 0
     split = Counter(len(cells) for cells in records if len(cells) > 1)
     return (split.total() + max(split.values())) / len(records) if split else 0
 
 
-def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in map(str.strip, cells) if cell]
+def _is_row(record: Record) -> bool:
+    """As against a blank line."""
+    return len(record[1]) > 1 or bool(filled(record[1]))
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    """All but blank lines. Strict, or a stray quote would swallow later rows."""
+def _records(lines: Iterable[str], separator: str, before: int) -> Iterator[Record]:
+    """Strict, or a stray quote would swallow later rows. `before` lines were read already."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 0
+    line = before
     try:
         for cells in reader:
-            line = reader.line_num
-            if len(cells) > 1 or _filled(cells):
-                yield line, cells
+            line = before + reader.line_num
+            yield line, cells
     except csv.Error as error:
         raise InputError(
             f"cannot read the row that starts on line {line + 1} ({error}). Look there for a "
@@ -129,31 +129,13 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         ) from error
 
 
-def _extent(cells: list[str]) -> int:
-    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def _header_position(records: list[list[str]]) -> int:
-    """Skip rows that stop short of the table's width, if a fuller row of names follows them."""
-    width = max(map(_extent, records))
-    for position, cells in enumerate(records):
-        names = _filled(cells)
-        if _extent(cells) == width and 2 * len(names) > width:
-            below = {pair for row in records[position + 1 :] for pair in enumerate(row)}
-            answers = [c for i, c in enumerate(cells) if (i, c) in below or NUMBER.fullmatch(c)]
-            named = len(set(names)) == len(names) and 2 * len(_filled(answers)) < len(names)
-            lone = all(len(_filled(row)) < 2 for row in records[:position])
-            return position if named or lone else 0
-    return 0
-
-
 def _aligned(records: Iterable[Record], header: list[str]) -> Iterator[list[str]]:
-    width, named = len(header), _extent(header)
+    width, named = len(header), extent(header)
     for line, cells in records:
         if len(cells) != width:
-            if not _filled(cells):
+            if not filled(cells):
                 continue
-            if len(cells) < named or _extent(cells) > width:
+            if len(cells) < named or extent(cells) > width:
                 raise InputError(
                     f"line {line} has {counted(len(cells), 'cell')}, but the header has {named}. "
                     "Give each row one cell per column, quote any cell that holds the separator, "
@@ -163,14 +145,67 @@ def _aligned(records: Iterable[Record], header: list[str]) -> Iterator[list[str]
         yield cells
 
 
-def _gather(rows: Iterator[list[str]], width: int) -> tuple[NDArray[np.int32], list[str]]:
-    positions = {"": 0}
-    chunks = [np.empty((0, width), np.int32)]
-    count = 0
-    while flat := list(chain.from_iterable(islice(rows, CHUNK_CELLS // width))):
-        count += len(flat) // width
-        check_size(count, width)
-        which, distinct = pd.factorize(np.fromiter(flat, object, len(flat)))
-        known = [positions.setdefault(unguarded(text.strip()), len(positions)) for text in distinct]
-        chunks.append(np.array(known, np.int32)[which].reshape(-1, width))
-    return np.concatenate(chunks), list(positions)
+def _chunks(
+    lines: Iterator[str], separator: str, header: list[str], read: int
+) -> Iterator[list[Any]]:
+    """Arrow splits regular lines. It can neither mend others nor name the line of a fault."""
+    while block := _block(lines, max(1, CHUNK_CELLS // len(header))):
+        end = read + len(block)
+        if regular := _split_regular(block, separator, header):
+            read = end
+            yield regular
+            continue
+        records = []
+        for record in _records(chain(block, lines), separator, read):
+            records.append(record)
+            if (read := record[0]) >= end:
+                break
+        yield by_column(list(_aligned(filter(_is_row, records), header)), len(header))
+
+
+def _block(lines: Iterator[str], most: int) -> list[str]:
+    block, size = [], 0
+    for line in islice(lines, most):
+        block.append(line)
+        if (size := size + len(line)) > CHUNK_CHARACTERS:
+            break
+    return block
+
+
+def _split_regular(block: list[str], separator: str, header: list[str]) -> list[Any] | None:
+    """The columns, if the rows are all of one fitting length and their quotes are in order."""
+    from pyarrow import csv as arrow_csv
+
+    text = "".join(["\n", *block])  # Arrow would drop a byte-order mark at the very start
+    if separator not in SEPARATORS or ('"' in text and not _is_well_quoted(text, separator)):
+        return None
+    try:
+        count = len(next(filter(None, csv.reader(block, delimiter=separator)), []))
+        if count < max(2, extent(header)):
+            return None
+        content, names = text.encode(), list(map(str, range(count)))
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(content), column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), TEXT))
+            ),
+        ).columns
+    except (csv.Error, pa.ArrowInvalid):
+        return None
+    columns = [column.combine_chunks() for column in columns]
+    texts = pa.chunked_array([column.dictionary for column in columns])
+    beyond = (filled(column.dictionary.to_pylist()) for column in columns[len(header) :])
+    if pc.max(pc.utf8_length(texts)).as_py() > csv.field_size_limit() or any(beyond):
+        return None
+    padding = [encoded([""] * len(columns[0])) for _ in header[count:]]
+    return (columns + padding)[: len(header)]
+
+
+def _is_well_quoted(text: str, separator: str) -> bool:
+    """Whether each cell is wholly in quotes or does not start with one, and none is left open."""
+    ends = re.escape(separator) + r"\r\n"
+    cell = f'(?:"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?)'
+    pattern = rf"\A{cell}(?:[{ends}]{cell})*\z"
+    return bool(pc.match_substring_regex(pa.scalar(text, TEXT), pattern).as_py())

@@ -15,6 +15,7 @@ from latentree.errors import InputError, listed, notify
 from latentree.tables.blocks import Block, block_for, restore_block
 from latentree.tables.columns import as_frame, find_columns
 from latentree.tables.limits import MOST_FEATURE_CELLS, check_size
+from latentree.tables.notes import BOOKKEEPING, notes_of
 from latentree.tables.text import Text
 from latentree.workers import one_thread
 
@@ -97,9 +98,13 @@ class Features:
         texts = find_columns(asked, list(frame.columns), "The text columns include")
         if _is_texts(table):
             texts = list(frame.columns)
+        records = notes_of(frame, BOOKKEEPING).keys() - {*texts, *keep}
         with one_thread():
             made = {
-                n: block_for(frame[n], n in texts, n in keep, text_model) for n in frame.columns
+                n: "Qualtrics' own records"
+                if n in records
+                else block_for(frame[n], n in texts, n in keep, text_model)
+                for n in frame.columns
             }
             blocks = tuple(block for block in made.values() if not isinstance(block, str))
             for reason in dict.fromkeys(r for r in made.values() if isinstance(r, str)):

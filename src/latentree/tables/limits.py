@@ -8,6 +8,9 @@ MOST_CELLS = 500_000_000
 MOST_CATEGORIES = 255  # a cell is one byte, and one value marks it missing
 MOST_FEATURE_CELLS = 100_000_000  # in an interview
 LONGEST_LINE = 10_000_000
+MOST_SHEET_CELLS = 100_000_000  # from its first cell to its last, empty or not
+LARGEST_UNPACKED = 4_000_000_000  # bytes of a workbook or Parquet file
+ALWAYS_UNPACKED = 100_000_000  # up to this many bytes, however small the file
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -20,4 +23,13 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(
             f"The table is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells. "
             "Take a sample of the rows, or merge equal rows and give their counts as weights."
+        )
+
+
+def check_unpacked(size: int, plausible: int) -> None:
+    """Refuse a compressed file by the bytes that it says it holds, before it is unpacked."""
+    if size > min(LARGEST_UNPACKED, max(plausible, ALWAYS_UNPACKED)):
+        raise InputError(
+            f"the file unpacks to {size:,} bytes, which is past the limit for a file of its size. "
+            "Keep only the rows and columns that you need, or save the table as CSV."
         )

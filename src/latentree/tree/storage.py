@@ -53,7 +53,13 @@ def save_model(model: Model, path: PathLike) -> None:
             "table": tree.tables[number].tolist(),
         }
         if isinstance(node, Column):
-            extras: dict[str, Any] = {"cuts": node.cuts, "missing": node.missing}
+            extras: dict[str, Any] = {
+                "question": node.question,
+                "cuts": node.cuts,
+                "missing": node.missing,
+                "recode": dict(node.recode),
+                "aliases": dict(node.aliases),
+            }
             entry |= {key: value for key, value in extras.items() if value}
         entries.append(entry)
     document: dict[str, Any] = {
@@ -193,7 +199,18 @@ def _column(entry: dict[str, Any]) -> Column:
     states, cuts = _states(entry, MOST_CATEGORIES), _items(entry, "cuts", float)
     in_order = list(cuts) == sorted(set(cuts)) and len(cuts) < len(states)
     _require(in_order, f"the cuts of {entry['name']!r} do not match its states")
-    return Column(entry["name"], states, cuts, _items(entry, "missing", str))
+    question = _field(entry, "question", str) if "question" in entry else ""
+    recode, aliases = _pairs(entry, "recode"), _pairs(entry, "aliases")
+    missing = _items(entry, "missing", str)
+    return Column(entry["name"], states, cuts, missing, question, recode, aliases)
+
+
+def _pairs(entry: dict[str, Any], key: str) -> tuple[tuple[str, str], ...]:
+    """An optional object of texts."""
+    pairs = _field(entry, key, dict) if key in entry else {}
+    texts = all(isinstance(value, str) for value in pairs.values())
+    _require(texts, f"each of {_label(entry, key)} must be {_KINDS[str]}")
+    return tuple(pairs.items())
 
 
 def _table(entry: dict[str, Any], height: int, width: int) -> Floats:

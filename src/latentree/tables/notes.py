@@ -1,0 +1,49 @@
+"""What a file says about its columns. It travels with the data frame, in `attrs`."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import pandas as pd
+
+from latentree.tables.cells import tidy
+from latentree.tables.grid import Pairs
+
+QUESTIONS, ALIASES, BOOKKEEPING = KINDS = "questions", "aliases", "bookkeeping"
+
+
+class Notes(dict[str, Any]):
+    """By column name. pandas deep-copies `attrs` whenever a column is taken, which is slow for a
+    plain dict of a wide table. The values here are immutable, so a shallow copy will do."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Notes":
+        return Notes(self)
+
+
+def notes_of(frame: pd.DataFrame, kind: str) -> Mapping[str, Any]:
+    notes = frame.attrs.get(kind)
+    return notes if isinstance(notes, Mapping) else {}
+
+
+def tidied(frame: pd.DataFrame) -> dict[Any, Any]:
+    """The frame's `attrs`, with our notes under the names that its columns get in a model."""
+    return dict(frame.attrs) | {
+        kind: Notes({tidy(str(name)): note for name, note in notes.items()})
+        for kind in KINDS
+        if (notes := notes_of(frame, kind))
+    }
+
+
+def question_of(frame: pd.DataFrame, name: str) -> str:
+    question = notes_of(frame, QUESTIONS).get(name)
+    return " ".join(question.split()) if isinstance(question, str) else ""
+
+
+def aliases_of(frame: pd.DataFrame, name: str, answers: Collection[str]) -> Pairs:
+    """Pairs of another name and the answer that it stands for, such as a code and its label.
+
+    There are none if the column has since been changed so that they no longer fit its answers.
+    """
+    pairs = tuple((other, answer) for other, answer in notes_of(frame, ALIASES).get(name, ()))
+    held = set(answers) if pairs else set()
+    fitting = any(answer in held for _, answer in pairs) and held.isdisjoint(dict(pairs))
+    return pairs if fitting else ()

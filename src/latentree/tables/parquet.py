@@ -1,0 +1,85 @@
+"""Read a Parquet file."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from latentree.errors import listed, notify
+from latentree.files import PathLike
+from latentree.tables.formats import Format, refusing_damage
+from latentree.tables.grid import TEXT, Cells, Grid, Values, as_cells, widened
+from latentree.tables.limits import check_size, check_unpacked
+from latentree.tables.notes import ALIASES, QUESTIONS
+
+MOST_COMPRESSION = 1_000  # after Parquet's own encodings, which take out plain repetition
+_UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__")  # as pandas stores row numbers
+
+
+def read_parquet(path: PathLike) -> Grid:
+    with refusing_damage(Format.PARQUET), Path(path).open("rb") as stream:
+        plain = pq.ParquetFile(stream)
+        schema, layout = plain.schema_arrow, plain.metadata
+        _check_layout(layout, Path(path).stat().st_size)
+        fields = [field for field in schema if not _UNNAMED_INDEX.fullmatch(field.name)]
+        if unusable := [field.name for field in fields if not _holds_answers(field.type)]:
+            notify(f"Left out, as they hold lists, records or bytes: {listed(unusable)}.")
+        fields = [field for field in fields if _holds_answers(field.type)]
+        names = [field.name for field in fields]
+        # As dictionaries, texts that repeat take their room only once.
+        file = pq.ParquetFile(
+            stream, metadata=layout, read_dictionary=names, page_checksum_verification=True
+        )
+        table = file.read(names, use_threads=False)
+        table.validate(full=True)
+        columns = [_column(table.column(at), field.type) for at, field in enumerate(fields)]
+        return Grid(names, columns, None, *_notes(schema.metadata or {}, names))
+
+
+def _check_layout(layout: Any, file_size: int) -> None:
+    groups = [layout.row_group(number) for number in range(layout.num_row_groups)]
+    check_size(max(layout.num_rows, sum(group.num_rows for group in groups)), layout.num_columns)
+    check_unpacked(sum(group.total_byte_size for group in groups), MOST_COMPRESSION * file_size)
+
+
+def _holds_answers(kind: Any) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return not (pa.types.is_nested(getattr(kind, "storage_type", kind)) or "binary" in str(kind))
+
+
+def _column(values: Any, declared: Any) -> Values:
+    if pa.types.is_dictionary(values.type):
+        whole = values.combine_chunks()
+        cells = Cells.joined([whole.cast(pa.dictionary(pa.int32(), TEXT))])
+        if not pa.types.is_dictionary(declared):
+            return cells
+        answers = pd.Index(cells.texts[1:].to_pylist())
+        return pd.Categorical.from_codes(cells.codes.astype(int) - 1, answers, declared.ordered)
+    if pa.types.is_floating(declared):
+        numbers: Any = values.to_numpy()
+        return numbers if declared == pa.float64() else widened(numbers)
+    if pa.types.is_integer(declared):
+        numbers = values.to_numpy().astype(float)
+        if not np.any(np.abs(numbers) >= 1e15):  # longer identifiers stay text, as in CSV
+            return np.asarray(numbers)
+    return as_cells(values.to_pandas(integer_object_nulls=True))
+
+
+def _notes(metadata: dict[bytes, bytes], names: list[str]) -> tuple[dict[int, Any], dict[int, Any]]:
+    """Question texts and aliases, which pandas saves with a frame that `read_table` gave it."""
+    attrs = json.loads(metadata.get(b"PANDAS_ATTRS", b"{}"))
+    questions, aliases = (
+        {at: notes[name] for at, name in enumerate(names) if name in notes}
+        if isinstance(notes := attrs.get(kind), dict)
+        else {}
+        for kind in (QUESTIONS, ALIASES)
+    )
+    return (
+        {at: text for at, text in questions.items() if isinstance(text, str)},
+        {at: tuple((str(a), str(b)) for a, b in pairs) for at, pairs in aliases.items()},
+    )
