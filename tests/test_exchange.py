@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import latentree as lt
 from latentree.tables.columns import Column
 from latentree.tree import exchange
-from latentree.tree.exchange import export_model, open_model, xmlbif
+from latentree.tree.exchange import export_model, notes, open_model, xmlbif
 from latentree.tree.exchange.names import bif_name, bif_state, respelled
 from latentree.tree.model import Latent, Model
 from latentree.tree.shape import NO_PARENT, Tree
@@ -370,16 +370,28 @@ def test_awkward_names_come_back_exactly(exported, ending):
 
 
 @pytest.mark.parametrize("ending", [".bif", ".xml"])
-def test_a_model_still_reads_raw_data(exported, quietly, ending):
+@pytest.mark.filterwarnings("ignore:BIF takes only")
+def test_a_model_still_reads_raw_data(exported, ending):
     age = Column("age", ("<=30.5", "30.5 to 60", ">60"), (30.5, 60.0), ("-9",), "Age = years?\n")
-    tick = Column("tick", ("(blank)", "x"))
+    tick = Column("tick", ("(blank)", "x"), recode=(("✓", "x"),))
     model = build([age, tick], (Latent("class", ("1", "2")),), [2, 2, NO_PARENT])
     model = dataclasses.replace(model, is_classes=True, inputs=("id", "age"), by_position=True)
     again = open_model(exported(model, ending))
     assert_same(model, again)
     assert (again.is_classes, again.inputs, again.by_position) == (True, ("id", "age"), True)
-    raw = pd.DataFrame({"age": [18, 45, 70, -9], "tick": ["x", None, "x", None]})
+    raw = pd.DataFrame({"age": [18, 45, 70, -9], "tick": ["x", None, "✓", None]})
     assert again.score_rows(raw).tolist() == model.score_rows(raw).tolist()
+
+
+@given(st.data())
+def test_notes_can_hold_every_field_of_a_column(data):
+    for key, kind in notes.COLUMN_FIELDS.items():
+        value = data.draw(st.from_type(kind))
+        if kind == tuple[float, ...]:
+            value = tuple(number for number in value if abs(number) < 1e300)
+        note = notes.node_note(Column("a", ("1",), **{key: value}), "a", ["1"])
+        assert notes.noted(notes.read_note(notes.note_text(note)), key, kind, value) == value
+        assert key in note or value == getattr(Column("a", ("1",)), key)
 
 
 def test_a_latent_root_with_one_child_stays_latent(exported):
