@@ -1,0 +1,174 @@
+"""The report's small pictures."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from latentree.report import look
+from latentree.report.blocks import Grid, Row
+from latentree.report.look import clipped, percent, width_of
+from latentree.report.picture import Box, Label, Line, Picture
+
+PANEL = 420  # a profile's width; two fit side by side
+BAR, ROW = 17, 20
+
+
+def profile(column: str, answers: Grid) -> Picture:
+    """One column's answers, down the states: stacked bars, or histograms if there are many."""
+    picture = Picture(f"The answers to {column} in each state", PANEL)
+    names = [clipped(state, 11, 110) for state in answers.rows]
+    left = max(width_of(name, 11) for name in names) + 8
+    stacked = len(answers.columns) <= look.MOST_SHADES
+    row = ROW if stacked else 30
+    for place, name in enumerate(names):
+        y = (place + 0.5) * row
+        picture.labels.append(
+            Label(left - 7, y, name, 11, look.MUTED, "end", tip=answers.rows[place])
+        )
+    picture.height = row * len(names)
+    (_stacks if stacked else _histograms)(picture, answers, left, row)
+    return picture
+
+
+def _stacks(picture: Picture, answers: Grid, left: float, row: float) -> None:
+    colours = look.answer_colours(len(answers.columns))
+    for place, shares in enumerate(answers.values.tolist()):
+        x, y = left, (place + 0.5) * row
+        for answer, share, colour in zip(answers.columns, shares, colours, strict=True):
+            width = share * (PANEL - left)
+            if width > 1:
+                tip = f"{answer}: {percent(share)}"
+                picture.boxes.append(Box(x, y - BAR / 2, width - 0.8, BAR, colour, tip=tip))
+            texts = f"{answer} · {percent(share)}", percent(share)
+            if text := next((text for text in texts if width_of(text, 10) < width - 3), ""):
+                ink = look.ink_on(colour)
+                picture.labels.append(Label(x + width / 2, y, text, 10, ink, "middle"))
+            x += width
+    x, y = left, picture.height + 11
+    for answer, colour in zip(answers.columns, colours, strict=True):
+        name = clipped(answer, 11, PANEL - left - 14)
+        if x > left and x + 13 + width_of(name, 11) > PANEL:
+            x, y = left, y + 16
+        picture.boxes.append(Box(x, y - 4.5, 9, 9, colour, 2))
+        picture.labels.append(Label(x + 13, y, name, 11, look.MUTED, tip=answer))
+        x += 21 + width_of(name, 11)
+    picture.height = y + 9
+
+
+def _histograms(picture: Picture, answers: Grid, left: float, row: float) -> None:
+    step, tallest = (PANEL - left) / len(answers.columns), float(answers.values.max())
+    for place, shares in enumerate(answers.values.tolist()):
+        floor = (place + 1) * row - 3
+        picture.lines.append(Line(((left, floor), (PANEL, floor)), look.RULE))
+        for code, share in enumerate(shares):
+            if (height := share / tallest * (row - 5)) >= 0.2:
+                box = Box(left + code * step, floor - height, 0.85 * step, height, look.BLUE)
+                picture.boxes.append(box._replace(tip=f"{answers.columns[code]}: {percent(share)}"))
+    y = picture.height + 8
+    first, last = (clipped(answers.columns[end], 11, 90) for end in (0, -1))
+    scale = f"tallest bar {percent(tallest)}"
+    picture.labels += [
+        Label(left, y, first, 11, look.MUTED),
+        Label((left + PANEL) / 2, y, scale, 11, look.MUTED, "middle"),
+        Label(PANEL, y, last, 11, look.MUTED, "end"),
+    ]
+    picture.height = y + 9
+
+
+def information_curve(rows: Sequence[Row]) -> Picture:
+    """A bar for what each column tells alone, and a line for what they tell together."""
+    names = [clipped(row.column, 12, 170) for row in rows]
+    left, right = max(50.0, *(width_of(name, 12) for name in names)) + 10, PANEL - 172.0
+    right = max(right, left + 120)
+    scale = (right - left) / max(1e-9, *(max(row.cumulative, row.pairwise) for row in rows))
+    picture = Picture("Information curve", right + 172, ROW * (len(rows) + 1) + 4)
+    ends = right + 48, right + 106, right + 170
+    for x, title in zip(ends, ("Alone", "Together", "Coverage"), strict=True):
+        picture.labels.append(Label(x, 9, title, 11, look.MUTED, "end"))
+    curve = []
+    for place, (row, name) in enumerate(zip(rows, names, strict=True)):
+        y = ROW * (place + 1.5)
+        curve.append((left + scale * row.cumulative, y))
+        picture.grounds.append(Box(left, y - 6, max(0.0, scale * row.pairwise), 12, look.PALE))
+        picture.dot(*curve[-1], 3, look.NAVY)
+        picture.labels.append(Label(left - 8, y, name, anchor="end", tip=row.column))
+        figures = f"{row.pairwise:.3f}", f"{row.cumulative:.3f}", f"{row.coverage:.0%}"
+        picture.labels += [Label(x, y, f, anchor="end") for x, f in zip(ends, figures, strict=True)]
+    picture.lines.append(Line(tuple(curve), look.NAVY, 1.5))
+    return picture
+
+
+def bic_curve(fits: Sequence[Row], tree_bic: float | None) -> Picture:
+    """BIC against the number of classes, with the tree's as a level line."""
+    picture = Picture("BIC by number of classes", 420, 200)
+    values = [fit.bic for fit in fits] + ([] if tree_bic is None else [tree_bic])
+    marks = ticks(min(values), max(values))
+    texts = [f"{mark:,.10g}" for mark in marks]
+    left, right, top, bottom = max(width_of(text, 11) for text in texts) + 10, 372.0, 24.0, 162.0
+
+    def height(value: float) -> float:
+        return bottom - (bottom - top) * (value - marks[0]) / (marks[-1] - marks[0])
+
+    for mark, text in zip(marks, texts, strict=True):
+        picture.lines.append(Line(((left, height(mark)), (right, height(mark))), look.RULE, 0.7))
+        picture.labels.append(Label(left - 6, height(mark), text, 11, look.MUTED, "end"))
+    fewest, most = fits[0].classes, fits[-1].classes
+    step = (right - left) / (most - fewest + 1)
+    curve = tuple((left + step * (fit.classes - fewest + 0.5), height(fit.bic)) for fit in fits)
+    picture.lines.append(Line(curve, look.BLUE, 1.8))
+    best, labelled = min(fit.bic for fit in fits), -math.inf
+    for fit, (x, y) in zip(fits, curve, strict=True):
+        picture.dot(x, y, 3.5, look.NAVY if fit.bic == best else look.PAPER, look.NAVY)
+        if x - labelled > 22:
+            picture.labels.append(Label(x, bottom + 13, str(fit.classes), 11, look.MUTED, "middle"))
+            labelled = x
+    if tree_bic is not None:
+        y = height(tree_bic)
+        picture.lines.append(Line(((left, y), (right, y)), look.RUST, 1.5, dashed=True))
+        picture.labels.append(Label(right + 6, y, "Tree", 12, look.RUST, bold=True))
+    picture.labels += [
+        Label(left - 6, 7, "BIC", 11, look.MUTED, "end"),
+        Label((left + right) / 2, bottom + 29, "Classes", 11, look.MUTED, "middle"),
+    ]
+    return picture
+
+
+def ticks(low: float, high: float) -> list[float]:
+    """A few round numbers, from `low` or under to `high` or over."""
+    least = max(high - low, 1.0) / 4
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    return [step * count for count in range(math.floor(low / step), math.floor(high / step) + 2)]
+
+
+def bar(share: float) -> Picture:
+    picture = Picture(percent(share), 110, 10, grounds=[Box(0, 0, 110, 10, look.TINTS[0], 2)])
+    picture.boxes.append(Box(0, 0, 110 * share, 10, look.BLUE, 2))
+    return picture
+
+
+def intervals(rows: Sequence[Row], estimate: str) -> list[Picture]:
+    """For each row, a dot with whiskers, all on one scale.
+
+    Ratios are on a log scale, with a line at 1. An interval that runs off the scale is cut.
+    """
+    values = np.array([(row.low, getattr(row, estimate), row.high) for row in rows], float)
+    ratios = estimate == "odds_ratio"
+    if ratios:
+        values = np.log(values.clip(0.01, 100))
+    seen = values[np.isfinite(values)].tolist() + [0.0] * ratios
+    low, high = min(seen, default=0), max(seen, default=0)
+    scale = 140 / max(high - low, 1e-12)
+    pictures = []
+    for start, middle, end in (5 + scale * (values - low)).tolist():
+        picture = Picture("The estimate and its 95% interval", 150, 16)
+        if ratios:
+            x = 5 - scale * low
+            picture.lines.append(Line(((x, 0), (x, 16)), look.MUTED))
+        if math.isfinite(start + end):
+            picture.lines.append(Line(((start, 8), (end, 8)), look.BLUE, 2))
+        if math.isfinite(middle):
+            picture.dot(middle, 8, 3.5, look.NAVY)
+        pictures.append(picture)
+    return pictures

@@ -1,0 +1,189 @@
+"""Place a tree's latents, columns and edges in a picture."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import pandas as pd
+
+from latentree.errors import InputError, counted, listed
+from latentree.report import look
+from latentree.report.bands import Band, arranged
+from latentree.report.edges import LANE, Edges, Place, edge_support
+from latentree.report.look import bits, clipped, width_of
+from latentree.report.picture import Anchor, Box, Label, Picture
+from latentree.tree.model import Model
+
+PILL = 22  # a latent's height
+INDENT = 46
+MARGIN = 8
+HEADING = 24  # above a theme's first band
+MOST_LANES = 8
+
+
+class Spacing(NamedTuple):
+    row: float
+    gap: float  # between bands
+    fan: float  # from a latent to its columns, at least
+    type: float
+    column_room: float
+    latent_room: float
+
+
+ROOMY, TIGHT = Spacing(22, 16, 84, 13, 250, 190), Spacing(16, 7, 56, 12, 170, 110)
+
+
+def tree_picture(
+    model: Model, support: pd.DataFrame | None = None, groups: Mapping[str, int] | None = None
+) -> Picture:
+    themes: Sequence[int] = getattr(model, "themes", ())
+    if groups is not None:
+        if absent := [column.name for column in model.columns if column.name not in groups]:
+            raise InputError(f"Give every column a theme. These have none: {listed(absent)}.")
+        themes = [groups[column.name] for column in model.columns]
+    return _Layout(model, edge_support(model, support), themes).finished()
+
+
+class _Layout:
+    def __init__(self, model: Model, support: dict[int, float], themes: Sequence[int]) -> None:
+        self.model, self.tree, self.nodes, self.support = model, model.tree, model.nodes, support
+        self.sides = arranged(self.tree, themes)
+        self.roomy = len(self.sides) == 1
+        self.spacing = ROOMY if self.roomy else TIGHT
+        lanes = min(len(set(themes)), MOST_LANES)
+        self.gutter = 6 + (8 + lanes * LANE / len(self.sides) if themes else 0)
+        self.edges = Edges(model, support, lanes, self.gutter - 12)
+        self.places: dict[tuple[int, int], Place] = {}  # by node and sign
+        heads = [side[0].latent for side in self.sides]
+        self.shared = heads[0] if not self.roomy and heads[0] == heads[1] else None
+        real = sum(self.tree.states[latent] > 1 for latent in self.tree.latents)
+        self.picture = Picture(
+            f"A tree of {counted(real, 'latent')} and {counted(self.tree.columns, 'column')}"
+        )
+
+    def finished(self) -> Picture:
+        picture = self.picture
+        signs = (1,) if self.roomy else (-1, 1)
+        reach = [self._side(bands, sign) for bands, sign in zip(self.sides, signs, strict=True)]
+        picture.left = 0 if self.roomy else -reach[0]
+        picture.width = sum(reach)
+        for (node, sign), end in self.places.items():
+            above = self.tree.parent[node]
+            start = self.places.get((above, sign)) or self.places.get((above, -sign))
+            if start and (line := self.edges.line(node, start, end)):
+                picture.lines.append(line)
+        self.edges.add_key(picture)
+        return picture
+
+    def _side(self, bands: list[Band], sign: int) -> float:
+        """Draw one side's nodes, and return its width."""
+        spacing, y, spans = self.spacing, float(MARGIN), []
+        fans = (max(spacing.fan, min(5 * len(band.columns), 170)) for band in bands)
+        leaves = max(self._extent(band)[1] + fan for band, fan in zip(bands, fans, strict=True))
+        names = (self._name(column) for band in bands for column in band.columns)
+        figures = leaves + 24 + max((width_of(name, spacing.type) for name in names), default=0)
+        reach = figures
+        for theme, own in groupby(bands, lambda band: band.theme):
+            top, y = y, y + HEADING * bool(theme)
+            for band in own:
+                y += 10 * (band.latent in self.support)
+                rows = self.sides[0][0].columns if self._is_shared(band) else band.columns
+                height = max(len(rows) * spacing.row, PILL + 4 * (band.latent is not None))
+                self._latent(band, sign, y + height / 2)
+                for row, column in enumerate(band.columns):
+                    middle = y + height / 2 + (row - (len(band.columns) - 1) / 2) * spacing.row
+                    place = self.places[column, sign] = Place(sign, leaves, figures, middle, band)
+                    reach = max(reach, self._column(column, place))
+                y += height + spacing.gap
+            if theme:
+                spans.append((theme, top, y - spacing.gap / 2 + 2))
+                y += MARGIN
+        for span in spans:
+            self._theme(*span, sign, reach + MARGIN)
+        self.picture.height = max(self.picture.height, y)
+        return reach + 2 * MARGIN
+
+    def _is_shared(self, band: Band) -> bool:
+        return band.latent is not None and band.latent == self.shared
+
+    def _name(self, node: int) -> str:
+        spacing = self.spacing
+        room = spacing.column_room if node < self.tree.columns else spacing.latent_room
+        return clipped(self.nodes[node].name, spacing.type, room)
+
+    def _states(self, latent: int) -> str:
+        count = self.tree.states[latent]
+        if count == 1 and not self.model.is_classes:
+            return "unrelated"
+        noun = "class" if self.model.is_classes else "state"
+        return counted(count, noun) if self.roomy else f"({count})"
+
+    def _lettering(self, latent: int) -> float:
+        name = 1.08 * width_of(self._name(latent), self.spacing.type)  # bold is wider
+        return name + 5 + width_of(self._states(latent), 11)
+
+    def _extent(self, band: Band) -> tuple[float, float]:
+        near = self.gutter + band.level * INDENT
+        if band.latent is None:
+            return near, near
+        width = self._lettering(band.latent) + 20
+        half = max(width / 2, near + 36)  # both sides' edges leave from beneath it
+        return (near, half) if self._is_shared(band) else (near, near + width)
+
+    def _latent(self, band: Band, sign: int, y: float) -> None:
+        if (latent := band.latent) is None:
+            return
+        near, far = self._extent(band)
+        self.places[latent, sign] = Place(sign, near, far, y, band)
+        if self._is_shared(band) and sign < 0:
+            return
+        left, right = sorted((-far if self._is_shared(band) else sign * near, sign * far))
+        real = self.tree.states[latent] > 1
+        fill, ink, edge = (
+            (look.NAVY, look.PAPER, "") if real else (look.PAPER, look.MUTED, look.PALE)
+        )
+        name, states = self._name(latent), self._states(latent)
+        tip = f"{self.nodes[latent].name}: {counted(self.tree.states[latent], 'state')}"
+        self.picture.boxes.append(Box(left, y - PILL / 2, right - left, PILL, fill, 11, edge, tip))
+        pad = (right - left - self._lettering(latent)) / 2
+        self.picture.labels += [
+            Label(left + pad, y, name, self.spacing.type, ink, bold=True, tip=tip),
+            Label(right - pad, y, states, 11, ink, "end"),
+        ]
+        if latent in self.support:
+            share, x = f"{self.support[latent]:.0%}", sign * (near + 20)
+            self.picture.labels.append(Label(x, y - 18, share, 10, look.RUST, _outwards(sign)))
+
+    def _column(self, node: int, place: Place) -> float:
+        """Draw a column, and return how far it reaches."""
+        sign, near, far, y, _ = place
+        column, picture = self.model.columns[node], self.picture
+        tip = f"{column.name}: {column.question}" if column.question else column.name
+        picture.dot(sign * near, y, 3.5, look.PAPER, look.NAVY)
+        name, size = self._name(node), self.spacing.type
+        picture.labels.append(
+            Label(sign * (near + 10), y, name, size, anchor=_outwards(sign), tip=tip)
+        )
+        if not self.roomy:
+            return far - 12
+        if self.tree.states[self.tree.parent[node]] > 1:
+            picture.labels.append(
+                Label(far, y, f"{bits(self.edges.bits[node])} bits", 11, look.MUTED)
+            )
+        if not column.question:
+            return far + 52
+        question = clipped(column.question, 11, 260)
+        picture.labels.append(Label(far + 64, y, question, 11, look.MUTED, tip=tip))
+        return far + 64 + width_of(question, 11)
+
+    def _theme(self, theme: int, top: float, bottom: float, sign: int, reach: float) -> None:
+        near = self.gutter - 8
+        tint = look.TINTS[(theme - 1) % len(look.TINTS)]
+        left = min(sign * near, sign * reach)
+        self.picture.grounds.append(Box(left, top, reach - near, bottom - top, tint, 8))
+        x, name = sign * self.gutter, f"Theme {theme}"
+        self.picture.labels.append(Label(x, top + 14, name, 12, anchor=_outwards(sign), bold=True))
+
+
+def _outwards(sign: int) -> Anchor:
+    return "start" if sign > 0 else "end"

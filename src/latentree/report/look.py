@@ -1,0 +1,89 @@
+"""The colours and the lettering that the report and the plots share."""
+
+import unicodedata
+from itertools import accumulate
+
+import numpy as np
+
+INK, MUTED, RULE, PAPER = "#1c2733", "#5b6876", "#d5dce3", "#ffffff"
+NAVY, BLUE, PALE, RUST = "#1f4468", "#3f7cb0", "#a3bfd8", "#b8500f"
+TINTS = ("#e8f1f9", "#fbf1de", "#e6f4ee", "#f8ebf2")  # behind themes, which are also labelled
+
+# Both ramps darken all the way, so their order survives colour blindness and grey print.
+ANSWER_RAMP = ("#f6dfa0", "#b5d3b0", "#63abb8", "#3873a8", "#22345f")
+HEAT_RAMP = ("#ffffff", "#c3d9ec", "#6fa3cf", NAVY)
+MOST_SHADES = 10  # more answers than this cannot be told apart by shade
+
+JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and Indic scripts
+NARROW, BROAD = frozenset(" !'(),-./:;I[]fijlrt|"), frozenset("%@MWmw…")
+
+
+def shade(ramp: tuple[str, ...], place: float) -> str:
+    """The colour at `place`, from 0 to 1."""
+    position = min(max(place, 0.0), 1.0) * (len(ramp) - 1)
+    step = min(int(position), len(ramp) - 2)
+    pairs = zip(_channels(ramp[step]), _channels(ramp[step + 1]), strict=True)
+    return "#" + bytes(round(a + (b - a) * (position - step)) for a, b in pairs).hex()
+
+
+def answer_colours(count: int) -> list[str]:
+    last = 0.8 if count == 2 else 1.0
+    return [shade(ANSWER_RAMP, place) for place in np.linspace(0, last, count).tolist()]
+
+
+def ink_on(colour: str) -> str:
+    """Dark or white, whichever reads better on a colour."""
+    red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(colour))
+    return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.22 else PAPER
+
+
+def _channels(colour: str) -> bytes:
+    return bytes.fromhex(colour[1:])
+
+
+def plain(text: str) -> str:
+    """Users' text on one line, without what XML forbids or what would turn its neighbours round."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in JOINERS else " " for c in text)
+
+
+def width_of(text: str, size: float) -> float:
+    """A little more than the text's width in Arial. The reader's fonts cannot be measured here."""
+    return size * sum(map(_ems, text))
+
+
+def clipped(text: str, size: float, room: float) -> str:
+    """The text, less its middle if it is too wide: the items of a scale often differ at the end."""
+    text = plain(text)
+    if width_of(text, size) <= room:
+        return text
+    spare = room / size - _ems("…")
+    head = sum(used <= 0.65 * spare for used in accumulate(map(_ems, text)))
+    tail = sum(used <= 0.35 * spare for used in accumulate(map(_ems, reversed(text))))
+    return f"{text[:head].rstrip()}…{text[len(text) - tail :].lstrip()}"
+
+
+def _ems(character: str) -> float:
+    if character in NARROW:
+        return 0.34
+    if character in BROAD:
+        return 1.0
+    if character.isascii():
+        return 0.76 if character.isupper() else 0.58
+    if unicodedata.category(character) in ("Mn", "Cf"):
+        return 0.0
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.25 if unicodedata.category(character) == "So" else 1.05  # emoji are wider
+    return 0.9 if character.isupper() or character > "\u052f" else 0.7
+
+
+def percent(share: float) -> str:
+    """Whole percents, where only none is 0% and only all is 100%."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def bits(amount: float) -> str:
+    return f"{amount:.3f}" if amount < 0.095 else f"{amount:.2f}"

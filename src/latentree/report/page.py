@@ -1,0 +1,157 @@
+"""The report: one HTML file that needs no network and no script."""
+
+import base64
+import hashlib
+import math
+import shlex
+from collections.abc import Sequence
+from importlib import resources
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from latentree import __version__
+from latentree.analysis.study import Study
+from latentree.analysis.summary import row_count
+from latentree.errors import collecting, counted
+from latentree.files import PathLike, check_writable, writing
+from latentree.report import charts, look
+from latentree.report.blocks import grouped, rows_of
+from latentree.report.drawing import svg, templates
+from latentree.report.edges import edge_support
+from latentree.report.layout import tree_picture
+from latentree.report.sections import independent_parts, sections, unrelated_columns
+
+ALPHA = 0.05  # shared among all the pairs of columns
+MOST_RESIDUALS = 10
+HEATS = 10  # steps of shade in a table of probabilities
+NOT_DEFINED = "\N{EN DASH}"
+
+FIT_COLUMNS = {  # the heading and the decimal places
+    "log_likelihood": ("Log-likelihood", 2),
+    "parameters": ("Parameters", 0),
+    "bic": ("BIC", 2),
+    "aic": ("AIC", 2),
+    "adjusted_bic": ("Adjusted BIC", 2),
+    "caic": ("CAIC", 2),
+    "g_squared": ("G²", 2),
+    "chi_squared": ("χ²", 2),
+    "residual_df": ("Residual df", 0),
+    "entropy": ("Relative entropy", 3),
+    "smallest_class": ("Smallest class", 3),
+}
+
+
+def write_report(
+    study: Study,
+    path: PathLike,
+    *,
+    title: str,
+    notices: Sequence[str] = (),
+    settings: Sequence[str] = (),
+    fits: pd.DataFrame | None = None,
+    support: pd.DataFrame | None = None,
+    covariates: pd.DataFrame | None = None,
+    outcomes: pd.DataFrame | None = None,
+) -> None:
+    """`notices` and `settings` are of the report's own run. The fit's come from its record."""
+    check_writable(path)
+    model, record, style = study.model, study.model.record, _style()
+    shares = edge_support(model, support)
+    with collecting() as raised:
+        classes = rows_of(study.classes() if fits is None else fits)
+        numbers = {
+            "fit": rows_of(study.fit())[0],
+            "classes": sorted(classes, key=lambda fit: fit.classes),
+            "sections": list(sections(study, shares, covariates, outcomes)),
+            **_residuals(study.residuals()),
+        }
+    context = {
+        "title": title,
+        "style": Markup(style),
+        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        "study": study,
+        "model": model,
+        "record": record,
+        "noun": "class" if model.is_classes else "state",
+        "tree": tree_picture(model, support),
+        "support": list(shares.values()),
+        "unrelated": unrelated_columns(model),
+        "parts": independent_parts(model),
+        "notices": list(dict.fromkeys([*(record.notices if record else ()), *notices, *raised])),
+        "fit_settings": _command(record.settings if record else ()),
+        "settings": _command(settings),
+        "version": __version__,
+    }
+    text = templates().get_template("report.html").render(numbers | context | _TOOLS)
+    with writing(path) as stream:
+        stream.write(text)
+
+
+def _style() -> str:
+    """Shades are classes, because the content security policy allows no style attribute."""
+    sheet = resources.files("latentree.report").joinpath("templates/report.css").read_text("utf-8")
+    names = "ink", "muted", "rule", "navy", "blue", "rust"
+    colours = "".join(f"--{name}:{getattr(look, name.upper())};" for name in names)
+    shades = (look.shade(look.HEAT_RAMP, step / HEATS) for step in range(HEATS + 1))
+    heats = (f".h{n}{{background:{c};color:{look.ink_on(c)}}}" for n, c in enumerate(shades))
+    return f":root{{{colours}}}{sheet}{''.join(heats)}"
+
+
+def _residuals(pairs: pd.DataFrame) -> dict[str, Any]:
+    """Among thousands of pairs some pass 5% by chance, so the level is Bonferroni's."""
+    level = ALPHA / max(len(pairs), 1)
+    misfits = pairs[pairs["p"] < level]
+    return {
+        "pairs": len(pairs),
+        "level": level,
+        "misfits": len(misfits),
+        "worst": misfits[["first", "second"]].head(1).to_numpy().ravel().tolist(),
+        "residuals": rows_of(pairs.head(MOST_RESIDUALS)),
+    }
+
+
+def _command(settings: Sequence[str]) -> str:
+    """As a shell would take them, except an estimator's, which are name=value."""
+    is_python = all(
+        name.isidentifier() and sign for name, sign, _ in (s.partition("=") for s in settings)
+    )
+    return ", ".join(settings) if is_python else shlex.join(settings)
+
+
+def _number(value: float, places: int = 2) -> str:
+    if pd.isna(value):
+        return NOT_DEFINED
+    text = f"{value:z,.{places}f}" if abs(value) < 1e10 else f"{value:.1e}"
+    return text.replace("inf", "∞").replace("-", "\N{MINUS SIGN}")
+
+
+def _figure(value: float) -> str:
+    """A number of unknown scale, with at least three significant digits."""
+    if pd.isna(value) or not 0 < abs(value) < math.inf:
+        return _number(value)
+    places = max(0, 2 - math.floor(math.log10(abs(value))))
+    return _number(value, places) if places <= 6 else f"{value:.2e}"
+
+
+def _p_value(value: float) -> str:
+    return "<0.001" if not pd.isna(value) and value < 0.001 else _number(value, 3)
+
+
+_TOOLS: dict[str, Any] = {
+    "FIT_COLUMNS": FIT_COLUMNS,
+    "HEATS": HEATS,
+    "bits": look.bits,
+    "charts": charts,
+    "counted": counted,
+    "figure": _figure,
+    "grouped": grouped,
+    "known": pd.notna,
+    "number": _number,
+    "p_value": _p_value,
+    "percent": look.percent,
+    "row_count": row_count,
+    "svg": svg,
+    "zip": zip,
+}

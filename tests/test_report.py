@@ -1,0 +1,290 @@
+import itertools
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from drawn import (
+    HOSTILE,
+    branch_themes,
+    made_up_support,
+    random_model,
+    renamed,
+    settled,
+    shaped,
+    studied,
+)
+
+import latentree as lt
+from latentree.analysis.study import Study
+from latentree.analysis.summary import information
+from latentree.report import look
+from latentree.report.drawing import tree_svg
+from latentree.report.layout import tree_picture
+from latentree.report.page import write_report
+from latentree.tree.model import Record
+
+LONG = tuple(
+    f"How satisfied were you with the help that you were given at the {place}?"
+    for place in ("front desk", "pharmacy", "WOMEN'S WARD", "ambulance", "laboratory")
+)
+
+# Every piece of text that meets another, leaves its picture, or is cut off by its frame.
+FAULTS = """() => {
+  const boxes = [], faults = [], range = document.createRange();
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const node = walker.currentNode, text = node.data.trim();
+    if (!text) continue;
+    const frame = node.parentElement.closest("svg, .scroll, body").getBoundingClientRect();
+    range.selectNodeContents(node);
+    for (const {left, right, top, bottom, width} of range.getClientRects()) {
+      if (!width) continue;
+      boxes.push({left, right, top, bottom, text, node});
+      if (left < frame.left - 1 || right > frame.right + 1 || bottom > frame.bottom + 1)
+        faults.push(`cut off: ${text}`);
+    }
+  }
+  boxes.sort((a, b) => a.top - b.top);
+  boxes.forEach((a, i) => {
+    for (let j = i + 1; j < boxes.length && boxes[j].top < a.bottom - 1; j++) {
+      const b = boxes[j], shared = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+      if (shared > 1 && a.node !== b.node) faults.push(`${a.text} meets ${b.text}`);
+    }
+  });
+  return faults;
+}"""
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails the test on any console message, dialogue or request beyond its file."""
+    page, events = browser.new_page(viewport={"width": 1100, "height": 800}), []
+    page.context.set_offline(True)
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, events.append)
+    page.on("request", lambda request: request.is_navigation_request() or events.append(request))
+    yield page
+    page.close()
+    assert events == []
+
+
+@pytest.fixture
+def opened(page, tmp_path, quietly):
+    def write_and_open(study, title="A survey", **extras):
+        write_report(study, tmp_path / "report.html", title=title, **extras)
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.evaluate(FAULTS) == []
+        text = page.inner_text("body")
+        assert not re.search(r"\b(nan|None|inf)\b", text)
+        return " ".join(text.split())
+
+    return write_and_open
+
+
+def tree_labels(page):
+    return page.locator(".tree svg text").all_text_contents()
+
+
+def test_the_election_report(opened, page, shared):
+    frame = lt.read_table(shared / "data/surveys/election.csv").iloc[:, :12]
+    model = shaped([0, 0, 2], [0, 0, 1, 0, 0, 1, 2, 2, 3, 2, 2, 3], answers=4)
+    answers = (tuple(sorted(frame[name].dropna().unique())) for name in frame)
+    columns = tuple(
+        map(lambda c, n, s: replace(c, name=n, states=s), model.columns, frame, answers)
+    )
+    text = opened(settled(replace(model, columns=columns), frame))
+    assert set(frame) <= set(tree_labels(page))
+    assert "1,785 rows" in text and "divide in 4 ways" in text
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less the margins
+    assert page.evaluate(FAULTS) == []
+
+
+def test_a_report_on_100_columns(opened, page):
+    model = random_model(100)
+    opened(studied(model), support=made_up_support(model))
+    assert {node.name for node in model.nodes} <= set(tree_labels(page))
+    assert page.locator("section.latent").count() == len(model.latents)
+    picture = page.locator(".tree svg")
+    assert picture.bounding_box()["width"] == pytest.approx(
+        float(picture.get_attribute("width")), 0.01
+    )
+    targets = page.eval_on_selector_all(
+        "a", "links => links.map(a => !!document.querySelector(a.hash))"
+    )
+    assert targets and all(targets)
+
+
+def test_the_report_gives_the_study_s_numbers(opened, page, tree_model, survey):
+    study = Study(tree_model._model, survey)
+    text = opened(study, notices=["Mind the gap."], settings=["report", "my model.json"])
+    assert f"BIC {tree_model.bic_:,.2f}" in text
+    assert f"its BIC is {study.classes()['bic'].min() - tree_model.bic_:.0f} lower" in text
+    assert "No pair of columns departs" in text
+    cells = page.locator("#latent-1 .profiles td").all_inner_texts()
+    assert cells == [f"{r.probability:.3f} ({r.se:.3f})" for r in study.profiles("Y1").itertuples()]
+    assert text.endswith(f"Reported with report 'my model.json' Version latentree {lt.__version__}")
+    assert "Mind the gap." in text and "Seed 0" in text
+
+
+def test_a_link_is_read_from_each_end(opened, page):
+    model = shaped([0], [0, 0, 0, 1, 1], states=[2, 3])
+    opened(studied(model))
+    joint = model.tree.marginal(5)[:, None] * model.tree.tables[6]
+    for number, table in ((1, joint), (2, joint.T)):
+        cells = page.locator(f"#latent-{number} .heat").last.locator("td").all_inner_texts()
+        assert cells == [f"{p:.2f}" for p in (table / table.sum(axis=1, keepdims=True)).ravel()]
+
+
+def test_an_unexplained_pair_is_named(opened):
+    model = shaped([], [0] * 5)
+    frame = next(model.sample(500, seed=0))
+    frame["question_4"] = frame["question_2"]
+    assert re.search(
+        r"not fully explained\W+(above all )?question_2 and question_4", opened(Study(model, frame))
+    )
+
+
+def test_hostile_names_stay_text(opened, page):
+    model = renamed(random_model(14), HOSTILE)
+    frame = next(model.sample(400, seed=0))
+    frame["<b>"], frame["<i>"] = np.arange(400) % 7, np.resize(HOSTILE[:3], 400)
+    study, latent = Study(model, frame), model.latents[0].name
+    outside = {
+        name: getattr(study, name)(["<b>", "<i>"], latent) for name in ("covariates", "outcomes")
+    }
+    text = opened(study, HOSTILE[0], notices=HOSTILE[1:3], settings=HOSTILE[:1], **outside)
+    assert page.title() == HOSTILE[0]
+    assert all(name in text for name in (*HOSTILE, "<b>", "Odds ratio", "Outcomes"))
+    assert page.locator("script, img, i, [style]").count() == 0
+
+
+def test_long_names_fit(opened):
+    text = opened(studied(renamed(random_model(7), LONG)))
+    assert all(name in text for name in LONG)
+
+
+def test_twenty_states_and_a_hundred_answers(opened, page):
+    opened(studied(shaped([0], [0, 0, 1, 1], states=[20, 2], answers=[100, 12, 2, 10])))
+    assert page.locator("#latent-1 .profiles td").count() == 20 * 112
+
+
+def test_one_state_latents_and_latents_without_columns(opened, page):
+    model = shaped([0, 1, 1, 1, 0], [0, 2, 2, 3, 3, 4, 4, 5, 5, 5], states=[1, 2, 2, 2, 2, 2])
+    text = opened(studied(model))
+    assert "5 ways, in 2 sets that are independent" in text
+    assert "treats question_1 as unrelated to the other columns" in text
+    assert text.count("It has no columns of its own") == 1
+    assert page.locator("section.latent").count() == 5
+
+
+@pytest.mark.parametrize("is_classes", [False, True])
+def test_a_model_that_finds_nothing(opened, is_classes):
+    model = replace(shaped([], [0, 0, 0], states=1), is_classes=is_classes)
+    assert "finds no groups" in opened(studied(model))
+
+
+def test_latent_classes_with_their_fit_table(opened, page, survey):
+    studies = [Study(lt.LatentClasses(count).fit(survey)._model, survey) for count in (1, 2, 3)]
+    fits = pd.concat([study.fit() for study in studies], ignore_index=True)
+    fits = fits.assign(
+        classes=[1, 2, 3], starts=9, starts_at_best=4, bootstrap_p=[np.nan, 0.01, 0.3]
+    )
+    text = opened(studies[1], fits=fits)
+    assert "The rows fall into 2 classes" in text and "4 of 9 0.300" in text
+    assert page.inner_text(".best th") == f"{fits['bic'].argmin() + 1} classes"
+
+
+def test_doubts_about_the_fit_come_first(opened):
+    record = Record(rows=12, log_likelihood=-1, converged=False, seed=7, cut_short="the time limit")
+    text = opened(studied(replace(random_model(4), record=record)))
+    assert "What was found The search was cut short by the time limit" in text
+    assert "not the rows that the model was fitted on" in text
+
+
+def test_the_report_is_the_same_each_time_and_light_to_import(tmp_path, quietly):
+    paths = tmp_path / "a.html", tmp_path / "b.html"
+    for path in paths:
+        write_report(studied(random_model(7)), path, title="bad \udcff name")
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    with pytest.raises(lt.InputError, match="create the folder"):
+        write_report(studied(random_model(4)), tmp_path / "absent/a.html", title="")
+    code = "import sys, latentree.report.page; print({'matplotlib', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+TREES = {
+    "4 columns": lambda: random_model(4),
+    "1,000 columns": lambda: random_model(1000),
+    "a chain": lambda: shaped(range(1099), range(1100), states=2, answers=2),
+    "a star": lambda: shaped([], [0] * 101),
+    "a bush": lambda: shaped([0] * 30, [1 + n // 2 for n in range(60)]),
+    "independent parts": lambda: shaped([0] * 9, np.arange(50) % 10, states=[1] + [2] * 9),
+    "long names": lambda: renamed(random_model(100), LONG),
+    "hostile names": lambda: renamed(random_model(30), (*HOSTILE, "W" * 60, "\x00\x1b\u202e")),
+}
+
+
+@pytest.mark.parametrize("name", TREES)
+def test_no_two_labels_of_a_tree_meet(page, name):
+    model = TREES[name]()
+    drawing = tree_svg(model, made_up_support(model))
+    assert float(ElementTree.fromstring(drawing).get("width")) < 1400
+    page.set_content(drawing)
+    assert page.evaluate(FAULTS) == []
+    assert page.locator("rect[rx='3.5']").count() == len(model.columns)
+
+
+@pytest.mark.parametrize("columns", [25, 100])
+def test_every_edge_is_drawn_with_a_weight_that_shows_its_information(columns):
+    model = random_model(columns)
+    tree, nodes = model.tree, model.nodes
+    for groups in (None, branch_themes(model, 5)):
+        lines = [line for line in tree_picture(model, None, groups).lines if line.tip]
+        widths = {line.tip.partition(":")[0]: line.width for line in lines}
+        edges = sorted(tree.order[1:], key=lambda node: information(tree, node))
+        drawn = [widths[f"{nodes[tree.parent[n]].name} and {nodes[n].name}"] for n in edges]
+        assert len(lines) == len(edges) and all(np.diff(drawn) > 0)
+
+
+@pytest.mark.parametrize(("columns", "seed"), [(25, 0), (25, 1), (100, 2), (100, 3)])
+def test_each_theme_holds_its_own_columns_and_no_others(page, columns, seed):
+    model = random_model(columns, seed)
+    scattered = {column.name: 1 + n % 3 for n, column in enumerate(model.columns)}
+    for groups in (branch_themes(model, 6, seed), scattered):
+        picture, found = tree_picture(model, None, groups), {}
+        for x, y, width, height, *_ in picture.grounds:
+            inside = [
+                t.text for t in picture.labels if x < t.x < x + width and y < t.y < y + height
+            ]
+            (heading,) = (text for text in inside if text.startswith("Theme"))
+            found |= dict.fromkeys(set(inside) & set(groups), int(heading.split()[1]))
+        assert found == groups and len(picture.grounds) == len(set(groups.values()))
+        page.set_content(tree_svg(model, made_up_support(model), groups))
+        assert page.evaluate(FAULTS) == []
+
+
+def test_themes_and_support_must_belong_to_the_model():
+    model = random_model(8)
+    with pytest.raises(lt.InputError, match="These have none: 'question_2'"):
+        tree_svg(model, groups={"question_1": 1})
+    with pytest.raises(lt.InputError, match="no edge between 'Y1', 'Z'"):
+        tree_svg(model, made_up_support(model).assign(neighbour="Z"))
+
+
+def test_the_check_for_overlaps_finds_one(page):
+    page.set_content("<svg><text y='20'>first</text><text x='9' y='25'>second</text></svg>")
+    assert page.evaluate(FAULTS) == ["first meets second"]
+
+
+@pytest.mark.parametrize("count", range(2, look.MOST_SHADES + 1))
+def test_answers_darken_in_order(count):
+    light = [
+        np.dot([*bytes.fromhex(c[1:])], [0.21, 0.72, 0.07]) for c in look.answer_colours(count)
+    ]
+    assert all(first - second > 8 for first, second in itertools.pairwise(light))
