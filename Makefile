@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/made-run
 	mkdir -p build
-	$(BIN)/latentree discover examples/anes96.csv --out build/anes96.json
+	$(BIN)/latentree discover examples/anes96.csv --out build/anes96.json --report build/anes96.html
 
 test: .venv/made-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -3,11 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from latentree.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from latentree.errors import InputError, Notice
-    from latentree.estimators import LatentClasses, LatentTree, load
+    from latentree.estimators import LatentClasses, LatentTree, compare_classes, load
     from latentree.interview.engine import Interview
     from latentree.interview.protocol import Result, Structure
+    from latentree.report.analysis import Analysis
     from latentree.structures.classification import Classification
     from latentree.structures.clustering import Clustering
     from latentree.structures.embedding import Embedding
@@ -15,8 +18,8 @@ if TYPE_CHECKING:
     from latentree.structures.tagging import Tagging
     from latentree.tables.reading import read_table
 
-__version__ = "0.1.0"
 __all__ = [
+    "Analysis",
     "Classification",
     "Clustering",
     "Embedding",
@@ -29,6 +32,7 @@ __all__ = [
     "Result",
     "Structure",
     "Tagging",
+    "compare_classes",
     "load",
     "read_table",
 ]
@@ -47,6 +51,8 @@ _HOMES = {
     "Embedding": "structures.embedding",
     "Hierarchy": "structures.hierarchy",
     "Tagging": "structures.tagging",
+    "Analysis": "report.analysis",
+    "compare_classes": "estimators",
     "load": "estimators",
     "read_table": "tables.reading",
 }

@@ -2,7 +2,10 @@
 
 import numbers
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 
 class InputError(ValueError):
@@ -13,7 +16,23 @@ class Notice(UserWarning):
     """Something was decided for you, or deserves a look. The work went on."""
 
 
+_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+
+
+@contextmanager
+def collecting() -> Iterator[list[str]]:
+    """A list that gathers the notices given meanwhile. They are still warned of."""
+    notices: list[str] = []
+    token = _listeners.set((*_listeners.get(), notices))
+    try:
+        yield notices
+    finally:
+        _listeners.reset(token)
+
+
 def notify(message: str) -> None:
+    for notices in _listeners.get():
+        notices.append(message)
     warnings.warn(message, Notice, stacklevel=3)
 
 
@@ -27,6 +46,13 @@ def listed(items: Iterable[object], most: int = 6) -> str:
 def counted(number: int, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def several(values: Any) -> list[Any]:
+    """An argument that may be None, one value or many, as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]
 
 
 def whole_number(value: object, name: str, least: int, most: int) -> int:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +11,22 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from latentree import fitting
+from latentree.analysis.study import missing_rules
 from latentree.analysis.summary import summary
 from latentree.arrays import Floats, Ints
-from latentree.errors import checked_seed, whole_number
+from latentree.comparison import compare
+from latentree.errors import InputError, checked_seed, several, whole_number
 from latentree.files import PathLike
 from latentree.search.classes import DEFAULT_STARTS
+from latentree.search.context import Run
 from latentree.tables.coding import Rules
 from latentree.tables.columns import as_frame
 from latentree.tables.limits import MOST_ROWS, check_size
+from latentree.tree.exchange import export_model, open_model
 from latentree.tree.model import LoggedStep, Model, Record
-from latentree.tree.storage import load_model, save_model
-from latentree.workers import Progress, available_cores
+from latentree.tree.naming import renamed
+from latentree.tree.storage import save_model
+from latentree.workers import Progress
 
 _UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)
 
@@ -34,12 +39,14 @@ def _seed(random_state: Any) -> int:
     return checked_seed(random_state)
 
 
-def _several(values: Any) -> list[Any]:
-    if values is None:
-        return []
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+def _recoding(recode: Any) -> Mapping[object, Mapping[object, object]]:
+    """A mapping of answers stands for every column, and a mapping of those for some."""
+    if not isinstance(recode, Mapping | None):
+        raise InputError("recode must map answers to new ones, such as {1: 'low', 2: 'low'}.")
+    by_column = [isinstance(value, Mapping) for value in (recode or {}).values()]
+    if any(by_column) and not all(by_column):
+        raise InputError("In recode, map either answers to answers, or columns to such mappings.")
+    return (recode or {}) if all(by_column) else {None: recode or {}}
 
 
 class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,6 +62,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     categorical: Any
     bins: int
     keep_case: bool
+    recode: Any
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to a data frame or 2-D array of answers. `y` is ignored.
@@ -62,25 +70,24 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Ctrl-C or the time limit keeps the best model so far, with a notice.
         """
         frame = as_frame(X)
-        threads = self.n_jobs
-        if isinstance(threads, int | np.integer) and threads < 0:
-            threads = max(1, available_cores() + 1 + threads)
-        run = fitting.Run(_seed(self.random_state), threads, self.time_limit, self.progress)
-        by_column = isinstance(self.missing, Mapping)
-        rules = Rules(
-            keep=_several(self.keep),
-            categorical=_several(self.categorical),
-            bins=self.bins,
-            missing=[] if by_column else _several(self.missing),
-            missing_in={n: _several(v) for n, v in self.missing.items()} if by_column else {},
-            keep_case=self.keep_case,
-        )
-        model = self._fit(fitting.prepare(frame, sample_weight, self.weight_kind, rules), run)
+        model = self._fit(*self._job(frame, sample_weight))
         inputs = tuple(frame.columns) if frame.shape[1] > len(model.columns) else ()
         by_position = not (hasattr(X, "columns") or isinstance(X, dict))
         return self._adopt(dataclasses.replace(model, inputs=inputs, by_position=by_position))
 
-    def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
+    def _job(self, frame: pd.DataFrame, weights: Any) -> tuple[fitting.Prepared, Run]:
+        run = Run.of(_seed(self.random_state), self.n_jobs, self.time_limit, self.progress)
+        rules = dataclasses.replace(
+            missing_rules(self.missing),
+            keep=several(self.keep),
+            categorical=several(self.categorical),
+            bins=self.bins,
+            keep_case=self.keep_case,
+            recode=_recoding(self.recode),
+        )
+        return fitting.prepare(frame, weights, self.weight_kind, rules), run
+
+    def _fit(self, data: fitting.Prepared, run: Run) -> Model:
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> Self:
@@ -153,6 +160,28 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Write a model file, which `latentree.load` and the command read."""
         save_model(self._fitted(), path)
 
+    def export(self, path: PathLike) -> None:
+        """Write BIF (.bif), XMLBIF (.xml), Graphviz (.dot) or Newick (.nwk), by the ending."""
+        export_model(self._fitted(), path)
+
+    def rename(
+        self,
+        latents: Mapping[str, str] | None = None,
+        *,
+        states: Mapping[str, Sequence[str] | Mapping[str, str]] | None = None,
+    ) -> Self:
+        """Name latents and their states, in place: `{"Y1": "Trust"}`, `{"Y1": ["low", "high"]}`."""
+        return self._adopt(renamed(self._fitted(), latents, states))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """In a notebook, a fitted model shows its tree."""
+        if not hasattr(self, "_model"):
+            bundle: dict[str, Any] = super()._repr_mimebundle_(**options)
+            return bundle
+        from latentree.report.drawing import tree_svg
+
+        return {"text/plain": repr(self), "image/svg+xml": tree_svg(self._model)}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
@@ -186,6 +215,8 @@ class LatentTree(_Estimator):
         Quantile bins for a numeric column with many values.
     keep_case : bool
         Keep "Yes" and "yes" apart.
+    recode : dict, or dict of dicts by column
+        New answers for old, such as {1: "low", 2: "low", 4: "high", 5: "high"}.
 
     Attributes
     ----------
@@ -215,14 +246,15 @@ class LatentTree(_Estimator):
         categorical: Any = None,
         bins: int = Rules.bins,
         keep_case: bool = False,
+        recode: Any = None,
     ) -> None:
         self.method = method
         self.random_state, self.n_jobs = random_state, n_jobs
         self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
         self.missing, self.keep, self.categorical = missing, keep, categorical
-        self.bins, self.keep_case = bins, keep_case
+        self.bins, self.keep_case, self.recode = bins, keep_case, recode
 
-    def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
+    def _fit(self, data: fitting.Prepared, run: Run) -> Model:
         return fitting.fit_tree(data, self.method, run)
 
     def _describe(self, record: Record) -> None:
@@ -279,14 +311,15 @@ class LatentClasses(_Estimator):
         categorical: Any = None,
         bins: int = Rules.bins,
         keep_case: bool = False,
+        recode: Any = None,
     ) -> None:
         self.n_classes, self.n_starts = n_classes, n_starts
         self.random_state, self.n_jobs = random_state, n_jobs
         self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
         self.missing, self.keep, self.categorical = missing, keep, categorical
-        self.bins, self.keep_case = bins, keep_case
+        self.bins, self.keep_case, self.recode = bins, keep_case, recode
 
-    def _fit(self, data: fitting.Prepared, run: fitting.Run) -> Model:
+    def _fit(self, data: fitting.Prepared, run: Run) -> Model:
         return fitting.fit_latent_classes(data, [self.n_classes], self.n_starts, run)[0]
 
     def _describe(self, record: Record) -> None:
@@ -302,9 +335,32 @@ class LatentClasses(_Estimator):
         return self._fitted().posteriors(self._frame(X))[0]
 
 
+def compare_classes(
+    X: Any,
+    n_classes: Any = range(1, 7),
+    *,
+    sample_weight: Any = None,
+    bootstrap: int | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """The fit table: one row for each number of classes.
+
+    `bootstrap` is a number of replicates, to test each model against one class fewer. The other
+    settings are those of `LatentClasses`, which with the same ones gives the same models.
+    """
+    estimator = LatentClasses(**settings)
+    data, run = estimator._job(as_frame(X), sample_weight)
+    if not (counts := several(n_classes)):
+        raise InputError("Give at least one number of classes, such as range(1, 7).")
+    return compare(data, counts, estimator.n_starts, bootstrap, run)[1]
+
+
 def load(path: PathLike) -> LatentTree | LatentClasses:
-    """Read a model file, as a fitted estimator of the kind that wrote it."""
-    model = load_model(path)
+    """Read a model file, BIF or XMLBIF, as a fitted estimator of the kind that it holds."""
+    return estimator_of(open_model(path))
+
+
+def estimator_of(model: Model) -> LatentTree | LatentClasses:
     record = model.record or _UNRECORDED
     estimator: LatentTree | LatentClasses
     if model.is_classes:
@@ -312,4 +368,5 @@ def load(path: PathLike) -> LatentTree | LatentClasses:
         estimator = LatentClasses(classes, n_starts=starts, random_state=record.seed)
     else:
         estimator = LatentTree(method=record.method or "rl", random_state=record.seed)
+    estimator.weight_kind = record.weight_kind or "frequency"
     return estimator._adopt(model)

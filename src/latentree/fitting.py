@@ -1,20 +1,19 @@
 """From a data frame to a fitted model. The estimators and the command both come through here."""
 
-import numbers
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
-from latentree.errors import InputError, checked_seed, counted, notify, whole_number
+from latentree.analysis.identification import dimension
+from latentree.errors import InputError, collecting, counted, notify, whole_number
 from latentree.search.candidates import Method
-from latentree.search.classes import ClassFit, class_count, fit_classes
-from latentree.search.context import Context
+from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
+from latentree.search.context import Context, Run
 from latentree.search.discover import discover
 from latentree.search.steps import Place, Step
-from latentree.search.warm_up import load_kernels
 from latentree.tables.coding import Rules, learn_columns
 from latentree.tables.columns import Column
 from latentree.tables.limits import MOST_CATEGORIES
@@ -23,8 +22,9 @@ from latentree.tree.beliefs import Beliefs
 from latentree.tree.model import Latent, LoggedStep, Model, Record, numbered_latents
 from latentree.tree.regular import MOST_STATES
 from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree
 from latentree.tree.tidy import smoothed, standard_form
-from latentree.workers import Progress, Workers, available_cores
+from latentree.version import __version__
 
 MOST_STARTS = 100_000
 # Log-likelihood spent on smoothing a tree: at most this much, and this share of its lead over
@@ -32,31 +32,23 @@ MOST_STARTS = 100_000
 SMOOTHING, SMOOTHING_SHARE = 0.05, 0.01
 
 
-@dataclass(frozen=True)
-class Run:
-    seed: int = 0
-    threads: int | None = None  # all cores
-    time_limit: float | None = None
-    progress: Callable[[Progress], object] | None = None
-
-    def __post_init__(self) -> None:
-        checked_seed(self.seed)
-        if self.threads is not None:
-            whole_number(self.threads, "The number of threads", 1, 1024)
-        limit = self.time_limit
-        if limit is not None and not (isinstance(limit, numbers.Real) and limit > 0):
-            raise InputError(f"The time limit must be a positive number of seconds, not {limit!r}.")
-        if self.progress is not None and not callable(self.progress):
-            raise InputError("progress must be a function of one argument, such as print.")
-
-    def context(self, rows: Rows) -> Context:
-        load_kernels()  # before the clock starts
-        return Context(rows, self.seed, Workers(self.threads or available_cores()))
-
-
 class Prepared(NamedTuple):
     columns: tuple[Column, ...]
     rows: Rows
+    weight_kind: str | None = None  # None where there are no weights
+    settings: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+    def record(self, run: Run, notices: Sequence[str], **fit: Any) -> Record:
+        return Record(
+            rows=round(self.rows.total, 6),
+            seed=run.seed,
+            weight_kind=self.weight_kind,
+            settings=self.settings,
+            notices=(*self.notices, *notices),
+            software=__version__,
+            **fit,
+        )
 
 
 def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -> Prepared:
@@ -71,86 +63,114 @@ def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -
         )
     if not counts.all():
         frame, counts = frame[counts > 0], counts[counts > 0]
-    columns, codes = learn_columns(frame, counts, rules)
-    states = tuple(len(column.states) for column in columns)
-    return Prepared(tuple(columns), Rows.merged(codes, counts, states))
+    with collecting() as notices:
+        columns, codes = learn_columns(frame, counts, rules)
+    rows = Rows.merged(codes, counts, tuple(len(column.states) for column in columns))
+    kind = None if weights is None else str(weight_kind)
+    return Prepared(tuple(columns), rows, kind, _settings(rules), tuple(notices))
+
+
+def _settings(rules: Rules) -> tuple[str, ...]:
+    """The rules that are not at their defaults, as the estimators' arguments."""
+    given = {field.name: getattr(rules, field.name) for field in dataclasses.fields(rules)}
+    return tuple(
+        f"{name.removesuffix('_in')}={value!r}"
+        for name, value in given.items()
+        if value and value != getattr(Rules(), name)
+    )
 
 
 def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
     if method not in get_args(Method):
         raise InputError(f"The method must be 'rl' or 'dc', not {method!r}.")
-    columns, rows = data
-    context = run.context(rows)
-    found = context.workers.supervise(
-        lambda: discover(context, method), run.time_limit, run.progress
-    )
-    budget = min(SMOOTHING, SMOOTHING_SHARE * (found.fit.score - found.classes.score))
+    columns, rows = data.columns, data.rows
+    found, cut_short = run.supervised(rows, lambda context: discover(context, method))
+    rival = found.classes[0]
+    budget = min(SMOOTHING, SMOOTHING_SHARE * (found.fit.score - rival.score))
     tree = smoothed(standard_form(found.fit.tree), rows, budget)
-    cut_short = context.workers.stop_reason
-    record = Record(
-        rows=round(rows.total, 6),
+    with collecting() as notices:
+        _warn_if_unfinished("The search", found.fit.converged, cut_short)
+        _warn_if_unidentified("The tree", tree, "Read its shape, but not its probabilities.")
+    record = data.record(
+        run,
+        notices,
         log_likelihood=float((Beliefs(tree, rows).scores * rows.weights).sum()),
         converged=found.fit.converged and not cut_short,
-        seed=run.seed,
         cut_short=cut_short,
         method=method,
         steps=tuple(_logged(step, columns) for step in found.steps),
-        best_classes=class_count(found.classes),
-        best_classes_bic=found.classes.bic,
+        best_classes=class_count(rival),
+        best_classes_bic=rival.bic,
+        class_counts=class_counts(found.classes),
     )
-    _warn_if_unfinished(record, "The search")
     return Model(tree, columns, numbered_latents(tree, columns, "Y"), record=record)
 
 
 def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: Run) -> list[Model]:
     """One model for each number of classes, or for as many as there was time for."""
-    sizes = [whole_number(count, "The number of classes", 1, MOST_STATES) for count in counts]
+    sizes = sorted({whole_number(n, "The number of classes", 1, MOST_STATES) for n in counts})
     starts = whole_number(starts, "The number of starts", 1, MOST_STARTS)
-    columns, rows = data
-    if max(sizes) > rows.total + 0.5:
+    if max(sizes) > data.rows.total + 0.5:
         raise InputError(
-            f"{max(sizes)} classes are more than the {rows.total:g} rows. Ask for fewer."
+            f"{max(sizes)} classes are more than the {data.rows.total:g} rows. Ask for fewer."
         )
-    context = run.context(rows)
-    workers = context.workers
 
-    def fit_each() -> list[tuple[ClassFit, str | None]]:
+    def fit_each(context: Context) -> list[tuple[ClassFit, str | None]]:
         fits: list[tuple[ClassFit, str | None]] = []
         for size in sizes:
-            if not (fits and workers.stopped):
-                fits.append((fit_classes(context, size, starts), workers.stop_reason))
+            if not (fits and context.workers.stopped):
+                fits.append((fit_classes(context, size, starts), context.workers.stop_reason))
         return fits
 
+    fits, cut_short = run.supervised(data.rows, fit_each)
+    if len(fits) < len(sizes):
+        notify(f"The run was cut short by {cut_short}, before {sizes[len(fits)]} classes.")
+    compared = class_counts(own.fit for own, _ in fits) if len(fits) > 1 else ()
+    return [_class_model(data, run, *own, class_counts=compared) for own in fits]
+
+
+def _class_model(
+    data: Prepared, run: Run, found: ClassFit, cut_short: str | None, **more: Any
+) -> Model:
+    fit, classes = found.fit, class_count(found.fit)
+    subject = f"The fit of {counted(classes, 'class')}"
+    with collecting() as notices:
+        _warn_if_unfinished(subject, fit.converged, cut_short)
+        _warn_if_unidentified(subject, fit.tree, "Use fewer classes, or more columns.")
+        if found.reached == 1 and classes > 1 and not cut_short:
+            notify(
+                f"{subject} was reached by only 1 of {counted(found.starts, 'start')}, so a better "
+                "one may exist. Raise --starts (n_starts= in Python)."
+            )
+    record = data.record(
+        run,
+        notices,
+        log_likelihood=fit.log_likelihood,
+        converged=fit.converged and not cut_short,
+        cut_short=cut_short,
+        starts=found.starts,
+        starts_at_best=found.reached,
+        **more,
+    )
     name = "class"
-    while name in {column.name.casefold() for column in columns}:
+    while name in {column.name.casefold() for column in data.columns}:
         name = "latent_" + name
-    models = []
-    for (fit, tried, reached), cut_short in workers.supervise(
-        fit_each, run.time_limit, run.progress
-    ):
-        record = Record(
-            rows=round(rows.total, 6),
-            log_likelihood=fit.log_likelihood,
-            converged=fit.converged and not cut_short,
-            seed=run.seed,
-            cut_short=cut_short,
-            starts=tried,
-            starts_at_best=reached,
-        )
-        _warn_if_unfinished(record, f"The fit of {counted(class_count(fit), 'class')}")
-        latent = Latent(name, tuple(str(state + 1) for state in range(class_count(fit))))
-        models.append(Model(standard_form(fit.tree), columns, (latent,), True, record))
-    if len(models) < len(sizes):
+    latent = Latent(name, tuple(str(state + 1) for state in range(classes)))
+    return Model(standard_form(fit.tree), data.columns, (latent,), True, record)
+
+
+def _warn_if_unidentified(subject: str, tree: Tree, remedy: str) -> None:
+    if (determined := dimension(tree)) < tree.n_parameters:
         notify(
-            f"The run was cut short by {workers.stop_reason}, before {sizes[len(models)]} classes."
+            f"{subject} is not identified: the columns determine only {determined:,} of its "
+            f"{tree.n_parameters:,} parameters, so other probabilities fit just as well. {remedy}"
         )
-    return models
 
 
-def _warn_if_unfinished(record: Record, subject: str) -> None:
-    if record.cut_short:
-        notify(f"{subject} was cut short by {record.cut_short}. This is the best model so far.")
-    elif not record.converged:
+def _warn_if_unfinished(subject: str, converged: bool, cut_short: str | None) -> None:
+    if cut_short:
+        notify(f"{subject} was cut short by {cut_short}. This is the best model so far.")
+    elif not converged:
         notify(
             f"{subject} ended before EM converged. Try another seed, or fewer columns or classes."
         )

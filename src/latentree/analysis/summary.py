@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from latentree.errors import counted
@@ -19,26 +20,51 @@ def summary(model: Model) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def fit_table(models: Sequence[Model]) -> str:
-    """Latent class models side by side."""
+# Two blocks, each within a line: the heading, the column of the fit table, and its format.
+_FIT_BLOCKS = (
+    (
+        ("Log-likelihood", "log_likelihood", ".3f"),
+        ("Parameters", "parameters", "d"),
+        ("AIC", "aic", ".2f"),
+        ("BIC", "bic", ".2f"),
+        ("Adjusted BIC", "adjusted_bic", ".2f"),
+        ("CAIC", "caic", ".2f"),
+    ),
+    (
+        ("G-squared", "g_squared", ".2f"),
+        ("Chi-squared", "chi_squared", ".2f"),
+        ("Residual df", "residual_df", "d"),
+        ("Entropy", "entropy", ".3f"),
+        ("Smallest class", "smallest_class", ".1%"),
+        ("Bootstrap p", "bootstrap_p", ".3f"),
+    ),
+)
+
+
+def fit_table(fits: pd.DataFrame, models: Sequence[Model]) -> str:
+    """Latent class models side by side. `fits` has a row for each."""
     best = min(models, key=lambda model: model.bic)
-    rows = [["Classes", "Log-likelihood", "Parameters", "BIC", "Starts at best", ""]]
+    marks, starts = [""], ["Starts at best"]
     for model in models:
         assert model.record is not None
-        record = model.record
-        marks = ["lowest BIC"] * (model is best and len(models) > 1)
-        marks += ["cut short"] * bool(record.cut_short)
-        rows.append(
-            [
-                str(len(model.latents[0].states)),
-                f"{record.log_likelihood:.3f}",
-                str(model.tree.n_parameters),
-                f"{model.bic:.2f}",
-                f"{record.starts_at_best} of {record.starts}",
-                ", ".join(marks),
-            ]
-        )
-    return "\n".join(line.rstrip() for line in aligned(rows, ">>>>><"))
+        own = ["lowest BIC"] * (model is best and len(models) > 1)
+        marks.append(", ".join(own + ["cut short"] * bool(model.record.cut_short)))
+        starts.append(f"{model.record.starts_at_best} of {model.record.starts}")
+    lines = []
+    for block, last, side in zip(_FIT_BLOCKS, (marks, starts), "<>", strict=True):
+        columns = [
+            [heading, *(_figure(value, style) for value in fits[name])]
+            for heading, name, style in (("Classes", "classes", "d"), *block)
+            if name in fits
+        ]
+        rows = [list(row) for row in zip(*columns, last, strict=True)]
+        lines += [*aligned(rows, ">" * len(columns) + side), ""]
+    lines.append("Entropy is 1 - H / (N ln K), where H is the entropy of the rows' posteriors.")
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _figure(value: float, style: str) -> str:
+    return "-" if pd.isna(value) else format(value, style if abs(value) < 1e9 else ".2e")
 
 
 def step_table(model: Model) -> str:

@@ -10,7 +10,16 @@ import typer
 
 import latentree
 from latentree.cli.interview_commands import result, simulate, steer
-from latentree.cli.model_commands import assign, classes, discover, sample, score
+from latentree.cli.model_commands import (
+    assign,
+    classes,
+    discover,
+    export,
+    rename,
+    report,
+    sample,
+    score,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -36,7 +45,8 @@ def _root(
     """Find the structure hidden in a table, and steer it with a few answers."""
 
 
-for _command in (discover, classes, score, assign, sample, steer, result, simulate):
+_FOR_MODELS = discover, classes, report, rename, score, assign, sample, export
+for _command in (*_FOR_MODELS, steer, result, simulate):
     app.command()(_command)
 
 

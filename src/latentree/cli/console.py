@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from latentree.errors import InputError, Notice
+from latentree.errors import InputError, Notice, collecting
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -28,7 +28,8 @@ def say(message: str) -> None:
 class ProgressLine:
     """A spinner on a terminal, and an occasional line in a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, notices: list[str]) -> None:
+        self.notices = notices  # all that the command has given so far
         self._status: Status | None = None
         self._began: float | None = None
         self._logged = 0.0
@@ -64,13 +65,16 @@ class ProgressLine:
 @contextmanager
 def reporting() -> Iterator[ProgressLine]:
     """Print notices as they come, and turn bad input into a message and exit code 2."""
-    progress = ProgressLine()
+    said: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        progress.close()
-        say(f"{'Notice' if category is Notice else category.__name__}: {message}")
+        if str(message) not in said:
+            said.add(str(message))
+            progress.close()
+            say(f"{'Notice' if category is Notice else category.__name__}: {message}")
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), collecting() as notices:
+        progress = ProgressLine(notices)
         warnings.simplefilter("always", Notice)
         warnings.showwarning = show
         try:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from latentree.arrays import Floats
 from latentree.cli.console import say
-from latentree.errors import InputError
+from latentree.errors import InputError, listed
 from latentree.files import check_writable
 from latentree.fitting import Prepared, prepare
 from latentree.tables.coding import Rules, missing_codes
 from latentree.tables.columns import find_columns
-from latentree.tables.reading import read_table
+from latentree.tables.reading import TextTable, read_table, read_text
 from latentree.tables.weights import checked_weights, evident_kind
 from latentree.tree.model import Model
 from latentree.tree.regular import MOST_STATES
@@ -29,11 +29,21 @@ class Source(NamedTuple):
     encoding: str
     keep_na: bool
     missing: Flag
+    sheet: str | None
     weights: str | None = None
     weight_kind: str | None = None
 
     def read(self) -> pd.DataFrame:
-        return read_table(self.path, encoding=self.encoding, keep_na=self.keep_na)
+        return read_table(self.path, sheet=self.sheet, encoding=self.encoding, keep_na=self.keep_na)
+
+    def text(self, keep_empty: bool = False) -> TextTable:
+        return read_text(self.path, self.encoding, keep_empty, self.sheet)
+
+
+class Table(NamedTuple):
+    frame: pd.DataFrame
+    weights: Floats | None
+    weight_kind: str
 
 
 class Choice(NamedTuple):
@@ -43,6 +53,7 @@ class Choice(NamedTuple):
     categorical: Flag
     bins: int
     keep_case: bool
+    recode: Flag
 
 
 def split(text: str) -> list[str]:
@@ -71,6 +82,31 @@ def missing_rules(values: Flag, names: Sequence[str]) -> Rules:
     return Rules(missing=everywhere, missing_in=by_column)
 
 
+def recode_rules(
+    values: Flag, names: Sequence[str], used: Sequence[str]
+) -> dict[object, dict[object, object]]:
+    """Read "1,2=low", or "q1,q2:1,2=low". Double quotes hide a comma, colon or equals sign."""
+    rules: dict[object, dict[object, object]] = {}
+    for value in values or ():
+        rule = re.fullmatch(
+            r'(?:((?:"[^"]*"|[^"=:])+):)?((?:"[^"]*"|[^"=])+)=("[^"]*"|[^"=]+)', value
+        )
+        if rule is None or not split(rule[2]) or not rule[3].strip('" '):
+            raise InputError(
+                f"--recode takes one rule at a time, such as 1,2=low or q1,q2:1,2=low, not "
+                f"{value!r}. Put double quotes around a name that holds a comma, colon or =."
+            )
+        columns = named("--recode", [rule[1]], names) if rule[1] else []
+        if unused := [name for name in columns if name not in used]:
+            raise InputError(f"--recode names {listed(unused)}, which the model does not use.")
+        new = rule[3].strip('" ')
+        for column in columns or (None,):
+            for old in split(rule[2]):
+                if rules.setdefault(column, {}).setdefault(old.strip(), new) != new:
+                    raise InputError(f"--recode gives {old!r} two new answers. Keep one.")
+    return rules
+
+
 def weight_column(source: Source, frame: pd.DataFrame) -> list[str]:
     if source.weights is None:
         if source.weight_kind:
@@ -79,13 +115,14 @@ def weight_column(source: Source, frame: pd.DataFrame) -> list[str]:
     return find_columns([source.weights], list(frame.columns), "--weights names")
 
 
-def read_weights(source: Source, frame: pd.DataFrame) -> tuple[Floats | None, str]:
-    """The weights and their kind. Says which kind it took."""
+def weighted(source: Source, usual_kind: str | None = None) -> Table:
+    """The table with its weights. Says which kind it took."""
+    frame = source.read()
     names = weight_column(source, frame)
     if not names:
-        return None, "frequency"
+        return Table(frame, None, "frequency")
     weights = checked_weights(frame[names[0]], len(frame))
-    kind = source.weight_kind or evident_kind(weights, frame.drop(columns=names))
+    kind = source.weight_kind or usual_kind or evident_kind(weights, frame.drop(columns=names))
     if kind is None:
         raise InputError(
             f"The weights in {names[0]!r} are whole numbers that add up to {weights.sum():,.0f}. "
@@ -94,14 +131,17 @@ def read_weights(source: Source, frame: pd.DataFrame) -> tuple[Floats | None, st
         )
     size = weights.sum() if kind == "frequency" else (weights > 0).sum()
     say(f"Taking {names[0]!r} as {kind} weights, so N is {size:,.0f} (see --weight-kind).")
-    return weights, kind
+    return Table(frame, weights, kind)
 
 
-def prepared(source: Source, choice: Choice) -> Prepared:
-    frame = source.read()
+def prepared(
+    source: Source, table: Table, choice: Choice, reserved: Sequence[str] = ()
+) -> Prepared:
+    """`reserved` columns are left out, like those of --ignore."""
+    frame = table.frame
     names = list(frame.columns)
     chosen = named("--columns", choice.columns, names)
-    left_out = {*named("--ignore", choice.ignore, names), *weight_column(source, frame)}
+    left_out = {*named("--ignore", choice.ignore, names), *weight_column(source, frame), *reserved}
     keep, categorical = (
         named("--keep", choice.keep, names),
         named("--categorical", choice.categorical, names),
@@ -116,8 +156,9 @@ def prepared(source: Source, choice: Choice) -> Prepared:
         missing=missing.missing,
         missing_in={name: codes for name, codes in missing.missing_in.items() if name in wanted},
         keep_case=choice.keep_case,
+        recode=recode_rules(choice.recode, names, used),
     )
-    return prepare(frame[used], *read_weights(source, frame), rules)
+    return prepare(frame[used], table.weights, table.weight_kind, rules)
 
 
 def with_missing(model: Model, source: Source, frame: pd.DataFrame) -> Model:
@@ -147,9 +188,19 @@ def class_counts(text: str) -> list[int]:
     return sorted(counts)
 
 
-def check_out(out: Path | None, *sources: Path) -> None:
+def check_out(out: Path | None, *others: Path | None, flag: str = "--out") -> None:
+    """Refuse a destination that cannot be written, or that is another of the command's files."""
     if out is None:
         return
     check_writable(out)
-    if out.is_file() and any(source.exists() and out.samefile(source) for source in sources):
-        raise InputError(f"--out would overwrite the input {out}. Choose another name.")
+    if out.exists() and not out.is_file():
+        return
+    for other in filter(None, others):
+        if (
+            out.samefile(other)
+            if out.exists() and other.exists()
+            else out.resolve() == other.resolve()
+        ):
+            raise InputError(
+                f"{flag} would overwrite the input or output {out}. Choose another name."
+            )

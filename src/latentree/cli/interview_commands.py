@@ -12,7 +12,7 @@ from latentree.errors import InputError
 
 def steer(
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="A CSV file. Not needed to go on.")
+        Path | None, typer.Argument(metavar="[DATA]", help="A table. Not needed to go on.")
     ] = None,
     task: Annotated[o.Task | None, typer.Option(help="What to learn.")] = None,
     file: Annotated[
@@ -39,6 +39,7 @@ def steer(
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
     seed: o.Seed = 0,
 ) -> None:
     """Start an interview, or go on with one."""
@@ -47,7 +48,7 @@ def steer(
             raise InputError("Add --terminal, to answer in this terminal.")
         from latentree.cli import inputs, interviews, tasks
 
-        source = None if data is None else inputs.Source(data, encoding, keep_na, missing)
+        source = None if data is None else inputs.Source(data, encoding, keep_na, missing, sheet)
         name = task.value if task else ""
         wanted = tasks.Task(
             name, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
@@ -65,12 +66,13 @@ def result(
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
 ) -> None:
     """Describe an interview's outcome, and write it for each row."""
     with reporting():
         from latentree.cli import inputs, interviews
 
-        new = None if apply is None else inputs.Source(apply, encoding, keep_na, missing)
+        new = None if apply is None else inputs.Source(apply, encoding, keep_na, missing, sheet)
         interviews.result(file, out, new)
 
 
@@ -102,6 +104,7 @@ def simulate(
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -109,7 +112,7 @@ def simulate(
     with reporting() as progress:
         from latentree.cli import inputs, interviews, tasks
 
-        source = inputs.Source(data, encoding, keep_na, missing)
+        source = inputs.Source(data, encoding, keep_na, missing, sheet)
         wanted = tasks.Task(
             task.value, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
         )

@@ -78,7 +78,7 @@ def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
 def _start(
     source: Source, task: tasks.Task, asking: Asking, visible: Flag, tags: list[str]
 ) -> Stored:
-    table = read_text(source.path, source.encoding)
+    table = source.text()
     frame = interpreted(table, source.keep_na)
     codes = {name: own for name, own in tasks.codes_in(source, frame).items() if own}
     used, texts = tasks.used_columns(task, frame, [])
@@ -178,7 +178,7 @@ def result(path: Path, out: Path | None, new: Source | None) -> None:
                 interview.result().table(),
             )
         else:
-            table = read_text(new.path, new.encoding)
+            table = new.text()
             frame = interpreted(table, new.keep_na)
             frame = tasks.blanked(tasks.blanked(frame, missing), tasks.codes_in(new, frame))
             naming = {*cards.identifiers, *cards.texts, *identifiers_in(frame)}

@@ -2,25 +2,27 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from latentree.analysis.summary import fit_table, row_count, step_table, summary
-from latentree.cli import inputs
+from latentree.cli import inputs, reports
 from latentree.cli.console import ProgressLine, say
-from latentree.cli.inputs import Choice, Source
-from latentree.errors import checked_seed, counted, whole_number
-from latentree.fitting import Run as Run
-from latentree.fitting import (
-    fit_latent_classes,
-    fit_tree,
-    total_log_likelihood,
-)
+from latentree.cli.inputs import Choice, Flag, Source, Table
+from latentree.comparison import compare
+from latentree.errors import InputError, checked_seed, counted, listed, whole_number
+from latentree.fitting import Prepared, fit_tree, total_log_likelihood
+from latentree.search.context import Run as Run
 from latentree.tables.coding import identifiers_in
 from latentree.tables.limits import MOST_ROWS, check_size
-from latentree.tables.reading import interpreted, read_text
+from latentree.tables.reading import interpreted
 from latentree.tables.writing import beside, write_csv
+from latentree.tree.exchange import ENDINGS, export_model, open_model
 from latentree.tree.model import Model, bic
-from latentree.tree.storage import load_model, save_model
+from latentree.tree.naming import renamed
+from latentree.tree.storage import save_model
 
 
 def _figures(rows: float, log_likelihood: float, parameters: int) -> dict[str, Any]:
@@ -49,59 +51,122 @@ def _fit_figures(model: Model) -> dict[str, Any]:
     }
 
 
-def _deliver(model: Model, out: Path | None, text: str) -> None:
-    """Save first, in case nobody reads the output, and print even if saving fails."""
-    try:
-        if out is not None:
-            save_model(model, out)
-    finally:
-        print(text, flush=True)
-    if out is not None:
-        say(f"Saved the model to {out}.")
+class Fitting(NamedTuple):
+    """What `discover` and `classes` do before and after their fits."""
+
+    source: Source
+    choice: Choice
+    run: Run
+    out: Path | None
+    report: reports.Wanted
+    progress: ProgressLine
+
+    def read(self) -> tuple[Table, Prepared]:
+        self.report.check()
+        _check_model_out(self.out, self.source.path)
+        inputs.check_out(self.report.path, self.source.path, self.out, flag="--report")
+        table = inputs.weighted(self.source)
+        covariates, outcomes = self.report.left_out(list(table.frame.columns))
+        return table, inputs.prepared(self.source, table, self.choice, covariates + outcomes)
+
+    def deliver(
+        self, model: Model, table: Table, text: str, fits: pd.DataFrame | None = None
+    ) -> None:
+        """Save first, in case nobody reads the output, and print even if saving fails."""
+        self.progress.close()
+        try:
+            if self.out is not None:
+                save_model(model, self.out)
+        finally:
+            print(text, flush=True)
+        if self.out is not None:
+            say(f"Saved the model to {self.out}.")
+        categorical = self.choice.categorical
+        reports.write(
+            self.report, model, self.source, table, categorical, self.run, self.progress, fits
+        )
 
 
-def discover(
-    source: Source,
-    choice: Choice,
-    run: Run,
-    method: str,
-    out: Path | None,
-    steps: bool,
-    as_json: bool,
-    progress: ProgressLine,
-) -> None:
-    inputs.check_out(out, source.path)
-    model = fit_tree(inputs.prepared(source, choice), method, run)
-    progress.close()
+def _check_model_out(out: Path | None, *sources: Path) -> None:
+    inputs.check_out(out, *sources)
+    if out is not None and out.suffix.lower() in (*ENDINGS, ".html"):
+        raise InputError(
+            f"--out writes a model file, which is JSON, so {out} would be misnamed. End it in "
+            ".json. For other formats see `latentree export`, and for HTML --report."
+        )
+
+
+def discover(job: Fitting, method: str, steps: bool, as_json: bool) -> None:
+    table, data = job.read()
+    model = fit_tree(data, method, job.run)
     text = summary(model) + (f"\n\n{step_table(model)}" if steps else "")
-    _deliver(model, out, json.dumps(_fit_figures(model)) if as_json else text)
+    job.deliver(model, table, json.dumps(_fit_figures(model)) if as_json else text)
 
 
-def classes(
+def classes(job: Fitting, counts: str, starts: int, replicates: int | None, as_json: bool) -> None:
+    sizes = inputs.class_counts(counts)
+    table, data = job.read()
+    models, fits = compare(data, sizes, starts, replicates, job.run)
+    best = min(models, key=lambda model: model.bic)
+    if as_json:
+        rows = fits.astype(object).where(np.isfinite(fits), None).to_dict("records")
+        text = json.dumps(
+            {"fits": [r | _fit_figures(m) for r, m in zip(rows, models, strict=True)]}
+        )
+    else:
+        text = f"{fit_table(fits, models)}\n\n{summary(best)}"
+    job.deliver(best, table, text, fits)
+
+
+def _with_table(path: Path, source: Source) -> tuple[Model, Table]:
+    model = open_model(path)
+    table = inputs.weighted(source, model.record.weight_kind if model.record else None)
+    return inputs.with_missing(model, source, table.frame), table
+
+
+def report(
+    path: Path,
     source: Source,
-    choice: Choice,
+    wanted: reports.Wanted,
+    categorical: Flag,
     run: Run,
-    counts: str,
-    starts: int,
-    out: Path | None,
-    as_json: bool,
     progress: ProgressLine,
 ) -> None:
-    inputs.check_out(out, source.path)
-    sizes = inputs.class_counts(counts)
-    models = fit_latent_classes(inputs.prepared(source, choice), sizes, starts, run)
-    progress.close()
-    best = min(models, key=lambda model: model.bic)
-    figures = {"fits": [_fit_figures(model) for model in models]}
-    _deliver(
-        best, out, json.dumps(figures) if as_json else f"{fit_table(models)}\n\n{summary(best)}"
-    )
+    wanted.check()
+    inputs.check_out(wanted.path, path, source.path)
+    model, table = _with_table(path, source)
+    reports.write(wanted, model, source, table, categorical, run, progress)
+
+
+def rename(path: Path, latents: list[str], states: list[str], out: Path | None) -> None:
+    _check_model_out(out or path)
+    if not latents and not states:
+        raise InputError(
+            "Give a name, such as Y1=Trust, or names for states: --states Y1=low,high."
+        )
+    lists = {latent: inputs.split(names) for latent, names in _pairs(states).items()}
+    model = renamed(open_model(path), _pairs(latents), lists)
+    save_model(model, out or path)
+    print(summary(model), flush=True)
+    say(f"Saved the model to {out or path}.")
+
+
+def _pairs(values: list[str]) -> dict[str, str]:
+    pairs = dict(value.split("=", 1) for value in values if "=" in value)
+    if len(pairs) < len(values):
+        raise InputError(f"Give each latent once, as LATENT=NAME, not {listed(values)}.")
+    return pairs
+
+
+def export(path: Path, out: Path) -> None:
+    inputs.check_out(out, path)
+    export_model(open_model(path), out)
+    say(f"Wrote {out}.")
 
 
 def score(path: Path, source: Source, as_json: bool) -> None:
-    model, frame = load_model(path), source.read()
-    model = inputs.with_missing(model, source, frame)
-    total, rows = total_log_likelihood(model, frame, *inputs.read_weights(source, frame))
+    model, table = _with_table(path, source)
+    total, rows = total_log_likelihood(model, *table)
     figures = _figures(rows, total, model.tree.n_parameters)
     if as_json:
         print(json.dumps(figures))
@@ -113,7 +178,7 @@ def score(path: Path, source: Source, as_json: bool) -> None:
 
 def assign(path: Path, source: Source, out: Path) -> None:
     inputs.check_out(out, path, source.path)
-    model, table = load_model(path), read_text(source.path, source.encoding, keep_empty=True)
+    model, table = open_model(path), source.text(keep_empty=True)
     written, frame = table.frame, interpreted(table, source.keep_na)
     # Without an identifier, its place is all that ties a row to the input, so empty rows stay.
     if (empty := (written == "").all(axis=1)).any() and identifiers_in(frame):
@@ -129,7 +194,7 @@ def assign(path: Path, source: Source, out: Path) -> None:
 
 def sample(path: Path, rows: int, out: Path, seed: int) -> None:
     inputs.check_out(out, path)
-    model = load_model(path)
+    model = open_model(path)
     check_size(whole_number(rows, "--rows", 1, MOST_ROWS), len(model.columns))
     write_csv(out, model.sample(rows, checked_seed(seed)))
     say(f"Wrote {counted(rows, 'simulated row')} to {out}.")

@@ -12,6 +12,10 @@ from latentree.cli.console import reporting
 def discover(
     data: o.Data,
     out: o.ModelOut = None,
+    report: o.Report = None,
+    support: o.Support = None,
+    covariates: o.Covariates = None,
+    outcomes: o.Outcomes = None,
     method: Annotated[
         o.Method,
         typer.Option(help="Rank moves by restricted likelihood (rl) or data completion (dc)."),
@@ -22,12 +26,14 @@ def discover(
     keep: o.Keep = None,
     categorical: o.Categorical = None,
     bins: o.Bins = 5,
+    recode: o.Recode = None,
     weights: o.Weights = None,
     weight_kind: o.Kind = None,
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     keep_case: o.KeepCase = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
     seed: o.Seed = 0,
     threads: o.Threads = None,
     time_limit: o.TimeLimit = None,
@@ -35,34 +41,51 @@ def discover(
 ) -> None:
     """Learn a latent tree from a table, and print it."""
     with reporting() as progress:
-        from latentree.cli import inputs, jobs
+        from latentree.cli import inputs, jobs, reports
 
-        source = inputs.Source(data, encoding, keep_na, missing, weights, weight_kind)
-        choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case)
+        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
+        choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
         run = jobs.Run(seed, threads, time_limit, progress)
-        jobs.discover(source, choice, run, method.value, out, steps, as_json, progress)
+        wanted = reports.Wanted(
+            report, o.as_typed(discover, locals()), None, support, covariates, outcomes
+        )
+        jobs.discover(
+            jobs.Fitting(source, choice, run, out, wanted, progress), method.value, steps, as_json
+        )
 
 
 def classes(
     data: o.Data,
-    classes: Annotated[
-        str, typer.Option(metavar="N|A-B", help="A number of classes, or a range such as 1-6.")
+    counts: Annotated[
+        str,
+        typer.Option(
+            "--classes", metavar="N|A-B", help="A number of classes, or a range such as 1-6."
+        ),
     ] = "1-6",
     starts: Annotated[int, typer.Option(metavar="N", help="Random starts for each model.")] = 100,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model with the lowest BIC.")
     ] = None,
+    bootstrap: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Test each against one class fewer, with N replicates."),
+    ] = None,
+    report: o.Report = None,
+    covariates: o.Covariates = None,
+    outcomes: o.Outcomes = None,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
     keep: o.Keep = None,
     categorical: o.Categorical = None,
     bins: o.Bins = 5,
+    recode: o.Recode = None,
     weights: o.Weights = None,
     weight_kind: o.Kind = None,
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     keep_case: o.KeepCase = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
     seed: o.Seed = 0,
     threads: o.Threads = None,
     time_limit: o.TimeLimit = None,
@@ -70,12 +93,16 @@ def classes(
 ) -> None:
     """Fit latent class models, and compare them."""
     with reporting() as progress:
-        from latentree.cli import inputs, jobs
+        from latentree.cli import inputs, jobs, reports
 
-        source = inputs.Source(data, encoding, keep_na, missing, weights, weight_kind)
-        choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case)
+        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
+        choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
         run = jobs.Run(seed, threads, time_limit, progress)
-        jobs.classes(source, choice, run, classes, starts, out, as_json, progress)
+        wanted = reports.Wanted(
+            report, o.as_typed(classes, locals()), None, None, covariates, outcomes
+        )
+        job = jobs.Fitting(source, choice, run, out, wanted, progress)
+        jobs.classes(job, counts, starts, bootstrap, as_json)
 
 
 def score(
@@ -86,13 +113,14 @@ def score(
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
     as_json: o.Json = False,
 ) -> None:
     """Print the log-likelihood and BIC of a table under a model."""
     with reporting():
         from latentree.cli import inputs, jobs
 
-        source = inputs.Source(data, encoding, keep_na, missing, weights, weight_kind)
+        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         jobs.score(model, source, as_json)
 
 
@@ -103,12 +131,13 @@ def assign(
     missing: o.Missing = None,
     keep_na: o.KeepNa = False,
     encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
 ) -> None:
     """Write the rows again, with their states and probabilities."""
     with reporting():
         from latentree.cli import inputs, jobs
 
-        jobs.assign(model, inputs.Source(data, encoding, keep_na, missing), out)
+        jobs.assign(model, inputs.Source(data, encoding, keep_na, missing, sheet), out)
 
 
 def sample(
@@ -122,3 +151,63 @@ def sample(
         from latentree.cli import jobs
 
         jobs.sample(model, rows, out, seed)
+
+
+def report(
+    model: o.ModelFile,
+    data: o.Data,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")],
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's title.")] = None,
+    support: o.Support = None,
+    covariates: o.Covariates = None,
+    outcomes: o.Outcomes = None,
+    categorical: o.Categorical = None,
+    weights: o.Weights = None,
+    weight_kind: o.Kind = None,
+    missing: o.Missing = None,
+    keep_na: o.KeepNa = False,
+    encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
+    threads: o.Threads = None,
+    time_limit: o.TimeLimit = None,
+) -> None:
+    """Write a report on a model and its table, as one HTML file."""
+    with reporting() as progress:
+        from latentree.cli import inputs, jobs, reports
+
+        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
+        wanted = reports.Wanted(
+            out, o.as_typed(report, locals()), title, support, covariates, outcomes
+        )
+        jobs.report(model, source, wanted, categorical, jobs.Run(0, threads, time_limit), progress)
+
+
+def rename(
+    model: o.ModelFile,
+    latents: Annotated[
+        list[str] | None, typer.Argument(metavar="[LATENT=NAME]...", help="Such as Y1=Trust.")
+    ] = None,
+    states: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LATENT=A,B", help="A latent's states, in order. May be repeated."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the model here, not over MODEL.")
+    ] = None,
+) -> None:
+    """Give latents and their states names."""
+    with reporting():
+        from latentree.cli import jobs
+
+        jobs.rename(model, latents or [], states or [], out)
+
+
+def export(
+    model: o.ModelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .bif, .xml, .dot or .nwk.")],
+) -> None:
+    """Write a model as BIF, XMLBIF, Graphviz or Newick."""
+    with reporting():
+        from latentree.cli import jobs
+
+        jobs.export(model, out)

@@ -1,5 +1,7 @@
 """Arguments and flags that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,8 +38,31 @@ def _names(text: str) -> Any:
     return typer.Option(metavar="A,B", help=text)
 
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file, which may be gzipped.")]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
+_ARGUMENTS, _FLAGS = ("model", "data"), {"counts": "--classes"}
+
+
+def as_typed(command: Callable[..., None], given: dict[str, Any]) -> list[str]:
+    """A command with the flags that are not at their defaults, for a report to show.
+
+    Folders are left out, since reports get published. So is what cannot change a result.
+    """
+    words = ["latentree", command.__name__]
+    for name, parameter in inspect.signature(command).parameters.items():
+        if given[name] != parameter.default and name not in ("as_json", "steps", "threads"):
+            for value in given[name] if isinstance(given[name], list) else [given[name]]:
+                words += [_FLAGS.get(name, "--" + name.replace("_", "-"))] * (
+                    name not in _ARGUMENTS
+                )
+                words += [value.name if isinstance(value, Path) else str(value)] * (
+                    value is not True
+                )
+    return words
+
+
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A table: CSV, Excel, SPSS, Stata, Parquet or ARFF.")
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, BIF or XMLBIF.")]
 ModelOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here.")]
 RowsOut = Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")]
 
@@ -64,6 +89,21 @@ Missing = Annotated[
 KeepNa = Annotated[bool, typer.Option("--keep-na", help="Read NA, NULL and the like as answers.")]
 KeepCase = Annotated[bool, typer.Option("--keep-case", help="Keep Yes and yes apart.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's text encoding.")]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
+]
+Recode = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[COLUMNS:]1,2=low", help="Merge or rename answers. May be repeated."),
+]
+
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML report too.")]
+Support = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Report each branch's support, from N bootstrap searches."),
+]
+Covariates = Annotated[list[str] | None, _names("Report how these columns predict each latent.")]
+Outcomes = Annotated[list[str] | None, _names("Report how these columns differ between states.")]
 
 Show = Annotated[list[str] | None, _names("The columns to show of each row.")]
 Labels = Annotated[list[str] | None, _names("The classes or tags to start from.")]

@@ -12,6 +12,7 @@ from latentree.search.context import Context, Purpose
 from latentree.search.patches import merge_states, split_state
 from latentree.tree.circuit import Effort
 from latentree.tree.em import FINAL, Fit, Fitter, refit, revived
+from latentree.tree.model import ClassCount
 from latentree.tree.regular import MOST_STATES, most_states
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
@@ -88,7 +89,7 @@ def _run_all(
             return None
         fit = fitter.fit(start(number), effort, workers.stop)
         where = "" if whole else " on a sample"
-        workers.report(
+        context.report(
             f"{name}: start {next(done)} of {starts}{where}", fit.bic if whole else np.inf
         )
         return fit
@@ -109,8 +110,8 @@ def _alike(fits: list[Fit]) -> list[list[Fit]]:
     return groups
 
 
-def scan_classes(context: Context) -> Fit:
-    """The latent class model with the best score, over all numbers of classes.
+def scan_classes(context: Context) -> list[Fit]:
+    """Latent class models around the number of classes with the best score, that one first.
 
     It adds one class at a time until it is past the best, then merges its way back, and goes to
     and fro like that for as long as it gains.
@@ -119,6 +120,7 @@ def scan_classes(context: Context) -> Fit:
     effort = Effort(steps=100, tolerance=class_price(rows) / 500, heat=6)
     most = min(most_states(rows.states), MOST_STATES)
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
+    fits = [best]
     for sweep in range(SCAN_SWEEPS):
         before, step = best, -1 if sweep % 2 else 1
         while not workers.stopped:
@@ -131,10 +133,11 @@ def scan_classes(context: Context) -> Fit:
             )
             last = _best(fitter.fit(revived(theta, rows), effort, workers.stop) for theta in starts)
             best = _best([best, last])
-            workers.report(f"Trying {classes} latent classes", best.bic)
+            fits.append(last)
+            context.report(f"Trying {classes} latent classes", best.bic)
         if sweep > 1 and best.score < before.score + 2 * effort.tolerance:
             break
-    return refit(best.tree, rows, EACH_START, workers.stop)
+    return _ranked([refit(best.tree, rows, EACH_START, workers.stop), *fits])
 
 
 def _scan_starts(
@@ -148,12 +151,12 @@ def _scan_starts(
         yield np.array([random_start(rows, classes, rng) for _ in range(SCAN_STARTS)])
 
 
-def confirm_classes(context: Context, scanned: Fit) -> Fit:
+def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:
     """Fit the numbers of classes around the scan's as `fit_classes` does by default."""
-    rows, found = context.rows, class_count(scanned)
+    rows, found = context.rows, class_count(scanned[0])
     starts = int(np.clip(CONFIRM_CELLS / (rows.codes.size * found), 4, DEFAULT_STARTS))
     around = range(max(found - 1, 2), min(found + 1, most_states(rows.states)) + 1)
-    return _best([scanned, *(fit_classes(context, size, starts).fit for size in around)])
+    return _ranked([*scanned, *(fit_classes(context, size, starts).fit for size in around)])
 
 
 def class_price(rows: Rows) -> float:
@@ -163,6 +166,19 @@ def class_price(rows: Rows) -> float:
 
 def class_count(fit: Fit) -> int:
     return fit.tree.states[fit.tree.root]
+
+
+def class_counts(fits: Iterable[Fit]) -> tuple[ClassCount, ...]:
+    counts = (ClassCount(class_count(f), f.log_likelihood, f.tree.n_parameters) for f in fits)
+    return tuple(sorted(counts))
+
+
+def _ranked(fits: list[Fit]) -> list[Fit]:
+    """The best fit with each number of classes, best first."""
+    best: dict[int, Fit] = {}
+    for fit in sorted(fits, key=lambda fit: -fit.score):
+        best.setdefault(class_count(fit), fit)
+    return list(best.values())
 
 
 def _best(fits: Iterable[Fit]) -> Fit:

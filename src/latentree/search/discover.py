@@ -1,7 +1,7 @@
 """The whole search: EAST from several starts, then shakes of the best trees."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,21 +32,21 @@ class Route(NamedTuple):
 class Discovery(NamedTuple):
     fit: Fit
     steps: list[Step]
-    classes: Fit  # the best latent class model
+    classes: list[Fit]  # latent class models, best first
 
 
 def discover(context: Context, method: Method) -> Discovery:
     """The result is never worse than the latent class model that comes with it."""
     rows, workers = context.rows, context.workers
-    openings: list[Callable[[], Route]] = [
+    openings: list[Callable[[], Any]] = [
         lambda: _search(context, method, _two_states(context), "one latent with two states", 0),
-        lambda: Route(lca.scan_classes(context), []),
+        lambda: lca.scan_classes(context),
     ]
-    first, (classes, _, _) = workers.map(lambda opening: opening(), openings)
+    first, classes = workers.map(lambda opening: opening(), openings)
     margin = CONTENDING * lca.class_price(rows)
-    if classes.score > first.fit.score - margin:
+    if classes[0].score > first.fit.score - margin:
         classes = lca.confirm_classes(context, classes)
-    second = _search(context, method, classes, "the best latent class model", 1, first.fit.score)
+    second = _search(context, method, classes[0], "the best latent class model", 1, first.fit.score)
     routes = sorted([first, second], key=lambda route: -route.fit.score)
     if not SAME < routes[0].fit.score - routes[1].fit.score < margin:
         del routes[1]
@@ -68,10 +68,10 @@ def _search(
 ) -> Route:
     steps = [record("start", name, start.tree, (), start)]
     search = Search(start, context, method, (number,), rival=rival)
-    context.workers.report(f"Start {number + 1}", start.bic)
+    context.report(f"Start {number + 1}", start.bic)
     for step in search.run():
         steps.append(step)
-        context.workers.report(f"Start {number + 1}: step {len(steps) - 1}", step.bic)
+        context.report(f"Start {number + 1}: step {len(steps) - 1}", step.bic)
     return Route(search.fit, steps, search.work)
 
 
@@ -113,5 +113,5 @@ def _shake(context: Context, method: Method, best: Route, number: int, budget: f
         winner = max(routes, key=lambda route: route.fit.score, default=best)
         if winner.fit.score > best.fit.score + SAME:
             best, failures, waiting = winner, 0, []
-        workers.report(f"Shaking the tree: try {turn}", best.fit.bic)
+        context.report(f"Shaking the tree: try {turn}", best.fit.bic)
     return best

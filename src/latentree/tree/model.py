@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
+from latentree.errors import InputError, listed
 from latentree.tables.columns import Column, encode
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.rows import Rows, distinct_rows
@@ -74,6 +75,8 @@ class Model:
     record: Record | None = None
     inputs: tuple[str, ...] = ()  # all the columns given to `fit`, where some were left out
     by_position: bool = False  # it was fitted on an array
+    themes: tuple[int, ...] = ()  # each column's, from 1
+    theme_names: tuple[str, ...] = ()  # where any was given; an empty one stands for none
 
     @property
     def nodes(self) -> tuple[Column | Latent, ...]:
@@ -83,6 +86,14 @@ class Model:
     def bic(self) -> float:
         record = self.record
         return bic(record.log_likelihood, self.tree.n_parameters, record.rows) if record else np.nan
+
+    def latent_node(self, name: object) -> int:
+        """The latent of that name, exactly or else in another letter case."""
+        names = [latent.name for latent in self.latents]
+        alike = [own for own in names if own.casefold() == str(name).strip().casefold()]
+        if name not in names and len(alike) != 1:
+            raise InputError(f"The model has no latent {name!r}. It has {listed(names, 12)}.")
+        return len(self.columns) + names.index(str(name) if name in names else alike[0])
 
     def score_rows(self, frame: pd.DataFrame) -> Floats:
         scores = [beliefs.scores[which] for beliefs, which in self._infer(frame)]

@@ -22,6 +22,7 @@ _WRITERS = {
     ".gv": write_dot,
     ".nwk": write_newick,
 }
+ENDINGS = tuple(_WRITERS)
 _READERS = {".bif": read_bif, ".xml": read_xmlbif, ".xmlbif": read_xmlbif}
 _BIF_START = re.compile(rb"network\b|variable\b|//|/\*")
 

@@ -1,0 +1,137 @@
+"""The bootstrap: a likelihood ratio test for classes, and support for a tree's branches."""
+
+from collections.abc import Callable
+from itertools import count, takewhile
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.errors import InputError, counted, notify, whole_number
+from latentree.search.classes import class_count, independent, random_start
+from latentree.search.context import Context, Purpose, Run
+from latentree.search.discover import discover
+from latentree.search.patches import split_state
+from latentree.tables.limits import MOST_ROWS
+from latentree.tree.circuit import Effort
+from latentree.tree.em import Fit, Fitter, revived
+from latentree.tree.model import draw
+from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree
+
+MOST_REPLICATES = 10_000
+# A replicate that misses its best fit makes the test too eager, so each runs several races.
+RACES, RACE_STARTS, RACE = 4, 8, Effort(steps=500, tolerance=1e-3, heat=12)
+
+Value = TypeVar("Value")
+
+
+def _replicated(
+    context: Context, task: Callable[[int], Value], replicates: int, name: str
+) -> list[Value]:
+    """The replicates that ended, in order, before any stop."""
+    workers, done = context.workers, count(1)
+
+    def run(number: int) -> list[Value]:
+        if workers.stopped:
+            return []
+        value = task(number)
+        context.report(f"{name}: replicate {next(done)} of {replicates}")
+        return [] if workers.stopped else [value]
+
+    return [value for (value,) in takewhile(bool, workers.map(run, range(replicates)))]
+
+
+def null_gains(context: Context, smaller: Tree, replicates: int) -> Floats:
+    """What one more class gains in log-likelihood, on tables simulated from `smaller`."""
+    rows, classes = context.rows, smaller.states[smaller.root]
+    blank = np.array(rows.states, np.uint8)[:, None]
+
+    def gain(number: int) -> float:
+        rng = context.rng(Purpose.REPLICATE, classes, number)
+        codes = draw(smaller, round(rows.total), rng)
+        like = rng.choice(len(rows), codes.shape[1], p=rows.weights / rows.total)
+        codes = np.where(rows.codes[:, like] == blank, blank, codes)  # as many cells are missing
+        table = Rows.merged(codes.T, np.ones(codes.shape[1]), rows.states)
+        fitter = Fitter(independent(table, classes), table)
+        null = _best_fit(fitter, [fitter.theta(smaller)], rng, context)
+        splits = [
+            split_state(null.tree, null.tree.root, rng, RACE_STARTS).starts for _ in range(RACES)
+        ]
+        larger = Fitter(independent(table, class_count(null) + 1), table)
+        return _best_fit(larger, splits, rng, context).log_likelihood - null.log_likelihood
+
+    name = f"Testing {classes + 1} classes against {classes}"
+    return np.array(_replicated(context, gain, replicates, name))
+
+
+def _best_fit(
+    fitter: Fitter, starts: list[Floats], rng: np.random.Generator, context: Context
+) -> Fit:
+    rows, classes = fitter.rows, fitter.shape.states[fitter.shape.root]
+    random = [
+        np.array([random_start(rows, classes, rng) for _ in range(RACE_STARTS)])
+        for _ in range(RACES if classes > 1 else 0)
+    ]
+    fits = (fitter.fit(revived(own, rows), RACE, context.workers.stop) for own in starts + random)
+    return max(fits, key=lambda fit: fit.score)
+
+
+class Support(NamedTuple):
+    support: float  # the share of trees with an edge that divides the columns in the same way
+    transfer: float  # the same, but forgiving a few strays (Lemoine and others 2018)
+    replicates: int
+
+
+def branch_support(
+    tree: Tree, rows: Rows, method: str | None, replicates: int, run: Run
+) -> dict[int, Support]:
+    """For the edge above each latent. Each replicate is a whole search that starts afresh."""
+    check_replicates(replicates, rows)
+    if len(tree.latents) == 1:
+        return {}
+
+    def search_all(context: Context) -> list[Tree]:
+        def search(number: int) -> Tree:
+            rng = context.rng(Purpose.REPLICATE, 0, number)
+            sample = rows.resampled(round(rows.total), rng)
+            own = Context(sample, int(rng.integers(2**63)), context.workers, quiet=True)
+            return discover(own, "dc" if method == "dc" else "rl").fit.tree
+
+        return _replicated(context, search, replicates, "Support")
+
+    trees, cut_short = run.supervised(rows, search_all)
+    if cut_short:
+        notify(f"Support was cut short by {cut_short}, after {counted(len(trees), 'replicate')}.")
+    return compared(tree, trees) if trees else {}
+
+
+def check_replicates(replicates: object, rows: Rows) -> None:
+    whole_number(replicates, "The number of replicates", 1, MOST_REPLICATES)
+    if not 2 <= round(rows.total) <= MOST_ROWS:
+        raise InputError(f"The bootstrap takes 2 to {MOST_ROWS:,} rows, counting their weights.")
+
+
+def _beneath(tree: Tree) -> dict[int, np.ndarray]:
+    """For each node, which columns lie at or beneath it."""
+    sides = dict(enumerate(np.eye(tree.columns, dtype=bool)))
+    for latent in reversed(tree.latents):
+        sides[latent] = np.any([sides[child] for child in tree.children[latent]], axis=0)
+    return sides
+
+
+def compared(tree: Tree, others: list[Tree]) -> dict[int, Support]:
+    """Transfer support is 1 less the columns that must change sides, over the most that can."""
+    sides, rivals = _beneath(tree), [np.array(list(_beneath(t).values())) for t in others]
+    support = {}
+    for latent in tree.latents[1:]:
+        top = latent  # an independent part may hang anywhere, so it is compared on its own
+        while top != tree.root and tree.states[tree.parent[top]] > 1:
+            top = tree.parent[top]
+        among = sides[tree.root if top == latent else top]
+        own, size = sides[latent][among], int(among.sum())
+        differences = [(rival[:, among] != own).sum(axis=1) for rival in rivals]
+        moved = np.array([np.minimum(each, size - each).min() for each in differences])
+        most = max(min(own.sum(), size - own.sum()) - 1, 1)
+        support[latent] = Support(float((moved == 0).mean()), 1 - moved.mean() / most, len(others))
+    return support

@@ -1,0 +1,51 @@
+"""The figures by which models are compared."""
+
+import math
+
+import numpy as np
+
+from latentree.analysis.posteriors import chunks, entropy, posterior
+from latentree.tree.model import bic
+from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree
+
+
+def criteria(tree: Tree, rows: Rows) -> dict[str, float]:
+    """`docs/methods.md` gives the formulas."""
+    latents = [latent for latent in tree.latents if tree.states[latent] > 1]
+    scores, doubt = np.empty(len(rows)), 0.0
+    for part, beliefs in chunks(tree, rows):
+        scores[part] = beliefs.scores
+        for node in latents:
+            doubt += float(rows.weights[part] @ entropy(posterior(beliefs, node)))
+    log_likelihood, size, total = (
+        float((scores * rows.weights).sum()),
+        tree.n_parameters,
+        rows.total,
+    )
+    complete = (rows.codes < np.array(rows.states)[:, None]).all(axis=0)
+    most_doubt = total * sum(math.log2(tree.states[latent]) for latent in latents)
+    g_squared, chi_squared = _goodness(rows.weights[complete], scores[complete])
+    return {
+        "log_likelihood": log_likelihood,
+        "parameters": size,
+        "aic": -2 * log_likelihood + 2 * size,
+        "bic": bic(log_likelihood, size, total),
+        "adjusted_bic": bic(log_likelihood, size, (total + 2) / 24),
+        "caic": bic(log_likelihood, size, total) + size,
+        "g_squared": g_squared,
+        "chi_squared": chi_squared,
+        "residual_df": min(round(total), math.prod(rows.states) - 1) - size,
+        "entropy": float(1 - doubt / most_doubt) if latents else math.nan,
+        "smallest_class": float(min((tree.marginal(n).min() for n in latents), default=1)),
+    }
+
+
+def _goodness(observed: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+    """G-squared and chi-squared of the full table, from the distinct complete rows."""
+    if not len(observed):
+        return math.nan, math.nan
+    excess = np.log(observed / observed.sum()) - scores  # the log of observed over expected
+    with np.errstate(over="ignore"):  # a row of a wide table can be too unlikely for a float
+        chi_squared = float(observed @ np.expm1(excess))
+    return max(0.0, float(2 * observed @ excess)), max(0.0, chi_squared)

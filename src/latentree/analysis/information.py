@@ -1,0 +1,88 @@
+"""What the columns tell about a latent, under the model."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from latentree.analysis.posteriors import entropy, posterior
+from latentree.arrays import Floats
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.model import CHUNK_CELLS, draw
+from latentree.tree.rows import Rows
+from latentree.tree.shape import NO_PARENT, Tree
+
+PATTERNS = 6_000  # a curve is exact while its columns have no more, and is then thinned to this
+SIMULATED_ROWS = 20_000
+
+
+def implied(tree: Tree, latent: int) -> list[Floats]:
+    """P(column | latent) for every column."""
+    reach = {latent: np.eye(tree.states[latent])}
+    for near, far in tree.beyond(latent, latent):
+        reach[far] = reach[near] @ tree.conditional(near, far)
+    return [reach[tree.parent[column]] @ tree.tables[column] for column in range(tree.columns)]
+
+
+def pairwise_bits(tree: Tree, latent: int) -> Floats:
+    """The mutual information between the latent and each column."""
+    sizes, tables = tree.marginal(latent), implied(tree, latent)
+    starts = np.cumsum([0, *(table.shape[1] for table in tables[:-1])])
+    joined = np.hstack(tables)
+    terms = sizes @ (joined * np.log2((joined + 1e-300) / (sizes @ joined + 1e-300)))
+    return np.maximum(np.add.reduceat(terms, starts), 0)
+
+
+def cumulative_bits(tree: Tree, latent: int, columns: list[int]) -> Floats:
+    """The mutual information between the latent and the first column, the first two, and so on."""
+    small = _pruned(tree, latent, columns)
+    states = tuple(tree.states[column] for column in columns)
+    codes = np.array(states, np.uint8)[:, None]  # one pattern, with every cell missing
+    weights, scores, doubts = np.ones(1), np.zeros(1), entropy(tree.marginal(latent)[None])
+    rng, gains = np.random.default_rng(0), []
+    for place, answers in enumerate(states):
+        kept, weights = _thinned(weights, doubts, PATTERNS // answers, rng)
+        before = weights @ doubts[kept]
+        codes = np.ascontiguousarray(np.repeat(codes[:, kept], answers, axis=1))
+        codes[place] = np.tile(np.arange(answers), len(kept))
+        beliefs = Beliefs(small, Rows(codes, np.ones(codes.shape[1]), states))
+        chances = np.exp(beliefs.scores.reshape(-1, answers) - scores[kept, None])
+        weights, scores = (weights[:, None] * chances).ravel(), beliefs.scores
+        doubts = entropy(posterior(beliefs, small.root))
+        gains.append(max(before - weights @ doubts, 0))
+    return np.cumsum(gains)
+
+
+def total_bits(tree: Tree) -> dict[int, float]:
+    """The mutual information between each latent and all the columns, from simulated rows."""
+    count = min(SIMULATED_ROWS, max(CHUNK_CELLS // tree.columns, 2_000))
+    states = tuple(tree.states[column] for column in range(tree.columns))
+    codes = draw(tree, count, np.random.default_rng(0))
+    beliefs = Beliefs(tree, Rows(codes, np.ones(count), states))
+    return {
+        latent: float(entropy(tree.marginal(latent)) - entropy(posterior(beliefs, latent)).mean())
+        for latent in tree.latents
+    }
+
+
+def _thinned(
+    weights: Floats, key: Floats, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, Floats]:
+    """Systematic resampling, in the order of `key` so that its mean hardly moves."""
+    if len(weights) <= most:
+        return np.arange(len(weights)), weights
+    order = np.argsort(key, kind="stable")
+    marks = (np.arange(most) + rng.random()) / most * weights.sum()
+    drawn = order[np.minimum(np.searchsorted(weights[order].cumsum(), marks), len(order) - 1)]
+    kept, counts = np.unique(drawn, return_counts=True)
+    return kept, counts / most
+
+
+def _pruned(tree: Tree, latent: int, columns: list[int]) -> Tree:
+    """The tree of just these columns, numbered in their order, and rooted at the latent."""
+    number = {column: place for place, column in enumerate(columns)}
+    parent, tables = {latent: NO_PARENT}, {latent: tree.marginal(latent)[None]}
+    for column in columns:
+        for near, far in pairwise(tree.path(latent, column)):
+            node = number.get(far, far)
+            parent[node], tables[node] = near, tree.conditional(near, far)
+    return Tree(len(columns), parent, tables)

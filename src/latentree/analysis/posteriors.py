@@ -1,0 +1,46 @@
+"""Inference on many rows, a chunk at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.model import CHUNK_CELLS
+from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree, normalised
+
+
+def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beliefs]]:
+    """`width` is how many numbers the caller holds for each row."""
+    size = max(CHUNK_CELLS // max(width, tree.columns), 256)
+    for start in range(0, len(rows), size):
+        part = slice(start, start + size)
+        own = Rows(np.ascontiguousarray(rows.codes[:, part]), rows.weights[part], rows.states)
+        yield part, Beliefs(tree, own)
+
+
+def posterior(beliefs: Beliefs, latent: int) -> Floats:
+    """P(latent | row), as [row, state], without padding."""
+    return normalised(beliefs.posterior(latent)[:, : beliefs.tree.states[latent]])
+
+
+def transition(beliefs: Beliefs, near: int, far: int) -> Floats:
+    """P(far | near, row) for two neighbouring latents, as [row, state of near, state of far]."""
+    values, ids = beliefs.side(far, near)
+    table = beliefs.table(near, far)
+    return normalised(table * values[:, None, : table.shape[1]]).take(ids, axis=0)
+
+
+def entropy(distributions: Floats) -> Floats:
+    """In bits, along the last axis."""
+    bits: Floats = -(distributions * np.log2(distributions + 1e-300)).sum(axis=-1)
+    return bits
+
+
+def indicators(rows: Rows, columns: list[int]) -> Floats:
+    """[row, answer of each column in turn]. A missing cell is all zeros."""
+    which = np.repeat(columns, [rows.states[column] for column in columns]).astype(int)
+    answers = np.array([a for column in columns for a in range(rows.states[column])], np.uint8)
+    given: Floats = (answers == rows.codes[which].T).astype(np.float64, order="C")
+    return given

@@ -1,0 +1,56 @@
+"""Bivariate residuals: each pair of columns' two-way table, against the one that a tree implies."""
+
+import numpy as np
+import pandas as pd
+
+from latentree.analysis.information import implied
+from latentree.analysis.posteriors import indicators
+from latentree.arrays import Floats
+from latentree.tree.model import CHUNK_CELLS, Model
+from latentree.tree.rows import Rows
+
+
+def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) -> pd.DataFrame:
+    """Each pair is counted on the rows that answer both."""
+    from scipy.special import chdtrc
+
+    tree, states = model.tree, np.array(rows.states)
+    starts = np.concatenate([[0], states.cumsum()])
+    statistics = np.zeros((tree.columns, tree.columns))
+    # A band of columns at a time, so that the tables of all pairs are never held at once.
+    bands = starts[:-1] // max(8 * CHUNK_CELLS // starts[-1], 1)
+    for band in np.unique(bands):
+        columns = np.flatnonzero(bands == band)
+        counts = _two_way(rows, slice(starts[columns[0]], starts[columns[-1] + 1]))
+        for latent in sorted({tree.parent[column] for column in columns.tolist()}):
+            joint = tree.marginal(latent)[:, None] * np.hstack(implied(tree, latent))
+            for column in set(columns.tolist()).intersection(tree.children[latent]):
+                observed = counts[starts[column] - starts[columns[0]] :][: states[column]]
+                both = np.add.reduceat(observed.sum(axis=0), starts[:-1])
+                expected = tree.tables[column].T @ joint * np.repeat(both, states)
+                terms = ((observed - expected) ** 2 / np.maximum(expected, 1e-9)).sum(axis=0)
+                sums = np.add.reduceat(terms, starts[:-1])
+                statistics[column] = np.where(both > 0, sums / design_effect, np.nan)
+    first, second = np.triu_indices(tree.columns, 1)
+    statistic, freedom = statistics[first, second], (states[first] - 1) * (states[second] - 1)
+    names = np.array([column.name for column in model.columns], object)
+    table: pd.DataFrame = pd.DataFrame(
+        {"first": names[first], "second": names[second], "chi_squared": statistic, "df": freedom}
+    )
+    table = table[(freedom > 0) & ~np.isnan(statistic)]
+    table = table.assign(
+        residual=table["chi_squared"] / table["df"], p=chdtrc(table["df"], table["chi_squared"])
+    )
+    table = table.sort_values("residual", ascending=False, kind="stable", ignore_index=True)
+    return table
+
+
+def _two_way(rows: Rows, answers: slice) -> Floats:
+    """The weighted counts of these answers together with every answer."""
+    width, columns = sum(rows.states), list(range(len(rows.states)))
+    counts, size = np.zeros((answers.stop - answers.start, width)), max(CHUNK_CELLS // width, 64)
+    for start in range(0, len(rows), size):
+        part = slice(start, start + size)
+        given = indicators(Rows(rows.codes[:, part], rows.weights[part], rows.states), columns)
+        counts += (given[:, answers] * rows.weights[part, None]).T @ given
+    return counts

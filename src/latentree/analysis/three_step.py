@@ -1,0 +1,156 @@
+"""Relate a latent to other columns by the bias-corrected three-step method (BCH).
+
+Rows are assigned to their likeliest state. Each then counts towards every state, with the weights
+that undo the errors of assignment (Bolck, Croon and Hagenaars 2004; Vermunt 2010).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentree.arrays import Floats, Ints
+from latentree.errors import InputError
+
+NEWTON_STEPS = 100
+LARGEST_EFFECT = 25  # in log-odds for one standard deviation; past this an estimate is infinite
+WORST_CONDITION = 1e6
+
+# From weights [row, state], each row's term in the estimating equations. It is linear.
+Terms = Callable[[Floats], Floats]
+
+
+class Estimates(NamedTuple):
+    values: Floats  # [state, quantity]
+    covariance: Floats  # of the values, flattened
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(np.maximum(np.diag(self.covariance), 0)).reshape(self.values.shape)
+
+
+class ThreeStep:
+    """`posterior` and `influence` are by distinct row, and `which` gives each row's.
+
+    `spread` is what a row's squared term counts for: its count, or its squared sampling weight.
+    """
+
+    def __init__(
+        self, posterior: Floats, influence: Floats, which: Ints, counts: Floats, spread: Floats
+    ) -> None:
+        states = posterior.shape[1]
+        self._which, self._counts, self._spread = which, counts, spread
+        assigned = np.eye(states)[posterior.argmax(axis=1)]
+        self._assigned = assigned[which]
+        joint = (posterior[which] * counts[:, None]).T @ self._assigned
+        sizes = np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
+        errors = joint / sizes  # P(assigned | state)
+        if np.linalg.cond(errors) > WORST_CONDITION:
+            raise InputError(
+                "The three-step method needs every state to be the likeliest for some rows. "
+                "Choose another latent, or fit fewer classes."
+            )
+        self._inverse = np.linalg.inv(errors)
+        self._weights = self._assigned @ self._inverse
+        moves = posterior[:, :, None] * assigned[:, None, :] + influence
+        moves = (moves - errors * moves.sum(axis=2, keepdims=True)) / sizes
+        self._moves = (-self._inverse @ moves @ self._inverse).reshape(len(moves), -1)
+
+    def _covariance(self, terms: Terms, slope: Floats) -> Floats:
+        """The sandwich. A row's term includes what the row does to all the others' weights."""
+        members = (self._assigned * self._counts[:, None]).T
+        each = np.eye(len(self._inverse))[:, None, :]
+        sums = np.stack([members @ terms(only) for only in each], axis=1)
+        whole = terms(self._weights) + (self._moves @ sums.reshape(-1, len(slope)))[self._which]
+        scaled = np.linalg.solve(slope, whole.T * np.sqrt(self._spread))
+        return scaled @ scaled.T
+
+    def means(self, values: Floats) -> Estimates:
+        """Each state's means of `values` [row, quantity]. A row with NaN is left out."""
+        known = _complete(values)
+        values = np.where(known[:, None], values, 0)
+        weights = self._weights * (self._counts * known)[:, None]
+        sizes = weights.sum(axis=0)
+        if sizes.min() <= 1e-9 * self._counts.sum():
+            raise InputError("a state has too few rows that answer it")
+        means = weights.T @ values / sizes[:, None]
+
+        def terms(weights: Floats) -> Floats:
+            own = (weights * known[:, None])[:, :, None] * (values[:, None, :] - means)
+            return _flat(own)
+
+        slope = np.diag(np.repeat(sizes, values.shape[1]))
+        return Estimates(means, self._covariance(terms, slope))
+
+    def logit(self, design: Floats) -> Estimates:
+        """Multinomial logistic regression of the states, against the first, on [1, design]."""
+        known = _complete(design)
+        counts = self._counts * known
+        x, to_units = _standardised(np.where(known[:, None], design, 0), counts)
+        others = np.arange(len(self._inverse)) > 0
+        beta = np.zeros((len(others), x.shape[1]))
+
+        def chances(beta: Floats) -> tuple[Floats, float]:
+            logits = x @ beta.T
+            logits -= logits.max(axis=1, keepdims=True)
+            logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
+            return np.exp(logits), float(counts @ (self._weights * logits).sum(axis=1))
+
+        def terms(weights: Floats) -> Floats:
+            gaps = (weights - fitted * weights.sum(axis=1, keepdims=True)) * known[:, None]
+            return _flat(gaps[:, others, None] * x[:, None, :])
+
+        for _ in range(NEWTON_STEPS):
+            fitted, value = chances(beta)
+            slope = _logit_information(x, fitted[:, others], counts)
+            step = np.zeros_like(beta)
+            solved = np.linalg.lstsq(slope, self._counts @ terms(self._weights), 1e-14)[0]
+            step[others] = solved.reshape(-1, x.shape[1])
+            if np.abs(step).max() < 1e-8 and np.linalg.cond(slope) < 1e12:
+                expand = np.kron(np.eye(others.sum()), to_units)
+                covariance = expand @ self._covariance(terms, slope) @ expand.T
+                return Estimates(beta[others] @ to_units.T, covariance)
+            step /= max(1, np.abs(step).max() / 2)
+            while chances(beta + step)[1] < value - 1e-9 * abs(value):
+                step /= 2
+            beta += step
+            if np.abs(beta).max() > LARGEST_EFFECT:
+                break
+        raise InputError(
+            "The covariates' effects have no finite estimate: some answer or range of values is "
+            "all but absent from a state. Merge rare answers, use fewer covariates, or give them "
+            "as outcomes instead."
+        )
+
+
+def _flat(terms: Floats) -> Floats:
+    return terms.reshape(len(terms), -1)
+
+
+def _complete(values: Floats) -> NDArray[np.bool_]:
+    return np.asarray(~np.isnan(values).any(axis=1), np.bool_)
+
+
+def _standardised(design: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """[1, design] in standard units, and the matrix that takes coefficients back."""
+    if not counts.any():
+        raise InputError("No row answers every covariate. Use fewer covariates.")
+    centre = np.average(design, 0, counts)
+    unit = np.sqrt(np.average((design - centre) ** 2, 0, counts))
+    x = np.column_stack([np.ones(len(design)), (design - centre) / np.where(unit, unit, 1)])
+    x[counts == 0] = 0
+    if np.linalg.matrix_rank(x.T @ (x * counts[:, None]), rtol=1e-10) < x.shape[1]:
+        raise InputError(
+            "One covariate is constant, or follows from the others, among the rows that answer "
+            "them all. Leave it out."
+        )
+    to_units = np.diag(np.append(1, 1 / unit))
+    to_units[0, 1:] = -centre / unit
+    return x, to_units
+
+
+def _logit_information(x: Floats, chances: Floats, counts: Floats) -> Floats:
+    states = range(chances.shape[1])
+    weights = [[chances[:, a] * ((a == b) - chances[:, b]) for b in states] for a in states]
+    return np.block([[(x.T * (counts * own)) @ x for own in row] for row in weights])

@@ -1,0 +1,68 @@
+"""The fit table: latent class models side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentree.analysis.bootstrap import check_replicates, null_gains
+from latentree.analysis.criteria import criteria
+from latentree.errors import InputError, notify
+from latentree.fitting import Prepared, fit_latent_classes
+from latentree.search.classes import fit_classes
+from latentree.search.context import Context, Run
+from latentree.tree.model import Model
+from latentree.workers import one_thread
+
+TIE = 0.01  # a replicate that gains no less than this below the real table counts as reaching it
+
+
+def compare(
+    data: Prepared, counts: Sequence[Any], starts: Any, replicates: Any, run: Run
+) -> tuple[list[Model], pd.DataFrame]:
+    """The models, and a row for each. `replicates` of None leaves out the bootstrap test."""
+    if replicates is not None:
+        check_replicates(replicates, data.rows)
+        if data.weight_kind == "sampling":
+            raise InputError(
+                "The bootstrap likelihood ratio test does not hold under sampling weights. "
+                "Leave out the weights or the test."
+            )
+    models = fit_latent_classes(data, counts, starts, run)
+    with one_thread():
+        table = pd.DataFrame([_row(model, data) for model in models])
+    if replicates is not None:
+        tests, cut_short = [(np.nan, 0)] * len(models), None
+        if not any(model.record and model.record.cut_short for model in models):
+            tests, cut_short = run.supervised(
+                data.rows, lambda context: _tests(context, models, starts, replicates)
+            )
+        if cut_short:
+            notify(f"The bootstrap was cut short by {cut_short}. Its table counts the replicates.")
+        table["bootstrap_p"], table["replicates"] = zip(*tests, strict=True)
+    return models, table
+
+
+def _row(model: Model, data: Prepared) -> dict[str, Any]:
+    assert model.record is not None
+    starts = {"starts": model.record.starts, "starts_at_best": model.record.starts_at_best}
+    return {"classes": len(model.latents[0].states), **criteria(model.tree, data.rows), **starts}
+
+
+def _tests(
+    context: Context, models: list[Model], starts: int, replicates: int
+) -> list[tuple[float, int]]:
+    """Each model against the one with a class fewer (McLachlan 1987): p, and its replicates."""
+    fits = {len(m.latents[0].states): (m.tree, m.record.log_likelihood) for m in models if m.record}
+    tests = []
+    for classes in list(fits):
+        gains = np.empty(0)
+        if classes > 1 and not context.workers.stopped:
+            if classes - 1 not in fits:
+                fit = fit_classes(context, classes - 1, starts).fit
+                fits[classes - 1] = fit.tree, fit.log_likelihood
+            gains = null_gains(context, fits[classes - 1][0], replicates)
+            reached = np.sum(gains > fits[classes][1] - fits[classes - 1][1] - TIE)
+        tests.append(((1 + reached) / (1 + len(gains)) if len(gains) else np.nan, len(gains)))
+    return tests
