@@ -41,6 +41,13 @@ class _Damage(Exception):
 
 
 def save_model(model: Model, path: PathLike) -> None:
+    with writing(path) as stream:
+        json.dump(document_of(model), stream, indent=1, ensure_ascii=False, allow_nan=False)
+        stream.write("\n")
+
+
+def document_of(model: Model) -> dict[str, Any]:
+    """What a model file holds, ready to be written as JSON."""
     tree, nodes = model.tree, model.nodes
     entries = []
     for number in [*tree.latents, *range(tree.columns)]:
@@ -75,9 +82,7 @@ def save_model(model: Model, path: PathLike) -> None:
         fit = vars(model.record)
         fit = fit | {key: tuple(item._asdict() for item in fit[key]) for key in _TABLES}
         document["fit"] = {key: value for key, value in fit.items() if value not in (None, ())}
-    with writing(path) as stream:
-        json.dump(document, stream, indent=1, ensure_ascii=False, allow_nan=False)
-        stream.write("\n")
+    return document
 
 
 def load_model(path: PathLike) -> Model:
@@ -96,6 +101,11 @@ def load_model(path: PathLike) -> Model:
         ) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return model_in(document, path)
+
+
+def model_in(document: Any, path: PathLike) -> Model:
+    """The model that parsed JSON holds. Messages name `path` as its source."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a latentree model file. Give one that --out wrote.")
     try:

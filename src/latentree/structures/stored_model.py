@@ -1,0 +1,31 @@
+"""A fitted model as a structure takes it, and as an interview file holds it."""
+
+import json
+from typing import Any
+
+from latentree.errors import InputError
+from latentree.tree.model import Model
+from latentree.tree.storage import document_of, model_in
+
+
+def model_of(given: Any) -> Model:
+    """The model of a fitted estimator, which is told by its attributes to spare an import."""
+    model = getattr(given, "_model", given)
+    if isinstance(model, Model):
+        return model
+    if hasattr(given, "_fitted") and not isinstance(given, type):
+        raise InputError(f"This {type(given).__name__} is not fitted. Call its fit(frame) first.")
+    raise InputError(
+        "Give a fitted model first, such as LatentTree().fit(frame) or latentree.load(path), "
+        f"not a {type(given).__name__}."
+    )
+
+
+def dump_model(model: Model) -> dict[str, Any]:
+    """Plain JSON values, as in a model file."""
+    document: dict[str, Any] = json.loads(json.dumps(document_of(model)))  # tuples become lists
+    return document
+
+
+def restore_model(document: Any) -> Model:
+    return model_in(document, "The interview's model")
