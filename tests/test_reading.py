@@ -1,14 +1,17 @@
+import csv
 import gzip
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentree as lt
-from latentree.tables import delimited, limits
+from latentree.tables import delimited, limits, values
 from latentree.tables.cells import guarded, unguarded
+from latentree.tables.lines import Lines
 
 CLEAN = "name,pet,age,score\nAnn,None,31,1.5\nBob,cat,,2.25\nCy,dog,45,3\n"
 EXPECTED = pd.DataFrame(
@@ -168,12 +171,54 @@ def test_files_past_the_limits(read, monkeypatch):
         read(CLEAN)
 
 
-def test_chunks_join_up(read, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_CELLS", 8)
-    pd.testing.assert_frame_equal(read(CLEAN), EXPECTED)
-
-
 @given(st.text("'=+-@1a.", max_size=4))
 def test_the_guard_against_formulas_is_undone_on_reading(text):
     assert unguarded(guarded(text)) == text
     assert not guarded(text).startswith(("=", "@"))
+
+
+CELLS = st.sampled_from(
+    ["", "a", " b ", "1", '"c,d"', '"e\nf"', '"g\r\n""h"""', '""', '5" tall', ' "i"', "\ufeffé"]
+    + ['"j" k', '"open', "l,m", "n\n", "o\r"]
+)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=6),
+    st.sampled_from(["\n", "\r\n", "\r", ",\n"]),
+    st.sampled_from([1, 12, 1000]),
+    st.sampled_from(["", "1,2", "1,2,3,4\n"]),
+)
+def test_arrow_agrees_with_the_csv_module(rows, end, size, last):
+    def outcome(text, split):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(delimited, "OPENING_ROWS", 2)
+            patch.setattr(delimited, "split_regular", split)
+            patch.setattr(delimited, "BLOCK", size)
+            patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
+            patch.setattr(delimited, "find_header", lambda rows: (0, rows[0]))
+            try:
+                grid = delimited._parse(Lines(io.StringIO(text, newline="")))
+            except lt.InputError as error:
+                return str(error)
+        cells = zip(*(own.texts.take(own.codes).to_pylist() for own in grid.columns), strict=True)
+        return list(cells)
+
+    text = "sep=,\nx,y\n1,2\n" + "".join(",".join(row) + end for row in rows) + last
+    assert outcome(text, delimited.split_regular) == outcome(text, lambda *_: None)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_long_file(read, monkeypatch, end):
+    monkeypatch.setattr(delimited, "BLOCK", 5000)
+    monkeypatch.setattr(values, "LONG_COLUMN", 100)
+    count = np.arange(3000)
+    frame = pd.DataFrame({"n": count, "id": [f"R_{n}" for n in count], "weight": count / 7})
+    frame["said"] = np.array(["no, never", 'a "b"\nc', None])[count % 3]
+    text = frame.to_csv(index=False, lineterminator=end, quoting=csv.QUOTE_NONNUMERIC)
+    found = read(text)
+    assert found.dtypes.astype(str).equals(frame.dtypes.astype(str))
+    pd.testing.assert_frame_equal(found.astype(object), frame.astype(object), check_exact=True)
+    with pytest.raises(lt.InputError, match="line 4002 has 2 cells"):
+        read(text + "1,2")

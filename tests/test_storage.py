@@ -120,3 +120,20 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, fault):
         stream.write("new" * 10_000)
         raise fault
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_column_keeps_its_question_recoding_and_codes(tmp_path):
+    document = minimal()
+    extras = {"question": "Do you?", "recode": {"daily": "yes"}, "aliases": {"3": "daily"}}
+    document["nodes"][1] |= extras
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    model = lt.load(tmp_path / "m.json")
+    frame = pd.DataFrame({"smokes": ["Daily", 3, "yes"]})
+    np.testing.assert_allclose(np.exp(model.score_samples(frame)), 0.42)
+    model.save(tmp_path / "m.json")
+    assert extras.items() <= json.loads((tmp_path / "m.json").read_text())["nodes"][1].items()
+    for key in extras:
+        document["nodes"][1] |= extras | {key: {"a": 1}}
+        (tmp_path / "m.json").write_text(json.dumps(document))
+        with pytest.raises(lt.InputError, match=f"'{key}' of 'smokes' must be"):
+            lt.load(tmp_path / "m.json")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,20 @@ TEXT = pa.large_string()
 Rows = slice | NDArray[Any]
 
 
+class Part(NamedTuple):
+    """Some rows of a column of text, as they were read."""
+
+    codes: NDArray[Any]  # [row]: positions in `texts`, or -1 for an empty cell
+    texts: Any  # an Arrow array
+
+    @classmethod
+    def of(cls, array: Any) -> "Part":
+        """From an Arrow dictionary array."""
+        codes = array.indices.fill_null(-1) if array.null_count else array.indices
+        smallest = np.min_scalar_type(-1 - len(array.dictionary))
+        return cls(codes.to_numpy().astype(smallest), array.dictionary)
+
+
 @dataclass(frozen=True)
 class Cells:
     """A column of text."""
@@ -28,20 +43,18 @@ class Cells:
     texts: Any  # an Arrow array of distinct cells, without outer spaces; the first is empty
 
     @classmethod
-    def of(cls, codes: NDArray[Any], texts: Any) -> "Cells":
-        """`texts` may repeat, and have spaces around them. The code -1 is an empty cell."""
-        texts = pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([""], TEXT), texts.cast(TEXT)]))
+    def of(cls, *parts: Part) -> "Cells":
+        """The parts go one below another. Their texts may repeat, and have outer spaces."""
+        given = (part.texts if part.texts.type == TEXT else part.texts.cast(TEXT) for part in parts)
+        texts = pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([""], TEXT), *given]))
         if pc.any(pc.starts_with(texts, "'")).as_py():
             texts = pa.array(map(unguarded, texts.to_pylist()), TEXT)
         distinct = texts.dictionary_encode()
         places = distinct.indices.to_numpy().astype(np.min_scalar_type(len(distinct.dictionary)))
-        return cls(np.roll(places, -1)[codes], distinct.dictionary)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Any]) -> "Cells":
-        """From Arrow dictionary arrays of text, one below another."""
-        whole = pa.chunked_array(parts, parts[0].type).combine_chunks()
-        return cls.of(whole.indices.fill_null(-1).to_numpy(), whole.dictionary)
+        ends = pairwise(accumulate((len(part.texts) for part in parts), initial=1))
+        lookups = (np.concatenate([places[start:end], places[:1]]) for start, end in ends)
+        codes = [lookup.take(part.codes) for lookup, part in zip(lookups, parts, strict=True)]
+        return cls(np.concatenate([places[:0], *codes]), distinct.dictionary)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -67,7 +80,7 @@ class Cells:
 
 
 # Only text is open to interpretation. Numbers and labelled answers are as their file declares.
-Values = Cells | NDArray[Any] | pd.Categorical
+Values: TypeAlias = "Cells | NDArray[Any] | pd.Categorical[Any]"
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -86,10 +99,6 @@ def answered(column: Values) -> NDArray[np.bool_]:
     return given
 
 
-def encoded(texts: Iterable[str | None]) -> Any:
-    return pa.array(texts, TEXT).dictionary_encode()
-
-
 def written(value: object) -> str:
     """A typed cell as a CSV file would have it."""
     if isinstance(value, float):
@@ -100,7 +109,7 @@ def written(value: object) -> str:
 
 def as_cells(values: Any) -> Cells:
     codes, distinct = pd.factorize(values)
-    return Cells.of(codes, pa.array(map(written, distinct.tolist()), TEXT))
+    return Cells.of(Part(codes, pa.array(map(written, distinct.tolist()), TEXT)))
 
 
 def widened(numbers: NDArray[Any]) -> NDArray[np.float64]:
@@ -144,18 +153,18 @@ def _header_position(records: list[list[str]]) -> int:
     return 0
 
 
-def by_column(rows: Sequence[Sequence[str | None]], width: int) -> list[Any]:
-    """A chunk of rows as an Arrow dictionary array for each column."""
-    return [encoded(cells) for cells in (zip(*rows, strict=True) if rows else [()] * width)]
+def by_column(rows: Sequence[Sequence[str | None]], width: int) -> list[Part]:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return [Part.of(pa.array(cells, TEXT).dictionary_encode()) for cells in columns]
 
 
-def gathered(chunks: Iterable[list[Any]], width: int) -> list[Cells]:
-    parts: list[list[Any]] = [[encoded([])] for _ in range(width)]
+def gathered(chunks: Iterable[list[Part]], width: int) -> list[Cells]:
+    parts: list[list[Part]] = [[] for _ in range(width)]
     rows = 0
     for chunk in chunks:
-        rows += len(chunk[0])
+        rows += len(chunk[0].codes)
         check_size(rows, width)
         for own, part in zip(parts, chunk, strict=True):
             own.append(part)
     parts.reverse()  # each column's chunks are freed as soon as they are joined
-    return [Cells.joined(parts.pop()) for _ in range(width)]
+    return [Cells.of(*parts.pop()) for _ in range(width)]

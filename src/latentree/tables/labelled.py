@@ -17,7 +17,7 @@ from latentree.errors import InputError, listed, notify
 from latentree.files import PathLike
 from latentree.tables.cells import label_of, tidy
 from latentree.tables.formats import Format, damaged, refusing_damage
-from latentree.tables.grid import TEXT, Cells, Grid, Pairs, Values, as_cells, widened, written
+from latentree.tables.grid import TEXT, Cells, Grid, Pairs, Part, Values, as_cells, widened, written
 from latentree.tables.limits import check_size
 from latentree.tables.scales import is_continuous
 
@@ -128,7 +128,7 @@ def _column(
         events["anchors"].append(name)
     labels = {code: text for code, text in labels.items() if code not in anchors}
     texts = ["" if code is None else labels.get(code) or written(code) for code in codes]
-    return Cells.of(which, pa.array(texts, TEXT)), _pairs(labels, anchors)
+    return Cells.of(Part(which, pa.array(texts, TEXT))), _pairs(labels, anchors)
 
 
 def _is_on_scale(code: float, measured: Any) -> bool:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from latentree.errors import listed, notify
 from latentree.files import PathLike
 from latentree.tables.formats import Format, refusing_damage
-from latentree.tables.grid import TEXT, Cells, Grid, Values, as_cells, widened
+from latentree.tables.grid import Cells, Grid, Part, Values, as_cells, widened
 from latentree.tables.limits import check_size, check_unpacked
 from latentree.tables.notes import ALIASES, QUESTIONS
 
@@ -54,8 +54,7 @@ def _holds_answers(kind: Any) -> bool:
 
 def _column(values: Any, declared: Any) -> Values:
     if pa.types.is_dictionary(values.type):
-        whole = values.combine_chunks()
-        cells = Cells.joined([whole.cast(pa.dictionary(pa.int32(), TEXT))])
+        cells = Cells.of(*map(Part.of, values.chunks))
         if not pa.types.is_dictionary(declared):
             return cells
         answers = pd.Index(cells.texts[1:].to_pylist())

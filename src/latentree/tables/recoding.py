@@ -79,6 +79,7 @@ class Recoder:
         changes = {label: rule[fold(label)][1] for label in column.labels if fold(label) in rule}
         changes = dict(rule.values()) | changes
         ranks = _ranks(answers, changes, column.in_order)
+        self._renamed |= dict.fromkeys(names[new] for new in ranks if new in names)
         return Recoding(
             {old: names.get(new, new) for old, new in changes.items()},
             {names.get(new, new): rank for new, rank in ranks.items()},
@@ -134,7 +135,6 @@ class Recoder:
             if taken and not (column.is_measurement and key not in absent and _is_number(new)):
                 members = sorted((old for old, own in rule.values() if own == new), key=natural_key)
                 names[new] = f"{new} (was {', '.join(old or 'blank' for old in members)})"
-        self._renamed |= dict.fromkeys(names.values())
         return names
 
     def report(self) -> None:

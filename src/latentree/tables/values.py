@@ -36,9 +36,9 @@ def typed_columns(
 ) -> dict[str, Any]:
     marks = frozenset() if keep_na else MISSING_MARKS
     values = {
-        name: numbers
+        name: plain
         for name, cells in columns.items()
-        if (numbers := _plain_numbers(cells, name in pointed)) is not None
+        if (plain := _plain_values(cells, name in pointed)) is not None
     }
     distinct = {
         name: list(map(_unspaced, cells.texts.to_pylist()))
@@ -70,12 +70,17 @@ def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
     return numbers.astype(np.int64) if whole else np.require(numbers, requirements="W")
 
 
-def _plain_numbers(cells: Cells, pointed: bool) -> NDArray[Any] | None:
-    """A shortcut for weights, measurements and serial numbers that leave no doubt."""
-    texts, form = cells.texts[1:], _PLAIN if pointed else _WHOLE
-    if len(texts) < MANY_TEXTS or not pc.all(pc.match_substring_regex(texts, f"^{form}$")).as_py():
+def _plain_values(cells: Cells, pointed: bool) -> NDArray[Any] | None:
+    """A shortcut for weights, measurements and identifiers that leave no doubt."""
+    texts = cells.texts[1:]
+    if len(texts) < MANY_TEXTS:
         return None
-    return np.concatenate([[np.nan], texts.cast(pa.float64()).to_numpy()])
+    if pc.all(pc.match_substring_regex(texts, f"^{_PLAIN if pointed else _WHOLE}$")).as_py():
+        return np.concatenate([[np.nan], texts.cast(pa.float64()).to_numpy()])
+    marked = pc.any(pc.is_in(texts, pa.array(MISSING_MARKS, texts.type))).as_py()
+    if marked or not pc.all(pc.match_substring_regex(texts, r"[A-DF-Za-df-z_]")).as_py():
+        return None
+    return np.concatenate([[np.nan], texts.to_numpy(zero_copy_only=False)])  # none is a number
 
 
 def _has_two_spellings(values: NDArray[Any]) -> bool:
