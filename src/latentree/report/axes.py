@@ -67,23 +67,20 @@ def short(name: object) -> str:
     return look.clipped(str(name), 1, LONGEST_LABEL)
 
 
-def inches(names: Sequence[object]) -> float:
+def inches(labels: Sequence[str]) -> float:
     """The room that the widest of some labels takes."""
-    return max(look.width_of(short(name), 11) for name in names) / 72
+    return max(look.width_of(label, 11) for label in labels) / 72
 
 
-def name_ticks(
-    axis: Axis, names: Sequence[object], places: Sequence[float] = (), **style: Any
-) -> None:
-    labels = [short(name) for name in names]
-    axis.set_ticks(list(places) or range(len(names)), labels, **literal(), **style)
+def name_ticks(axis: Axis, labels: Sequence[str], **style: Any) -> None:
+    axis.set_ticks(range(len(labels)), labels, **literal(), **style)
     axis.set_tick_params(length=0)
 
 
-def name_rows(ax: Axes, names: Sequence[object]) -> None:
+def name_rows(ax: Axes, labels: Sequence[str]) -> None:
     """Label rows 0, 1, 2 and so on, from the top down."""
-    name_ticks(ax.yaxis, names)
-    ax.set_ylim(len(names) - 0.5, -0.5)
+    name_ticks(ax.yaxis, labels)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
 
 
 def title(ax: Axes, row: Row, text: str) -> None:

@@ -39,10 +39,6 @@ def grid(rows: list[Row], down: str, across: str, value: str) -> Grid:
     return Grid(list(map(str, lines)), list(map(str, fields)), values)
 
 
-def outcome_name(row: Row) -> str:
+def outcome_name(row: Row) -> tuple[str, ...]:
     """An outcome that is a number has no answer."""
-    return (
-        str(row.outcome)
-        if pd.isna(row.answer) or row.answer == ""
-        else f"{row.outcome}: {row.answer}"
-    )
+    return (row.outcome,) if pd.isna(row.answer) or row.answer == "" else (row.outcome, row.answer)

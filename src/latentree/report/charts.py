@@ -99,13 +99,14 @@ def information_curve(rows: Sequence[Row]) -> Picture:
     return picture
 
 
-def bic_curve(fits: Sequence[Row], tree_bic: float | None) -> Picture:
+def bic_curve(fits: Sequence[Row], tree_bic: float | None, width: float) -> Picture:
     """BIC against the number of classes, with the tree's as a level line."""
-    picture = Picture("BIC by number of classes", 420, 200)
+    picture = Picture("BIC by number of classes", width, 200)
     values = [fit.bic for fit in fits] + ([] if tree_bic is None else [tree_bic])
     marks = ticks(min(values), max(values))
     texts = [f"{mark:,.10g}" for mark in marks]
-    left, right, top, bottom = max(width_of(text, 11) for text in texts) + 10, 372.0, 24.0, 162.0
+    left, top, bottom = max(width_of(text, 11) for text in texts) + 10, 24.0, 162.0
+    right = width - (4 if tree_bic is None else 40)
 
     def height(value: float) -> float:
         return bottom - (bottom - top) * (value - marks[0]) / (marks[-1] - marks[0])
@@ -165,7 +166,7 @@ def intervals(rows: Sequence[Row], estimate: str) -> list[Picture]:
         picture = Picture("The estimate and its 95% interval", 150, 16)
         if ratios:
             x = 5 - scale * low
-            picture.lines.append(Line(((x, 0), (x, 16)), look.MUTED))
+            picture.lines.append(Line(((x, 0), (x, 16)), look.MUTED, 0.7))
         if math.isfinite(start + end):
             picture.lines.append(Line(((start, 8), (end, 8)), look.BLUE, 2))
         if math.isfinite(middle):

@@ -30,7 +30,7 @@ class Spacing(NamedTuple):
     latent_room: float
 
 
-ROOMY, TIGHT = Spacing(22, 16, 84, 13, 250, 190), Spacing(16, 7, 56, 12, 170, 110)
+ROOMY, TIGHT = Spacing(22, 16, 84, 13, 330, 190), Spacing(16, 7, 56, 12, 170, 110)
 
 
 def tree_picture(

@@ -27,8 +27,9 @@ def shade(ramp: tuple[str, ...], place: float) -> str:
 
 
 def answer_colours(count: int) -> list[str]:
-    last = 0.8 if count == 2 else 1.0
-    return [shade(ANSWER_RAMP, place) for place in np.linspace(0, last, count).tolist()]
+    if count == 2:  # as a rule "no" and "yes", where the first should not catch the eye
+        return ["#dde5ec", ANSWER_RAMP[3]]
+    return [shade(ANSWER_RAMP, place) for place in np.linspace(0, 1, count).tolist()]
 
 
 def ink_on(colour: str) -> str:
@@ -72,7 +73,7 @@ def _ems(character: str) -> float:
     if character.isascii():
         return 0.76 if character.isupper() else 0.58
     if unicodedata.category(character) in ("Mn", "Cf"):
-        return 0.0
+        return 0.4 if "\u0900" <= character < "\u2000" else 0.0  # Indic marks can take room
     if unicodedata.east_asian_width(character) in "WF":
         return 1.25 if unicodedata.category(character) == "So" else 1.05  # emoji are wider
     return 0.9 if character.isupper() or character > "\u052f" else 0.7

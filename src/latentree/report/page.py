@@ -17,7 +17,7 @@ from latentree.analysis.summary import row_count
 from latentree.errors import collecting, counted
 from latentree.files import PathLike, check_writable, writing
 from latentree.report import charts, look
-from latentree.report.blocks import grouped, rows_of
+from latentree.report.blocks import Row, grouped, rows_of
 from latentree.report.drawing import svg, templates
 from latentree.report.edges import edge_support
 from latentree.report.layout import tree_picture
@@ -127,12 +127,10 @@ def _number(value: float, places: int = 2) -> str:
     return text.replace("inf", "∞").replace("-", "\N{MINUS SIGN}")
 
 
-def _figure(value: float) -> str:
-    """A number of unknown scale, with at least three significant digits."""
-    if pd.isna(value) or not 0 < abs(value) < math.inf:
-        return _number(value)
-    places = max(0, 2 - math.floor(math.log10(abs(value))))
-    return _number(value, places) if places <= 6 else f"{value:.2e}"
+def _places(rows: Sequence[Row]) -> int:
+    """Decimal places for estimates of unknown scale: 3, or enough to show their errors."""
+    least = min((row.se for row in rows if 0 < row.se < math.inf), default=1)
+    return min(8, max(3 if least < 10 else 1, -math.floor(math.log10(least))))
 
 
 def _p_value(value: float) -> str:
@@ -145,12 +143,12 @@ _TOOLS: dict[str, Any] = {
     "bits": look.bits,
     "charts": charts,
     "counted": counted,
-    "figure": _figure,
     "grouped": grouped,
     "known": pd.notna,
     "number": _number,
     "p_value": _p_value,
     "percent": look.percent,
+    "places": _places,
     "row_count": row_count,
     "svg": svg,
     "zip": zip,

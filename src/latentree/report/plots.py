@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import FancyBboxPatch, PathPatch
@@ -23,7 +24,7 @@ from latentree.report.axes import (
     short,
     title,
 )
-from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name
+from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
 from latentree.report.layout import tree_picture
 from latentree.tree.model import Model
 
@@ -67,19 +68,22 @@ def plot_tree(model: Model, ax: Axes | None = None, support: pd.DataFrame | None
             ax.add_artist(FancyBboxPatch((x, y), width, height, rounded, **style))
     for line in picture.lines:
         codes = [Path.MOVETO] + [Path.CURVE4 if line.curved else Path.LINETO] * len(line.points[1:])
-        style = {"ec": line.colour, "lw": line.width * points, "ls": "--" if line.dashed else "-"}
+        dashes = (0, (4 / line.width, 3 / line.width)) if line.dashed else "-"
+        style = {"ec": line.colour, "lw": line.width * points, "ls": dashes}
         ax.add_artist(PathPatch(Path(line.points, codes), fill=False, zorder=2, **style))
     for x, y, text, size, colour, anchor, bold, _ in picture.labels:
         label = ax.text(x, y + 0.32 * size, text, color=colour, ha=ALIGNMENTS[anchor], **literal())
         # matplotlib's own font is wider than the one that the layout allows for.
-        label.set(size=0.86 * size * points, weight="bold" if bold else "normal", zorder=4)
+        label.set(size=0.86 * size * points, zorder=4)
+        if bold and text.isascii():  # the fallback fonts may have no bold
+            label.set(weight="bold", family=rcParams["font.family"])
     return ax
 
 
 def plot_sizes(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each state's share of the rows, with its 95% interval."""
     rows = checked(frame, "state size se")
-    states = [row.state for row in rows]
+    states = [short(row.state) for row in rows]
     ax = new_axes(ax, 4.5 + inches(states), 1.1 + 0.35 * len(rows))
     sizes, margins = frame["size"].to_numpy(float), 1.96 * frame["se"].to_numpy(float)
     ax.barh(range(len(rows)), sizes, 0.65, color=look.PALE)
@@ -93,33 +97,20 @@ def plot_sizes(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_profiles(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each answer's probability in each state, with its 95% interval."""
-    rows = checked(frame, "column answer state probability se")
-    states = list(grouped(rows, "state"))
-    names = list(dict.fromkeys((row.column, row.answer) for row in rows))
-    labels = [f"{short(column)}: {short(answer)}" for column, answer in names]
-    width = 5.5 + max(look.width_of(label, 11) for label in labels) / 72 + inches(states)
-    ax = new_axes(ax, width, 1.1 + 0.24 * max(len(names), len(states) + 1))
-    handles = []
-    for number, state in enumerate(states):
-        colour, shift = STATE_COLOURS[number % 7], 0.4 * ((number + 0.5) / len(states) - 0.5)
-        own = [row for row in rows if row.state == state]
-        place = {name: line + shift for line, name in enumerate(names)}
-        points = []
-        for column in grouped(own, "column").values():  # the line breaks between columns
-            points += [(r.probability, place[r.column, r.answer], 1.96 * r.se) for r in column]
-            points.append((np.nan,) * 3)
-        x, y, margin = np.array(points, float).T
-        ax.hlines(y, (x - margin).clip(0), (x + margin).clip(0, 1), colour, lw=0.8, alpha=0.6)
-        handles += ax.plot(x, y, marker=STATE_MARKERS[number % 6], color=colour, lw=0.8, ms=4.5)
-    for line in range(1, len(names)):
-        if names[line][0] != names[line - 1][0]:
-            ax.axhline(line - 0.5, color=look.RULE, lw=0.8)
-    ax.set_yticks(range(len(names)), labels, **literal())
-    ax.set(
-        xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5), xlabel="Probability, with 95% interval"
-    )
-    legend(ax, handles, states, "State")
+    """Each answer's probability in each state, with its 95% interval.
+
+    Of two answers only the second is drawn. If all columns have two, a state's dots are joined.
+    """
+    checked(frame, "column answer state probability se")
+    share, margin = frame["probability"], 1.96 * frame["se"]
+    spans = frame.assign(low=(share - margin).clip(0, 1), high=(share + margin).clip(0, 1))
+    columns, rows = grouped(rows_of(spans), "column"), []
+    for own in columns.values():
+        answers = list(grouped(own, "answer").values())
+        rows += answers[1] if len(answers) == 2 else own
+    joined = len(rows) == len(columns) * len(grouped(rows, "state"))
+    ax = _intervals(rows, lambda row: (row.column, row.answer), "probability", ax, joined=joined)
+    ax.set(xlim=(-0.02, 1.02), xlabel="Probability, with 95% interval")
     title(ax, rows[0], "answers in each state")
     return ax
 
@@ -127,7 +118,7 @@ def plot_profiles(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def plot_information(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """What each column tells of a latent, alone and together with the stronger ones."""
     rows = checked(frame, "column pairwise cumulative")
-    columns = [row.column for row in rows]
+    columns = [short(row.column) for row in rows]
     ax = new_axes(ax, 6 + inches(columns), 1.3 + 0.28 * len(rows))
     bars = ax.barh(range(len(rows)), frame["pairwise"], 0.65, color=look.PALE)
     (curve,) = ax.plot(frame["cumulative"], range(len(rows)), "o-", color=look.NAVY, ms=4)
@@ -156,6 +147,7 @@ def plot_links(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def _heat(table: Grid, down: str, across: str, ax: Axes | None) -> Axes:
+    table = Grid(list(map(short, table.rows)), list(map(short, table.columns)), table.values)
     slanted = inches(table.columns) > 0.5
     width = max(1 + inches(table.rows) + 0.55 * len(table.columns), 3.6, 1 + inches([across]))
     height = 1.2 + 0.42 * len(table.rows) + slanted * 0.6 * inches(table.columns)
@@ -167,7 +159,7 @@ def _heat(table: Grid, down: str, across: str, ax: Axes | None) -> Axes:
             ax.text(x, y, f"{value:.2f}", color=ink, ha="center", va="center", size="small")
     name_rows(ax, table.rows)
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    name_ticks(ax.xaxis, table.columns, (), **slant)
+    name_ticks(ax.xaxis, table.columns, **slant)
     ax.set_xlabel(across, **literal())
     ax.set_ylabel(down, **literal())
     ax.spines[:].set_visible(False)
@@ -176,17 +168,13 @@ def _heat(table: Grid, down: str, across: str, ax: Axes | None) -> Axes:
 
 def plot_residuals(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The largest bivariate residuals."""
-    checked(frame, "first second residual")
+    checked(frame.head(1), "first second residual")
     largest = frame.nlargest(MOST_RESIDUALS, "residual")
-    pairs = [
-        f"{short(a)} & {short(b)}" for a, b in zip(largest["first"], largest["second"], strict=True)
-    ]
-    ax = new_axes(
-        ax, 4.5 + max(look.width_of(pair, 11) for pair in pairs) / 72, 1.1 + 0.28 * len(pairs)
-    )
+    pairs = [f"{short(row.first)} & {short(row.second)}" for row in rows_of(largest)]
+    ax = new_axes(ax, 4.5 + inches(pairs), 1.1 + 0.28 * len(pairs))
     ax.barh(range(len(pairs)), largest["residual"], 0.65, color=look.BLUE)
-    ax.set_yticks(range(len(pairs)), pairs, **literal())
-    ax.set(ylim=(len(pairs) - 0.5, -0.5), xlabel="χ² / df")
+    name_rows(ax, pairs)
+    ax.set_xlabel("χ² / df")
     ax.set_title("Largest bivariate residuals", loc="left")
     return ax
 
@@ -218,7 +206,7 @@ def plot_covariates(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each term's odds ratio against the first state, with its 95% interval."""
     rows = checked(frame, "term state odds_ratio low high")
     rows = [row for row in rows if row.term != "(intercept)"] or rows  # it is no odds ratio
-    ax = _intervals(rows, lambda row: str(row.term), "odds_ratio", ax)
+    ax = _intervals(rows, lambda row: (row.term,), "odds_ratio", ax)
     ax.axvline(1, color=look.MUTED, lw=0.8)
     ends = np.nan_to_num([(r.low, r.odds_ratio, r.high) for r in rows], nan=1).clip(0.001, 1000)
     low, high = min(ends.min(), 0.9) / 1.1, max(ends.max(), 1.1) * 1.1
@@ -227,30 +215,41 @@ def plot_covariates(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
         xscale="log",
         xlabel="Odds ratio against the first state, with 95% interval",
     )
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
+    marks = LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,))
+    ax.xaxis.set_major_locator(marks if high / low > 4 else MaxNLocator(6))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
     title(ax, rows[0], "covariates")
     return ax
 
 
-def _intervals(rows: list[Row], name: Callable[[Row], str], estimate: str, ax: Axes | None) -> Axes:
+def _intervals(
+    rows: list[Row],
+    name: Callable[[Row], tuple[str, ...]],
+    estimate: str,
+    ax: Axes | None,
+    joined: bool = False,
+) -> Axes:
     """A line of the plot for each name, and within it a dot with whiskers for each state."""
-    names, states = list(dict.fromkeys(map(name, rows))), grouped(rows, "state")
-    height = 1.3 + max(len(names) * (0.2 + 0.12 * len(states)), 0.24 * len(states))
-    ax = new_axes(ax, 5.5 + inches(names) + inches(list(states)), height)
-    handles = []
-    for number, own in enumerate(states.values()):
-        y = [names.index(name(row)) + 0.7 * ((number + 0.5) / len(states) - 0.5) for row in own]
+    lines = {key: line for line, key in enumerate(dict.fromkeys(map(name, rows)))}
+    names, states = list(lines), grouped(rows, "state")
+    labels = [": ".join(map(short, parts)) for parts in names]
+    height = max(len(names) * (0.18 + 0.06 * len(states)), 0.24 * len(states))
+    ax = new_axes(ax, 5.5 + inches(labels) + inches(list(map(short, states))), 1.3 + height)
+    ratios, handles = estimate == "odds_ratio", []
+    for place, own in enumerate(states.values()):
+        y = [lines[name(row)] + 0.7 * ((place + 0.5) / len(states) - 0.5) for row in own]
         spans = np.array([(row.low, getattr(row, estimate), row.high) for row in own], float)
-        low, middle, high = spans.clip(
-            *((1e-6, 1e6) if estimate == "odds_ratio" else (None, np.inf))
-        ).T
-        colour = STATE_COLOURS[number % 7]
-        ax.hlines(y, low, high, colour)
-        handles += ax.plot(middle, y, STATE_MARKERS[number % 6], color=colour, ms=5)
+        low, middle, high = (spans.clip(1e-6, 1e6) if ratios else spans).T
+        number = place + ratios  # ratios have no first state, and the others keep their marks
+        colour, marker = STATE_COLOURS[number % 7], STATE_MARKERS[number % 6]
+        ax.hlines(y, low, high, colour, lw=1.2)
+        handles += ax.plot(middle, y, marker=marker, color=colour, ms=4.5, lw=0.7 * joined)
     for line in range(1, len(names)):
-        ax.axhline(line - 0.5, color=look.RULE, lw=0.8)
-    name_rows(ax, names)
+        if line % 2:
+            ax.axhspan(line - 0.5, line + 0.5, color=look.RULE, alpha=0.25, lw=0, zorder=0)
+        if names[line][0] != names[line - 1][0]:
+            ax.axhline(line - 0.5, color=look.RULE, lw=0.8, zorder=0)
+    name_rows(ax, labels)
     legend(ax, handles, list(states), "State")
     return ax

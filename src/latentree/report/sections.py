@@ -53,7 +53,7 @@ class Section(NamedTuple):
     assigned: list[float]  # the share of rows assigned to each state
     links: list[Link]
     covariates: list[Row]
-    outcomes: dict[str, list[Row]]
+    outcomes: dict[tuple[str, ...], list[Row]]
 
 
 def sections(
@@ -82,7 +82,7 @@ def sections(
             for column, rows in grouped(profiles[name], "column").items()
         ]
         columns = strongest_first(tree, node)
-        by_outcome: dict[str, list[Row]] = {}
+        by_outcome: dict[tuple[str, ...], list[Row]] = {}
         for row in estimates[name]:
             by_outcome.setdefault(outcome_name(row), []).append(row)
         yield Section(
