@@ -6,8 +6,8 @@ from sklearn.datasets import load_digits, make_blobs, make_moons
 
 import latentree as lt
 from latentree.structures import gaussian_process
-from latentree.structures.gaussian_process import LOGISTIC_SPREAD, posterior
-from latentree.structures.kernel_space import FOCUS_LINEAR, FOCUS_RBF, OFFSET, Kernel, Space
+from latentree.structures.gaussian_process import LOGISTIC_SPREAD, Design, posterior
+from latentree.structures.kernel_space import FOCUS_LINEAR, FOCUS_SHARP, OFFSET, Kernel, Space
 from latentree.structures.kernel_tuning import untuned
 from latentree.tables.features import Features
 
@@ -52,7 +52,7 @@ def test_lemma_2_equals_the_posterior_over_weights(curved, rank, monkeypatch):
     kernel, points, features = small_case(curved)
     rows, signs = [0, 1, 2, 3, 4, 5, 5, 5], np.array([1, -1, -1, 1, 1, 1, -1, 1.0])
     targets, counts = np.r_[signs[:5], 1 / 3][:, None], np.array([1, 1, 1, 1, 1, 3.0])
-    process = posterior(kernel, points[:6], targets, counts, "squared", 1.7)
+    process = posterior(Design(kernel, points[:6]), targets, counts, "squared", 1.7)
     means, variances, explained = process.moments(points)
     wanted, covariance = over_weights(features, rows, signs, 1.7)
     assert means[:, 0] == pytest.approx(wanted, abs=1e-6)
@@ -60,14 +60,14 @@ def test_lemma_2_equals_the_posterior_over_weights(curved, rank, monkeypatch):
     assert kernel(points, points) - explained @ explained.T == pytest.approx(covariance, abs=1e-6)
     wanted, covariance = over_weights(features, rows[1:], signs[1:], 1.7)
     held_out = wanted[0] / np.sqrt(covariance[0, 0] + 1 / 3.4)
-    assert process.held_out[0, 0] == pytest.approx(held_out, abs=1e-6)
+    assert process.held_out()[0, 0] == pytest.approx(held_out, abs=1e-6)
 
 
 @pytest.mark.parametrize("curved", [False, True])
 def test_the_kernel_is_the_weighted_sum_of_the_terms_that_are_tuned(curved):
     plain, points, _ = small_case(curved, columns=3)
     weights = np.where(plain.weights > 0, np.linspace(0.1, 0.7, 7), 0)
-    weights[[FOCUS_LINEAR, FOCUS_RBF]] = 0.3, 0.2 * curved
+    weights[[FOCUS_LINEAR, FOCUS_SHARP]] = 0.3, 0.2 * curved
     kernel = Kernel(plain.space, weights, np.array([0, 2]))
     wanted = OFFSET + sum(weights[n] * term for n, term in kernel.terms(points, points).items())
     assert kernel(points, points) == pytest.approx(wanted)
@@ -77,7 +77,7 @@ def test_the_kernel_is_the_weighted_sum_of_the_terms_that_are_tuned(curved):
 def test_logistic_loss_is_close_to_the_posterior_on_a_grid():
     kernel, points, features = small_case(curved=False, columns=1)
     signs, beta = np.array([1, -1, 1, 1, -1, -1, 1, -1, 1, 1, -1, 1.0]), 2.0
-    process = posterior(kernel, points, signs[:, None], np.ones(12), "logistic", beta)
+    process = posterior(Design(kernel, points), signs[:, None], np.ones(12), "logistic", beta)
     grid = np.mgrid[-0.6:0.6:401j, -0.6:0.6:401j].reshape(2, -1).T
     values = grid @ features.T
     logs = beta * np.log(expit(LOGISTIC_SPREAD * values * signs)).sum(1) - (grid**2).sum(1) / 2

@@ -15,9 +15,11 @@ from latentree.structures.gaussian_structure import (
     GaussianResult,
     GaussianStructure,
     Name,
+    beside,
     check_count,
     checked_name,
     checked_names,
+    frozen,
     likeliest,
 )
 from latentree.structures.kernel_space import Space
@@ -27,11 +29,14 @@ MOST_CLASSES = 1_000
 
 
 class ClassificationResult(GaussianResult):
-    """`classes` lists those given at the start, then those met since."""
-
     def __init__(self, space: Space, belief: Belief, classes: list[Name]) -> None:
         super().__init__(space, belief)
-        self.classes = classes
+        self._classes = classes
+
+    @property
+    def classes(self) -> list[Name]:
+        """Those given at the start, then those met since."""
+        return list(self._classes)
 
     def _named(self, options: Ints) -> NDArray[Any]:
         kinds = {type(name) for name in self.classes}
@@ -46,12 +51,12 @@ class ClassificationResult(GaussianResult):
     @cached_property
     def labels(self) -> NDArray[Any]:
         """Each item's class, or None while no class is known."""
-        return self._named(self._decided[0][:, 0])
+        return frozen(self._named(self._decided[0][:, 0]))
 
     @cached_property
     def confidence(self) -> Floats:
         """The probability that each item's class is right."""
-        return self._decided[1][:, 0] * bool(self.classes)
+        return frozen(self._decided[1][:, 0] * bool(self.classes))
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         rows = np.array([row for (row,) in atoms], np.int64)
@@ -72,7 +77,8 @@ class ClassificationResult(GaussianResult):
             return pd.DataFrame({"class": self.labels, "confidence": self.confidence})
         chances = self._chances(new_rows)[:, 0]
         confidence = chances.max(axis=1) * bool(self.classes)
-        return pd.DataFrame({"class": self._named(likeliest(chances)), "confidence": confidence})
+        labels = self._named(likeliest(chances))
+        return beside(new_rows, {"class": labels, "confidence": confidence})
 
 
 class Classification(GaussianStructure):

@@ -120,12 +120,23 @@ class Belief:
     options: int
     groups: Sequence[Group]
     calibration: Calibration
+    shifts: Floats  # [label]: added to its scores, where there are two options
 
     def chances(self, points: Points) -> Floats:
         """[row, label, option], from the features alone."""
+        return self._tempered(self._calibrated(points))
+
+    def _tempered(self, chances: Floats) -> Floats:
+        """However well n answers fit, they cannot rule out an exception in every few n rows."""
+        lapses = np.array([[0.5 / (len(told.rows) + 1)] for told in self.told])
+        tempered: Floats = chances * (1 - lapses) + lapses / self.options
+        return tempered
+
+    def _calibrated(self, points: Points) -> Floats:
         chances = np.empty((len(points), len(self.told), self.options))
         for group in self.groups:
             scores = group.process.scores(*group.process.moments(points)[:2])
+            scores += self.shifts[group.labels]
             chances[:, group.labels] = self.calibration.chances(group.by_option(scores))
         return chances
 
@@ -134,11 +145,12 @@ class Belief:
 
         No row may come twice.
         """
-        chances, error = self.chances(points), self.calibration.error_rate
+        calibrated, error = self._calibrated(points), self.calibration.error_rate
+        chances = self._tempered(calibrated)
         for label, told in enumerate(self.told):
             _, row, at = np.intersect1d(rows, told.rows, assume_unique=True, return_indices=True)
             given, verdicts = told.options[at], self.verdicts[label][at]
-            doubted = self.calibration.overrules(chances[row, label], given)
+            doubted = self.calibration.overrules(calibrated[row, label], given)
             stands = (verdicts == STANDS) | ((verdicts == UNTRIED) & ~doubted)
             row, given = row[stands], given[stands]
             own = chances[row, label, given]

@@ -1,7 +1,7 @@
 """Keep a committee's kernels in step with its answers, and work out the belief that it stands for.
 
-A committee holds `answers` [answer, (row, label, option)], the number of `options`, how many
-answers it was `tuned` on, and for each label its kernel's `weights`, `focus` and `noise`.
+A committee holds `answers` [answer, (row, label, option)], the numbers of `options` and of
+`tells`, how many answers it was `tuned` on, and each label's kernel: `weights`, `focus`, `noise`.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ from latentree.structures.gaussian_belief import (
     Group,
     Told,
 )
-from latentree.structures.gaussian_process import posterior
+from latentree.structures.gaussian_process import Design, posterior
 from latentree.structures.kernel_space import Kernel, Space
 from latentree.structures.kernel_tuning import MOST_IN_FOCUS, Sample, focused, tune, untuned
 
@@ -61,7 +61,8 @@ def _sample(space: Space, told: list[Told], options: int) -> Sample:
 def retuned(
     space: Space, before: Arrays | None, answers: NDArray[np.int32], labels: int, options: int
 ) -> Arrays:
-    told_now = {"answers": answers, "options": np.array([options])}
+    tells = before["tells"] + 1 if before else np.array([0])
+    told_now = {"answers": answers, "options": np.array([options]), "tells": tells}
     if before and len(before["noise"]) == labels and len(answers) < GROWTH * before["tuned"][0]:
         return before | told_now
     told = _by_label(answers, labels)
@@ -88,7 +89,7 @@ def _judged(
 ) -> tuple[Calibration, list[Ints]]:
     """Compare each fitted answer with what the other rows make of its row."""
     scores = {
-        label: group.by_option(group.process.held_out)[:, position]
+        label: group.by_option(group.process.held_out())[:, position]
         for group in groups
         for position, label in enumerate(group.labels)
     }
@@ -117,14 +118,19 @@ def believe(space: Space, committee: Arrays, loss: str, beta: float | None) -> B
         for label, name in enumerate(names)
     }
 
+    designs: dict[tuple[bytes, bytes], Design] = {}
+
     def fitted(labels: list[int], dropped: NDArray[np.bool_] | None = None) -> Group:
         first, noise = told[labels[0]], committee["noise"][labels[0]]
         at = first.sample(FITTED_ROWS)
-        at = at if dropped is None else at[~dropped[at]]
+        key = names[labels[0]], first.rows.tobytes() + at.tobytes()
+        if key not in designs:
+            designs[key] = Design(kernels[key[0]], space.items(first.rows[at]))
+        kept = np.ones(len(at), bool) if dropped is None else ~dropped[at]
         targets = _targets([told[label] for label in labels], at, options)
         strength = max(beta or float(BETA_TIMES_NOISE[loss] / noise), LEAST_BETA)
-        kernel, points = kernels[names[labels[0]]], space.items(first.rows[at])
-        return Group(labels, posterior(kernel, points, targets, first.counts[at], loss, strength))
+        counts = first.counts[at] * kept
+        return Group(labels, posterior(designs[key], targets, counts, loss, strength))
 
     groups = [fitted(labels) for labels in _alike(told, names)]
     calibration, verdicts = _judged(told, groups, options, beta)
@@ -138,4 +144,4 @@ def believe(space: Space, committee: Arrays, loss: str, beta: float | None) -> B
         ]
         # A wrong answer can overrule a right one beside it. With both left out, the rest decide.
         verdicts = [np.where(own == OVERRULED, UNTRIED, own) for own in verdicts]
-    return Belief(told, verdicts, options, groups, calibration)
+    return Belief(told, verdicts, options, groups, calibration, np.zeros(len(told)))

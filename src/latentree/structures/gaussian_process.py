@@ -1,6 +1,8 @@
 """The posterior over functions with a Gaussian prior, for outputs answered on the same rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -11,6 +13,7 @@ from latentree.structures.kernel_space import Kernel, Points
 from latentree.structures.neighbours import landmarks
 
 RANK = 640  # past this many answered rows, functions are sums of kernels at this many of them
+BLOCK = 128  # rows whose kernel is worked out together, so that it stays in the cache
 LOGISTIC_SPREAD = 10.0  # the prior's s under logistic loss; it is 1 under squared loss
 
 
@@ -26,7 +29,8 @@ class Process:
     weights: Floats  # [basis row, output]
     factor: Floats  # [basis row, rank]
     noise: float  # the variance of one answer
-    held_out: Floats  # [answered row, output]: the standard score that the other rows give it
+    # [fitted row, output]: the standard score that the other rows give it. It is slow, so on call.
+    held_out: Callable[[], Floats]
 
     def means(self, points: Points) -> Floats:
         return self.kernel(points, self.basis) @ self.weights
@@ -62,32 +66,71 @@ def _inverse_root(matrix: Floats) -> Floats:
     return root
 
 
-def posterior(
-    kernel: Kernel, points: Points, targets: Floats, counts: Floats, loss: str, beta: float
-) -> Process:
-    """`targets` are the means of `counts` answers of -1 or 1 for each row."""
-    if len(points) > RANK or (loss == "logistic" and len(points)):
-        return _in_weight_space(kernel, points, targets, counts, loss, beta)
+def _times_upper(matrix: Floats, upper: Floats) -> Floats:
+    """matrix @ upper, in half the time."""
+    product: Floats = linalg.blas.dtrmm(1.0, upper.T, matrix.T, lower=True).T
+    return product
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The work on some answered rows that is the same whichever of their answers are fitted."""
+
+    kernel: Kernel
+    points: Points
+
+    @cached_property
+    def basis(self) -> Points:
+        return self.points[landmarks(len(self.points), RANK)]
+
+    @cached_property
+    def within(self) -> Floats:
+        return self.kernel(self.basis, self.basis)
+
+    @cached_property
+    def whiten(self) -> Floats:
+        return _inverse_root(self.within + 1e-9 * self.within.max() * np.eye(len(self.basis)))
+
+    @cached_property
+    def features(self) -> Floats:
+        """[row, rank], whose weights have a standard normal prior."""
+        blocks = (self.points[start : start + BLOCK] for start in range(0, len(self.points), BLOCK))
+        across = np.vstack([self.kernel(block, self.basis) for block in blocks])
+        return _times_upper(across, self.whiten)
+
+    @cached_property
+    def missed(self) -> Floats:
+        """Each row's prior variance that the basis cannot express."""
+        expressed = np.einsum("ij,ij->i", self.features, self.features)
+        missed: Floats = np.maximum(self.kernel.diagonal(self.points) - expressed, 0)
+        return missed
+
+
+def posterior(design: Design, targets: Floats, counts: Floats, loss: str, beta: float) -> Process:
+    """`targets` are the means of `counts` answers of -1 or 1 for each row. A count may be 0."""
+    if len(counts) > RANK or (loss == "logistic" and counts.any()):
+        return _in_weight_space(design, targets, counts, loss, beta)
     # Lemma 2, where S = factor @ factor.T.
-    noise = 1 / (2 * beta)
-    factor = _inverse_root(kernel(points, points) + np.diag(noise / counts))
-    weights = factor @ (factor.T @ targets)
-    precisions = np.square(factor).sum(axis=1, keepdims=True)
-    held_out = (targets - weights / precisions) * np.sqrt(precisions)
-    return Process(kernel, points, weights, factor, noise, held_out)
+    noise, kept = 1 / (2 * beta), counts > 0
+    within = design.within if kept.all() else design.within[kept][:, kept]
+    factor = _inverse_root(within + np.diag(noise / counts[kept]))
+    weights = factor @ (factor.T @ targets[kept])
+
+    def held_out() -> Floats:
+        precisions = np.square(factor).sum(axis=1, keepdims=True)
+        scores: Floats = (targets[kept] - weights / precisions) * np.sqrt(precisions)
+        return scores
+
+    return Process(design.kernel, design.points[kept], weights, factor, noise, held_out)
 
 
 def _in_weight_space(
-    kernel: Kernel, points: Points, targets: Floats, counts: Floats, loss: str, beta: float
+    design: Design, targets: Floats, counts: Floats, loss: str, beta: float
 ) -> Process:
-    basis = points[landmarks(len(points), RANK)]
-    within = kernel(basis, basis)
-    whiten = _inverse_root(within + 1e-9 * within.max() * np.eye(len(basis)))
-    features = kernel(points, basis) @ whiten  # their weights have a standard normal prior
-    missed = np.maximum(kernel.diagonal(points) - np.square(features).sum(axis=1), 0)
+    features = design.features
     if loss == "squared":
         noise = 1 / (2 * beta)
-        curvature = 1 / (noise / counts + missed)  # what the basis cannot express counts as noise
+        curvature = counts / (noise + counts * design.missed)  # what is missed counts as noise
     else:
         noise = 4 / (beta * LOGISTIC_SPREAD**2)
         mode = _logistic_mode(LOGISTIC_SPREAD * features, targets, beta * counts)
@@ -95,19 +138,23 @@ def _in_weight_space(
         # Laplace's approximation, with each row's curvature averaged over the outputs.
         curvature = 4 / noise * counts * (chances * (1 - chances)).mean(axis=1)
         slopes = beta * LOGISTIC_SPREAD * counts[:, None] * ((targets + 1) / 2 - chances)
-    weighted = features * np.sqrt(curvature)[:, None]
-    gains, axes = linalg.eigh(weighted.T @ weighted, driver="evd")
-    gains = np.maximum(gains, 0)
-    turned = features @ axes
+    weighted, identity = features * np.sqrt(curvature)[:, None], np.eye(features.shape[1])
+    root = _inverse_root(weighted.T @ weighted + identity)  # of the weights' covariance
     if loss == "squared":
-        mode = axes @ ((turned.T @ (curvature[:, None] * targets)) / (1 + gains)[:, None])
+        mode = root @ (root.T @ (features.T @ (curvature[:, None] * targets)))
         slopes = curvature[:, None] * (targets - features @ mode)
-    variances = np.square(turned) @ (1 / (1 + gains))
-    without = variances / np.maximum(1 - curvature * variances, 1e-9)
-    held_out = features @ mode - without[:, None] * slopes
-    held_out /= np.sqrt(without + missed + noise)[:, None]
-    factor = whiten @ (axes * np.sqrt(gains / (1 + gains)))
-    return Process(kernel, basis, whiten @ mode, factor, noise, held_out)
+
+    def held_out() -> Floats:
+        spread = _times_upper(features, root)
+        variances = np.einsum("ij,ij->i", spread, spread)
+        without = variances / np.maximum(1 - curvature * variances, 1e-9)
+        scores: Floats = features @ mode - without[:, None] * slopes
+        scores /= np.sqrt(without + design.missed + noise)[:, None]
+        return scores[counts > 0]
+
+    explained = linalg.cholesky((1 + 1e-12) * identity - root @ root.T, lower=True)
+    whiten = design.whiten
+    return Process(design.kernel, design.basis, whiten @ mode, whiten @ explained, noise, held_out)
 
 
 def _logistic_mode(features: Floats, targets: Floats, strengths: Floats) -> Floats:

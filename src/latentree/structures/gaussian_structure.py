@@ -7,27 +7,28 @@ with two options. The committee holds the answers and the kernels; the posterior
 import numbers
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, listed
 from latentree.interview.posterior import checked_beta, checked_loss
 from latentree.interview.protocol import Answer, Arrays, Items, Result, Structure
-from latentree.structures import gaussian_questions
+from latentree.structures import gaussian_questions, gaussian_settling
 from latentree.structures.gaussian_belief import Belief
 from latentree.structures.gaussian_fitting import believe, retuned
 from latentree.structures.kernel_space import Space
-from latentree.structures.neighbours import landmarks
 from latentree.tables.features import Features
 from latentree.workers import one_thread
 
 Name = str | int | bool
+Array = TypeVar("Array", bound=NDArray[Any])
 MEMBERS = 64
 BLOCK = 2_000  # rows predicted at a time
 JOINT = 500  # rows drawn jointly
-SETTLED_ROWS = 500
 
 
 def checked_name(name: Any, noun: str) -> Name:
@@ -89,11 +90,14 @@ class GaussianStructure(Structure):
         told = np.array(coded, np.int32).reshape(-1, 3)
         return retuned(self._space, committee, told, labels, max(options, 2))
 
+    def _believe(self, committee: Arrays) -> Belief:
+        return believe(self._space, committee, self.loss, self.beta)
+
     def _belief(self, committee: Arrays) -> Belief:
         for known, belief in self._latest[:]:
             if known is committee:
                 return belief
-        belief = believe(self._space, committee, self.loss, self.beta)
+        belief = self._believe(committee)
         self._latest[:] = [(committee, belief)]
         return belief
 
@@ -125,14 +129,8 @@ class GaussianStructure(Structure):
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
-        """One less the expected share of wrong labels, over that of guessing the commonest."""
-        belief, rows = self._belief(committee), landmarks(self.n_items, SETTLED_ROWS)
-        chances = belief.of_items(rows, self._space.items(rows))
-        wrong = (1 - chances.max(axis=2)).mean()
-        guessing = (1 - chances.mean(axis=0).max(axis=1)).mean()
-        # Where one option takes every row, only the share of rows answered shows that it should.
-        answered = np.mean([len(told.rows) for told in belief.told]) / self.n_items
-        return float(max(1 - wrong / guessing, answered * (1 - wrong)))
+        tells = int(committee["tells"][0])
+        return gaussian_settling.settled(self._belief(committee), self._space, tells)
 
     def _dumped(self, **own: Any) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
@@ -172,6 +170,18 @@ class GaussianResult(Result):
         with one_thread():
             blocks = (self._space.points(matrix[block]) for block in self._blocks(len(matrix)))
             return np.concatenate([self._belief.chances(points) for points in blocks])
+
+
+def frozen(array: Array) -> Array:
+    """Read-only, since an interview hands the same result to every caller."""
+    array.setflags(write=False)
+    return array
+
+
+def beside(rows: Any, columns: dict[str, Any]) -> pd.DataFrame:
+    """A table on the index of these rows, if they have one."""
+    index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
+    return pd.DataFrame(columns, index=index)
 
 
 def likeliest(chances: Floats) -> Ints:

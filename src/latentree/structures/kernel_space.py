@@ -17,8 +17,9 @@ AXES = 40  # principal components in the leading term
 STORED = "anchors", "coordinates", "near", "links", "axes"
 OFFSET = 0.3  # the prior variance of an intercept
 WIDE_RATE = 0.5  # a bell's fall with squared distance; the narrow one falls four times as fast
+CUSP_RATE, CUSP_TIP = 0.7, 0.03  # a cusp's fall with distance, and the width of its rounded tip
 # The terms of a kernel. The last two see only the columns in focus.
-LINEAR, WIDE, NARROW, GRAPH, LEADING, FOCUS_LINEAR, FOCUS_RBF = range(7)
+LINEAR, WIDE, NARROW, GRAPH, LEADING, FOCUS_LINEAR, FOCUS_SHARP = range(7)
 TERMS = 7
 
 
@@ -27,16 +28,19 @@ class Points:
     values: Floats  # [row, feature], centred, with a mean squared length of 1
     places: Floats  # [row, graph coordinate]
     leading: Floats  # [row, principal component], each stretched by its own spread
+    exact: Floats  # the values, never rounded: a column in focus may be tiny beside the others
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> "Points":
-        return Points(self.values[rows], self.places[rows], self.leading[rows])
+        return Points(*(own[rows] for own in vars(self).values()))
 
     def like(self, kind: Any) -> "Points":
         """In another precision."""
-        return Points(*(own.astype(kind, copy=False) for own in vars(self).values()))
+        parts = self.values, self.places, self.leading
+        values, places, leading = (own.astype(kind, copy=False) for own in parts)
+        return Points(values, places, leading, self.exact)
 
 
 class Space:
@@ -80,16 +84,16 @@ class Space:
     def items(self, rows: Ints) -> Points:
         values = self._scaled(self.features.matrix[rows])
         if not self.curved:
-            return Points(values, values[:, :0], values[:, :0])
+            return Points(values, values[:, :0], values[:, :0], values)
         places = self._graph.place(self.stored["near"][rows], self.stored["links"][rows])
-        return Points(values, places, values @ self.stored["axes"])
+        return Points(values, places, values @ self.stored["axes"], values)
 
     def points(self, matrix: Floats) -> Points:
         values = np.clip(self._scaled(matrix), -1e50, 1e50)
         if not self.curved:
-            return Points(values, values[:, :0], values[:, :0])
+            return Points(values, values[:, :0], values[:, :0], values)
         places = self._graph.place(*links(values, self._graph.anchors))
-        return Points(values, places, values @ self.stored["axes"])
+        return Points(values, places, values @ self.stored["axes"], values)
 
 
 def _lengths(values: Floats) -> Floats:
@@ -97,14 +101,28 @@ def _lengths(values: Floats) -> Floats:
     return lengths
 
 
-def _bell(products: Floats, first: Floats, second: Floats, rate: float) -> Floats:
-    """exp(-rate x squared distance), from the rows' inner products."""
-    logs = products * (2 * rate)
-    logs -= rate * _lengths(first)[:, None]
-    logs -= rate * _lengths(second)
+def _bell(products: Floats, first: Floats, second: Floats) -> Floats:
+    """The wide bell, from the rows' inner products."""
+    logs = products * (2 * WIDE_RATE)
+    logs -= WIDE_RATE * _lengths(first)[:, None]
+    logs -= WIDE_RATE * _lengths(second)
     # The floor keeps the bell's fourth power clear of denormal numbers, which are slow.
     np.clip(logs, np.log(np.finfo(logs.dtype).tiny) / 6, 0, out=logs)
     return np.exp(logs, out=logs)
+
+
+def cusp(squares: Floats) -> Floats:
+    """exp(-rate x distance), from squared distances.
+
+    Answers jump at a border, so their covariance falls with distance itself and not its square.
+    A bell would take two close rows on either side of a border for noise. The rounded tip keeps
+    the root from magnifying rounding errors between equal rows.
+    """
+    logs = np.sqrt(np.clip(squares, 0, 400) + CUSP_TIP**2)
+    logs -= CUSP_TIP
+    logs *= -CUSP_RATE
+    heights: Floats = np.exp(logs, out=logs)
+    return heights
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,13 +139,14 @@ class Kernel:
 
     def _in_focus(self, points: Points) -> Floats:
         features, spreads = self._focused
-        return (points.values[:, features] / spreads).astype(points.values.dtype)
+        standard: Floats = np.clip(points.exact[:, features] / spreads, -1e15, 1e15)
+        return standard.astype(points.values.dtype)
 
     def terms(self, first: Points, second: Points) -> dict[int, Floats]:
         """The matrix of each term that has any weight."""
         terms = {LINEAR: first.values @ second.values.T}
         if self.space.curved:
-            terms[WIDE] = _bell(terms[LINEAR], first.values, second.values, WIDE_RATE)
+            terms[WIDE] = _bell(terms[LINEAR], first.values, second.values)
             terms[NARROW] = np.square(np.square(terms[WIDE]))
             terms[GRAPH] = first.places @ second.places.T
             terms[LEADING] = first.leading @ second.leading.T
@@ -139,7 +158,9 @@ class Kernel:
         ours, theirs = self._in_focus(first), self._in_focus(second)
         terms = {FOCUS_LINEAR: ours @ theirs.T}
         if self.space.curved:
-            terms[FOCUS_RBF] = _bell(terms[FOCUS_LINEAR], ours, theirs, 1.0)
+            terms[FOCUS_SHARP] = cusp(
+                _lengths(ours)[:, None] + _lengths(theirs) - 2 * terms[FOCUS_LINEAR]
+            )
         return terms
 
     def __call__(self, first: Points, second: Points) -> Floats:
@@ -147,7 +168,7 @@ class Kernel:
         weights = self.weights.tolist()
         total = first.values @ second.values.T
         if self.space.curved:
-            bell = _bell(total, first.values, second.values, WIDE_RATE)
+            bell = _bell(total, first.values, second.values)
             total *= weights[LINEAR]
             total += weights[WIDE] * bell
             np.square(np.square(bell, out=bell), out=bell)
@@ -167,7 +188,7 @@ class Kernel:
         weights = self.weights
         variances: Floats = (
             OFFSET
-            + weights[[WIDE, NARROW, FOCUS_RBF]].sum()
+            + weights[[WIDE, NARROW, FOCUS_SHARP]].sum()
             + weights[LINEAR] * _lengths(points.values)
             + weights[GRAPH] * _lengths(points.places)
             + weights[LEADING] * _lengths(points.leading)

@@ -16,6 +16,7 @@ from latentree.structures.kernel_space import (
     Kernel,
     Points,
     Space,
+    cusp,
 )
 
 # Log-normal priors, on each term's weight and then on the noise.
@@ -138,7 +139,7 @@ def focused(space: Space, sample: Sample) -> Tuned | None:
 
     def covariance(chosen: list[int]) -> Floats:
         flat: Floats = floor + products[chosen].mean(axis=0) / 2
-        return flat + np.exp(-squares[chosen].mean(axis=0)) if space.curved else flat
+        return flat + cusp(squares[chosen].mean(axis=0)) if space.curved else flat
 
     def cost(chosen: list[int]) -> float:
         return _cost(covariance(chosen), sample.targets)[0] + price * len(chosen)

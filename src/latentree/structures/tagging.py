@@ -14,13 +14,16 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.interview.protocol import Answer, Arrays, Atom, Items
 from latentree.structures.gaussian_belief import Belief
+from latentree.structures.gaussian_shares import matched
 from latentree.structures.gaussian_structure import (
     GaussianResult,
     GaussianStructure,
     Name,
+    beside,
     check_count,
     checked_name,
     checked_names,
+    frozen,
     likeliest,
 )
 from latentree.structures.kernel_space import Space
@@ -37,11 +40,14 @@ def _positions(atoms: Sequence[Atom], tags: Sequence[Name]) -> tuple[Ints, Ints]
 
 
 class TaggingResult(GaussianResult):
-    """`tags` lists those given at the start, then those met since."""
-
     def __init__(self, space: Space, belief: Belief, tags: list[Name]) -> None:
         super().__init__(space, belief)
-        self.tags = tags
+        self._tags = tags
+
+    @property
+    def tags(self) -> list[Name]:
+        """Those given at the start, then those met since."""
+        return list(self._tags)
 
     @cached_property
     def _decided(self) -> tuple[Ints, Floats]:
@@ -50,13 +56,13 @@ class TaggingResult(GaussianResult):
     @cached_property
     def labels(self) -> NDArray[np.bool_]:
         """[item, tag]: whether the item has the tag."""
-        return self._decided[0].astype(bool)
+        return frozen(self._decided[0].astype(bool))
 
     @cached_property
     def confidence(self) -> Floats:
         """The probability that each item's whole set of tags is right."""
         whole: Floats = self._decided[1].prod(axis=1)
-        return whole
+        return frozen(whole)
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         rows, labels = _positions(atoms, self.tags)
@@ -80,7 +86,7 @@ class TaggingResult(GaussianResult):
             labels, confidence = likeliest(chances).astype(bool), chances.max(axis=2).prod(axis=1)
         names = [str(tag) for tag in self.tags]
         joined = ["; ".join(compress(names, row)) for row in labels.tolist()]
-        return pd.DataFrame({"tags": joined, "confidence": confidence})
+        return beside(new_rows, {"tags": joined, "confidence": confidence})
 
 
 class Tagging(GaussianStructure):
@@ -122,6 +128,9 @@ class Tagging(GaussianStructure):
     def _coded(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
         labels = {tag: label for label, tag in enumerate(self._known(answers))}
         return [(row, labels[tag], int(has)) for (row, tag), has in answers], len(labels), 2
+
+    def _believe(self, committee: Arrays) -> Belief:
+        return matched(super()._believe(committee), self._space, self.loss)
 
     def check_atom(self, atom: Any) -> Atom:
         if not isinstance(atom, tuple | list) or len(atom) != 2:
