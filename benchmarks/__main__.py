@@ -13,6 +13,7 @@ from benchmarks import (
     command,
     embedding,
     hierarchy,
+    intervals,
     interviews,
     tagging,
     trees,
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
     "command": [command.coil, command.start_up],
     "classes": [classes.against_stepmix],
+    "intervals": [intervals.run],
     "clustering": [
         clustering.four_sets,
         clustering.with_noise,

@@ -12,7 +12,7 @@ from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
 
 BOUNDARY = 0.05  # a cell that expects fewer rows is taken as fixed at zero
-FLAT = 1e-6  # a direction that keeps less of the complete data's information is not identified
+FLAT = 1e-5  # a direction that keeps less of the complete data's information is not identified
 FITTED = 0.5  # tables that one step of EM improves by more are not estimates from these rows
 WINDOW = 2_000  # cells; a larger tree is taken a part at a time
 MOST_CELLS = 6_000  # around one latent; past this there are no standard errors
@@ -78,11 +78,11 @@ class Precision:
         return None if self._scatter is None else self._root.T @ self._scatter @ self._root
 
     def _errors(self, slopes: Floats) -> Floats:
-        """Of quantities with these slopes. NaN at a boundary, or where they are not identified."""
+        """Of probabilities with these slopes. NaN where they are fixed, or could be anything."""
         whitened = slopes @ self._root
         variance = (whitened * (whitened if self._meat is None else whitened @ self._meat)).sum(1)
         drift = ((slopes @ self._flat) ** 2).sum(axis=1) / FLAT
-        sound = self.fitted & (variance > 0) & (drift < variance)
+        sound = self.fitted & (variance > 0) & (drift < variance) & (variance < 0.25)
         return np.sqrt(np.where(sound, variance, np.nan))
 
     def errors(self, latent: int, node: int) -> Floats:

@@ -41,8 +41,8 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
     table = table.assign(
         residual=table["chi_squared"] / table["df"], p=chdtrc(table["df"], table["chi_squared"])
     )
-    table = table.sort_values("residual", ascending=False, kind="stable", ignore_index=True)
-    return table
+    worst_first: pd.DataFrame = table.sort_values("residual", ascending=False, kind="stable")
+    return worst_first.reset_index(drop=True)
 
 
 def _two_way(rows: Rows, answers: slice) -> Floats:
