@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +138,15 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(tree_model, survey, tmp_p
         analysis.plot_sizes()
     analysis.write_report(tmp_path / "r.html")
     assert "Latent tree analysis" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_the_tutorial_runs(run):
+    root = Path(__file__).parent.parent
+    blocks = re.findall(r"```sh\n(.*?)```", (root / "docs/tutorial.md").read_text("utf-8"), re.S)
+    lines = "".join(blocks).replace("\\\n", "").replace("--support 20", "--support 1")
+    Path("examples").symlink_to(root / "examples")
+    for line in lines.splitlines():
+        run(*shlex.split(line)[1:])
+    rows = pd.read_csv("rows.csv")
+    assert (rows.loc[rows["Outlook"] == "Right", "vote"] == "Dole").mean() > 0.85
+    assert "Voters in 1996" in Path("report.html").read_text("utf-8")
