@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from latentree.structures.clustering import Clustering
     from latentree.structures.embedding import Embedding
     from latentree.structures.hierarchy import Hierarchy
+    from latentree.structures.segmentation import Segmentation
     from latentree.structures.tagging import Tagging
+    from latentree.structures.themes import Themes
     from latentree.tables.reading import read_table
 
 __all__ = [
@@ -30,8 +32,10 @@ __all__ = [
     "LatentTree",
     "Notice",
     "Result",
+    "Segmentation",
     "Structure",
     "Tagging",
+    "Themes",
     "compare_classes",
     "load",
     "read_table",
@@ -50,7 +54,9 @@ _HOMES = {
     "Clustering": "structures.clustering",
     "Embedding": "structures.embedding",
     "Hierarchy": "structures.hierarchy",
+    "Segmentation": "structures.segmentation",
     "Tagging": "structures.tagging",
+    "Themes": "structures.themes",
     "Analysis": "report.analysis",
     "compare_classes": "estimators",
     "load": "estimators",

@@ -47,6 +47,12 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def document_of(model: Model) -> dict[str, Any]:
+    with writing(path) as stream:
+        json.dump(document_of(model), stream, indent=1, ensure_ascii=False, allow_nan=False)
+        stream.write("\n")
+
+
+def document_of(model: Model) -> dict[str, Any]:
     """What a model file holds, ready to be written as JSON."""
     tree, nodes = model.tree, model.nodes
     entries = []
@@ -66,6 +72,7 @@ def document_of(model: Model) -> dict[str, Any]:
                 "missing": node.missing,
                 "recode": dict(node.recode),
                 "aliases": dict(node.aliases),
+                "theme": model.themes and model.themes[number],
             }
             entry |= {key: value for key, value in extras.items() if value}
         entries.append(entry)
@@ -76,7 +83,11 @@ def document_of(model: Model) -> dict[str, Any]:
         "latents": [latent.name for latent in model.latents],
         "nodes": entries,
     }
-    extras = {"inputs": model.inputs, "by_position": model.by_position}
+    extras = {
+        "inputs": model.inputs,
+        "by_position": model.by_position,
+        "theme_names": model.theme_names,
+    }
     document |= {key: value for key, value in extras.items() if value}
     if model.record:
         fit = vars(model.record)
@@ -101,6 +112,10 @@ def load_model(path: PathLike) -> Model:
         ) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return model_of(document, path)
+
+
+def model_of(document: Any, path: PathLike) -> Model:
     return model_in(document, path)
 
 
@@ -195,7 +210,19 @@ def _model(document: dict[str, Any]) -> Model:
         record,
         _items(document, "inputs", str),
         document.get("by_position") is True,
+        *_themes(document, [by_name[column.name] for column in columns]),
     )
+
+
+def _themes(
+    document: dict[str, Any], columns: list[dict[str, Any]]
+) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    given = any("theme" in entry for entry in columns)
+    themes = tuple(_field(entry, "theme", int) for entry in columns) if given else ()
+    count, names = len(set(themes)), _items(document, "theme_names", str)
+    _require(set(themes) == set(range(1, count + 1)), "themes must count from 1, with no gaps")
+    _require(len(names) in (0, count), "'theme_names' must have one name for each theme")
+    return themes, names
 
 
 def _states(entry: dict[str, Any], most: int) -> tuple[str, ...]:

@@ -1,0 +1,155 @@
+"""Compiled draws of forests. `parent[node]` is the node that it links to, or itself if it is cut."""
+
+import numpy as np
+
+from latentree.arrays import Floats, Ints
+from latentree.tree.kernels.jit import allocating, inner, kernel
+
+
+@inner
+def _pick(weights: Floats, count: int) -> int:
+    """One of the first `count` places, in proportion to its weight."""
+    total = 0.0
+    for place in range(count):
+        total += weights[place]
+    left, last = np.random.random() * total, 0
+    for place in range(count):
+        if weights[place] > 0:
+            left, last = left - weights[place], place
+            if left < 0:
+                break
+    return last
+
+
+@kernel
+def from_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: int) -> Ints:
+    """An exact draw for each of `levels`, by Wilson's loop-erased walks."""
+    np.random.seed(seed)
+    size = cuts.shape[1]
+    parents = np.empty((len(levels), size), np.int64)
+    weights = np.empty(size)
+    for chain in range(len(levels)):
+        level, parent, done = levels[chain], parents[chain], np.zeros(size, np.bool_)
+        for start in range(size):
+            node = start
+            while not done[node]:
+                for other in range(size):
+                    weights[other] = links[freedom[level], node, other]
+                weights[node] = cuts[level, node]
+                parent[node] = _pick(weights, size)
+                done[node] = parent[node] == node
+                node = parent[node]
+            node = start
+            while not done[node]:
+                done[node] = True
+                node = parent[node]
+    return parents
+
+
+@inner
+def _level(
+    parent: Ints, links: Floats, freedom: Ints, cuts: Floats, offsets: Floats, room: Floats
+) -> int:
+    """Draw the freedom and fineness, given the forest."""
+    linked, best = 0.0, -np.inf
+    for level in range(len(offsets)):
+        fresh, loose = level == 0 or freedom[level] != freedom[level - 1], 0.0
+        if fresh:
+            linked = 0.0
+        for node in range(len(parent)):
+            if parent[node] == node:
+                loose += np.log(cuts[level, node])
+            elif fresh:
+                linked += np.log(links[freedom[level], node, parent[node]])
+        room[level] = offsets[level] + linked + loose
+        best = max(best, room[level])
+    for level in range(len(offsets)):
+        room[level] = np.exp(room[level] - best)
+    return _pick(room, len(offsets))
+
+
+@allocating
+def _tops(parent: Ints) -> Ints:
+    top = parent.copy()
+    for node in range(len(parent)):
+        while parent[top[node]] != top[node]:
+            top[node] = parent[top[node]]
+    return top
+
+
+@inner
+def _detach(node: int, parent: Ints, top: Ints, branch: Ints) -> int:
+    """Cut a node loose. Lists what hangs from it in `branch`, and returns how many that is."""
+    old, count = top[node], 0
+    parent[node] = node
+    for other in range(len(parent)):
+        if top[other] == old:
+            above = other
+            while parent[above] != above:
+                above = parent[above]
+            if above == node:
+                top[other], branch[count] = node, other
+                count += 1
+    return count
+
+
+@kernel
+def sweep(
+    parents: Ints,
+    links: Floats,
+    freedom: Ints,
+    cuts: Floats,
+    offsets: Floats,
+    starts: Ints,
+    partners: Ints,
+    costs: Ints,
+    mistakes: Ints,
+    log_weights: Floats,
+    sweeps: int,
+    seed: int,
+) -> Ints:
+    """Gibbs-sample each node's link, in place. Returns each node's theme, as [chain, node].
+
+    A node's answers are `starts[node]` to `starts[node + 1]` of `partners`, and `costs` are the
+    mistakes that joining each partner adds. `mistakes` are each chain's own, and are kept true.
+    """
+    np.random.seed(seed)
+    chains, size = parents.shape
+    tops = np.empty((chains, size), np.int64)
+    branch, added = np.empty(size, np.int64), np.empty(size, np.int64)
+    weights, room = np.empty(size), np.empty(len(offsets))
+    for chain in range(chains):
+        parent, top = parents[chain], _tops(parents[chain])
+        for _ in range(sweeps):
+            level = _level(parent, links, freedom, cuts, offsets, room)
+            own = links[freedom[level]]
+            for node in range(size):
+                old = top[node]
+                count = _detach(node, parent, top, branch)
+                for other in range(size):
+                    added[other], weights[other] = 0, 0.0
+                for place in range(count):
+                    for told in range(starts[branch[place]], starts[branch[place] + 1]):
+                        added[top[partners[told]]] += costs[told]
+                added[node] = 0
+                alone = mistakes[chain] - added[old]
+                for other in range(size):
+                    weights[top[other]] += own[node, other]
+                weights[node], best = cuts[level, node], -np.inf
+                for other in range(size):
+                    if top[other] == other:
+                        best = max(best, log_weights[alone + added[other]])
+                for other in range(size):
+                    if top[other] == other:
+                        weights[other] *= np.exp(log_weights[alone + added[other]] - best)
+                theme = _pick(weights, size)
+                mistakes[chain] = alone + added[theme]
+                if theme != node:
+                    for other in range(size):
+                        weights[other] = own[node, other] if top[other] == theme else 0.0
+                    parent[node] = _pick(weights, size)
+                    for place in range(count):
+                        top[branch[place]] = theme
+        for node in range(size):
+            tops[chain, node] = top[node]
+    return tops

@@ -1,0 +1,83 @@
+"""The model whose themes are sought, with the rows that it is judged on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from latentree.errors import InputError
+from latentree.search.context import Context
+from latentree.tables.columns import as_frame, encode
+from latentree.tables.weights import as_counts, checked_weights
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.circuit import Effort
+from latentree.tree.em import Fit, Fitter, revived
+from latentree.tree.model import Model
+from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree
+from latentree.workers import Workers
+
+THOROUGH = Effort(steps=1_000, tolerance=1e-3)
+
+
+def fitted(tree: Tree, rows: Rows, effort: Effort) -> Fit:
+    """EM from the tree's own tables, which may hold zeros."""
+    fitter = Fitter(tree, rows)
+    return fitter.fit(revived(fitter.theta(tree), rows), effort, np.zeros(1, np.uint8))
+
+
+def log_likelihood(tree: Tree, rows: Rows) -> float:
+    return float((Beliefs(tree, rows).scores * rows.weights).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    model: Model
+    rows: Rows
+    weight_kind: str | None  # None where the rows have no weights
+
+    @classmethod
+    def of(cls, given: Any, table: Any, weights: Any) -> "Source":
+        model = given if isinstance(given, Model) else getattr(given, "_model", None)
+        if not isinstance(model, Model):
+            raise InputError(
+                "Give a fitted model first, such as LatentTree().fit(frame) or load(path)."
+            )
+        frame = as_frame(table) if given is model else given._frame(table)
+        kind = (model.record and model.record.weight_kind) or "frequency"
+        counts = (
+            as_counts(checked_weights(weights, len(frame)), kind) if len(frame) else np.zeros(0)
+        )
+        if counts.sum() < 1.999:
+            raise InputError("Themes need at least two rows. Give those that the model was fit to.")
+        states = tuple(len(column.states) for column in model.columns)
+        rows = Rows.merged(encode(frame, model.columns), counts, states)
+        return cls(model, rows, None if weights is None else kind)
+
+    @cached_property
+    def is_own(self) -> bool:
+        """Whether the model's record is about these very rows."""
+        record = self.model.record
+        return (
+            record is not None
+            and abs(record.rows - self.rows.total) < 1e-3
+            and bool(np.isclose(log_likelihood(self.model.tree, self.rows), record.log_likelihood))
+        )
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The model on these rows. If it came from others it is refitted, to compare like things."""
+        model = self.model
+        if model.record and self.is_own:
+            record = model.record
+            return Fit(model.tree, record.log_likelihood, -model.bic / 2, record.converged)
+        return fitted(model.tree, self.rows, THOROUGH)
+
+    def context(self, most_rows: int) -> Context:
+        """For a search. Where there are many rows, a sample stands for them."""
+        rows = self.rows
+        if len(rows) > most_rows:
+            drawn = rows.resampled(most_rows, np.random.default_rng(0))
+            rows = Rows(drawn.codes, drawn.weights * min(rows.total / most_rows, 1), rows.states)
+        return Context(rows, 0, Workers(1), quiet=True)
