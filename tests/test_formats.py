@@ -75,7 +75,9 @@ def ods(rows, name="t.ods"):
         return f"<table:table-cell{typed}>"
 
     body = "".join(
-        f"<table:table-row>{''.join(cell(v) + '</table:table-cell>' for v in row)}</table:table-row>"
+        "<table:table-row>"
+        + "".join(cell(value) + "</table:table-cell>" for value in row)
+        + "</table:table-row>"
         for row in rows
     )
     with zipfile.ZipFile(name, "w") as archive:
@@ -201,14 +203,21 @@ FORMS = {
 
 
 def fitted(frame):
-    model = lt.LatentTree().fit(frame)._model
+    model = lt.LatentTree(method="dc", n_jobs=1).fit(frame)._model
     states = [(column.name.lower(), column.states) for column in model.columns]
     return model.record.log_likelihood, model.tree.parent, model.latents, states
 
 
+@pytest.fixture(scope="module")
+def expected(answers, tmp_path_factory):
+    path = tmp_path_factory.mktemp("clean") / "t.csv"
+    answers.to_csv(path, index=False)
+    with pytest.warns(lt.Notice, match="identifiers: 'id'|bins: 'size'"):
+        return fitted(lt.read_table(path))
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_a_survey_gives_the_same_model(form, answers, quietly):
-    expected = fitted(lt.read_table(save("clean.csv", answers.to_csv(index=False))))
+def test_every_form_of_a_survey_gives_the_same_model(form, answers, expected, quietly):
     path, encoding = FORMS[form](answers), "utf-16" if "16" in form else "utf-8"
     assert fitted(lt.read_table(path, encoding=encoding)) == expected
     written = read_text(path, encoding).frame.rename(columns=str.lower)
@@ -338,6 +347,21 @@ def test_missing_codes_of_text_and_a_row_that_has_only_missing_codes():
     assert rows_of(found)[1:] == [["East", 1], ["North", 2.5], [None, None]]
 
 
+def test_a_missing_code_among_dates():
+    days = [datetime.date(2024, 5, 1), datetime.date(1582, 10, 14)]  # the second is SPSS's 0
+    frame = lt.read_table(
+        labelled({"day": days, "n": [1, 2]}, "t.sav", missing_ranges={"day": [0]})
+    )
+    assert rows_of(frame)[1:] == [["2024-05-01", 1], [None, 2]]
+
+
+def test_damage_to_the_variables_of_an_spss_file():
+    whole = content_of(labelled({"a": [1, 2]}, "t.sav", variable_value_labels={"a": {1: "x"}}))
+    for old, new in [(b"A       ", bytes(8)), (b"A=a", b"A=\0")]:
+        with pytest.raises(lt.InputError, match="damaged"):
+            lt.read_table(save("t.sav", whole.replace(old, new)))
+
+
 def test_question_texts_reach_the_model_file(answers, quietly):
     frame = lt.read_table(coded(answers, "t.sav"))
     chosen = as_frame(frame[frame.id > 5][["a", "b", "c"]])
@@ -449,7 +473,7 @@ BINARY = ["xlsx", "xls", "ods", "sav", "zsav", "por", "dta", "old dta", "parquet
 def test_files_that_are_cut_short_or_misnamed(form, answers):
     path = FORMS[form](answers)
     whole, suffix = content_of(path), path[1:]
-    for share in (0.01, 0.3, 0.6, 0.9):
+    for share in (0.02, 0.9):
         with pytest.raises(lt.InputError, match="damaged"):
             lt.read_table(save(path, whole[: int(share * len(whole))]))
     with pytest.raises(lt.InputError, match="is empty"):

@@ -178,8 +178,10 @@ def test_the_guard_against_formulas_is_undone_on_reading(text):
 
 
 CELLS = st.sampled_from(
-    ["", "a", " b ", "1", '"c,d"', '"e\nf"', '"g\r\n""h"""', '""', '5" tall', ' "i"', "\ufeffé"]
-    + ['"j" k', '"open', "l,m", "n\n", "o\r"]
+    [
+        *("", "a", " b ", "1", '"c,d"', '"e\nf"', '"g\r\n""h"""', '""', '5" tall', ' "i"'),
+        *("\ufeffé", '"j" k', '"open', "l,m", "n\n", "o\r"),
+    ]
 )
 
 

@@ -3,6 +3,8 @@
 import codecs
 import math
 import re
+import subprocess
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,6 +26,10 @@ from latentree.tables.scales import is_continuous
 # How questionnaires code a refusal or the like: -1, 77, 88, 98, 999 and so on.
 _SPECIAL_CODE = re.compile(r"-[0-9]+|9+[4-9]|7{2,}|8{2,}")
 NEAR = 0.1  # of a measurement's range: a labelled code further out is not on its scale
+_TRIAL = (
+    "import sys, pyreadstat; "
+    "pyreadstat.read_sav(sys.argv[1], metadataonly=True, user_missing=True, output_format='dict')"
+)
 
 _NOTICES = {
     "missing": "Read the codes that the file declares as missing as missing cells, in {}.",
@@ -71,11 +77,17 @@ def _load(path: PathLike, kind: Format, encoding: str) -> tuple[pd.DataFrame, An
             options["encoding"] = name
     except LookupError as error:
         raise InputError(f"Unknown text encoding {encoding!r}. Try utf-8 or cp1252.") from error
+    if kind is Format.SAV and _crashes_reader(path):
+        raise damaged(kind, "its list of variables cannot be read")
     with refusing_damage(kind):
         try:
             declared = read(Path(path), metadataonly=True, **options)[1]
             check_size(declared.number_rows or 0, declared.number_columns)
             frame, meta = read(Path(path), **options)
+            # Dates no longer compare with their missing codes, so the library applies those.
+            if dated := [n for n in meta.missing_ranges if _holds_dates(frame[n], meta)]:
+                options["user_missing"] = False
+                frame[dated] = read(Path(path), usecols=dated, **options)[0][dated]
         except (pyreadstat.ReadstatError, UnicodeError) as error:
             if not re.search("encod|character set|codec", str(error)):
                 raise
@@ -84,9 +96,22 @@ def _load(path: PathLike, kind: Format, encoding: str) -> tuple[pd.DataFrame, An
                 "(encoding= in Python), such as cp1252."
             ) from error
     check_size(*frame.shape)
+    if not all(isinstance(name, str) for name in frame.columns):
+        raise damaged(kind, "a variable has no name")
     if len(frame) < (declared.number_rows or 0):
         raise damaged(kind, f"it has {len(frame):,} of its {declared.number_rows:,} rows")
     return frame, meta
+
+
+def _crashes_reader(path: PathLike) -> bool:
+    """A damaged list of variables can end the process that reads it, so another one goes first."""
+    command = [sys.executable, "-P", "-c", _TRIAL, str(path)]
+    trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return trial.returncode not in (0, 1)  # 1 is an exception, which the real reading explains
+
+
+def _holds_dates(column: pd.Series, meta: Any) -> bool:
+    return column.dtype.kind in "MO" and meta.readstat_variable_types[column.name] != "string"
 
 
 def _is_missing(code: Any, name: str, meta: Any) -> bool:
