@@ -1,0 +1,164 @@
+"""The likeliest segmentations that a search finds, each with its posterior weight."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from latentree.arrays import Floats, Ints
+from latentree.interview.posterior import ERROR_PRIOR, ERROR_RATES
+from latentree.interview.protocol import Answer
+from latentree.structures.cluster_committee import Told
+from latentree.structures.cluster_space import Singles
+from latentree.structures.segment_kernels import Mergings, walk, weigh
+from latentree.structures.segment_sites import Sites
+
+MEMBERS = 3_000  # and beyond them, the best of each site
+UNMERGED = 0.5  # the prior chance that each cell is a segment
+STRAY = 0.02  # the chance that the person places a row without regard to its states
+MOST_WEIGHED = 5_000  # the latest answers
+STEPS = 40  # of a walk
+WALKS = 300  # after one answer, while the answers are few
+WORK = 30_000  # walks x answers, beyond that
+LEAPS = 24  # good members that are carried over to another site
+FLOOD_ROUNDS = 6  # of search, where many answers come at once
+
+
+class Members(NamedTuple):
+    sites: Ints  # [member]
+    mergings: Mergings  # [member, cell]: its segment, padded with zeros
+    scores: Floats  # [member]: the log posterior, less a constant
+
+    def take(self, which: Ints) -> "Members":
+        return Members(self.sites[which], self.mergings[which], self.scores[which])
+
+    @property
+    def weights(self) -> Floats:
+        weights: Floats = np.exp(self.scores - np.logaddexp.reduce(self.scores))
+        return weights
+
+    @property
+    def leaders(self) -> Ints:
+        """The first member of each site."""
+        return np.sort(np.unique(self.sites, return_index=True)[1])
+
+    def thinned(self, count: int, rng: np.random.Generator) -> tuple["Members", Floats]:
+        """A few, with weights that stand for all: priority sampling, which keeps the heavy."""
+        priorities = self.scores - np.log(1 - rng.random(len(self.scores)))
+        order = np.argsort(-priorities, kind="stable")
+        floor = priorities[order[count]] if len(order) > count else -np.inf
+        few = self.take(np.sort(order[:count]))
+        return few, few._replace(scores=np.maximum(few.scores, floor)).weights
+
+
+@cache
+def merging_prior(most: int) -> Floats:
+    """The log prior of one merging, as [cells, segments]. Few segments are likelier than many."""
+    ways = np.full((most + 1, most + 1), -np.inf)  # logs of Stirling numbers of the second kind
+    ways[0, 0] = 0
+    prior, counts = ways.copy(), np.arange(1, most + 1)
+    for cells in counts:
+        ways[cells, 1:] = np.logaddexp(np.log(counts) + ways[cells - 1, 1:], ways[cells - 1, :-1])
+        chances = 1 / np.arange(2, cells) ** 2
+        prior[cells, 2:cells] = np.log((1 - UNMERGED) * chances / chances.sum())
+        prior[cells, 2:cells] -= ways[cells, 2:cells]
+        prior[cells, cells] = np.log(UNMERGED) if cells > 2 else 0
+    return prior
+
+
+def _best(parts: Sequence[Members]) -> Members:
+    """Each member once, from the likeliest down."""
+    found = Members(*map(np.concatenate, zip(*parts, strict=True)))
+    keys = np.column_stack([found.sites.astype(np.int16), found.mergings])
+    distinct = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True)[1]
+    distinct = distinct[np.isfinite(found.scores[distinct])]
+    found = found.take(distinct[np.argsort(-found.scores[distinct], kind="stable")])
+    return found.take(np.union1d(np.arange(min(MEMBERS, len(distinct))), found.leaders))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Some answers, as the members of a tree's sites see them."""
+
+    sites: Sites
+    answers: Sequence[Answer]
+    beta: float | None
+
+    @cached_property
+    def told(self) -> Told:
+        return Told.of(self.answers[-MOST_WEIGHED:], np.empty(0, np.int64))
+
+    @cached_property
+    def rates(self) -> Floats:
+        if self.beta is None:
+            return np.array([ERROR_RATES, ERROR_PRIOR])
+        return np.array([[max(np.exp(-np.logaddexp(0, self.beta)), 1e-40)], [1.0]])
+
+    def allowing_strays(self, beliefs: Singles, columns: slice = slice(None)) -> Singles:
+        return (1 - STRAY) * beliefs + (STRAY * self.sites.shares[columns]).astype(np.float32)
+
+    @cached_property
+    def _cells(self) -> Singles:
+        return np.ascontiguousarray(self.allowing_strays(self.sites.of(self.told.items)).T)
+
+    def placed(self, site: int, merging: Mergings) -> Floats:
+        """[segment, answered row]: where this member puts them, having heard the answers."""
+        rows = np.empty((merging.max() + 1, len(self.told.items)))
+        weigh(merging, self._cells[self.sites.columns(site)], self.told.pairs, self.rates, rows)
+        return rows
+
+    def _walked(self, start: Members, steps: int, rng: np.random.Generator) -> Members:
+        tried, scores = walk(
+            start.sites,
+            start.mergings,
+            self.sites.starts,
+            self._cells,
+            self.told.pairs,
+            self.rates,
+            merging_prior(start.mergings.shape[1]),
+            rng.random((len(start.sites), steps, 5)),
+        )
+        sites = start.sites.repeat(steps)
+        scores = scores.ravel() + self.sites.log_prior[sites]
+        return Members(sites, tried.reshape(len(sites), -1), scores)
+
+    def _unmerged(self) -> Members:
+        sizes = self.sites.sizes
+        cells = np.arange(sizes.max(), dtype=np.int16)
+        return Members(
+            np.arange(len(sizes)), cells * (cells < sizes[:, None]), np.zeros(len(sizes))
+        )
+
+    def _carried(self, members: Members, rng: np.random.Generator) -> Members:
+        """Their likenesses at other sites: each cell goes where most of its rows went."""
+        sites, mergings = members.sites.copy(), np.zeros_like(members.mergings)
+        sampled, columns = self.sites.sampled, self.sites.columns
+        for m, (site, merging, _) in enumerate(zip(*members, strict=True)):
+            latents = set(self.sites.all[site].path)
+            near = [s for s, other in enumerate(self.sites.all) if latents & {*other.path}]
+            sites[m] = near[rng.integers(len(near))]
+            shared = sampled[:, columns(sites[m])].T @ sampled[:, columns(site)]
+            shared = shared @ np.eye(merging.max() + 1)[merging[: shared.shape[1]]]
+            mergings[m, : len(shared)] = shared.argmax(axis=1)
+        return Members(sites, mergings, members.scores)
+
+    def searched(self, known: Members | None, new: int, rng: np.random.Generator) -> Members:
+        """Weigh the known members afresh, and look for more: near the best, and at every site."""
+        parts = [self._unmerged()] if known is None else [self._unmerged(), known]
+        members = _best([self._walked(part, 1, rng) for part in parts])
+        walks = int(np.clip(WORK // (len(self.told.pairs) + 1), LEAPS, WALKS))
+        for _ in range(min(1 + new // 8, FLOOD_ROUNDS)):
+            leaders = members.take(members.leaders)
+            cooled = leaders._replace(scores=leaders.scores / 4)
+            starts = [
+                members.thinned(walks // 3, rng)[0],
+                cooled.thinned(walks // 3, rng)[0],
+                leaders.take(rng.permutation(len(leaders.sites))[: walks // 3]),
+                self._carried(
+                    members.take(rng.choice(len(members.sites), LEAPS, p=members.weights)), rng
+                ),
+            ]
+            members = _best([members, *(self._walked(start, STEPS, rng) for start in starts)])
+        return members

@@ -1,0 +1,109 @@
+"""Which rows would tell the most about the segmentation that the person has in mind."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from latentree.arrays import Floats, Ints
+from latentree.structures.cluster_committee import linked
+from latentree.structures.cluster_space import Singles
+from latentree.structures.segment_committee import Evidence, Members
+
+PANEL = 160  # members that a question is chosen for
+CANDIDATES = 700  # rows
+REVISITED = 100  # of them have been answered about
+STARTS = 4
+SWAPS = 4  # times that one row of a pair makes way for the best partner of the other
+SLIP = 0.02  # the error rate that a question is chosen for
+
+
+def _doubt(chances: Singles) -> Singles:
+    nats: Singles = -chances * np.log(chances) - (1 - chances) * np.log(1 - chances)
+    return nats
+
+
+def shares_of(evidence: Evidence, members: Members, items: Ints) -> list[Singles]:
+    """For each member, P(segment | row, answers) as [segment, item]."""
+    sites, told = evidence.sites, evidence.told.items
+    beliefs = np.ascontiguousarray(evidence.allowing_strays(sites.of(items)).T)
+    _, asked, places = np.intersect1d(items, told, return_indices=True)
+    shares = []
+    for site, merging, _ in zip(*members, strict=True):
+        membership = np.eye(merging.max() + 1, dtype=np.float32)[:, merging[: sites.sizes[site]]]
+        shares.append(membership @ beliefs[sites.columns(site)])
+        if len(asked):
+            shares[-1][:, asked] = evidence.placed(site, merging)[:, places]
+    return shares
+
+
+class Panel:
+    """Some members and some rows. Within it, a row is known by its place in `items`."""
+
+    def __init__(self, evidence: Evidence, members: Members, rng: np.random.Generator) -> None:
+        self._told, sample = evidence.told, evidence.sites.sample
+        revisited = rng.permutation(np.intersect1d(self._told.items, sample))[:REVISITED]
+        self.items = np.union1d(revisited, rng.permutation(sample)[: CANDIDATES - len(revisited)])
+        few, weights = members.thinned(PANEL, rng)
+        shares = shares_of(evidence, few, self.items)
+        self._weights, self._shares = weights.astype(np.float32), np.vstack(shares)
+        self._starts = np.cumsum([0, *map(len, shares)])
+
+    @cached_property
+    def _groups(self) -> tuple[Ints, Ints]:
+        """Each row's group by the yeses so far, and the pairs of groups that a no has parted."""
+        told, pairs = self._told.items, self._told.pairs
+        joined = linked(len(told), *pairs[pairs[:, 2] == 1, :2].T) if len(told) else told
+        groups = len(told) + np.arange(len(self.items))
+        _, asked, places = np.intersect1d(self.items, told, return_indices=True)
+        groups[asked] = joined[places]
+        return groups, joined[pairs[pairs[:, 2] == 0, :2]]
+
+    def _implied(self, row: int) -> np.ndarray:
+        groups, parted = self._groups
+        return np.isin(groups, [groups[row], *parted[(parted == groups[row]).any(axis=1)].ravel()])
+
+    def _yeses(self, row: int) -> Singles:
+        """[member, row]: the chance that the person puts it with this one."""
+        same = np.add.reduceat(self._shares * self._shares[:, [row]], self._starts[:-1])
+        chances: Singles = SLIP + (1 - 2 * SLIP) * same
+        return chances
+
+    @staticmethod
+    def _gains(yeses: Singles, weights: Floats | Singles) -> Singles:
+        """The information in an answer. Doubt about a row's own states tells nothing."""
+        gains: Singles = _doubt(weights @ yeses) - weights @ _doubt(yeses)
+        return gains
+
+    def pairs(self, rng: np.random.Generator) -> list[tuple[int, int]]:
+        """Good pairs, best first."""
+        found: dict[tuple[int, int], float] = {}
+        for row in rng.permutation(len(self.items))[:STARTS].tolist():
+            seen = [row]
+            for _ in range(SWAPS):
+                gains = self._gains(self._yeses(row), self._weights)
+                gains[self._implied(row)] = -1
+                best = np.argsort(-gains, kind="stable")[:3].tolist()
+                found |= {(row, other): float(gains[other]) for other in best if other != row}
+                if (row := best[0]) in seen:
+                    break
+                seen.append(row)
+        return sorted(found, key=found.__getitem__, reverse=True)
+
+    def questions(self, size: int, rng: np.random.Generator) -> Iterator[list[int]]:
+        """A snapshot grows by the row that would tell most, were its likeliest answers known."""
+        for pair in self.pairs(rng):
+            chosen, weights = list(pair), self._weights
+            yeses = [self._yeses(chosen[0])] if size > 2 else []
+            while len(chosen) < size:
+                for earlier in yeses:
+                    said = earlier[:, chosen[-1]]
+                    weights = weights * (said if weights @ said > 0.5 else 1 - said) ** (
+                        1 / len(yeses)
+                    )
+                    weights /= weights.sum()
+                yeses.append(self._yeses(chosen[-1]))
+                gains = np.sum([self._gains(own, weights) for own in yeses], axis=0)
+                gains[chosen] = -np.inf
+                chosen.append(int(gains.argmax()))
+            yield self.items[chosen].tolist()
