@@ -27,6 +27,7 @@ from latentree.report.drawing import tree_svg
 from latentree.report.layout import tree_picture
 from latentree.report.page import write_report
 from latentree.tree.model import Record
+from latentree.tree.shape import Tree
 
 LONG = tuple(
     f"How satisfied were you with the help that you were given at the {place}?"
@@ -124,12 +125,24 @@ def test_the_report_gives_the_study_s_numbers(opened, page, tree_model, survey):
     study = Study(tree_model._model, survey)
     text = opened(study, notices=["Mind the gap."], settings=["report", "my model.json"])
     assert f"BIC {tree_model.bic_:,.2f}" in text
-    assert f"its BIC is {study.classes()['bic'].min() - tree_model.bic_:.0f} lower" in text
+    assert f"BIC is {study.classes()['bic'].min() - tree_model.bic_:.0f} lower" in text
     assert "No pair of columns departs" in text
-    cells = page.locator("#latent-1 .profiles td").all_inner_texts()
+    cells = page.locator("#latent-1 .answers td:not(.se)").all_inner_texts()
     assert cells == [f"{r.probability:.3f} ({r.se:.3f})" for r in study.profiles("Y1").itertuples()]
     assert text.endswith(f"Reported with report 'my model.json' Version latentree {lt.__version__}")
     assert "Mind the gap." in text and "Seed 0" in text
+
+
+def test_states_are_marked_by_the_answers_that_set_them_apart(opened, page):
+    model = shaped([], [0, 0], states=2, answers=2)
+    tables = {0: [[0.9, 0.1], [0.7, 0.3]], 1: [[0.2, 0.8], [1, 0]], 2: [[0.75, 0.25]]}
+    tree = Tree(2, model.tree.parent, {node: np.array(t, float) for node, t in tables.items()})
+    opened(studied(replace(model, tree=tree)))
+    assert [" ".join(text.split()) for text in page.locator("td.marks").all_inner_texts()] == [
+        "question_2: answer 2 (80%) question_1: answer 1 (90%)",
+        "question_2: answer 1 (100%) question_1: answer 2 (30%)",
+    ]
+    assert page.locator(".answers td.se").all_inner_texts() == ["0.400", "0.600", "0.850", "0.150"]
 
 
 def test_a_link_is_read_from_each_end(opened, page):
@@ -171,7 +184,7 @@ def test_long_names_fit(opened):
 
 def test_twenty_states_and_a_hundred_answers(opened, page):
     opened(studied(shaped([0], [0, 0, 1, 1], states=[20, 2], answers=[100, 12, 2, 10])))
-    assert page.locator("#latent-1 .profiles td").count() == 20 * 112
+    assert page.locator("#latent-1 .answers td:not(.se)").count() == 20 * 112
 
 
 def test_one_state_latents_and_latents_without_columns(opened, page):
@@ -187,6 +200,12 @@ def test_one_state_latents_and_latents_without_columns(opened, page):
 def test_a_model_that_finds_nothing(opened, is_classes):
     model = replace(shaped([], [0, 0, 0], states=1), is_classes=is_classes)
     assert "finds no groups" in opened(studied(model))
+
+
+def test_a_latent_of_which_no_column_tells(opened):
+    model = shaped([], [0, 0], states=2, answers=2)
+    tables = {node: np.full(table.shape, 0.5) for node, table in model.tree.tables.items()}
+    assert "0.000 bits" in opened(studied(replace(model, tree=Tree(2, model.tree.parent, tables))))
 
 
 def test_latent_classes_with_their_fit_table(opened, page, survey):
@@ -268,6 +287,12 @@ def test_each_theme_holds_its_own_columns_and_no_others(page, columns, seed):
         assert found == groups and len(picture.grounds) == len(set(groups.values()))
         page.set_content(tree_svg(model, made_up_support(model), groups))
         assert page.evaluate(FAULTS) == []
+
+
+def test_a_model_s_own_themes_are_drawn():
+    model = random_model(25)
+    groups = branch_themes(model, 3)
+    assert tree_svg(replace(model, themes=tuple(groups.values()))) == tree_svg(model, groups=groups)
 
 
 def test_themes_and_support_must_belong_to_the_model():

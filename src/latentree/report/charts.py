@@ -79,7 +79,7 @@ def _histograms(picture: Picture, answers: Grid, left: float, row: float) -> Non
 def information_curve(rows: Sequence[Row]) -> Picture:
     """A bar for what each column tells alone, and a line for what they tell together."""
     names = [clipped(row.column, 12, 170) for row in rows]
-    left, right = max(50.0, *(width_of(name, 12) for name in names)) + 10, PANEL - 172.0
+    left, right = max(50.0, *(width_of(name, 12) for name in names)) + 16, PANEL - 172.0
     right = max(right, left + 120)
     scale = (right - left) / max(1e-9, *(max(row.cumulative, row.pairwise) for row in rows))
     picture = Picture("Information curve", right + 172, ROW * (len(rows) + 1) + 4)
@@ -93,7 +93,8 @@ def information_curve(rows: Sequence[Row]) -> Picture:
         picture.grounds.append(Box(left, y - 6, max(0.0, scale * row.pairwise), 12, look.PALE))
         picture.dot(*curve[-1], 3, look.NAVY)
         picture.labels.append(Label(left - 8, y, name, anchor="end", tip=row.column))
-        figures = f"{row.pairwise:.3f}", f"{row.cumulative:.3f}", f"{row.coverage:.0%}"
+        coverage = look.NOT_DEFINED if math.isnan(row.coverage) else f"{row.coverage:.0%}"
+        figures = f"{row.pairwise:.3f}", f"{row.cumulative:.3f}", coverage
         picture.labels += [Label(x, y, f, anchor="end") for x, f in zip(ends, figures, strict=True)]
     picture.lines.append(Line(tuple(curve), look.NAVY, 1.5))
     return picture

@@ -36,7 +36,7 @@ ROOMY, TIGHT = Spacing(22, 16, 84, 13, 330, 190), Spacing(16, 7, 56, 12, 170, 11
 def tree_picture(
     model: Model, support: pd.DataFrame | None = None, groups: Mapping[str, int] | None = None
 ) -> Picture:
-    themes: Sequence[int] = getattr(model, "themes", ())
+    themes: Sequence[int] = model.themes
     if groups is not None:
         if absent := [column.name for column in model.columns if column.name not in groups]:
             raise InputError(f"Give every column a theme. These have none: {listed(absent)}.")

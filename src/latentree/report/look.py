@@ -14,6 +14,7 @@ ANSWER_RAMP = ("#f6dfa0", "#b5d3b0", "#63abb8", "#3873a8", "#22345f")
 HEAT_RAMP = ("#ffffff", "#c3d9ec", "#6fa3cf", NAVY)
 MOST_SHADES = 10  # more answers than this cannot be told apart by shade
 
+NOT_DEFINED = "\N{EN DASH}"
 JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and Indic scripts
 NARROW, BROAD = frozenset(" !'(),-./:;I[]fijlrt|"), frozenset("%@MWmw…")
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+import re
 import shlex
 from collections.abc import Sequence
 from importlib import resources
@@ -26,7 +27,6 @@ from latentree.report.sections import independent_parts, sections, unrelated_col
 ALPHA = 0.05  # shared among all the pairs of columns
 MOST_RESIDUALS = 10
 HEATS = 10  # steps of shade in a table of probabilities
-NOT_DEFINED = "\N{EN DASH}"
 
 FIT_COLUMNS = {  # the heading and the decimal places
     "log_likelihood": ("Log-likelihood", 2),
@@ -114,15 +114,13 @@ def _residuals(pairs: pd.DataFrame) -> dict[str, Any]:
 
 def _command(settings: Sequence[str]) -> str:
     """As a shell would take them, except an estimator's, which are name=value."""
-    is_python = all(
-        name.isidentifier() and sign for name, sign, _ in (s.partition("=") for s in settings)
-    )
+    is_python = all(re.match(r"\w+=", setting) for setting in settings)
     return ", ".join(settings) if is_python else shlex.join(settings)
 
 
 def _number(value: float, places: int = 2) -> str:
     if pd.isna(value):
-        return NOT_DEFINED
+        return look.NOT_DEFINED
     text = f"{value:z,.{places}f}" if abs(value) < 1e10 else f"{value:.1e}"
     return text.replace("inf", "∞").replace("-", "\N{MINUS SIGN}")
 

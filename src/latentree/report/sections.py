@@ -8,12 +8,14 @@ import pandas as pd
 
 from latentree.analysis.study import Study
 from latentree.analysis.summary import information, strongest_first
+from latentree.arrays import Floats
 from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
 from latentree.tree.model import Model
 
 ENOUGH_COVERAGE = 0.75  # the columns that reach this define a latent
 MOST_DEFINING = 3
 MOST_MARKS = 3
+LEAST_EXCESS = 0.01
 
 
 class Profile(NamedTuple):
@@ -21,6 +23,7 @@ class Profile(NamedTuple):
     question: str
     shares: Grid  # [state, answer]
     errors: Grid
+    overall: Floats  # [answer]
 
 
 class Mark(NamedTuple):
@@ -29,7 +32,7 @@ class Mark(NamedTuple):
     column: str
     answer: str
     share: float
-    overall: float
+    excess: float
 
 
 class Link(NamedTuple):
@@ -69,38 +72,38 @@ def sections(
         grouped(rows_of(frame), "latent")
         for frame in (*frames, study.assignment(None), covariates, outcomes)
     )
-    questions = {column.name: column.question for column in model.columns}
     for node, (name, states) in enumerate(model.latents, tree.columns):
         if len(states) == 1 and not model.is_classes:
             continue
-        own = [
-            Profile(
-                column,
-                questions[column],
-                *(grid(rows, "state", "answer", value) for value in ("probability", "se")),
-            )
-            for column, rows in grouped(profiles[name], "column").items()
-        ]
-        columns = strongest_first(tree, node)
+        own, columns = _profiles(model, sizes[name], profiles[name]), strongest_first(tree, node)
         by_outcome: dict[tuple[str, ...], list[Row]] = {}
         for row in estimates[name]:
             by_outcome.setdefault(outcome_name(row), []).append(row)
         yield Section(
-            node - tree.columns + 1,
-            name,
-            len(columns),
-            sum(information(tree, column) for column in columns),
-            _defining(curves[name]),
-            sizes[name],
-            _marks(sizes[name], own),
-            own,
-            curves[name],
-            grid(assignments[name], "assigned", "state", "probability"),
-            [rows[0].share for rows in grouped(assignments[name], "assigned").values()],
-            _links(model, node, support),
-            terms[name],
-            by_outcome,
+            number=node - tree.columns + 1,
+            name=name,
+            own_columns=len(columns),
+            strength=sum(information(tree, column) for column in columns),
+            defining=_defining(curves[name]),
+            sizes=sizes[name],
+            marks=[_marks(own, state) for state in range(len(states))],
+            profiles=own,
+            information=curves[name],
+            assignment=grid(assignments[name], "assigned", "state", "probability"),
+            assigned=[rows[0].share for rows in grouped(assignments[name], "assigned").values()],
+            links=_links(study, node, support),
+            covariates=terms[name],
+            outcomes=by_outcome,
         )
+
+
+def _profiles(model: Model, sizes: list[Row], rows: list[Row]) -> list[Profile]:
+    questions = {column.name: column.question for column in model.columns}
+    weights, profiles = np.array([row.size for row in sizes]), []
+    for column, own in grouped(rows, "column").items():
+        shares, errors = (grid(own, "state", "answer", value) for value in ("probability", "se"))
+        profiles.append(Profile(column, questions[column], shares, errors, weights @ shares.values))
+    return profiles
 
 
 def _defining(curve: list[Row]) -> list[str]:
@@ -108,30 +111,24 @@ def _defining(curve: list[Row]) -> list[str]:
     return [row.column for row in curve[: min(short + 1, MOST_DEFINING)]]
 
 
-def _marks(sizes: list[Row], profiles: list[Profile]) -> list[list[Mark]]:
-    """Each state's most telling answers, at most one to a column."""
-    weights = np.array([row.size for row in sizes])
-    marks: list[list[Mark]] = [[] for _ in sizes]
-    for column, _, (_, answers, shares), _ in profiles:
-        overall = weights @ shares
-        for own, given in zip(marks, shares, strict=True):
-            code = int((given - overall).argmax())
-            if given[code] - overall[code] >= 0.01:
-                own.append(Mark(column, answers[code], given[code], overall[code]))
-    return [sorted(own, key=lambda mark: mark.overall - mark.share)[:MOST_MARKS] for own in marks]
+def _marks(profiles: list[Profile], state: int) -> list[Mark]:
+    """A state's most telling answers, at most one to a column."""
+    marks = []
+    for column, _, (_, answers, shares), _, overall in profiles:
+        excess = shares[state] - overall
+        code = int(excess.argmax())
+        if excess[code] >= LEAST_EXCESS:
+            marks.append(Mark(column, answers[code], shares[state, code], excess[code]))
+    return sorted(marks, key=lambda mark: -mark.excess)[:MOST_MARKS]
 
 
-def _links(model: Model, node: int, support: dict[int, float]) -> list[Link]:
-    """Every table is given this latent's states, whichever end of the edge it is."""
-    tree, nodes, links = model.tree, model.nodes, []
-    for other in tree.neighbours[node]:
-        if other >= tree.columns and tree.states[other] > 1:
-            child = other if tree.parent[other] == node else node
-            states = list(nodes[node].states), list(nodes[other].states)
-            table = Grid(*states, tree.conditional(node, other))
-            links.append(
-                Link(nodes[other].name, information(tree, child), support.get(child), table)
-            )
+def _links(study: Study, node: int, support: dict[int, float]) -> list[Link]:
+    model, links = study.model, []
+    for name, rows in grouped(rows_of(study.links(model.nodes[node].name)), "neighbour").items():
+        other = model.latent_node(name)
+        child = other if model.tree.parent[other] == node else node
+        table = grid(rows, "state", "neighbour_state", "probability")
+        links.append(Link(name, rows[0].bits, support.get(child), table))
     return sorted(links, key=lambda link: -link.bits)
 
 
