@@ -1,7 +1,7 @@
 """A simulated expert, who answers from true values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, takewhile
 from typing import Any, NamedTuple
 
@@ -45,10 +45,30 @@ class TrueClusters(Truth):
         return bool(self.labels[atom[0]] == self.labels[atom[1]])
 
     def score(self, interview: Interview) -> float:
-        from sklearn.metrics import adjusted_rand_score
+        return _agreement(self.labels, interview.result().labels)
 
-        codes = np.unique(self.labels, return_inverse=True)[1]
-        return float(adjusted_rand_score(codes, interview.result().labels))
+
+class TrueThemes(Truth):
+    """By column name. A column that is left out has no true theme."""
+
+    measure = TrueClusters.measure
+
+    def __init__(self, themes: Mapping[str, Any]) -> None:
+        self.themes = themes
+
+    def answer(self, atom: Atom) -> bool | None:
+        first, second = map(self.themes.get, atom)
+        return None if first is None or second is None else bool(first == second)
+
+    def score(self, interview: Interview) -> float:
+        found = interview.result().themes
+        return _agreement(list(self.themes.values()), [found[name] for name in self.themes])
+
+
+def _agreement(true: Sequence[Any], found: Sequence[int]) -> float:
+    from sklearn.metrics import adjusted_rand_score
+
+    return float(adjusted_rand_score(np.unique(true, return_inverse=True)[1], found))
 
 
 class TrueClasses(Truth):

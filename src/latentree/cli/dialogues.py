@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from latentree.cli.cards import Cards
+from latentree.asking import snapshots
 from latentree.errors import InputError, listed
 from latentree.interview.engine import Question
-from latentree.interview.protocol import Answer, Atom
+from latentree.interview.protocol import Atom
 from latentree.tables.cells import folded, label_of
 
 Reply = dict[Atom, Any]
@@ -19,7 +19,8 @@ Reply = dict[Atom, Any]
 
 class Dialogue(ABC):
     def __init__(self, question: Question, result: Any) -> None:
-        self.items, self.proposal, self.result = question.items, question.proposal, result
+        self.question, self.result = question, result
+        self.items, self.proposal = question.items, question.proposal
         self.number = {item: place for place, item in enumerate(self.items, 1)}
 
     @abstractmethod
@@ -30,18 +31,14 @@ class Dialogue(ABC):
     def read(self, text: str) -> Reply:
         """Only what the person asserted."""
 
-    @staticmethod
-    @abstractmethod
-    def describe(told: Answer, cards: Cards) -> str: ...
-
     def claims(self, text: str) -> bool:
         """Whether the text is an answer here, even if it looks like a command."""
         return False
 
-    def item(self, number: str) -> int:
+    def item(self, number: str) -> Any:
         if not re.fullmatch("[0-9]{1,3}", number) or not 1 <= int(number) <= len(self.items):
             raise InputError(f"Type a number from 1 to {len(self.items)}, not {number!r}.")
-        return int(self.items[int(number) - 1])
+        return self.items[int(number) - 1]
 
     def addressed(self, text: str) -> tuple[int, str]:
         """Split "2: cat" into an item and the rest. A lone item needs no number."""
@@ -54,7 +51,7 @@ class Dialogue(ABC):
             raise InputError("Correct one item at a time.")
         return self.item(number.strip()), rest.strip()
 
-    def different(self, *numbers: str) -> tuple[int, ...]:
+    def different(self, *numbers: str) -> Atom:
         items = tuple(map(self.item, numbers))
         if len(set(items)) < len(items):
             raise InputError("Name each item only once.")
@@ -71,15 +68,15 @@ def _matching(text: str, labels: Sequence[Any]) -> list[Any]:
 
 
 class Clusters(Dialogue):
+    noun = "cluster"
+
     def prompt(self) -> list[str]:
         if len(self.items) == 2:
             guess = "yes" if all(self.proposal.values()) else "no"
-            return [f"Do these belong in one cluster? My guess: {guess}.", "y: yes   n: no"]
-        groups: dict[int, list[str]] = {}
-        for item, number in self.number.items():
-            groups.setdefault(self.result.labels[item], []).append(str(number))
-        shown = "  ".join("{" + ", ".join(group) + "}" for group in groups.values())
-        return [f"My clusters: {shown}", "1=2: these belong together   1/2: these do not"]
+            return [f"Do these belong in one {self.noun}? My guess: {guess}.", "y: yes   n: no"]
+        groups = [[str(self.number[i]) for i in own] for own in snapshots.groups(self.question)]
+        shown = "  ".join("{" + ", ".join(group) + "}" for group in groups)
+        return [f"My {self.noun}s: {shown}", "1=2: these belong together   1/2: these do not"]
 
     def claims(self, text: str) -> bool:
         return len(self.items) == 2 and text.casefold() in ("y", "yes", "n", "no")
@@ -94,10 +91,13 @@ class Clusters(Dialogue):
             )
         return {self.different(a, b): sign == "=" for a, sign, b in re.findall(pattern, text)}
 
-    @staticmethod
-    def describe(told: Answer, cards: Cards) -> str:
-        a, b = map(cards.title, told.atom)
-        return f"{a} and {b} {'belong' if told.answer else 'do not belong'} together"
+
+class Themes(Clusters):
+    noun = "theme"
+
+
+class Segments(Clusters):
+    noun = "segment"
 
 
 class Classes(Dialogue):
@@ -133,26 +133,11 @@ class Classes(Dialogue):
         item, name = self.addressed(text)
         found = _matching(name, list(self.result.classes))
         if not found and name.startswith("+"):
-            name = label_of(name[1:])
-            known = [label for label in self.result.classes if folded(str(label)) == folded(name)]
-            numeric = all(type(label) is int for label in self.result.classes) and re.fullmatch(
-                "-?[0-9]+", name
-            )
-            return {
-                (item,): known[0]
-                if known
-                else int(name)
-                if numeric and len(self.result.classes)
-                else name
-            }
+            return {(item,): snapshots.spelled(name[1:], self.result.classes)}
         if len(found) != 1:
             hint = f"It could be {listed(found)}." if found else f"To add it, type +{name}."
             raise InputError(f"{name!r} is not a class. {hint}")
         return {(item,): found[0]}
-
-    @staticmethod
-    def describe(told: Answer, cards: Cards) -> str:
-        return f"{cards.title(told.atom[0])} is {told.answer}"
 
 
 class Tags(Dialogue):
@@ -181,16 +166,12 @@ class Tags(Dialogue):
         """Only a plus makes a new tag, so that a slip of the finger does not."""
         text = text.strip()
         name = label_of(text.removeprefix("+"))
-        known = [tag for tag in self.result.tags if folded(str(tag)) == folded(name)]
-        if not known and not (name and text.startswith("+")):
+        tag = snapshots.spelled(name, self.result.tags)
+        if tag not in self.result.tags and not (name and text.startswith("+")):
             raise InputError(
                 f"{name!r} is not a tag. Put commas between tags, and + before a new one."
             )
-        return known[0] if known else name
-
-    @staticmethod
-    def describe(told: Answer, cards: Cards) -> str:
-        return f"{cards.title(told.atom[0])} {'has' if told.answer else 'lacks'} {told.atom[1]}"
+        return tag
 
 
 class OddOneOut(Dialogue):
@@ -199,22 +180,14 @@ class OddOneOut(Dialogue):
             guess = self.number[next(iter(self.proposal.values()))]
             return [f"Which is the odd one out? My guess: {guess}.", "1, 2 or 3"]
         return [
-            f"My tree: {self._nested(list(self.items))}",
+            f"My tree: {self._written(snapshots.nested(self.question))}",
             "1 2 3: of these three, the last is odd",
         ]
 
-    def _nested(self, items: list[int]) -> str:
-        """Two items are on one side of the top split if some third is the odd one among them."""
-        if len(items) < 3:
-            numbers = " ".join(str(self.number[item]) for item in items)
-            return f"({numbers})" if len(items) == 2 else numbers
-        inside = [
-            (set(atom) - {odd}) for atom, odd in self.proposal.items() if set(atom) <= set(items)
-        ]
-        side = [item for item in items if item == items[0] or {items[0], item} in inside]
-        if len(side) == len(items):
-            side = items[:1]
-        return f"({self._nested(side)} {self._nested([i for i in items if i not in side])})"
+    def _written(self, branch: Any) -> str:
+        if isinstance(branch, list):
+            return f"({' '.join(map(self._written, branch))})"
+        return str(self.number[branch])
 
     def read(self, text: str) -> Reply:
         items = self.different(*text.replace(",", " ").split())
@@ -224,21 +197,17 @@ class OddOneOut(Dialogue):
             raise InputError("Type three numbers, with the odd one out last.")
         return {items: items[2]}
 
-    @staticmethod
-    def describe(told: Answer, cards: Cards) -> str:
-        return f"{cards.title(told.answer)} is odd among {', '.join(map(cards.title, told.atom))}"
-
 
 class Nearer(Dialogue):
     def prompt(self) -> list[str]:
-        wins = [atom[1] if nearer else atom[3] for atom, nearer in self.proposal.items()]
+        pairs = snapshots.ranked(self.question)
         if self._is_quadruplet():
-            guess = self.number[wins[0]]
+            guess = self.number[pairs[0][1]]
             return [
                 f"Which pair is closer? My guess: {guess - 1} and {guess}.",
                 "1: 1 and 2   3: 3 and 4",
             ]
-        order = [str(self.number[i]) for i in sorted(self.items[1:], key=lambda i: -wins.count(i))]
+        order = [str(self.number[other]) for _, other in pairs]
         if len(self.items) == 3:
             return [f"Which is nearer to 1? My guess: {order[0]}.", "2 or 3"]
         return [f"From nearest to 1 to farthest: {', '.join(order)}.", "3 2: 3 is nearer than 2"]
@@ -258,11 +227,6 @@ class Nearer(Dialogue):
             raise InputError(f"Type as shown: {self.prompt()[-1]}")
         return {(anchor, items[0], anchor, items[1]): True}
 
-    @staticmethod
-    def describe(told: Answer, cards: Cards) -> str:
-        a, b, c, d = map(cards.title, told.atom if told.answer else told.atom[2:] + told.atom[:2])
-        return f"{a} is nearer to {b} than {c} is to {d}"
-
 
 DIALOGUES: dict[str, type[Dialogue]] = {
     "clustering": Clusters,
@@ -270,4 +234,6 @@ DIALOGUES: dict[str, type[Dialogue]] = {
     "tagging": Tags,
     "hierarchy": OddOneOut,
     "embedding": Nearer,
+    "themes": Themes,
+    "segmentation": Segments,
 }

@@ -1,56 +1,77 @@
-"""What steer, result and simulate do."""
+"""What steer does."""
 
-import json
-import math
+import shlex
+import socket
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from latentree.analysis.summary import aligned
+from latentree.asking.cards import MOST_SHOWN, Cards, digest_of
+from latentree.asking.stored import OF_TREES, Stored
 from latentree.cli import tasks
-from latentree.cli.cards import MOST_SHOWN, Cards, digest_of
-from latentree.cli.console import ProgressLine, say
+from latentree.cli.console import say
 from latentree.cli.dialogues import DIALOGUES
 from latentree.cli.inputs import Flag, Source, check_out, named
 from latentree.cli.known import known_answers, tags_in
-from latentree.cli.terminal import converse, overview, show
-from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
-from latentree.interview.engine import MOST_ANSWERS, Interview
-from latentree.interview.journal import StoredJournal
-from latentree.simulation import Expert, against_random
-from latentree.tables.cells import folded
-from latentree.tables.coding import identifiers_in
+from latentree.cli.steered import steered
+from latentree.cli.terminal import converse
+from latentree.errors import InputError, counted, notify
+from latentree.interview.engine import Interview
+from latentree.tables.columns import find_columns
 from latentree.tables.reading import interpreted, read_text
 from latentree.tables.text import Text
-from latentree.tables.writing import beside, write_csv
-
-BAR = 20  # characters for a score of 1
+from latentree.web.pictures import check_pictures
 
 
-class Asking(NamedTuple):
-    seed: int
-    snapshot_size: int | None
-    selection: str
+class Look(NamedTuple):
+    """What the cards should show."""
+
+    show: Flag
+    image: str | None
+    folder: Path | None
 
 
-class Stored(NamedTuple):
-    interview: Interview
-    task: str
-    cards: Cards
-    missing: dict[str, tuple[str, ...]]  # the codes that stood for no answer, by column
+class Start(NamedTuple):
+    source: Source | None
+    task: tasks.Task
+    tree: tasks.Tree
+    asking: tasks.Asking
+    look: Look
 
 
-def _open(path: Path) -> Stored:
-    journal = StoredJournal(path)
-    interview, settings, arrays = Interview._reopened(journal)
-    try:
-        cards = Cards.restore(settings, arrays, interview.structure.n_items)
-    except (TypeError, ValueError) as error:
-        raise journal.damaged(error) from error
-    task = type(interview.structure).__name__.lower()
-    return Stored(interview, task, cards, settings.get("missing", {}))
+class Sheet:
+    """A table as written and as read, and the columns that the flags pick for its cards."""
+
+    def __init__(self, source: Source, look: Look) -> None:
+        table = source.text()
+        self.path, self.written = source.path, table.frame
+        self.frame = interpreted(table, source.keep_na)
+        self.names = list(self.frame.columns)
+        self.chosen = named("--show", look.show, self.names)
+        wanted = [] if look.image is None else [look.image]
+        self.images = find_columns(wanted, self.names, "--image names")
+        self.folder = str((look.folder or source.path.parent).absolute()) if wanted else None
+        if wanted:
+            check_pictures(self.written[self.images[0]], Path(self.folder or ""))
+
+    def cards(self, structure: Any, task: str, used: list[str]) -> Cards:
+        if task == "themes":
+            return Cards.of_columns(structure.columns, digest_of(self.path))
+        blocks = getattr(getattr(structure, "features", None), "blocks", ())
+        texts = [b.name for b in blocks if isinstance(b, Text) and b.name in self.names]
+        features = [block.name for block in blocks]
+        if task == "segmentation":  # any of them may come to matter
+            wanted = [column.name for column in structure._model.columns]
+            shown = features = find_columns(wanted, self.names, "The model needs the columns")
+        else:
+            shown = list(dict.fromkeys(texts + ([] if self.images else used or self.names)))
+            shown = shown[:MOST_SHOWN]
+        about = texts, self.chosen or shown, features, *self.images
+        cards = Cards.of(self.path, self.written, self.frame, *about)
+        return replace(cards, folder=self.folder, chosen=bool(self.chosen))
 
 
 def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
@@ -71,39 +92,32 @@ def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
     for told in rounds:
         interview.tell(told)
     for item, name in names.items() if rounds else ():
-        interview.name(int(interview.result().labels[item]), name)
+        result = interview.result()
+        interview.name(int((result.themes if task == "themes" else result.labels)[item]), name)
     say(f"Took {counted(seen.total(), 'new answer')} from --known.")
 
 
-def _start(
-    source: Source, task: tasks.Task, asking: Asking, visible: Flag, tags: list[str]
-) -> Stored:
-    table = source.text()
-    frame = interpreted(table, source.keep_na)
-    codes = {name: own for name, own in tasks.codes_in(source, frame).items() if own}
-    used, texts = tasks.used_columns(task, frame, [])
-    chosen = named("--show", visible, list(frame.columns))
-    structure = tasks.structure_for(
-        task, tasks.blanked(frame[used], codes), texts, task.given_labels or tags
-    )
-    blocks = getattr(getattr(structure, "features", None), "blocks", ())
-    texts = [block.name for block in blocks if isinstance(block, Text)]
-    kept = [block.name for block in blocks]
-    default = list(dict.fromkeys(texts + (used or list(frame.columns))))[:MOST_SHOWN]
-    seed, size, selection = asking
+def _start(start: Start, source: Source, tags: list[str]) -> Stored:
+    _, task, tree, (seed, size, selection), look = start
+    sheet = Sheet(source, look)
+    codes = {name: own for name, own in tasks.codes_in(source, sheet.frame).items() if own}
+    used, texts = tasks.used_columns(task, sheet.frame, sheet.images)
+    if task.name in OF_TREES:
+        structure = steered(source, task, tree, seed, sheet.images)[0]
+    else:
+        frame = tasks.blanked(sheet.frame[used], codes)
+        structure = tasks.structure_for(task, frame, texts, task.given_labels or tags)
     interview = Interview(structure, seed, snapshot_size=size, selection=selection)
-    return Stored(
-        interview,
-        task.name,
-        Cards.of(source.path, table.frame, frame, texts, chosen or default, kept),
-        codes,
-    )
+    return Stored(interview, task.name, sheet.cards(structure, task.name, used), codes)
 
 
-def _resume(path: Path, source: Source | None, task: str | None) -> Stored:
-    stored = _open(path)
-    if stored.task not in DIALOGUES or task not in (None, stored.task):
+def _resume(start: Start, path: Path) -> Stored:
+    stored, source = Stored.open(path), start.source
+    if stored.task not in DIALOGUES or start.task.name not in ("", stored.task):
         raise InputError(f"{path} is an interview about {stored.task}. Choose another --file.")
+    if source and not source.path.exists():
+        notify(f"There is no {source.path}. The interview has its own copy of the rows.")
+        source = None
     if (
         source
         and source.path.is_file()
@@ -113,149 +127,81 @@ def _resume(path: Path, source: Source | None, task: str | None) -> Stored:
             f"{path} is about another table than {source.path}. Leave the table out to go on with "
             "the stored rows, or choose another --file."
         )
-    if source and not source.path.exists():
-        notify(f"There is no {source.path}. The interview has its own copy of the rows.")
+    cards = _cards_again(stored, source, start.look)
+    if cards.frame.columns.empty:
+        notify("The interview began in Python, so its cards are bare. Give its table to fill them.")
     say(f"Going on with {path}. It keeps the rows, labels and settings that it started with.")
-    return stored
+    return stored._replace(cards=cards)
 
 
-def steer(
-    source: Source | None,
-    encoding: str,
-    task: tasks.Task,
-    asking: Asking,
-    path: Path | None,
-    visible: Flag,
-    known: Path | None,
-) -> None:
+def _cards_again(stored: Stored, source: Source | None, look: Look) -> Cards:
+    """The stored cards, unless the flags ask for others, or Python left the interview with none."""
+    cards, structure = stored.cards, stored.interview.structure
+    _check_look(stored.task, look._replace(image=look.image or cards.image))
+    if source is None and (look.show or look.image):
+        raise InputError("--show and --image need the table. Give it before --file.")
+    if source and not cards.are_columns and (look.show or look.image or cards.digest is None):
+        folder = look.folder or (Path(cards.folder) if cards.folder and not look.image else None)
+        sheet = Sheet(source, Look(look.show, look.image or cards.image, folder))
+        if len(sheet.frame) != structure.n_items:
+            raise InputError(
+                f"{source.path} has {counted(len(sheet.frame), 'row')}, and the interview has "
+                f"{structure.n_items:,}. Give the table that it began with, or leave it out."
+            )
+        return sheet.cards(structure, stored.task, cards.shown if cards.digest else [])
+    if cards.image and look.folder:
+        check_pictures(cards.frame[cards.image], look.folder)
+        return replace(cards, folder=str(look.folder.absolute()))
+    return cards
+
+
+def _check_look(task: str, look: Look) -> None:
+    if task == "themes" and (look.show or look.image):
+        raise InputError("The cards for themes are columns, not rows. Drop --show and --image.")
+    if look.folder and not look.image:
+        raise InputError("--image-folder needs --image, to name the column of pictures.")
+
+
+def begin(
+    start: Start, path: Path | None, known: Path | None, encoding: str
+) -> tuple[Path, Stored]:
+    """Open the interview's file, or make it."""
+    source, task = start.source, start.task
     if path is None and source is not None:
         path = Path(f"{source.path.name.partition('.')[0]}.interview")
     if path is None or not (path.exists() or (source and task.name)):
         raise InputError("To start, give a table and --task. To go on, give an existing --file.")
     table = None if known is None else read_text(known, encoding).frame
-    resuming = path.exists()
-    if resuming:
-        stored = _resume(path, source, task.name or None)
+    if resuming := path.exists():
+        stored = _resume(start, path)
     else:
         assert source is not None
-        task.check()
+        task.check(source, start.tree)
+        _check_look(task.name, start.look)
         check_out(path)
-        stored = _start(
-            source,
-            task,
-            asking,
-            visible,
-            tags_in(table) if table is not None and task.name == "tagging" else [],
-        )
-    interview = stored.interview
+        tags = tags_in(table) if table is not None and task.name == "tagging" else []
+        stored = _start(start, source, tags)
     if table is not None:
         _tell_known(table, stored)
     if not resuming:  # only now, so that bad input leaves no file
-        settings, arrays = stored.cards.dump()
-        interview._store(path, settings | {"missing": stored.missing}, arrays)
-    converse(interview, stored.task, stored.cards)
-    held = counted(len(interview.answers), "answer")
-    say(f"{path} holds {held}. For the outcome: latentree result {path} --out rows.csv")
+        stored.save(path)
+    return path, stored
 
 
-def _is_its_table(path: Path, cards: Cards) -> bool:
-    return path.is_file() and cards.digest is not None and cards.digest == digest_of(path)
+def hold(stored: Stored, path: Path, listener: socket.socket | None, browse: bool) -> None:
+    """Ask on the page if there is a socket for it, or else in the terminal."""
 
+    def announce(address: str) -> None:
+        say("Answer at this address, which is for you alone. Ctrl-C ends it, and loses nothing.")
+        print(address, flush=True)
 
-def result(path: Path, out: Path | None, new: Source | None) -> None:
-    check_out(out, path, *([new.path] if new else []))
-    if new and out is None:
-        raise InputError("--apply needs --out, to name the file to write.")
-    interview, task, cards, missing = _open(path)
-    if out is not None and _is_its_table(out, cards):
-        raise InputError(f"{out} is the table that the interview is about. Choose another --out.")
-    if not interview.answers:
-        notify("The interview has no answers yet, so this is only the machine's first guess.")
-    if out is not None:
-        if new is None:
-            given, outcome = (
-                cards.frame[cards.identifiers + cards.texts or cards.shown],
-                interview.result().table(),
-            )
-        else:
-            table = new.text()
-            frame = interpreted(table, new.keep_na)
-            frame = tasks.blanked(tasks.blanked(frame, missing), tasks.codes_in(new, frame))
-            naming = {*cards.identifiers, *cards.texts, *identifiers_in(frame)}
-            names = [name for name in frame if name in naming]
-            given, outcome = table.frame[names], interview.result().table(frame)
-        added = {"row": pd.RangeIndex(1, len(given) + 1).to_numpy()}
-        added |= {name: column.to_numpy() for name, column in outcome.items()}
-        write_csv(out, beside(given, added))
-        say(f"Wrote {counted(len(given), 'row')} to {out}.")
-    show(overview(interview, task, cards))
-
-
-def simulate(
-    source: Source,
-    task: tasks.Task,
-    asking: Asking,
-    truth: list[str],
-    answers: int,
-    noise: float,
-    corrections: int,
-    runs: int,
-    plot: Path | None,
-    as_json: bool,
-    progress: ProgressLine,
-) -> None:
-    task.check()
-    whole_number(answers, "--answers", 1, MOST_ANSWERS // 10)
-    whole_number(corrections, "--corrections", 1, MOST_ANSWERS)
-    seeds = range(checked_seed(asking.seed), asking.seed + whole_number(runs, "--runs", 1, 100))
-    if not 0 <= noise <= 0.5:
-        raise InputError(f"--noise is the share of wrong answers, from 0 to 0.5, not {noise}.")
-    if plot:
-        from latentree.report.curves import check_plot
-
-        check_plot(plot)
-    frame = source.read()
-    frame = tasks.blanked(frame, tasks.codes_in(source, frame))
-    hidden = named("--truth", truth, list(frame.columns))
-    if not hidden:
-        raise InputError("--truth must name the column of true values.")
-    true, labels = tasks.truth_for(task.name, frame[hidden])
-    spelled = {folded(label): label for label in labels}
-    if strangers := [label for label in task.given_labels if folded(label) not in spelled]:
-        raise InputError(f"--labels names {listed(strangers)}, which --truth never gives.")
-    labels = [spelled[folded(label)] for label in task.given_labels] or labels
-    used, texts = tasks.used_columns(task, frame, hidden)
-    structure = tasks.structure_for(task, frame[used], texts, labels)
-    if structure.n_items < structure.arity:
-        raise InputError(f"The table needs at least {structure.arity} rows to ask anything about.")
-    expert = Expert(true, noise, corrections)
-    curves = against_random(
-        structure, expert, answers, seeds, asking.selection, asking.snapshot_size, progress.note
-    )
-    progress.close()
-    chosen, random = curves.chosen.mean(axis=0).tolist(), curves.random.mean(axis=0).tolist()
-    if math.isnan(chosen[0]):
-        raise InputError("The true values are all alike, so they answer nothing. Check --truth.")
-    if as_json:
-        print(
-            json.dumps(
-                {
-                    "measure": curves.measure,
-                    "answers": curves.answers,
-                    "chosen": chosen,
-                    "random": random,
-                }
-            )
-        )
+    if listener is None:
+        converse(stored)
     else:
-        rows = [["Answers", "Chosen", "", "Random", ""]]
-        for count, *scores in zip(curves.answers, chosen, random, strict=True):
-            bars = [(f"{score:.3f}", "█" * round(BAR * score)) for score in scores]
-            rows.append([str(count), *bars[0], *bars[1]])
-        title = f"{curves.measure} with simulated answers, {noise:.0%} of them wrong"
-        show([f"{title}: the mean of {counted(runs, 'run')}.", "", *aligned(rows, ">><><")])
-    if plot:
-        from latentree.report.curves import plot_curves
+        from latentree.web.server import serve
 
-        plot_curves(curves, plot)
-        say(f"Drew the curves in {plot}.")
+        serve(stored, path, listener, announce, browse)
+    held = counted(len(stored.interview.answers), "answer")
+    out = "model.json" if stored.task == "themes" else "rows.csv"
+    command = shlex.join(["latentree", "result", str(path), "--out", out])
+    say(f"{path} holds {held}. For the outcome: {command}")

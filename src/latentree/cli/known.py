@@ -6,26 +6,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.cli.cards import Cards
+from latentree.asking.cards import Cards
+from latentree.asking.stored import GROUPS
 from latentree.cli.tasks import split_tags
 from latentree.errors import InputError, listed, notify
 from latentree.interview.protocol import Atom
 from latentree.tables.cells import folded, label_of, number_in
+from latentree.tables.columns import find_columns
 
 PER_GROUP = 5  # rows taken from each group of an earlier result
 MOST_GROUPS = 200
 YES, NO = {"yes", "y", "true", "same", "1"}, {"no", "n", "false", "different", "0"}
 TUPLES = {
-    "clustering": ("first", "second", "same"),
+    **dict.fromkeys(GROUPS, ("first", "second", "same")),
     "hierarchy": ("first", "second", "odd"),
     "embedding": ("anchor", "near", "far"),
 }
-LABELS = ("class", "cluster", "label")
+LABELS = ("class", "cluster", "segment", "theme", "label")
 
 
 class Known(NamedTuple):
     answers: list[tuple[Atom, Any]]  # an atom may come more than once
-    names: dict[int, str]  # of clusters, by one of their items
+    names: dict[Any, str]  # of groups, by one of their items
 
 
 def known_answers(table: pd.DataFrame, task: str, cards: Cards, labels: list[Any]) -> Known:
@@ -36,17 +38,20 @@ def known_answers(table: pd.DataFrame, task: str, cards: Cards, labels: list[Any
         return Known(_tuples(table, task, cards), {})
     usable = [name for name in cards.identifiers if not cards.frame[name].duplicated().any()]
     key = next((name for name in usable + cards.identifiers if folded(name) in table), None)
-    if "row_input" in table or ("row" in table and key not in usable):
+    if task == "themes":
+        key = "column"
+    elif "row_input" in table or ("row" in table and key not in usable):
         key = None  # our own numbers
     item_column = folded(key or "row")
     value_column = _value_column(table, item_column, task)
     if task in ("hierarchy", "embedding") or item_column not in table or value_column is None:
-        naming = " or ".join(map(repr, [*cards.identifiers[:1], "row"]))
-        by_row = f"{naming}, and {'tags' if task == 'tagging' else 'class, cluster or label'}"
+        naming = " or ".join(map(repr, cards.identifiers[:1] + ["row"] * (task != "themes")))
+        values = "tags" if task == "tagging" else f"{GROUPS.get(task, 'class')} or label"
+        by_row = f"{naming}, and {values}"
         forms = [listed(form)] * bool(form) + [by_row] * (task not in ("hierarchy", "embedding"))
         raise InputError(f"For {task}, --known needs the columns {'; or '.join(forms)}.")
     table = table if task == "tagging" else table[table[value_column] != ""]
-    if "confidence" in table:
+    if "confidence" in table and task != "themes":
         table = _surest(table, value_column)
     items = cards.items(list(table[item_column]), key)
     spelled = {folded(label_of(label)): label for label in labels}
@@ -99,9 +104,9 @@ def _surest(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table.iloc[sorted(row for rows in picks for row in np.asarray(rows))]
 
 
-def _pairs(items: list[int], groups: list[str]) -> Known:
+def _pairs(items: list[Any], groups: list[str]) -> Known:
     """Tie each row to the first of its group, and set the groups' first rows apart."""
-    firsts: dict[str, int] = {}
+    firsts: dict[str, Any] = {}
     answers: list[tuple[Atom, Any]] = []
     for item, group in zip(items, groups, strict=True):
         if firsts.setdefault(group, item) != item:
@@ -114,12 +119,10 @@ def _pairs(items: list[int], groups: list[str]) -> Known:
 
 def _tuples(table: pd.DataFrame, task: str, cards: Cards) -> list[tuple[Atom, Any]]:
     key = cards.identifiers[0] if cards.identifiers else None
-    names = TUPLES[task][: 2 if task == "clustering" else 3]
+    names = TUPLES[task][: 2 if task in GROUPS else 3]
     rows = list(zip(*(cards.items(list(table[name]), key) for name in names), strict=True))
     if twice := [row[0] for row in rows if len(set(row)) < len(row)]:
-        raise InputError(
-            f"A line of --known, the one for {cards.title(twice[0])}, names a row twice."
-        )
+        raise InputError(f"A line of --known, the one for {cards.title(twice[0])}, names it twice.")
     if task == "hierarchy":
         return [(row, row[2]) for row in rows]
     if task == "embedding":
@@ -128,3 +131,13 @@ def _tuples(table: pd.DataFrame, task: str, cards: Cards) -> list[tuple[Atom, An
     if unclear := set(words) - YES - NO:
         raise InputError(f"The column 'same' must say yes or no, not {listed(sorted(unclear))}.")
     return [(row, word in YES) for row, word in zip(rows, words, strict=True)]
+
+
+def themes_in(table: pd.DataFrame, columns: list[str]) -> dict[str, str]:
+    """The theme that a file gives to each of these columns, if any."""
+    table = table.astype(str).rename(columns=folded)
+    if not {"column", "theme"} <= set(table):
+        raise InputError("The file of themes needs the columns 'column' and 'theme'.")
+    table = table[table["theme"] != ""]
+    names = find_columns(list(table["column"]), columns, "The file of themes names")
+    return {name: folded(label_of(own)) for name, own in zip(names, table["theme"], strict=True)}

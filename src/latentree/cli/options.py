@@ -25,6 +25,8 @@ class Task(StrEnum):
     tagging = "tagging"
     hierarchy = "hierarchy"
     embedding = "embedding"
+    themes = "themes"
+    segmentation = "segmentation"
 
 
 class Selection(StrEnum):
@@ -115,7 +117,11 @@ Text = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column
 TextModel = Annotated[
     str | None, typer.Option(metavar="NAME", help="A sentence embedding model: Hub name or folder.")
 ]
-SnapshotSize = Annotated[int | None, typer.Option(metavar="N", help="Rows shown in a question.")]
+SnapshotSize = Annotated[int | None, typer.Option(metavar="N", help="Cards shown in a question.")]
+Steered = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="FILE", help="The tree to steer. [default: discover one]"),
+]
 Rule = Annotated[Selection, typer.Option(help="How questions are chosen.")]
 
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]

@@ -1,6 +1,7 @@
 """Turn flags and a table into a structure, and columns of true values into a truth."""
 
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 
 import latentree
 from latentree import simulation
+from latentree.asking.stored import OF_TREES
+from latentree.cli.console import ProgressLine
 from latentree.cli.inputs import Flag, Source, missing_rules, named, split
 from latentree.errors import InputError, notify, whole_number
 from latentree.interview.protocol import Structure
@@ -15,6 +18,23 @@ from latentree.tables.cells import folded, label_of, number_in
 from latentree.tables.coding import missing_codes
 from latentree.tables.columns import distinct_answers
 from latentree.tables.features import Features, NoFeatures
+
+OF_FEATURES = ("clustering", "classification", "tagging", "hierarchy", "embedding")
+
+
+class Asking(NamedTuple):
+    seed: int
+    snapshot_size: int | None
+    selection: str
+
+
+class Tree(NamedTuple):
+    """The tree to steer, or how to discover one."""
+
+    model: Path | None
+    threads: int | None
+    time_limit: float | None
+    progress: ProgressLine
 
 
 class Task(NamedTuple):
@@ -28,14 +48,22 @@ class Task(NamedTuple):
     clusters: int | None
     dimensions: int | None
 
-    def check(self) -> None:
+    def check(self, source: Source, tree: Tree) -> None:
         for flag, given, tasks in (
             ("--labels", self.labels, ("classification", "tagging")),
             ("--clusters", self.clusters, ("clustering",)),
             ("--dimensions", self.dimensions, ("embedding",)),
+            ("--text", self.text, OF_FEATURES),
+            ("--text-model", self.text_model, OF_FEATURES),
+            ("--model", tree.model, OF_TREES),
+            ("--weights", source.weights, OF_TREES),
+            ("--weight-kind", source.weight_kind, OF_TREES),
+            ("--time-limit", tree.time_limit, OF_TREES),
         ):
             if given is not None and self.name not in tasks:
-                raise InputError(f"{flag} is for {' and '.join(tasks)}, not {self.name}. Drop it.")
+                raise InputError(f"{flag} is for {', '.join(tasks)}, not {self.name}. Drop it.")
+        if tree.model and (self.columns or self.ignore):
+            raise InputError("--model has its own columns. Drop --columns and --ignore.")
 
     @property
     def given_labels(self) -> list[str]:
@@ -135,6 +163,6 @@ def truth_for(task: str, frame: pd.DataFrame) -> tuple[simulation.Truth, list[st
             raise InputError("For an embedding, --truth must name columns of numbers.")
         return simulation.TruePlaces(places), []
     joined = [" / ".join(row) for row in rows]
-    if task == "clustering":
+    if task in ("clustering", "segmentation"):
         return simulation.TrueClusters(joined), []
     return simulation.TrueClasses(joined), sorted(set(joined))

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len
 
 from latentree.analysis.summary import aligned, shown
-from latentree.cli.cards import Cards
+from latentree.asking.cards import Cards
+from latentree.asking.stored import GROUPS, Stored
 from latentree.cli.dialogues import DIALOGUES, Dialogue
 from latentree.errors import InputError, counted
-from latentree.interview.engine import Interview
+from latentree.interview.journal import Overtaken
+from latentree.interview.protocol import Items
 
 ANSWERING = "Enter: accept   s: skip"
 COMMANDS = "u: undo   v: view   q: quit"
@@ -23,7 +25,7 @@ def show(lines: Iterable[str]) -> None:
     print("\n".join(shown(line, 10_000).rstrip() for line in lines), flush=True)
 
 
-def card_lines(cards: Cards, items: tuple[int, ...]) -> Iterator[str]:
+def card_lines(cards: Cards, items: Items) -> Iterator[str]:
     """Side by side where they fit, to be compared at a glance, or else one under another."""
     width = shutil.get_terminal_size().columns
     titles = [f"[{number}] {cards.title(item)}" for number, item in enumerate(items, 1)]
@@ -40,81 +42,80 @@ def card_lines(cards: Cards, items: tuple[int, ...]) -> Iterator[str]:
         yield from textwrap.wrap(f"{title}  {text}", width, subsequent_indent="    ")
 
 
-def overview(interview: Interview, task: str, cards: Cards) -> Iterator[str]:
+def overview(stored: Stored) -> Iterator[str]:
     """The structure as it stands, and the answers that the rest contradict."""
+    interview, task, cards, _ = stored
     result = interview.result()
     yield f"{counted(len(interview.answers), 'answer')}, {interview.settled:.0%} settled."
-    if task == "clustering":
-        for label, own in enumerate(result.clusters.to_dict("records"), 1):
-            name = "" if own["name"] == str(label) else f" {own['name']}"
-            yield f"Cluster {label}{name}: {counted(own['size'], 'row')}. {'; '.join(own['marks'])}"
-            for item in own["typical"][:3]:
-                texts = [text for column, text in cards.cells(item) if column in cards.texts]
-                yield f"    typical: {cards.title(item)}  {shown(' '.join(texts), 70)}"
-    elif task in ("classification", "tagging"):
-        sizes = (
-            Counter(label for label in result.labels.tolist() if label is not None)
-            if task == "classification"
-            else Counter(dict(zip(result.tags, result.labels.sum(axis=0).tolist(), strict=True)))
-        )
-        yield from (f"{label}: {counted(size, 'row')}" for label, size in sizes.most_common())
+    groups = stored.groups(result)
+    if task in GROUPS:
+        for number, group in enumerate(groups, 1):
+            title = f"{GROUPS[task].capitalize()} {number} {group.name}".rstrip()
+            size = counted(group.size, "column" if cards.are_columns else "row")
+            yield f"{title}: {size}. {'; '.join(group.marks)}"
+            for item in group.typical[:3]:
+                yield f"    typical: {cards.title(item)}  {shown(cards.text(item), 70)}"
+    else:
+        for group in sorted(groups, key=lambda group: -group.size):
+            yield f"{group.name}: {counted(group.size, 'row')}"
+    if remark := stored.remark(result):
+        yield remark
     if task in DIALOGUES and (doubtful := interview.contradictions):
         yield f"The rest contradict {counted(len(doubtful), 'answer')}:"
-        yield from (f"    {DIALOGUES[task].describe(told, cards)}" for told in doubtful)
+        yield from (f"    {stored.describe(told)}" for told in doubtful)
 
 
-def converse(interview: Interview, task: str, cards: Cards) -> None:
+def converse(stored: Stored) -> None:
     """Until the person quits."""
+    interview = stored.interview
     while True:
+        question, revision = interview.ask(), interview._revision
         dialogue = None
-        if question := interview.ask():
-            dialogue = DIALOGUES[task](question, interview.result())
+        if question:
+            dialogue = DIALOGUES[stored.task](question, interview.result())
             status = f"{counted(len(interview.answers), 'answer')} so far"
             show(["", f"--- {status}, {interview.settled:.0%} settled ---"])
-            show(
-                [
-                    *card_lines(cards, question.items),
-                    "",
-                    *dialogue.prompt(),
-                    f"{ANSWERING}   {COMMANDS}",
-                ]
-            )
+            show(card_lines(stored.cards_for(question.items), question.items))
+            show(["", *dialogue.prompt(), f"{ANSWERING}   {COMMANDS}"])
         else:
             show(["", "Nothing is left to ask.", COMMANDS])
-        while True:
-            try:
-                if not _act(input("> ").strip(), interview, dialogue, task, cards):
-                    return
-                break
-            except InputError as error:
-                show([str(error)])
-            except UnicodeError:
-                show(["That was not text in this terminal's encoding. Type it again."])
-            except (EOFError, KeyboardInterrupt):
-                print()
-                return
+        if not _listen(stored, dialogue, revision):
+            return
 
 
-def _act(
-    text: str, interview: Interview, dialogue: Dialogue | None, task: str, cards: Cards
-) -> bool:
-    """Carry out one line. Returns False to quit. A leading slash forces a command."""
-    command = "answer" if dialogue and dialogue.claims(text) else text.removeprefix("/").casefold()
-    if command in ("q", "quit"):
-        return False
+def _listen(stored: Stored, dialogue: Dialogue | None, revision: int) -> bool:
+    """Read lines until one can be carried out. Returns False to quit."""
+    while True:
+        try:
+            text = input("> ").strip()
+            # A leading slash forces a command.
+            command = "answer" if dialogue and dialogue.claims(text) else text.removeprefix("/")
+            if command.casefold() in ("q", "quit"):
+                return False
+            with stored.interview._at(revision):
+                return _act(text, command.casefold(), stored, dialogue)
+        except Overtaken as error:
+            show([str(error)])
+            return True
+        except InputError as error:
+            show([str(error)])
+        except UnicodeError:
+            show(["That was not text in this terminal's encoding. Type it again."])
+        except (EOFError, KeyboardInterrupt):
+            print()
+            return False
+
+
+def _act(text: str, command: str, stored: Stored, dialogue: Dialogue | None) -> bool:
+    interview, noun = stored.interview, GROUPS.get(stored.task)
     if command in ("u", "undo"):
-        _undo(interview, task, cards)
+        _undo(stored)
     elif command in ("v", "view", "?", "help"):
-        show(["", *overview(interview, task, cards)])
-        if task == "clustering":
-            show(["To name cluster 2, type: name 2 Your words"])
-    elif task == "clustering" and (naming := re.fullmatch(r"(?i)name ([0-9]{1,6}) (.+)", text)):
-        names = list(interview.result().clusters["name"])
-        if not 1 <= int(naming[1]) <= len(names):
-            raise InputError(f"There is no cluster {naming[1]}. Type v to see them.")
-        if naming[2].strip() in names:
-            raise InputError("A cluster has that name already. Choose another.")
-        interview.name(int(naming[1]) - 1, naming[2])
+        show(["", *overview(stored)])
+        if noun:
+            show([f"To name {noun} 2, type: name 2 Your words"])
+    elif noun and (naming := re.fullmatch(r"(?i)name ([0-9]{1,6}) (.+)", text)):
+        stored.name(int(naming[1]), naming[2])
     elif dialogue is None:
         return bool(text)
     elif command in ("s", "skip"):
@@ -128,9 +129,9 @@ def _act(
     return True
 
 
-def _undo(interview: Interview, task: str, cards: Cards) -> None:
-    before = Counter(interview.answers)
-    interview.undo()
-    gone = list((before - Counter(interview.answers)).elements())
+def _undo(stored: Stored) -> None:
+    before = Counter(stored.interview.answers)
+    stored.interview.undo()
+    gone = list((before - Counter(stored.interview.answers)).elements())
     what = counted(len(gone), "answer") if gone else "a skip or a name"
-    show([f"Took back: {DIALOGUES[task].describe(gone[0], cards) if len(gone) == 1 else what}."])
+    show([f"Took back: {stored.describe(gone[0]) if len(gone) == 1 else what}."])

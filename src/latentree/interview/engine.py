@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Self
@@ -12,7 +13,7 @@ import numpy as np
 from latentree.errors import InputError, checked_seed, whole_number
 from latentree.files import PathLike
 from latentree.interview.history import QUESTION, SETTLED, History
-from latentree.interview.journal import Journal, StoredJournal
+from latentree.interview.journal import Journal, Overtaken, StoredJournal
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Result, Structure
 from latentree.interview.selection import RULES, Chooser
 from latentree.workers import one_thread
@@ -110,6 +111,7 @@ class Interview:
         self._history = History(self.structure, journal, self._seed)
         self._known: dict[str, Any] = {}  # what has been worked out since the journal last grew
         self._shown: Question | None = None
+        self._follows: int | None = None
         self._catch_up()
         self._own = {entry.id for entry in self._history.standing}  # the entries that it may undo
 
@@ -154,8 +156,25 @@ class Interview:
         if self._history.catch_up():
             self._known = {}
 
+    @property
+    def _revision(self) -> int:
+        """Names the state that was last read from the journal."""
+        return self._history._read
+
+    @contextmanager
+    def _at(self, revision: int) -> Iterator[None]:
+        """Within this, an entry is written only if it is the very next after that state."""
+        self._catch_up()
+        if revision != self._revision:
+            raise Overtaken
+        self._follows = revision
+        try:
+            yield
+        finally:
+            self._follows = None
+
     def _write(self, kind: str, body: Any) -> None:
-        self._own.add(self._journal.append(kind, body))
+        self._own.add(self._journal.append(kind, body, self._follows))
         self._shown = None
         self._catch_up()
 

@@ -40,7 +40,18 @@ CREATE TABLE journal (
 CREATE TABLE cache (id INTEGER PRIMARY KEY, digest TEXT UNIQUE NOT NULL, bytes BLOB NOT NULL);
 """
 APPEND = "INSERT INTO journal (kind, body) VALUES (?, ?)"
+LAST = "SELECT coalesce(max(id), 0) FROM journal"
 UNREADABLE = (ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+class Overtaken(InputError):
+    """The journal has grown since the state that an entry was meant for."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The interview has moved on in another window, so that was not recorded. Here is "
+            "where it stands now."
+        )
 
 
 class Entry(NamedTuple):
@@ -69,9 +80,15 @@ class Journal:
     def __init__(self) -> None:
         self._entries: list[Entry] = []
 
-    def append(self, kind: str, body: Any) -> int:
-        """Returns the entry's id."""
+    def append(self, kind: str, body: Any, follows: int | None = None) -> int:
+        """Returns the entry's id. With `follows`, the last entry must still have that id."""
+        if follows not in (None, self.last()):
+            raise Overtaken
         self._entries.append(Entry(len(self._entries) + 1, kind, json.loads(json.dumps(body))))
+        return len(self._entries)
+
+    def last(self) -> int:
+        """The id of the last entry, or 0."""
         return len(self._entries)
 
     def after(self, last: int) -> list[Entry]:
@@ -162,9 +179,16 @@ class StoredJournal(Journal):
         except UNREADABLE as error:
             raise self.damaged(error) from error
 
-    def append(self, kind: str, body: Any) -> int:
+    def append(self, kind: str, body: Any, follows: int | None = None) -> int:
         with self._connected() as db:
+            db.execute("BEGIN IMMEDIATE")  # no other process writes between the check and the entry
+            if follows is not None and follows != db.execute(LAST).fetchone()[0]:
+                raise Overtaken
             return db.execute(APPEND, (kind, json.dumps(body))).lastrowid or 0
+
+    def last(self) -> int:
+        with self._connected() as db:
+            return int(db.execute(LAST).fetchone()[0])
 
     def after(self, last: int) -> list[Entry]:
         with self._connected() as db:

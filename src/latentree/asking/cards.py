@@ -1,8 +1,9 @@
-"""What a person sees of each row. An interview's file keeps it, so the data file may move."""
+"""What a person sees of each item. An interview's file keeps it, so the data file may move."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from latentree.errors import InputError
 from latentree.interview.protocol import Arrays
 from latentree.tables.cells import label_of
 from latentree.tables.coding import identifiers_in
+from latentree.tables.columns import Column, find_columns
 
 MOST_SHOWN = 20  # columns on a card, unless they are named
 
@@ -24,6 +26,10 @@ class Cards:
     texts: list[str] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
     digest: str | None = None  # of the table's file
+    image: str | None = None  # the column that names each row's picture
+    folder: str | None = None  # of the pictures
+    are_columns: bool = False  # the items are a model's columns, and go by name
+    chosen: bool = False  # the person named the columns to show
 
     @classmethod
     def of(
@@ -34,11 +40,20 @@ class Cards:
         texts: list[str],
         shown: list[str],
         features: list[str],
+        image: str | None = None,
     ) -> "Cards":
-        identifiers = [n for n in identifiers_in(typed) if n not in features]
+        images = [] if image is None else [image]
+        identifiers = [n for n in identifiers_in(typed) if n not in features + images] + images
         kept = list(dict.fromkeys(identifiers + texts + shown))
         shown = [name for name in shown if name not in identifiers]
-        return cls(written[kept], identifiers, texts, shown, digest_of(path))
+        return cls(written[kept], identifiers, texts, shown, digest_of(path), image)
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[Column], digest: str | None = None) -> "Cards":
+        cells = [(column.name, column.question, ", ".join(column.states)) for column in columns]
+        frame = pd.DataFrame(cells, columns=["column", "question", "answers"], dtype="category")
+        shown = ["question", "answers"]
+        return cls(frame, ["column"], ["question"], shown, digest, are_columns=True)
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         values = {name: list(column.cat.categories) for name, column in self.frame.items()}
@@ -58,15 +73,31 @@ class Cards:
         }
         return cls(pd.DataFrame(columns, pd.RangeIndex(rows)), **own)
 
-    def title(self, item: int) -> str:
-        names = [str(self.frame[name].iloc[item]) for name in self.identifiers[:1]]
-        return f"{self.identifiers[0]} {names[0]}" if names else f"row {item + 1}"
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.frame["column"])}
 
-    def cells(self, item: int) -> list[tuple[str, str]]:
-        return [(name, str(self.frame[name].iloc[item])) for name in self.shown]
+    def cell(self, item: Any, name: str) -> str:
+        return str(self.frame[name].iloc[self._places[item] if self.are_columns else item])
 
-    def items(self, values: Sequence[str], column: str | None) -> list[int]:
+    def title(self, item: Any) -> str:
+        if self.are_columns:
+            return str(item)
+        name = next(iter(self.identifiers), None)
+        if name is None or not (value := self.cell(item, name)):
+            return f"row {item + 1}"
+        return value if name == self.image else f"{name} {value}"
+
+    def cells(self, item: Any) -> list[tuple[str, str]]:
+        return [(name, self.cell(item, name)) for name in self.shown]
+
+    def text(self, item: Any) -> str:
+        return " ".join(self.cell(item, name) for name in self.shown if name in self.texts)
+
+    def items(self, values: Sequence[str], column: str | None) -> list[Any]:
         """The rows with these values of an identifier column, or with these numbers."""
+        if self.are_columns:
+            return list(find_columns(list(values), list(self._places), "The file of themes names"))
         own = range(1, len(self.frame) + 1) if column is None else self.frame[column]
         places: dict[str, list[int]] = {}
         for place, value in enumerate(own):

@@ -1,0 +1,56 @@
+"""The structures that steer a latent tree: from --model, or from a tree discovered first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import latentree
+from latentree.cli import inputs
+from latentree.cli.console import say
+from latentree.cli.inputs import Choice, Source, Table
+from latentree.cli.tasks import Task, Tree
+from latentree.errors import counted, listed, notify
+from latentree.fitting import fit_tree
+from latentree.search.context import Run
+from latentree.tables.coding import Rules
+from latentree.tables.weights import as_counts
+from latentree.tree.exchange import open_model
+from latentree.tree.model import Model
+
+
+def _given(source: Source, tree: Tree, hidden: Sequence[str]) -> tuple[Model, Table]:
+    assert tree.model is not None
+    model = open_model(tree.model)
+    kind = model.record.weight_kind if model.record else None
+    table = inputs.weighted(source, kind)
+    if kind and table.weights is None:
+        notify("The model was fitted with weights. To steer it with them too, add --weights.")
+    if seen := [column.name for column in model.columns if column.name in hidden]:
+        notify(f"The model uses {listed(seen)}, so the truth is not hidden from it.")
+    return inputs.with_missing(model, source, table.frame), table
+
+
+def _discovered(
+    source: Source, task: Task, tree: Tree, seed: int, hidden: Sequence[str]
+) -> tuple[Model, Table]:
+    run = Run(seed, tree.threads, tree.time_limit, tree.progress)
+    table = inputs.weighted(source)
+    choice = Choice(task.columns, task.ignore, None, task.categorical, Rules().bins, False, None)
+    model = fit_tree(inputs.prepared(source, table, choice, hidden), "rl", run)
+    tree.progress.close()
+    say(f"Discovered a tree of {counted(len(model.latents), 'latent')}, BIC {model.bic:.2f}.")
+    return model, table
+
+
+def steered(
+    source: Source, task: Task, tree: Tree, seed: int, hidden: Sequence[str] = ()
+) -> tuple[Any, Model]:
+    """The structure, and the model that it starts from. A new tree leaves `hidden` columns out."""
+    model, (frame, weights, kind) = (
+        _given(source, tree, hidden)
+        if tree.model
+        else _discovered(source, task, tree, seed, hidden)
+    )
+    if task.name == "segmentation":
+        return latentree.Segmentation(model, frame), model
+    counts = None if weights is None else as_counts(weights, kind)
+    return latentree.Themes(model, frame, sample_weight=counts), model

@@ -1,0 +1,47 @@
+"""The pictures that a table names. Nothing else on the disk is served."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from latentree.errors import InputError, listed, notify
+
+# What browsers show. SVG is left out because it can hold scripts.
+FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
+CHECKED = 50  # names tried at the start
+
+
+class Picture(NamedTuple):
+    path: Path
+    media_type: str
+
+
+def picture(name: str, folder: Path) -> Picture | None:
+    """The file of that name, if it is a picture and lies in the folder once links are followed."""
+    from PIL import Image
+
+    try:
+        path = (folder / name).resolve(strict=True)
+        if not (path.is_relative_to(folder.resolve()) and path.is_file()):
+            return None
+        with Image.open(path, formats=FORMATS) as image:
+            kind = "JPEG" if image.format == "MPO" else image.format  # as cameras write it
+    except (OSError, ValueError, RuntimeError, Image.DecompressionBombError):
+        return None
+    return Picture(path, f"image/{str(kind).lower()}")
+
+
+def check_pictures(column: pd.Series, folder: Path) -> None:
+    """Try a spread of the names, so that a wrong column or folder is found at once."""
+    names = [str(name) for name in column.unique() if name]
+    tried = names[:: max(len(names) // CHECKED, 1)]
+    absent = [name for name in tried if picture(name, folder) is None]
+    rule = f"A picture must be a file inside {folder}, as {', '.join(FORMATS)}"
+    if len(absent) == len(tried):
+        raise InputError(
+            f"Found no picture for {listed(tried, 3) or 'any row'}. {rule}. Check --image and "
+            "--image-folder."
+        )
+    if absent:
+        notify(f"Some cards will have no picture, such as {listed(absent, 3)}. {rule}.")

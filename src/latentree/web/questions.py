@@ -1,0 +1,44 @@
+"""A question as the page shows it."""
+
+from typing import Any
+
+from latentree.asking import snapshots
+from latentree.asking.cards import Cards
+from latentree.asking.stored import GROUPS, Stored
+from latentree.interview.engine import Question
+
+LONGEST_CELL, LONGEST_TEXT = 300, 5_000
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _card(cards: Cards, item: Any) -> dict[str, Any]:
+    cells = cards.cells(item)
+    return {
+        "item": item,
+        "title": shortened(cards.title(item), LONGEST_CELL),
+        "picture": cards.image is not None,
+        "texts": [shortened(text, LONGEST_TEXT) for n, text in cells if text and n in cards.texts],
+        "cells": [(n, shortened(text, LONGEST_CELL)) for n, text in cells if n not in cards.texts],
+    }
+
+
+def question_view(stored: Stored, question: Question) -> dict[str, Any]:
+    cards, task = stored.cards_for(question.items), stored.task
+    proposal: list[Any] = list(question.proposal.items())
+    view: dict[str, Any] = {"cards": [_card(cards, item) for item in question.items]}
+    if task in GROUPS:
+        view["groups"] = snapshots.groups(question)
+    elif task == "classification":
+        view["labels"] = list(map(str, stored.interview.result().classes))
+        proposal = [(atom, str(label)) for atom, label in proposal if label is not None]
+    elif task == "tagging":
+        view["labels"] = list(map(str, stored.interview.result().tags))
+        proposal = [((item, str(tag)), has) for (item, tag), has in proposal]
+    elif task == "hierarchy":
+        view["tree"] = snapshots.nested(question)
+    else:
+        view |= {"pairs": snapshots.compared(question), "ranked": snapshots.ranked(question)}
+    return view | {"proposal": proposal}

@@ -1,0 +1,84 @@
+// Draw the whole structure. A group has a shape as well as a colour, for those who see few colours.
+
+import { counted, svg } from "./dom.js";
+
+// Okabe and Ito's colours, with navy for black, and a darker yellow that shows on white.
+const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#22345f", "#a39516"];
+const NO_GROUP = "#b4bfca";
+const SHAPES = [
+  (r) => `m${-r},0a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0`,
+  (r) => `m0,${-1.3 * r}l${1.2 * r},${2.1 * r}h${-2.4 * r}z`,
+  (r) => `m${-0.9 * r},${-0.9 * r}h${1.8 * r}v${1.8 * r}h${-1.8 * r}z`,
+  (r) => `m0,${-1.3 * r}l${1.2 * r},${1.3 * r}l${-1.2 * r},${1.3 * r}l${-1.2 * r},${-1.3 * r}z`,
+  (r) => `m0,${1.3 * r}l${1.2 * r},${-2.1 * r}h${-2.4 * r}z`,
+];
+const [WIDTH, HEIGHT, LINE] = [360, 260, 15];
+
+function marks(places, group, radius) {
+  const shape = SHAPES[(group ?? 0) % SHAPES.length](radius);
+  const fill = group === undefined ? NO_GROUP : COLOURS[group % COLOURS.length];
+  return svg("path", { d: places.map((place) => `M${place}${shape}`).join(""), fill });
+}
+
+export const swatch = (group) =>
+  svg("svg", { class: "swatch", viewBox: "-7 -7 14 14", "aria-hidden": "true" }, marks([[0, 0]], group, 5));
+
+const badge = (x, y, number) =>
+  svg("g", { class: "badge" }, svg("circle", { cx: x, cy: y, r: 7 }), svg("text", { x, y }, number));
+
+const picture = (height, label, ...children) =>
+  svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label }, children);
+
+export function map({ points, groups, asked, titles }, isGrouped) {
+  const reach = (axis) => Math.max(...points.map((point) => Math.abs(point[axis])), 0.01);
+  const scale = Math.min((WIDTH / 2 - (titles ? 36 : 12)) / reach(0), (HEIGHT / 2 - 16) / reach(1));
+  const places = points.map(([x, y]) => [WIDTH / 2 + scale * x, HEIGHT / 2 - scale * y]);
+  const radius = Math.max(2, Math.min(4.5, 50 / Math.sqrt(points.length)));
+  const drawn = new Map();
+  groups.forEach((own, point) => {
+    // A row with several tags has a mark for each, side by side.
+    (own.length ? own : [isGrouped ? undefined : 0]).slice(0, 4).forEach((group, turn) => {
+      if (!drawn.has(group)) drawn.set(group, []);
+      drawn.get(group).push([places[point][0] + 1.6 * turn * radius, places[point][1]]);
+    });
+  });
+  const title = (text, point) =>
+    svg("text", { class: "caption", x: places[point][0], y: places[point][1] + 14 }, text);
+  return picture(
+    HEIGHT,
+    `A map of ${counted(points.length, "row")}, with those of the question numbered`,
+    svg("g", { opacity: 0.7 }, [...drawn].map(([group, own]) => marks(own, group, radius))),
+    titles?.map(title),
+    asked.map((point, place) => badge(...places[point], place + 1)),
+  );
+}
+
+export function dendrogram(root) {
+  const [left, right] = [6, 140];
+  const [lines, labels] = [[], []];
+  let tips = 0;
+
+  function tip({ title, size, asked }) {
+    const y = LINE * ++tips - 4;
+    const more = size > 1 && svg("tspan", { class: "more" }, ` +${(size - 1).toLocaleString("en")}`);
+    const shown = asked.slice(0, 4);
+    labels.push(
+      shown.map((number, place) => badge(right + 10 + 15 * place, y, number)),
+      svg("text", { x: right + 6 + 15 * shown.length, y }, title, more),
+    );
+    return [right, y];
+  }
+
+  function place(node) {
+    if (!node.halves) return tip(node);
+    const [[x1, y1], [x2, y2]] = node.halves.map(place);
+    // A square root, so that the low merges are not all crushed together.
+    const x = right - (right - left) * Math.sqrt(node.height / (root.height || 1));
+    lines.push(`M${x1},${y1}H${x}V${y2}H${x2}`);
+    return [x, (y1 + y2) / 2];
+  }
+
+  place(root);
+  const label = `A dendrogram of the ${tips} main branches, with those of the question numbered`;
+  return picture(LINE * tips + 8, label, svg("path", { class: "twigs", d: lines.join("") }), labels);
+}
