@@ -248,9 +248,9 @@ def test_information_curves_match_enumeration(monkeypatch, patterns, tolerance):
         assert information.total_bits(tree)[node] == pytest.approx(cumulative[-1], abs=0.02)
 
 
-@pytest.mark.parametrize("cells", [2_000_000, 20])
-def test_residuals_match_each_two_way_table(monkeypatch, cells):
-    monkeypatch.setattr("latentree.analysis.residuals.CHUNK_CELLS", cells)
+@pytest.mark.parametrize("band", [256, 5])
+def test_residuals_match_each_two_way_table(monkeypatch, band):
+    monkeypatch.setattr("latentree.tree.pairs.BAND", band)
     tree = naive.random_tree(rng := np.random.default_rng(4), most_states=3)
     frame, joint = frame_of(tree, 500, rng, 0.1), enumerated(tree)
     frame["c5"] = frame["c0"] % 2  # a dependence that the tree lacks

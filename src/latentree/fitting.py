@@ -94,7 +94,9 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
     record = data.record(
         run,
         notices,
-        log_likelihood=float((Beliefs(tree, rows).scores * rows.weights).sum()),
+        log_likelihood=sum(
+            float((Beliefs(tree, own).scores * own.weights).sum()) for own in rows.shards
+        ),
         converged=found.fit.converged and not cut_short,
         cut_short=cut_short,
         method=method,
@@ -102,6 +104,8 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
         best_classes=class_count(rival),
         best_classes_bic=rival.bic,
         class_counts=class_counts(found.classes),
+        brief_classes=found.brief or None,
+        effort=run.effort,
     )
     return Model(tree, columns, numbered_latents(tree, columns, "Y"), record=record)
 

@@ -1,12 +1,13 @@
 """Threads for one fit: a parallel map that nests, a stop flag, and progress reports."""
 
+import copy
 import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -54,16 +55,17 @@ class Workers:
     def __init__(self, threads: int = 1) -> None:
         self.stop = np.zeros(1, np.uint8)  # kernels read it between iterations
         self.stop_reason: str | None = None
+        self._parent: Workers | None = None  # of one whose task may be called off by itself
         self._threads = threads
         self._best = np.inf
         self._idle = threading.Semaphore(threads - 1)
         # Callers that wait for their helpers hold a thread but no core, so threads outnumber cores.
-        self._pool = ThreadPoolExecutor(4 * threads, "latentree")
+        self._pool = ThreadPoolExecutor(16 * threads, "latentree")
         self._reports: queue.SimpleQueue[Progress | None] = queue.SimpleQueue()
 
     @property
     def stopped(self) -> bool:
-        return self.stop_reason is not None
+        return self.stop_reason is not None or (self._parent is not None and self._parent.stopped)
 
     def halt(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
@@ -121,6 +123,60 @@ class Workers:
             finally:
                 self._idle.acquire()
         return [results[position] for position in range(len(items))]
+
+    @contextmanager
+    def ahead(
+        self, task: Callable[["Workers", Item], Result], items: Sequence[Item], cost: float
+    ) -> Iterator[Iterator[Result]]:
+        """The tasks' results in order, one at a time, while idle threads run the next ones.
+
+        Those that still run when the block ends are stopped, through the workers that they got.
+        """
+        if self._threads == 1 or cost < WORTH_A_THREAD:
+            yield (task(self, item) for item in items)
+            return
+        own = copy.copy(self)
+        own._parent, own.stop = self, np.zeros(1, np.uint8)
+        results: list[Future[Result]] = [Future() for _ in items]
+        waiting = iter(range(len(items)))  # taking from it is atomic
+
+        def take() -> bool:
+            position = next(waiting, None)
+            if position is not None:
+                try:
+                    results[position].set_result(task(own, items[position]))
+                except BaseException as error:
+                    results[position].set_exception(error)
+            return position is not None
+
+        def help_out() -> None:
+            try:
+                while not own.stopped and take():
+                    pass
+            finally:
+                self._idle.release()
+
+        def in_order() -> Iterator[Result]:
+            for result in results:
+                for _ in range(self._threads):
+                    if not result.done() and self._idle.acquire(blocking=False):
+                        self._pool.submit(help_out)
+                if not result.done() and not lent:
+                    lent.append(self._pool.submit(help_out))  # on this thread's core
+                while not result.done():
+                    wait([result], 0.05)
+                    if self.stopped:
+                        own.halt("its parent")
+                        take()
+                yield result.result()
+
+        lent: list[Future[None]] = []
+        try:
+            yield in_order()
+        finally:
+            own.halt("not being needed")
+            if lent:
+                self._idle.acquire()
 
     def supervise(
         self,

@@ -95,7 +95,7 @@ def branch_support(
         def search(number: int) -> Tree:
             rng = context.rng(Purpose.REPLICATE, 0, number)
             sample = rows.resampled(round(rows.total), rng)
-            own = Context(sample, int(rng.integers(2**63)), context.workers, quiet=True)
+            own = context.on(sample, Purpose.REPLICATE, 1, number)
             return discover(own, "dc" if method == "dc" else "rl").fit.tree
 
         return _replicated(context, search, replicates, "Support")

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentree.analysis.posteriors import indicators, posterior, transition
+from latentree.analysis.posteriors import posterior, transition
 from latentree.arrays import Floats, Ints
 from latentree.tree.beliefs import Beliefs
+from latentree.tree.pairs import indicators
 from latentree.tree.shape import Tree
 
 

@@ -16,8 +16,7 @@ def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beli
     size = max(CHUNK_CELLS // max(width, tree.columns), 256)
     for start in range(0, len(rows), size):
         part = slice(start, start + size)
-        own = Rows(np.ascontiguousarray(rows.codes[:, part]), rows.weights[part], rows.states)
-        yield part, Beliefs(tree, own)
+        yield part, Beliefs(tree, rows[part])
 
 
 def posterior(beliefs: Beliefs, latent: int) -> Floats:
@@ -36,11 +35,3 @@ def entropy(distributions: Floats) -> Floats:
     """In bits, along the last axis."""
     bits: Floats = -(distributions * np.log2(distributions + 1e-300)).sum(axis=-1)
     return bits
-
-
-def indicators(rows: Rows, columns: list[int]) -> Floats:
-    """[row, answer of each column in turn]. A missing cell is all zeros."""
-    which = np.repeat(columns, [rows.states[column] for column in columns]).astype(int)
-    answers = np.array([a for column in columns for a in range(rows.states[column])], np.uint8)
-    given: Floats = (answers == rows.codes[which].T).astype(np.float64, order="C")
-    return given

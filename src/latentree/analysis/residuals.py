@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.information import implied
-from latentree.analysis.posteriors import indicators
-from latentree.arrays import Floats
-from latentree.tree.model import CHUNK_CELLS, Model
+from latentree.tree import pairs
+from latentree.tree.model import Model
 from latentree.tree.rows import Rows
 
 
@@ -18,13 +17,11 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
     starts = np.concatenate([[0], states.cumsum()])
     statistics = np.zeros((tree.columns, tree.columns))
     # A band of columns at a time, so that the tables of all pairs are never held at once.
-    bands = starts[:-1] // max(8 * CHUNK_CELLS // starts[-1], 1)
-    for band in np.unique(bands):
-        columns = np.flatnonzero(bands == band)
-        counts = _two_way(rows, slice(starts[columns[0]], starts[columns[-1] + 1]))
-        for latent in sorted({tree.parent[column] for column in columns.tolist()}):
+    for columns in pairs.bands(rows.states):
+        counts = pairs.two_way(rows, columns, range(tree.columns))
+        for latent in sorted({tree.parent[column] for column in columns}):
             joint = tree.marginal(latent)[:, None] * np.hstack(implied(tree, latent))
-            for column in set(columns.tolist()).intersection(tree.children[latent]):
+            for column in set(columns).intersection(tree.children[latent]):
                 observed = counts[starts[column] - starts[columns[0]] :][: states[column]]
                 both = np.add.reduceat(observed.sum(axis=0), starts[:-1])
                 expected = tree.tables[column].T @ joint * np.repeat(both, states)
@@ -43,14 +40,3 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
     )
     worst_first: pd.DataFrame = table.sort_values("residual", ascending=False, kind="stable")
     return worst_first.reset_index(drop=True)
-
-
-def _two_way(rows: Rows, answers: slice) -> Floats:
-    """The weighted counts of these answers together with every answer."""
-    width, columns = sum(rows.states), list(range(len(rows.states)))
-    counts, size = np.zeros((answers.stop - answers.start, width)), max(CHUNK_CELLS // width, 64)
-    for start in range(0, len(rows), size):
-        part = slice(start, start + size)
-        given = indicators(Rows(rows.codes[:, part], rows.weights[part], rows.states), columns)
-        counts += (given[:, answers] * rows.weights[part, None]).T @ given
-    return counts

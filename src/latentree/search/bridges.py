@@ -38,34 +38,37 @@ class Bridges:
         least, gaps = LEAST_WORTH * self._rows.price, []
         for observed, (a, b) in self._observed:
             if observed > least and tree.parent[a] != tree.parent[b] and (a, b) not in self._tried:
-                gaps.append((observed - self._information(tree, tree.path(a, b)), (a, b)))
+                gaps.append((observed - _implied(tree, tree.path(a, b)) * self._rows.total, (a, b)))
         pairs = [pair for gap, pair in sorted(gaps, reverse=True)[:BRIDGES] if gap > least]
         return [
-            Shake("bridge", partial(self._bridge, far), near)
+            Shake("bridge", partial(_bridge, far), near, pair)
             for pair in pairs
             for near, far in (pair, pair[::-1])
         ]
 
-    def _information(self, tree: Tree, path: list[int]) -> float:
-        """What the tree implies between the two ends of a path, times N."""
-        joint = np.diag(tree.marginal(path[0]) * self._rows.total)
-        for near, far in pairwise(path):
-            joint = joint @ tree.conditional(near, far)
-        return information(joint)
+    def note(self, tried: Shake) -> None:
+        if tried.pair:
+            self._tried.add(tried.pair)
 
-    def _bridge(self, far: int, tree: Tree, near: int, rng: np.random.Generator) -> Tree:
-        """Cut the weakest edge between the columns, and hang the far side on a copy of `near`."""
-        self._tried.add((min(near, far), max(near, far)))
-        latents = tree.path(near, far)[1:-1]
-        weakest = min(
-            range(1, len(latents)), key=lambda i: self._information(tree, latents[i - 1 : i + 1])
-        )
-        new, states, end = tree.unused_node, tree.states[near], latents[-1]
-        jitter = rng.uniform(0.7, 1.3, (states, tree.states[end]))
-        links = {
-            new: (latents[0], tree.conditional(latents[0], near)),
-            near: (new, normalised(np.eye(states) + 0.1 * tree.marginal(near))),
-            end: (new, normalised(tree.marginal(end) * jitter)),
-        }
-        links |= {a: (b, tree.conditional(b, a)) for a, b in pairwise(latents[weakest:])}
-        return reduced(tree.edited(latents[0], links), new, MOST_STATES)
+
+def _implied(tree: Tree, path: list[int]) -> float:
+    """What the tree implies between the two ends of a path."""
+    joint = np.diag(tree.marginal(path[0]))
+    for near, far in pairwise(path):
+        joint = joint @ tree.conditional(near, far)
+    return information(joint)
+
+
+def _bridge(far: int, tree: Tree, near: int, rng: np.random.Generator) -> Tree:
+    """Cut the weakest edge between the columns, and hang the far side on a copy of `near`."""
+    latents = tree.path(near, far)[1:-1]
+    weakest = min(range(1, len(latents)), key=lambda i: _implied(tree, latents[i - 1 : i + 1]))
+    new, states, end = tree.unused_node, tree.states[near], latents[-1]
+    jitter = rng.uniform(0.7, 1.3, (states, tree.states[end]))
+    links = {
+        new: (latents[0], tree.conditional(latents[0], near)),
+        near: (new, normalised(np.eye(states) + 0.1 * tree.marginal(near))),
+        end: (new, normalised(tree.marginal(end) * jitter)),
+    }
+    links |= {a: (b, tree.conditional(b, a)) for a, b in pairwise(latents[weakest:])}
+    return reduced(tree.edited(latents[0], links), new, MOST_STATES)

@@ -39,7 +39,7 @@ class Judge:
         self._context = context
         self._method = method
         self._turn = turn
-        beliefs = Beliefs(tree, context.rows)
+        self.beliefs = beliefs = Beliefs(tree, context.rows)
         self._completion = DataCompletion(beliefs, context.workers.stop)
         self._restricted = RestrictedLikelihood(beliefs, context.workers.stop)
 

@@ -10,7 +10,8 @@ from latentree.arrays import Floats
 from latentree.errors import counted
 from latentree.search.context import Context, Purpose
 from latentree.search.patches import merge_states, split_state
-from latentree.tree.circuit import Effort
+from latentree.search.sharded import resettle
+from latentree.tree.circuit import Effort, flatten
 from latentree.tree.em import FINAL, Fit, Fitter, refit, revived
 from latentree.tree.model import ClassCount
 from latentree.tree.regular import MOST_STATES, most_states
@@ -27,6 +28,8 @@ SCAN_STARTS = 8  # for each number of classes: this many by splitting a class of
 FEW_CLASSES = 8  # up to here as many at random too; beyond, splitting does better
 SCAN_SWEEPS = 7
 SCAN_PATIENCE = 2  # numbers of classes tried past the best
+
+GLANCE, GLANCE_CELLS, GLANCE_CLASSES = Effort(steps=30, tolerance=1.0), 1_500_000, 64
 
 CONFIRM_CELLS = 2e7  # rows x columns x classes x starts; large tables get fewer starts
 
@@ -138,6 +141,23 @@ def scan_classes(context: Context) -> list[Fit]:
         if sweep > 1 and best.score < before.score + 2 * effort.tolerance:
             break
     return _ranked([refit(best.tree, rows, EACH_START, workers.stop), *fits])
+
+
+def glance(context: Context) -> list[Fit]:
+    """A brief search, for a large table: double the classes on a sample until that loses."""
+    rows, stop = context.rows, context.workers.stop
+    share = min(GLANCE_CELLS / len(rows.states) / rows.total, 1)
+    sample = rows.thinned(share, context.rng(Purpose.SAMPLE))
+    fits = [refit(independent(sample), sample, GLANCE, stop)]
+    while (classes := 2 * class_count(fits[-1])) <= min(GLANCE_CLASSES, most_states(rows.states)):
+        context.report(f"Trying {classes} latent classes")
+        halves = flatten(fits[-1].tree.tables[node] for node in fits[-1].tree.order).repeat(2)
+        start = halves * context.rng(Purpose.SCAN, 0, classes).uniform(0.5, 1.5, len(halves))
+        fit = Fitter(independent(sample, classes), sample).fit(revived(start, sample), GLANCE, stop)
+        if fit.score < fits[-1].score or context.workers.stopped:
+            break
+        fits.append(fit)
+    return [resettle(fits[-1].tree, context, GLANCE._replace(steps=8))]
 
 
 def _scan_starts(

@@ -1,117 +1,96 @@
-"""The whole search: EAST from several starts, then shakes of the best trees."""
+"""The whole search. The table's shape picks its course."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
+import dataclasses
+from collections.abc import Hashable
+from typing import NamedTuple
 
 from latentree.search import classes as lca
-from latentree.search.bridges import Bridges
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
-from latentree.search.east import FULL_EM, SAME, Search, settle
-from latentree.search.shakes import Shake, shakes_for
-from latentree.search.steps import Step, record
-from latentree.tree.em import FINAL, Fit, Fitter, refit
+from latentree.search.distant import relocated
+from latentree.search.east import FULL_EM
+from latentree.search.islands import bridged_islands
+from latentree.search.regions import refined
+from latentree.search.shaking import shaken
+from latentree.search.sharded import fit_tables, resettle
+from latentree.search.starts import east, from_two_starts
+from latentree.search.steps import Route, Step, record, started
+from latentree.tree.em import FINAL, Fit
+from latentree.tree.rows import Rows
 
-FIRST_STARTS = 4  # for the tables of the tree with one two-state latent
-BATCH = 2  # shakes tried at once; fixed, so that the thread count changes nothing
-PATIENCE = 20  # shakes in a row that may fail
-# Shakes may do three times the work of the first search: on small tables at least LEAST_WORK, and
-# on large ones at most EXTRA_WORK more than that search.
-LEAST_WORK, EXTRA_WORK = 1_500, 6_000
-CONTENDING = 0.5  # a start stays in the running within this share of a latent class's price
-
-
-class Route(NamedTuple):
-    fit: Fit
-    steps: list[Step]  # from the start that led to it
-    work: float = 0
+WIDE = 48  # more columns than this start from islands
+LONG, FIRST_SAMPLE, GROWTH = 30_000, 12_000, 5  # more distinct rows than LONG start on a sample
+# EAST sees a whole tree at once up to this many columns and cells. Past them it sees only regions.
+WHOLE_COLUMNS, WHOLE_CELLS = 128, 2_000_000
+DISTANT_ROUNDS = 3
 
 
 class Discovery(NamedTuple):
     fit: Fit
     steps: list[Step]
     classes: list[Fit]  # latent class models, best first
+    brief: bool  # whether those had only a brief search
 
 
 def discover(context: Context, method: Method) -> Discovery:
-    """The result is never worse than the latent class model that comes with it."""
-    rows, workers = context.rows, context.workers
-    openings: list[Callable[[], Any]] = [
-        lambda: _search(context, method, _two_states(context), "one latent with two states", 0),
-        lambda: lca.scan_classes(context),
-    ]
-    first, classes = workers.map(lambda opening: opening(), openings)
-    margin = CONTENDING * lca.class_price(rows)
-    if classes[0].score > first.fit.score - margin:
-        classes = lca.confirm_classes(context, classes)
-    second = _search(context, method, classes[0], "the best latent class model", 1, first.fit.score)
-    routes = sorted([first, second], key=lambda route: -route.fit.score)
-    if not SAME < routes[0].fit.score - routes[1].fit.score < margin:
-        del routes[1]
-    budget = max(min(3 * first.work, first.work + EXTRA_WORK) / len(routes), LEAST_WORK)
-    shaken = [_shake(context, method, route, number, budget) for number, route in enumerate(routes)]
-    best = max(shaken, key=lambda route: route.fit.score)
-    return Discovery(refit(best.fit.tree, rows, FINAL, workers.stop), best.steps, classes)
+    """The result is never worse than the latent class models that come with it."""
+    rows, brief = context.rows, False
+    if len(rows) <= LONG and len(rows.states) <= WIDE:
+        route, classes = from_two_starts(context, method)
+    else:
+        route = _long(context, method) if len(rows) > LONG else _wide(context, method)
+        brief = len(rows) > LONG or not _fits_whole(rows)
+        classes = context.kept("classes", lca.glance if brief else lca.scan_classes, context)
+        if classes[0].score > route.fit.score:
+            start = started(classes[0], "the best latent class model")
+            route = _improved(context.within("from classes"), method, start)
+    context.report("Finishing", route.fit.bic)
+    return Discovery(fit_tables(route.fit.tree, context, FINAL), route.steps, classes, brief)
 
 
-def _two_states(context: Context) -> Fit:
-    rows, rng = context.rows, context.rng(Purpose.FIRST_START)
-    starts = np.array([lca.random_start(rows, 2, rng) for _ in range(FIRST_STARTS)])
-    fit = Fitter(lca.independent(rows, 2), rows).fit(starts, FULL_EM, context.workers.stop)
-    return settle([fit.tree], context)
+def _fits_whole(rows: Rows) -> bool:
+    return len(rows.states) <= WHOLE_COLUMNS and rows.codes.size <= WHOLE_CELLS
 
 
-def _search(
-    context: Context, method: Method, start: Fit, name: str, number: int, rival: float = -np.inf
-) -> Route:
-    steps = [record("start", name, start.tree, (), start)]
-    search = Search(start, context, method, (number,), rival=rival)
-    context.report(f"Start {number + 1}", start.bic)
-    for step in search.run():
-        steps.append(step)
-        context.report(f"Start {number + 1}: step {len(steps) - 1}", step.bic)
-    return Route(search.fit, steps, search.work)
+def _wide(context: Context, method: Method) -> Route:
+    start = started(context.kept("bridged", bridged_islands, context), "bridged islands")
+    return _improved(context, method, start)
 
 
-def _shake(context: Context, method: Method, best: Route, number: int, budget: float) -> Route:
-    """Shake the tree and search again near the damage, over and over, keeping what gains."""
-    workers = context.workers
-    if workers.stopped:
-        return best
+def _improved(context: Context, method: Method, route: Route) -> Route:
+    """Search region by region, then across the regions, and then again with shakes."""
+    rows = context.rows
+    for turn in range(1 + context.level.rounds):
+        own, searched = context.within(("round", turn)), set[Hashable]()
+        route = refined(own, method, route, turn > 0, searched)
+        for number in range(DISTANT_ROUNDS if len(rows) <= LONG else 0):
+            moved = own.kept(("distant", number), relocated, own, method, route)
+            if moved.fit.score <= route.fit.score:
+                break
+            route = refined(own.within(number), method, moved, False, searched)
+    if _fits_whole(rows):
+        route = context.kept("whole", east, context, method, route, 0)
+        budget = context.level.times * route.work / 3
+        route = context.kept("shaken", shaken, context, method, route, 0, budget)
+    return route
 
-    def attempt(job: tuple[int, Shake]) -> Route | None:
-        turn, shake = job
-        before = best.fit
-        tree = shake.change(before.tree, shake.site, context.rng(Purpose.SHAKE, number, turn))
-        if tree is None or workers.stopped:
-            return None
-        start = settle([tree], context)
-        search = Search(start, context, method, (number, turn), before.tree, before.score)
-        steps = [
-            record("shake", shake.name + " at {}", before.tree, (shake.site,), start),
-            *search.run(),
-        ]
-        return Route(search.fit, best.steps + steps, search.work)
 
-    bridges = Bridges(context.rows, workers.stop)
-    waiting: list[Shake] = []
-    failures = turn = 0
-    while failures < PATIENCE and budget > 0 and not workers.stopped:
-        if not waiting:
-            rng = context.rng(Purpose.SHAKE_ORDER, number, turn)
-            waiting = bridges.shakes_for(best.fit.tree) + shakes_for(best.fit.tree, rng)
-        if not waiting:
-            break
-        jobs = list(enumerate(waiting[:BATCH], turn))
-        del waiting[:BATCH]
-        turn += BATCH
-        routes = [route for route in workers.map(attempt, jobs, 50 * len(context.rows)) if route]
-        budget -= BATCH + sum(route.work for route in routes)
-        failures += len(routes)
-        winner = max(routes, key=lambda route: route.fit.score, default=best)
-        if winner.fit.score > best.fit.score + SAME:
-            best, failures, waiting = winner, 0, []
-        context.report(f"Shaking the tree: try {turn}", best.fit.bic)
-    return best
+def _long(context: Context, method: Method) -> Route:
+    """Search a sample, and carry its tree to ever larger ones, up to all the rows."""
+    share = min(FIRST_SAMPLE / context.rows.total, 1)
+    first = _sample(context, share)
+    wide = len(context.rows.states) > WIDE
+    route = _wide(first, method) if wide else from_two_starts(first, method)[0]
+    while share < 1:
+        share = 1 if 2 * share * GROWTH > 1 else share * GROWTH
+        own = context if share == 1 else _sample(context, share)
+        fit = own.kept("carried", resettle, route.fit.tree, own, FULL_EM)
+        step = record("more rows", f"{own.rows.total:,.0f}", fit.tree, (), fit)
+        route = _improved(own, method, Route(fit, [*route.steps, step]))
+    return route
+
+
+def _sample(context: Context, share: float) -> Context:
+    rows = context.rows.thinned(share, context.rng(Purpose.SAMPLE))
+    own = context.on(rows, Purpose.SAMPLE, round(rows.total))
+    return dataclasses.replace(own, quiet=context.quiet, aside=f"On {rows.total:,.0f} rows")

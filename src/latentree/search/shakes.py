@@ -19,6 +19,7 @@ class Shake(NamedTuple):
     name: str
     change: Change
     site: int
+    pair: tuple[int, int] | None = None  # the columns that a bridge joins
 
 
 def _linked_latents(tree: Tree, site: int) -> list[int]:

@@ -20,6 +20,16 @@ class Step(NamedTuple):
     latents: int
 
 
+class Route(NamedTuple):
+    fit: Fit
+    steps: list[Step]  # from the start that led to it
+    work: float = 0  # of its last run of EAST
+
+
+def started(fit: Fit, name: str) -> Route:
+    return Route(fit, [record("start", name, fit.tree, (), fit)])
+
+
 def record(action: str, wording: str, before: Tree, nodes: tuple[int, ...], after: Fit) -> Step:
     places = tuple(_place(before, node) for node in nodes if node in before.states)
     return Step(

@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
     log_likelihood: float
     converged: bool
     steps: int
+    counts: Floats  # expected at `theta`, unless the run was stopped
 
 
 def flatten(tables: Iterable[Floats]) -> Floats:
@@ -101,7 +102,7 @@ class Circuit:
         """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
         starts = np.array(starts, np.float64, order="C", ndmin=2)
         steps, tolerance, heat = effort
-        winner, outcome = ascent.race(
+        winner, outcome, counts = ascent.race(
             self._arrays,
             self._evidence,
             self.rows.weights,
@@ -113,7 +114,12 @@ class Circuit:
             stop,
         )
         log_likelihood, converged, used = outcome.tolist()
-        return Outcome(starts[winner].copy(), log_likelihood, bool(converged), int(used))
+        return Outcome(starts[winner].copy(), log_likelihood, bool(converged), int(used), counts)
+
+    def expect(self, theta: Floats) -> tuple[float, Floats]:
+        """One E step: the log-likelihood, and each parameter's expected count."""
+        outcome = self.maximise(theta, Effort(0, 0.0), np.zeros(1, np.uint8))
+        return outcome.log_likelihood, outcome.counts
 
     def propagate(self, theta: Floats) -> tuple[dict[int, Evidence], Floats]:
         """The evidence from beneath each latent, up to scale, and each row's log-likelihood."""

@@ -45,10 +45,10 @@ class Fitter:
         return Fit(tree, outcome.log_likelihood, score, outcome.converged)
 
 
-def refit(tree: Tree, rows: Rows, effort: Effort, stop: Bytes) -> Fit:
+def refit(tree: Tree, rows: Rows, effort: Effort, stop: Bytes, to_beat: float = -np.inf) -> Fit:
     """EM from the tree's own tables."""
     fitter = Fitter(tree, rows)
-    return fitter.fit(fitter.theta(tree), effort, stop)
+    return fitter.fit(fitter.theta(tree), effort, stop, to_beat)
 
 
 def revived(theta: Floats, rows: Rows) -> Floats:

@@ -1,11 +1,14 @@
 """Coded rows, with equal ones merged into weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ints
+
+SHARD_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,31 @@ class Rows:
         counts = rng.multinomial(size, self.weights / self.total)
         drawn = np.flatnonzero(counts)
         return Rows(self.codes.take(drawn, axis=1), counts[drawn].astype(float), self.states)
+
+    def thinned(self, share: float, rng: np.random.Generator) -> "Rows":
+        """A sample without replacement. With the same `rng`, a larger share holds a smaller."""
+        counts = np.floor(self.weights * share + rng.random(len(self)))
+        drawn = np.flatnonzero(counts)
+        return Rows(self.codes.take(drawn, axis=1), counts[drawn], self.states)
+
+    def of_columns(self, columns: Sequence[int], merge: bool = True) -> "Rows":
+        codes, states = self.codes[list(columns)], tuple(self.states[n] for n in columns)
+        return (
+            Rows.merged(codes.T, self.weights, states)
+            if merge
+            else Rows(codes, self.weights, states)
+        )
+
+    @cached_property
+    def shards(self) -> list["Rows"]:
+        """A large table in an even number of equal parts, which depends on nothing but its size."""
+        if self.codes.size <= SHARD_CELLS:
+            return [self[:]]
+        size = -(-len(self) // (2 * -(-self.codes.size // (2 * SHARD_CELLS))))
+        return [self[start : start + size] for start in range(0, len(self), size)]
+
+    def __getitem__(self, part: slice) -> "Rows":
+        return Rows(np.ascontiguousarray(self.codes[:, part]), self.weights[part], self.states)
 
     def __len__(self) -> int:
         return len(self.weights)

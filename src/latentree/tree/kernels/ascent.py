@@ -113,6 +113,7 @@ def _climb(
     weights: Floats,
     space: Workspace,
     theta: Floats,
+    counts: Floats,
     outcome: Floats,
     steps: int,
     tolerance: float,
@@ -173,7 +174,7 @@ def _climb(
             converged = True
         recent[taken % WINDOW] = best
     for i in range(size):
-        theta[i] = here[THETA, i]
+        theta[i], counts[i] = here[THETA, i], here[COUNTS, i]
     outcome[LOG_LIKELIHOOD], outcome[CONVERGED] = best, converged
     outcome[STEPS] += used + 1
 
@@ -189,8 +190,10 @@ def race(
     tolerance: float,
     goal: float,
     stop: Bytes,
-) -> tuple[int, Floats]:
+) -> tuple[int, Floats, Floats]:
     """Run EM from `starts` [start, parameter], in place, and return the winner and its outcome.
+
+    Also returns the expected counts where the last run ended.
 
     The worse half drops out after every `heat` steps. The last one left gets `steps` more, until
     it gains less than `tolerance` or has no hope of a log-likelihood of `goal`.
@@ -198,6 +201,7 @@ def race(
     space = workspace(circuit[0], evidence, plain(BLOCK_ROWS))
     alive = len(starts)
     order, outcomes = np.empty(alive, np.int64), np.empty((alive, OUTCOME), np.float64)
+    counts = np.empty(starts.shape[1], np.float64)
     for start in range(alive):
         order[start], outcomes[start, STEPS] = start, 0
     while True:
@@ -205,14 +209,14 @@ def race(
         for place in range(alive):
             start = order[place]
             theta, outcome = starts[start], outcomes[start]
-            _climb(circuit, weights, space, theta, outcome, allowed, tolerance, aim, stop)
+            _climb(circuit, weights, space, theta, counts, outcome, allowed, tolerance, aim, stop)
             slot = place
             while slot > 0 and outcomes[order[slot - 1], LOG_LIKELIHOOD] < outcome[LOG_LIKELIHOOD]:
                 order[slot] = order[slot - 1]
                 slot -= 1
             order[slot] = start
             if stop[0]:
-                return order[0], outcomes[order[0]]
+                return order[0], outcomes[order[0]], counts
         if alive == 1:
-            return order[0], outcomes[order[0]]
+            return order[0], outcomes[order[0]], counts
         alive = (alive + 1) // 2

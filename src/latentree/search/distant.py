@@ -1,0 +1,87 @@
+"""Relocations across a wide tree, many at once. Regions see only the near ones."""
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.search.candidates import SHARE, Judge, Method
+from latentree.search.context import Context
+from latentree.search.east import FULL_EM, LEAST_GAIN
+from latentree.search.moves import Move, Operator, still_possible
+from latentree.search.sharded import resettle
+from latentree.search.steps import Route, record
+from latentree.tree import pairs
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.shape import Tree
+from latentree.workers import one_thread
+
+TARGETS = 2  # for each node
+WORTH = 1.0  # in score
+
+
+def relocated(context: Context, method: Method, route: Route) -> Route:
+    """Take every relocation that gains by itself, as long as no two touch the same latent."""
+    before = tree = route.fit.tree
+    context.report("Looking for distant relocations", route.fit.bic)
+    judge = Judge(tree, context, method, (len(route.steps),))
+    with one_thread():
+        options = _shortlist(judge.beliefs, context)
+    touched: set[int] = set()
+    taken = 0
+    for move, merit, _, patch in sorted(judge.score_all(options), key=lambda own: -own.merit):
+        if merit > WORTH and touched.isdisjoint(move[1:]) and still_possible(tree, move):
+            tree = patch.applied(tree.rerooted(move.site), patch.starts[0])
+            touched.update(node for node in move[1:] if before.states[node] > 1)
+            taken += 1
+    del judge
+    if taken:
+        fit = resettle(tree, context, FULL_EM, route.fit.score)
+        if fit.score > route.fit.score + LEAST_GAIN:
+            step = record("node relocation", f"of {taken} at once", before, (), fit)
+            return Route(fit, [*route.steps, step], route.work)
+    return route
+
+
+def _knowledge(beliefs: Beliefs, latents: list[int], context: Context) -> Floats:
+    """What each latent's posterior tells of each column and latent, less the edge's cost."""
+    tree, rows = beliefs.tree, context.rows
+    sizes = [tree.states[latent] for latent in latents]
+    soft = np.hstack([beliefs.posterior(latent)[:, : tree.states[latent]] for latent in latents])
+
+    def of_band(band: range) -> Floats:
+        states = rows.states[band.start : band.stop]
+        return pairs.dependences(pairs.two_way(rows, soft, band), sizes, states)
+
+    known = context.workers.map(of_band, pairs.bands(rows.states))
+    known.append(pairs.dependences((soft.T * rows.weights) @ soft, sizes, sizes))
+    freedom = np.outer(np.subtract(sizes, 1), np.subtract([*rows.states, *sizes], 1))
+    return np.hstack(known) - freedom * (rows.price - 0.5)
+
+
+def _shortlist(beliefs: Beliefs, context: Context) -> list[Move]:
+    tree = beliefs.tree
+    latents = [latent for latent in tree.latents if tree.states[latent] > 1]
+    if not latents or context.workers.stopped:
+        return []
+    known, beneath = _knowledge(beliefs, latents, context), _beneath(tree, latents)
+    place = {node: number for number, node in enumerate([*range(tree.columns), *latents])}
+    options = []
+    for site, around in tree.neighbours.items():
+        for node in (node for node in around if node in place):
+            own = known[:, place[node]].copy()
+            present = own[place[site] - tree.columns] if site in place else 0.0
+            if node >= tree.columns:  # not into its own branch
+                own[beneath[node] if tree.parent[node] == site else ~beneath[site]] = -np.inf
+            for best in np.argsort(-own, kind="stable")[: TARGETS + 1].tolist():
+                target = latents[best]
+                distant = site not in place or target not in (site, *around)
+                if distant and own[best] > SHARE * max(present, 0):
+                    options.append(Move(Operator.NODE_RELOCATION, site, node, target))
+    return options
+
+
+def _beneath(tree: Tree, latents: list[int]) -> dict[int, np.ndarray]:
+    """For each latent, which of `latents` lie at or beneath it."""
+    marks = {latent: np.equal(latents, latent) for latent in tree.latents}
+    for latent in reversed(tree.latents[1:]):
+        marks[tree.parent[latent]] |= marks[latent]
+    return marks

@@ -1,0 +1,161 @@
+"""Bridged islands (Liu, Zhang, Chen, Liu and Poon 2015): a quick first tree for many columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.search import moves
+from latentree.search.classes import independent, random_start
+from latentree.search.context import Context, Purpose
+from latentree.search.east import FULL_EM, settle
+from latentree.search.patches import Patch, patch_for, split_state
+from latentree.search.sharded import resettle
+from latentree.tree import pairs
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.em import Fit, Fitter
+from latentree.tree.joining import Edges, joined
+from latentree.tree.shape import Tree
+from latentree.workers import one_thread
+
+LARGEST_ISLAND = 10
+LARGEST_GROUP = 60  # columns among which one task looks for islands
+TWO_LATENTS_LEAD = 3  # in score, by which two latents must beat one
+STARTS = 4
+
+
+class Island(NamedTuple):
+    columns: list[int]
+    tree: Tree  # a latent class model of them
+
+
+def bridged_islands(context: Context) -> Fit:
+    """The groups' islands, with their latents joined by a maximum spanning tree."""
+    with one_thread():
+        context.report("Comparing all pairs of columns")
+        strength = _pair_strengths(context)
+        groups = [(own, strength[np.ix_(own, own)]) for own in _groups(strength) if len(own) > 1]
+        del strength
+        context.report("Finding islands of columns")
+        found = context.spread("islands", _islands_of, groups)
+        tree = _bridged([island for islands in found for island in islands], context)
+    return resettle(tree, context, FULL_EM)
+
+
+def _pair_strengths(context: Context) -> Floats:
+    rows = context.rows
+    strength = np.zeros((len(rows.states),) * 2)
+
+    def fill(band: range) -> None:
+        if not context.workers.stopped:
+            rest = range(band.start, len(rows.states))
+            counts, down = pairs.two_way(rows, band, rest), rows.states[band.start : band.stop]
+            strength[band, band.start :] = pairs.dependences(
+                counts, down, rows.states[band.start :]
+            )
+
+    context.workers.map(fill, pairs.bands(rows.states))
+    strength = np.triu(strength, 1)
+    return strength + strength.T
+
+
+def _spanning_edges(strength: Floats) -> list[tuple[int, int]]:
+    """The maximum spanning forest of the positive entries, strongest edge first."""
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    forest = minimum_spanning_tree(-np.triu(np.maximum(strength, 0), 1), overwrite=True).tocoo()
+    edges = zip(forest.data.tolist(), forest.row.tolist(), forest.col.tolist(), strict=True)
+    return [(first, second) for _, first, second in sorted(edges)]
+
+
+def _groups(strength: Floats) -> list[list[int]]:
+    """Single linkage, short of any merger that would make a group too large."""
+    group = {column: [column] for column in range(len(strength))}
+    for first, second in _spanning_edges(strength):
+        if len(both := sorted(group[first] + group[second])) <= LARGEST_GROUP:
+            group |= dict.fromkeys(both, both)
+    return [own for column, own in group.items() if own[0] == column]
+
+
+def _islands_of(context: Context, group: tuple[list[int], Floats]) -> list[Island]:
+    columns, strength = group
+    left, islands = list(range(len(columns))), []
+    while len(left) > 1 and not context.workers.stopped:
+        among = strength[np.ix_(left, left)]
+        if among.max() < context.rows.price:
+            break
+        order = [int(place) for place in np.unravel_index(among.argmax(), among.shape)]
+        while len(order) < min(len(left), LARGEST_ISLAND):
+            nearness = among[order].max(axis=0)
+            nearness[order] = -np.inf
+            if nearness.max() < context.rows.price:
+                break
+            order.append(int(nearness.argmax()))
+        island = _grown(context, [columns[left[n]] for n in order], among[np.ix_(order, order)])
+        islands.append(island)
+        left = [place for place in left if columns[place] not in island.columns]
+    return islands
+
+
+def _grown(context: Context, columns: list[int], strength: Floats) -> Island:
+    """Take the columns in order until two latents beat one, and keep the first two's side."""
+    every = context.on(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
+    kept = list(range(len(columns)))
+    for newest in range(3, len(columns)):
+        own = every.on(every.rows.of_columns(range(newest + 1)), Purpose.ISLAND, newest)
+        nearest = int(strength[newest, :newest].argmax())
+        ladder = _classes(own)
+        move = moves.Move(moves.Operator.NODE_INTRODUCTION, newest + 1, nearest, newest)
+        patches = [
+            (fit, patch_for(fit.tree, move, lambda: own.rng(Purpose.MOVE))) for fit in ladder
+        ]
+        goal = ladder[-1].score + TWO_LATENTS_LEAD
+        if any(_fitted(fit, patch, own, goal).score > goal for fit, patch in patches[-3:]):
+            kept = [place for place in range(newest) if place != nearest or nearest < 2]
+            break
+    final = every.on(every.rows.of_columns(kept), Purpose.ISLAND)
+    return Island([columns[place] for place in kept], _classes(final)[-1].tree)
+
+
+def _classes(context: Context) -> list[Fit]:
+    """Latent class models from two classes up to the best."""
+    rows, rng = context.rows, context.rng(Purpose.FIRST_START)
+    starts = np.array([random_start(rows, 2, rng) for _ in range(STARTS)])
+    fits = [Fitter(independent(rows, 2), rows).fit(starts, FULL_EM, context.workers.stop)]
+    while moves.state_introductions(tree := fits[-1].tree, tree.root):
+        larger = _fitted(fits[-1], split_state(tree, tree.root, rng), context, fits[-1].score)
+        if larger.score <= fits[-1].score or context.workers.stopped:
+            break
+        fits.append(larger)
+    return fits
+
+
+def _fitted(fit: Fit, patch: Patch, context: Context, to_beat: float) -> Fit:
+    return settle((patch.applied(fit.tree, theta) for theta in patch.starts), context, to_beat)
+
+
+def _bridged(islands: list[Island], context: Context) -> Tree:
+    rows = context.rows
+    columns, edges = len(rows.states), Edges()
+    if not islands:
+        return joined(edges, rows.frequencies)
+    sizes = [tree.states[tree.root] for _, tree in islands]
+    spans = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+    posteriors = np.empty((len(rows), sum(sizes)))
+    for latent, ((own, tree), span) in enumerate(zip(islands, spans, strict=True), columns):
+        beliefs = Beliefs(tree, rows.of_columns(own, merge=False))
+        posteriors[:, span] = beliefs.posterior(tree.root)[:, : tree.states[tree.root]]
+        for place, column in enumerate(own):
+            edges[latent, column] = tree.marginal(tree.root)[:, None] * tree.tables[place]
+    counts = (posteriors.T * rows.weights) @ posteriors
+    for first, second in _spanning_edges(pairs.dependences(counts, sizes, sizes) - 1):
+        edges[columns + first, columns + second] = counts[spans[first], spans[second]]
+    if loose := sorted(set(range(columns)).difference(*(own for own, _ in islands))):
+        states = [rows.states[column] for column in loose]
+        counts = pairs.two_way(rows, posteriors, loose)
+        costs = np.outer(np.subtract(sizes, 1), np.subtract(states, 1)) * rows.price
+        gains = pairs.dependences(counts, sizes, states) - costs / 2
+        for column, own, end in zip(loose, gains.T, np.cumsum(states), strict=True):
+            if own[best := int(own.argmax())] > 0:
+                edges[columns + best, column] = counts[spans[best], end - rows.states[column] : end]
+    return joined(edges, rows.frequencies)

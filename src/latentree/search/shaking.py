@@ -1,0 +1,66 @@
+"""Shake a tree and search again near the damage, over and over, keeping what gains."""
+
+from typing import NamedTuple
+
+from latentree.search.bridges import Bridges
+from latentree.search.candidates import Method
+from latentree.search.context import Context, Purpose
+from latentree.search.east import SAME, Search, settle
+from latentree.search.shakes import Shake, shakes_for
+from latentree.search.steps import Route, record
+from latentree.tree.em import Fit
+
+
+class _Attempt(NamedTuple):
+    before: Fit
+    shake: Shake
+    method: Method
+    identity: tuple[int, int]
+
+
+def shaken(context: Context, method: Method, best: Route, number: int, budget: float) -> Route:
+    """Ends when the budget of work is spent, or too many shakes in a row have failed.
+
+    The first shake in the order that gains is taken, so spare workers can try those after it.
+    """
+    if budget <= 0 or context.workers.stopped:
+        return best
+    bridges = Bridges(context.rows, context.workers.stop)
+    failures = turn = 0
+    while failures < context.level.patience and budget > 0 and not context.workers.stopped:
+        tree = best.fit.tree
+        shakes = bridges.shakes_for(tree) + shakes_for(
+            tree, context.rng(Purpose.SHAKE_ORDER, number, turn)
+        )
+        attempts = [
+            _Attempt(best.fit, own, method, (number, turn + n)) for n, own in enumerate(shakes)
+        ]
+        if not attempts:
+            break
+        with context.in_turn(
+            ("shakes", number, turn), _attempt, attempts, 50 * len(context.rows)
+        ) as routes:
+            for shake, route in zip(shakes, routes, strict=False):
+                bridges.note(shake)
+                turn += 1
+                budget -= 1 + (route.work if route else 0)
+                failures += route is not None
+                if route and route.fit.score > best.fit.score + SAME:
+                    best, failures = Route(route.fit, best.steps + route.steps, best.work), 0
+                    break
+                context.report(f"Shaking the tree: try {turn}", best.fit.bic)
+                if failures >= context.level.patience or budget <= 0 or context.workers.stopped:
+                    break
+    return best
+
+
+def _attempt(context: Context, attempt: _Attempt) -> Route | None:
+    before, shake, method, identity = attempt
+    tree = shake.change(before.tree, shake.site, context.rng(Purpose.SHAKE, *identity))
+    if tree is None or context.workers.stopped:
+        return None
+    start = settle([tree], context)
+    search = Search(start, context, method, identity, before.tree, before.score)
+    first = record("shake", shake.name + " at {}", before.tree, (shake.site,), start)
+    steps = [first, *search.run()]
+    return Route(search.fit, steps, search.work)
