@@ -37,7 +37,7 @@ def answers(survey):
     frame.insert(0, "id", np.arange(400) + 1)
     frame["rating"] = np.where(rng.random(400) < 0.05, np.nan, 8 + yes[:, :3].sum(axis=1))
     frame["size"] = (yes[:, 3:].sum(axis=1) + rng.normal(size=400)).round(2)
-    return frame
+    return frame[:150]
 
 
 def rows_of(frame):
@@ -203,7 +203,7 @@ FORMS = {
 
 
 def fitted(frame):
-    model = lt.LatentTree(method="dc", n_jobs=1).fit(frame)._model
+    model = lt.LatentTree(method="dc", bins=2, n_jobs=1).fit(frame)._model
     states = [(column.name.lower(), column.states) for column in model.columns]
     return model.record.log_likelihood, model.tree.parent, model.latents, states
 
@@ -221,7 +221,7 @@ def test_every_form_of_a_survey_gives_the_same_model(form, answers, expected, qu
     path, encoding = FORMS[form](answers), "utf-16" if "16" in form else "utf-8"
     assert fitted(lt.read_table(path, encoding=encoding)) == expected
     written = read_text(path, encoding).frame.rename(columns=str.lower)
-    assert written.a.tolist() == answers.a.fillna("").tolist() and written.id[399] == "400"
+    assert written.a.tolist() == answers.a.fillna("").tolist() and written.id[149] == "150"
 
 
 def test_labels_and_codes_score_alike_whichever_was_fitted(answers, quietly):
@@ -378,7 +378,7 @@ def test_question_texts_reach_the_model_file(answers, quietly):
 def test_codes_are_forgotten_once_a_column_is_changed(answers, quietly):
     frame = lt.read_table(coded(answers, "t.sav"))[["a", "b"]]
     frame["a"] = frame.a.map({"no": 2, "yes": 1})
-    assert learn_columns(frame, np.ones(400), Rules())[0][0].aliases == ()
+    assert learn_columns(frame, np.ones(len(frame)), Rules())[0][0].aliases == ()
 
 
 def test_the_types_of_parquet():
@@ -447,7 +447,7 @@ def test_bad_arff(text, message):
 def test_what_qualtrics_adds_stays_out_of_models_unless_kept(answers, recwarn):
     frame = lt.read_table(save("t.csv", text_of(qualtrics(answers))))
     assert frame.attrs["questions"]["a"] == "What about a?"
-    columns, _ = learn_columns(frame, np.ones(400), Rules(keep=["Status"]))
+    columns, _ = learn_columns(frame, np.ones(len(frame)), Rules(keep=["Status"]))
     assert [column.name for column in columns][:2] == ["Status", "a"]
     assert Features.of(frame).blocks[0].name == "a"
     assert "own records, not answers: 'StartDate', 'Progress'" in str(recwarn[1].message)

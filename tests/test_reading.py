@@ -65,6 +65,7 @@ def test_forms_of_one_table(read, text):
         (CLEAN.replace("Cy", "name,pet,age,score\nCy"), "repeating the header"),
         ("Exported,2024-01-01,by Ann,\n" + CLEAN, "above the header"),
         (CLEAN.replace("Cy", ",,,\nCy"), "1 row with nothing"),
+        (CLEAN + "Total,,76,6.75\n", "last row, which starts with 'Total'"),
         (CLEAN.replace(",,", ",NA,"), "'NA' as missing in 'age'"),
     ],
 )

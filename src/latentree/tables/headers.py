@@ -1,12 +1,17 @@
-"""Header rows below the first, in files that people lay out themselves."""
+"""Rows that are neither the header nor respondents, in files that people lay out themselves."""
 
 import dataclasses
+import re
 
 import numpy as np
 
 from latentree.errors import InputError, counted, listed, notify
 from latentree.tables import qualtrics
-from latentree.tables.grid import Cells, Grid, Rows
+from latentree.tables.cells import folded
+from latentree.tables.grid import Cells, Grid, Rows, filled
+
+_TOTAL = re.compile(r"((grand )?totals?|sum):?")
+_FIGURE = re.compile(r"[-+0-9.,%\s]+")
 
 
 def without_header_rows(grid: Grid) -> tuple[Grid, bool]:
@@ -18,7 +23,7 @@ def without_header_rows(grid: Grid) -> tuple[Grid, bool]:
         notify(f"Skipped {counted(skipped, 'further header row')} of a Qualtrics export.")
         columns = _rows(columns, slice(skipped, None))
         questions = [text if "ImportId" not in text else "" for text in top[0]]
-    columns = _without_repeats(grid.header, columns)
+    columns = _without_totals(_without_repeats(grid.header, columns))
     if not skipped and _starts_with_labels(columns):
         questions = [column.at(0) for column in columns]
         labels = listed(filter(None, questions))
@@ -48,6 +53,18 @@ def _without_repeats(header: list[str], columns: list[Cells]) -> list[Cells]:
         return columns
     notify(f"Skipped {counted(again.sum(), 'row')} repeating the header.")
     return _rows(columns, ~again)
+
+
+def _without_totals(columns: list[Cells]) -> list[Cells]:
+    """A last row goes if it is the only one to start with "Total", and has just figures after."""
+    if len(columns[0]) < 3 or not (last := filled([column.at(-1) for column in columns])):
+        return columns
+    if not _TOTAL.fullmatch(folded(last[0])) or not all(map(_FIGURE.fullmatch, last[1:])):
+        return columns
+    if sum(column.saying(last[0]).sum() for column in columns) > 1:
+        return columns
+    notify(f"Skipped the last row, which starts with {last[0]!r}.")
+    return _rows(columns, slice(-1))
 
 
 def _starts_with_labels(columns: list[Cells]) -> bool:

@@ -46,7 +46,7 @@ def read_labelled(path: PathLike, kind: Format, encoding: str) -> Grid:
     present = np.zeros(len(frame), bool)
     header, columns, aliases = list(frame.columns), [], {}
     for place, name in enumerate(header):
-        which, found = pd.factorize(frame.pop(name))
+        which, found = pd.factorize(frame.iloc[:, place])
         codes = found.tolist()
         present |= np.array([*(code != "" for code in codes), False])[which]
         absent = [_is_missing(code, name, meta) for code in codes]
