@@ -47,12 +47,6 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def document_of(model: Model) -> dict[str, Any]:
-    with writing(path) as stream:
-        json.dump(document_of(model), stream, indent=1, ensure_ascii=False, allow_nan=False)
-        stream.write("\n")
-
-
-def document_of(model: Model) -> dict[str, Any]:
     """What a model file holds, ready to be written as JSON."""
     tree, nodes = model.tree, model.nodes
     entries = []
