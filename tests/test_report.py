@@ -61,16 +61,25 @@ FAULTS = """() => {
 }"""
 
 
-@pytest.fixture
-def page(browser):
-    """A page that fails the test on any console message, dialogue or request beyond its file."""
-    page, events = browser.new_page(viewport={"width": 1100, "height": 800}), []
-    page.context.set_offline(True)
+@pytest.fixture(scope="module")
+def watched(browser):
+    """One page for all tests, and its console messages, dialogues and requests beyond its file."""
+    page, events = browser.new_page(offline=True), []
     for event in ("console", "pageerror", "dialog"):
-        page.on(event, events.append)
-    page.on("request", lambda request: request.is_navigation_request() or events.append(request))
+        page.on(event, lambda happened: events.append(happened))
+    page.on(
+        "request", lambda request: request.url.endswith("/report.html") or events.append(request)
+    )
+    return page, events
+
+
+@pytest.fixture
+def page(watched):
+    page, events = watched
+    events.clear()
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 1100, "height": 800})
     yield page
-    page.close()
     assert events == []
 
 
@@ -303,7 +312,10 @@ def test_themes_and_support_must_belong_to_the_model():
         tree_svg(model, made_up_support(model).assign(neighbour="Z"))
 
 
-def test_the_check_for_overlaps_finds_one(page):
+def test_the_checks_find_an_overlap_and_a_console_error(page, watched):
+    with page.expect_console_message():
+        page.evaluate("console.error('on purpose')")
+    assert watched[1].pop().text == "on purpose"
     page.set_content("<svg><text y='20'>first</text><text x='9' y='25'>second</text></svg>")
     assert page.evaluate(FAULTS) == ["first meets second"]
 
