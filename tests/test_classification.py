@@ -243,3 +243,38 @@ def test_a_stored_interview_about_a_frame_reopens_the_same(tmp_path):
     assert second.ask() == first.ask()
     assert second.result().table().equals(first.result().table())
     assert second.result().predict(frame[["kind", "y", "x"]]).tolist() == truth.tolist()
+
+
+def test_a_caller_cannot_change_the_result_and_keeps_its_index():
+    cells, truth = blobs()
+    interview = told(lt.Classification(cells, range(3)), truth, range(9))
+    result = interview.result()
+    assert not (result.labels.flags.writeable or result.confidence.flags.writeable)
+    result.classes.reverse()
+    table = interview.result().table(pd.DataFrame(cells[:3], index=[7, 7, 0]))
+    assert list(table["class"].items()) == list(zip([7, 7, 0], truth[:3], strict=True))
+
+
+def test_a_tiny_column_beside_huge_ones_can_decide_the_class():
+    cells = np.random.default_rng(0).normal(size=(200, 4)) * [1e-30, 1e30, 1e30, 1]
+    truth = cells[:, 0] > 0
+    assert np.mean(answered(lt.Classification(cells), truth, 35).result().labels == truth) > 0.97
+
+
+def test_answers_from_a_part_of_the_table_do_not_settle_it():
+    cells, truth = blobs()
+    structure = lt.Classification(cells)
+    assert answered(structure, truth, 2).settled < 0.4
+    assert told(structure, truth, np.flatnonzero(truth < 2)).settled < 0.75
+    assert told(structure, truth, range(100)).settled > 0.95
+
+
+@pytest.mark.parametrize(("loss", "rank"), [("squared", 99), ("squared", 4), ("logistic", 99)])
+def test_a_row_with_a_count_of_0_is_left_out(loss, rank, monkeypatch):
+    monkeypatch.setattr(gaussian_process, "RANK", rank)
+    kernel, points, _ = small_case(curved=False)
+    signs, counts = np.sign(points.values[:, :1]), np.r_[0, np.ones(11)]
+    masked = posterior(Design(kernel, points), signs, counts, loss, 1.0)
+    wanted = posterior(Design(kernel, points[1:]), signs[1:], counts[1:], loss, 1.0)
+    assert masked.means(points) == pytest.approx(wanted.means(points), abs=1e-3)
+    assert masked.held_out() == pytest.approx(wanted.held_out(), abs=1e-2)

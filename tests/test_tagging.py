@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -135,3 +136,37 @@ def test_a_stored_interview_reopens_with_its_new_tag(tmp_path):
     second = lt.Interview.open(tmp_path / "a.interview")
     assert second.ask() == first.ask()
     assert second.result().table().equals(first.result().table())
+
+
+def test_a_rare_tag_goes_to_about_its_share_of_rows():
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(1_400, 30))
+    truth = cells @ rng.normal(size=(30, 4)) / 30**0.5 > 1.1
+    interview = lt.Interview(lt.Tagging(cells[:400], range(5), kernel="linear"))
+    interview.tell({(row, tag): truth[row, tag] for row in range(100) for tag in range(4)})
+    interview.tell({(0, 4): False})
+    predicted = interview.result().predict(cells[400:])
+    assert predicted[:, :4].mean() == pytest.approx(truth[400:].mean(), rel=0.25)
+
+
+def test_chosen_rows_pin_down_a_sharp_border():
+    cells, truth = problem(1_400)
+    result = answered(lt.Tagging(cells[:400], TAGS), truth, 40).result()
+    assert np.mean(result.predict(cells[400:]) == np.column_stack([*truth.values()])[400:]) > 0.98
+
+
+def test_a_column_that_fits_every_answer_leaves_room_for_an_exception():
+    cells = np.random.default_rng(0).integers(2, size=(200, 6))
+    interview = lt.Interview(lt.Tagging(cells, ["first"]))
+    interview.tell({(row, "first"): cells[row, 0] for row in range(49)})
+    assert interview.result().table(cells)["confidence"].max() == pytest.approx(0.995)
+
+
+def test_a_caller_cannot_change_the_result_and_keeps_its_index():
+    cells, truth = problem(30)
+    interview = answered(lt.Tagging(cells, TAGS), truth, 5)
+    result = interview.result()
+    assert not (result.labels.flags.writeable or result.confidence.flags.writeable)
+    result.tags.clear()
+    assert interview.result().tags == TAGS
+    assert result.table(pd.DataFrame(cells[:2], index=["p", "q"])).index.tolist() == ["p", "q"]

@@ -14,7 +14,7 @@ LEAST_POOL, MOST_POOL = 800, 2_000
 WITNESSES = 500  # rows whose doubt is counted
 CANDIDATES = 300
 # With two options, a rare one hides among rows that seem settled, so their doubt counts for more.
-TWO_OPTION_POWER = 0.2
+TWO_OPTION_POWER = 0.5
 
 
 def _pool(belief: Belief, items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
