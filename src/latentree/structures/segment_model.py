@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Ints
-from latentree.structures.segment_sites import joint
+from latentree.structures.segment_kernels import Mergings
+from latentree.structures.segment_sites import Site, joint
 from latentree.tree.model import Latent, Model
 from latentree.tree.shape import NO_PARENT, Tree, normalised
 
@@ -18,6 +19,10 @@ class Definition(NamedTuple):
 
     path: tuple[int, ...]
     segments: Ints  # [state of the first latent, of the second, ...]
+
+    @classmethod
+    def of(cls, site: Site, merging: Mergings) -> "Definition":
+        return cls(site.path, merging[site.cells].astype(np.int64))
 
     def matters(self, axis: int) -> bool:
         return bool(np.diff(self.segments, axis=axis).any())
@@ -57,7 +62,7 @@ def segmented(tree: Tree, definition: Definition) -> Tree:
     return tree.edited(top, links, path[1:])
 
 
-def _unique(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
+def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """Each name, with a number after it where it is taken in any letter case."""
     used, found = {name.casefold() for name in taken}, []
     for name in names:
@@ -70,9 +75,9 @@ def _unique(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
 def _fused(latents: Sequence[Latent], taken: Sequence[str]) -> Latent:
     if len(latents) == 1:
         return latents[0]
-    name = _unique(["+".join(latent.name for latent in latents)], taken)[0]
+    name = unique_names(["+".join(latent.name for latent in latents)], taken)[0]
     states = ["+".join(own) for own in product(*(latent.states for latent in latents))]
-    return Latent(name, tuple(_unique(states)))
+    return Latent(name, tuple(unique_names(states)))
 
 
 def with_segments(model: Model, definition: Definition, names: Sequence[str]) -> Model:
@@ -84,7 +89,7 @@ def with_segments(model: Model, definition: Definition, names: Sequence[str]) ->
     if tree.root != definition.path[0]:
         latents[definition.path[0]] = _fused(parts, taken)
         taken.append(latents[definition.path[0]].name)
-    latents[tree.root] = Latent(_unique(["segment"], taken)[0], tuple(_unique(names)))
+    latents[tree.root] = Latent(unique_names(["segment"], taken)[0], tuple(names))
     order = [tree.root, *sorted(latents.keys() - {tree.root})]
     number = {node: node for node in (NO_PARENT, *range(first))}
     number |= {node: place for place, node in enumerate(order, first)}

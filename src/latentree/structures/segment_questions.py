@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from latentree.arrays import Floats, Ints
 from latentree.structures.cluster_committee import linked
 from latentree.structures.cluster_space import Singles
 from latentree.structures.segment_committee import Evidence, Members
 
-PANEL = 160  # members that a question is chosen for
-CANDIDATES = 700  # rows
+PANEL = 128  # members that a question is chosen for
+NEGLIGIBLE = 1e-6  # a member's weight
+CANDIDATES = 500  # rows
 REVISITED = 100  # of them have been answered about
-STARTS = 4
+STARTS = 3
 SWAPS = 4  # times that one row of a pair makes way for the best partner of the other
 SLIP = 0.02  # the error rate that a question is chosen for
 
@@ -45,8 +48,9 @@ class Panel:
         revisited = rng.permutation(np.intersect1d(self._told.items, sample))[:REVISITED]
         self.items = np.union1d(revisited, rng.permutation(sample)[: CANDIDATES - len(revisited)])
         few, weights = members.thinned(PANEL, rng)
-        shares = shares_of(evidence, few, self.items)
-        self._weights, self._shares = weights.astype(np.float32), np.vstack(shares)
+        heard = np.flatnonzero(weights > NEGLIGIBLE)
+        shares = shares_of(evidence, few.take(heard), self.items)
+        self._weights, self._shares = weights[heard].astype(np.float32), np.vstack(shares)
         self._starts = np.cumsum([0, *map(len, shares)])
 
     @cached_property
@@ -59,14 +63,17 @@ class Panel:
         groups[asked] = joined[places]
         return groups, joined[pairs[pairs[:, 2] == 0, :2]]
 
-    def _implied(self, row: int) -> np.ndarray:
+    def _implied(self, row: int) -> NDArray[np.bool_]:
         groups, parted = self._groups
-        return np.isin(groups, [groups[row], *parted[(parted == groups[row]).any(axis=1)].ravel()])
+        closed = np.zeros(len(self._told.items) + len(groups), bool)
+        closed[groups[row]] = closed[parted[(parted == groups[row]).any(axis=1)]] = True
+        implied: NDArray[np.bool_] = closed[groups]
+        return implied
 
     def _yeses(self, row: int) -> Singles:
         """[member, row]: the chance that the person puts it with this one."""
-        same = np.add.reduceat(self._shares * self._shares[:, [row]], self._starts[:-1])
-        chances: Singles = SLIP + (1 - 2 * SLIP) * same
+        own = csr_array((self._shares[:, row], np.arange(len(self._shares)), self._starts))
+        chances: Singles = SLIP + (1 - 2 * SLIP) * (own @ self._shares)
         return chances
 
     @staticmethod

@@ -14,7 +14,7 @@ from latentree.structures.cluster_result import TYPICAL, Clusters
 from latentree.structures.segment_committee import Evidence, Members
 from latentree.structures.segment_honour import honoured
 from latentree.structures.segment_kernels import Mergings
-from latentree.structures.segment_model import Definition, segmented, with_segments
+from latentree.structures.segment_model import Definition, segmented, unique_names, with_segments
 from latentree.structures.segment_rows import coded, marks, telling_columns
 from latentree.tables.limits import MOST_COLUMNS
 from latentree.tree.model import Model
@@ -98,6 +98,9 @@ class Segments(Clusters):
         """The name of each row's segment, or each new row's, and the confidence in it."""
         return super().table(new_rows).rename(columns={"cluster": "segment"})
 
+    def _names(self) -> list[str]:
+        return unique_names(super()._names())  # they are the states of a latent
+
     def _typical(self, label: int) -> list[int]:
         """Of the segment's surer half, the rows that most often give its usual telling answers."""
         items = np.flatnonzero(self.labels == label)
@@ -119,8 +122,7 @@ class Segments(Clusters):
 
     @cached_property
     def _definition(self) -> Definition:
-        site = self._sites.all[self._site]
-        return Definition(site.path, self._merging[site.cells].astype(np.int64)).trimmed()
+        return Definition.of(self._sites.all[self._site], self._merging).trimmed()
 
     @cached_property
     def _labelled(self) -> Definition:

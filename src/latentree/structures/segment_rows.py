@@ -1,6 +1,7 @@
 """Rows as a segmentation takes them, and the answers by which it shows them."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from latentree.tables.features import MARKS
 from latentree.tree.model import Model
 
 PLAUSIBLE = 0.02  # of the likeliest latent's weight
+HEARD = 300  # members
 
 
 def coded(model: Model, table: Any) -> Bytes:
@@ -45,12 +47,19 @@ def marks(
     return [[text for shift, text in own if shift > 0.2] for own in ranked]
 
 
+def _claims(sites: Sites, members: Members) -> dict[int, float]:
+    """For each latent, the weight of the likeliest members that depend on it."""
+    claims = dict.fromkeys(sites.tree.latents, 0.0)
+    for site, merging, weight in islice(zip(*members[:2], members.weights, strict=True), HEARD):
+        own = Definition.of(sites.all[site], merging)
+        for axis, latent in enumerate(own.path):
+            claims[latent] += weight * own.matters(axis)
+    return claims
+
+
 def telling_columns(sites: Sites, members: Members, rows: Sequence[int], count: int) -> list[int]:
     """Each plausible latent gets a column before any gets two. The rest go by their weights."""
-    tree, claims = sites.tree, dict.fromkeys(sites.tree.latents, 0.0)
-    for site, weight in zip(sites.all, np.bincount(members.sites, members.weights), strict=False):
-        for axis, latent in enumerate(site.path):
-            claims[latent] += weight * Definition(site.path, site.cells).matters(axis)
+    tree, claims = sites.tree, _claims(sites, members)
     latents = sorted(claims, key=claims.__getitem__, reverse=True)[:count]
     latents = [y for y in latents if claims[y] >= PLAUSIBLE * claims[latents[0]]]
     states = np.array([tree.states[column] for column in range(tree.columns)])
