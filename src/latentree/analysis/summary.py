@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
+from latentree.analysis.themes import node_themes
 from latentree.errors import counted
 from latentree.tree.model import Model, Record
 from latentree.tree.shape import Tree
@@ -140,8 +141,31 @@ def _tree(model: Model) -> Iterator[str]:
     tree = model.tree
     real = [latent for latent in tree.latents if tree.states[latent] > 1]
     yield from _heading(model, f"Latent tree with {counted(len(real), 'latent')}")
-    tops = [node for node in sorted(real) if tree.parent[node] not in real]
-    for top in tops:
+    themes = model.themes or (1,) * tree.columns
+    theme_of = node_themes(tree, themes)
+    for theme in range(1, max(themes) + 1):
+        if max(themes) > 1:
+            name = shown(model.theme_names[theme - 1], LINE - 30) if model.theme_names else ""
+            size = counted(themes.count(theme), "column")
+            yield from ("", f"Theme {theme}{name and ': '}{name} ({size})")
+        lines = list(_branch(model, {node for node, own in theme_of.items() if own == theme}))
+        yield from lines if max(themes) == 1 else ("  " + line for line in lines[1:])
+    if real:
+        yield ""
+        if sum(tree.parent[node] not in real for node in real) > 1:
+            yield (
+                "Trees drawn apart are independent of each other"
+                f"{', unless they share bits' * (max(themes) > 1)}."
+            )
+        yield "Each latent divides the rows its own way. Bits show how much a column tells of it."
+        yield "Under each state is the answer that marks it most, with the share who give it."
+
+
+def _branch(model: Model, nodes: set[int]) -> Iterator[str]:
+    """These nodes of the tree, with an empty line before each part."""
+    tree = model.tree
+    real = {node for node in nodes if node >= tree.columns and tree.states[node] > 1}
+    for top in sorted(node for node in real if tree.parent[node] not in real):
         yield ""
         pending = [(top, "", "")]
         while pending:
@@ -149,36 +173,40 @@ def _tree(model: Model) -> Iterator[str]:
             below = [node for node in tree.children[latent] if node in real]
             if latent != top:
                 yield lead[:-3] + "│"
-            yield from _latent(model, latent, lead, indent + ("│  " if below else "   "))
+            columns = [node for node in strongest_first(tree, latent) if node in nodes]
+            yield from _latent(model, latent, columns, lead, indent + ("│  " if below else "   "))
             for place, node in enumerate(reversed(below)):
                 corner, rail = ("├─ ", "│  ") if place else ("└─ ", "   ")
                 pending.append((node, indent + corner, indent + rail))
-    for hub in sorted(set(tree.latents) - set(real)):
-        if loose := [shown(model.columns[node].name) for node in strongest_first(tree, hub)]:
-            yield ""
-            name = shown(model.nodes[hub].name)
-            yield f"Unrelated to the other columns ({name}, 1 state): {', '.join(loose)}"
-    if real:
+    for latent in sorted({tree.parent[node] for node in nodes if node < tree.columns} - real):
+        loose = [node for node in strongest_first(tree, latent) if node in nodes]
+        names = [shown(model.columns[node].name) for node in loose]
         yield ""
-        if len(tops) > 1:
-            yield "Trees drawn apart are independent of each other."
-        yield "Each latent divides the rows its own way. Bits show how much a column tells of it."
-        yield "Under each state is the answer that marks it most, with the share who give it."
+        if tree.states[latent] == 1:
+            name = shown(model.nodes[latent].name)
+            yield f"Unrelated to the other columns ({name}, 1 state): {', '.join(names)}"
+        else:
+            yield from (name + _link(model, node) for name, node in zip(names, loose, strict=True))
 
 
-def _latent(model: Model, latent: int, lead: str, indent: str) -> Iterator[str]:
+def _link(model: Model, node: int) -> str:
+    tree, above = model.tree, model.tree.parent[node]
+    if node == tree.root or tree.states[above] == 1:
+        return ""
+    return f"  (shares {information(tree, node):.2f} bits with {shown(model.nodes[above].name)})"
+
+
+def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: str) -> Iterator[str]:
     tree = model.tree
-    sizes, columns = tree.marginal(latent), strongest_first(tree, latent)
+    sizes = tree.marginal(latent)
     title = f"{lead}{shown(model.nodes[latent].name)}  {len(sizes)} states: "
-    title += ", ".join(f"{size:.0%}" for size in sizes)
-    if lead:
-        above = shown(model.nodes[tree.parent[latent]].name)
-        title += f"  (shares {information(tree, latent):.2f} bits with {above})"
-    yield title
+    yield title + ", ".join(f"{size:.0%}" for size in sizes) + _link(model, latent)
     if not columns:
         return
     rows = [[shown(model.columns[c].name), f"{information(tree, c):.2f} bits"] for c in columns]
-    used = len(indent) + max(cell_len(row[0]) for row in rows) + 11
+    used = (
+        len(indent) + 2 * (len(set(model.themes)) > 1) + max(cell_len(row[0]) for row in rows) + 11
+    )
     room = (LINE - used) // len(sizes) - 8
     if room >= SHORTEST_ANSWER:
         for row, column in zip(rows, columns, strict=True):

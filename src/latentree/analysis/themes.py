@@ -9,6 +9,9 @@ from latentree.tree.model import Model
 from latentree.tree.shape import Tree
 
 LEAST_MODULARITY = 0.02  # what a first cut must gain, as a share of its branch's dependence
+# In a large tree modularity joins any small branches that touch. So a branch is judged as if the
+# tree held at most this many times its own dependence.
+HORIZON = 5
 UNRELATED = 1e-6  # an edge this weak is always cut
 
 
@@ -83,6 +86,7 @@ def _best_cut(
         near[tree.parent[node]] += strength[node] * near[node]
         degree[tree.parent[node]] += degree[node]
     whole = degree[branch[0]]
+    total = min(total, HORIZON * whole)
     best, most = None, LEAST_MODULARITY * whole / 2 + UNRELATED
     for node in branch[1:]:
         if node >= tree.columns and whole > UNRELATED:
@@ -135,6 +139,18 @@ def owners(tree: Tree, themes: Sequence[int]) -> dict[int, int]:
         for latent, needing in spans(tree, themes).items()
         if needing
     }
+
+
+def node_themes(tree: Tree, themes: Sequence[int]) -> dict[int, int]:
+    """Every node's theme. A latent that no theme needs goes with a neighbour."""
+    theme = owners(tree, themes)
+    for latent in reversed(tree.latents):
+        below = [theme[n] for n in tree.children[latent] if n >= tree.columns and n in theme]
+        if below and tree.parent[latent] not in theme:
+            theme.setdefault(latent, below[0])
+    for latent in tree.latents:
+        theme.setdefault(latent, theme.get(tree.parent[latent], themes[0]))
+    return theme
 
 
 def lead_latents(model: Model) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from latentree.structures.theme_prior import Levels
 
 MOST_CHAINS, FEWEST_CHAINS = 256, 24
 DRAWS = 4  # members kept from each chain
-WORK = 4_000_000  # pairs of nodes looked at for one answer, where that allows a sweep for each draw
+WORK = 2_000_000  # pairs of nodes looked at for one answer, where that allows a sweep for each draw
 MOST_SWEEPS = 3  # between draws
 HEATS = (0.03, 0.1, 0.2, 0.4, 0.7)  # a surprise is let in by these steps
 SURVIVORS = 0.1  # it is a surprise if a smaller share of the chains would outlive it

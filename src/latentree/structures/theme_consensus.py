@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.analysis.themes import numbered
+from latentree.analysis.themes import are_branches, numbered
 from latentree.arrays import Floats, Ints
 from latentree.structures.theme_committee import Told
 from latentree.tree.shape import Tree
@@ -14,6 +14,8 @@ from latentree.tree.shape import Tree
 DISBELIEVED = 0.25  # from a person who has slipped, an answer with less of the vote is dropped
 STARTS = 24  # members compared, to start the search for a consensus
 ROUNDS = 8
+
+Pair = tuple[int, int, bool]  # two columns, and whether they share a theme
 
 
 class Blocks:
@@ -62,30 +64,26 @@ class Consensus:
             return numbered(self._first)
         believed = self._believed()
         free = self._free(believed)
-        cut = self._cut(believed, free)
-        # A cut can often fit by shedding columns one by one, where the person means a new branch.
-        fits = cut is not None and not (_lone(cut) & ~_lone(free)).any()
-        return numbered((cut if cut is not None and fits else free).tolist())
+        if not are_branches(self._tree, numbered(free.tolist())):
+            cut = self._cut(believed, _lone(free))
+            # A cut can often fit by shedding columns one by one, where a new branch is meant.
+            if cut is not None and (_lone(cut) <= _lone(free)).all():
+                return numbered(cut.tolist())
+        return numbered(free.tolist())
 
-    def _believed(self) -> list[tuple[int, int, bool]]:
+    def _believed(self) -> list[Pair]:
         """All of a consistent person's answers. Otherwise the likeliest that can stand together."""
         told, blocks = self.told, Blocks(self._tree.columns)
         shares = self.together[told.first, told.second]
         support = np.where(told.verdict, shares, 1 - shares)
         order = np.lexsort((-told.latest, -support))
-        answers = zip(
-            *(own[order].tolist() for own in (told.first, told.second, told.verdict)), strict=True
-        )
-        kept = [
-            (answer, own)
-            for answer, own in zip(answers, order, strict=True)
-            if blocks.take(*answer)
-        ]
+        pairs: list[Pair] = list(zip(told.first, told.second, told.verdict, strict=True))
+        kept = [own for own in order if blocks.take(*pairs[own])]
         fallible = len(kept) < len(order) or self._beta is not None
-        repeated = told.yes + told.no > 1
-        return [a for a, own in kept if not fallible or repeated[own] or support[own] > DISBELIEVED]
+        repeated = told.yes + told.no > 1  # the person has insisted, or changed their mind
+        return [pairs[n] for n in kept if not fallible or repeated[n] or support[n] > DISBELIEVED]
 
-    def _cut(self, believed: list[tuple[int, int, bool]], free: Ints) -> Ints | None:
+    def _cut(self, believed: list[Pair], lone: NDArray[np.bool_]) -> Ints | None:
         """Keep the edges that the answers need, and then those that the committee favours."""
         tree, blocks = self._tree, Blocks(len(self._tree.order))
         for a, b, same in believed:
@@ -99,11 +97,12 @@ class Consensus:
             n: np.mean(self._tops[:, n] == self._tops[:, tree.parent[n]]) for n in tree.order[1:]
         }
         for node in sorted(kept, key=lambda node: -kept[node]):
-            if kept[node] > 0.5 or (node < tree.columns and not _lone(free)[node]):
+            adrift = node < tree.columns and not lone[node] and _lone(blocks.of)[node]
+            if kept[node] > 0.5 or adrift:
                 blocks.join(node, tree.parent[node])
         return blocks.of[: tree.columns]
 
-    def _free(self, believed: list[tuple[int, int, bool]]) -> Ints:
+    def _free(self, believed: list[Pair]) -> Ints:
         """Move blocks of columns between themes, until they agree best with the committee."""
         blocks = Blocks(self._tree.columns)
         for answer in believed:

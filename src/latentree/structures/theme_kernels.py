@@ -1,4 +1,6 @@
-"""Compiled draws of forests. `parent[node]` is the node that it links to, or itself if it is cut."""
+"""Compiled draws of forests. `parent[node]` is the node that it links to, or itself if cut."""
+
+# ruff: noqa: NPY002  # inside a kernel, np.random is numba's own generator, seeded by the caller
 
 import numpy as np
 
@@ -140,7 +142,7 @@ def sweep(
                     if top[other] == other:
                         best = max(best, log_weights[alone + added[other]])
                 for other in range(size):
-                    if top[other] == other:
+                    if top[other] == other and log_weights[alone + added[other]] < best:
                         weights[other] *= np.exp(log_weights[alone + added[other]] - best)
                 theme = _pick(weights, size)
                 mistakes[chain] = alone + added[theme]

@@ -5,6 +5,7 @@ latent is a relocation, and one to a sibling column stands for a latent that the
 introduce. So the forests hold doubt about the tree, and reach every partition of the columns.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,10 +14,13 @@ import numpy as np
 from latentree.analysis.themes import owners, reach, strengths
 from latentree.arrays import Floats, Ints
 from latentree.search.candidates import Judge
+from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
 from latentree.structures.theme_source import Source
+from latentree.tables.columns import Column
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
+from latentree.workers import Workers
 
 # How freely a person's themes leave the data, and how finely they cut it. Both are inferred.
 FREEDOM = np.array([0.004, 0.02, 0.1, 0.6, 5.0])
@@ -26,21 +30,24 @@ FREE_CUT = 0.2  # a free node's odds of starting a theme, against joining any ot
 FIRST_CUT = 2.0  # the first themes' edges are this much likelier to be cut, and the others less
 TEMPER = 0.5  # of a relocation's loss in score, which is understated or noisy without full EM
 SIBLINGS = 1.0  # a column's weight for all its siblings, against 1 for its parent
-MOST_ROWS = 3_000
+MOST_ROWS = 3_000  # that relocations are scored on
+LONGEST_TEXT = 300
 RELOCATIONS, FEWEST_TARGETS = 500, 2  # scored in all, and at least for each node
 
 
 class Prior(NamedTuple):
     near: Floats  # [node, node]: links that the data support
-    far: Floats  # [node, node]: links that a person may want anyway; each row adds up to 1
+    far: Floats  # [node, node]: links that a person may want anyway: by dependence, wording or whim
     cut: Floats  # [node]
 
     @classmethod
     def of(cls, source: Source, first: Sequence[int]) -> "Prior":
-        tree, context = source.fit.tree, source.context(MOST_ROWS)
+        tree, rows = source.fit.tree, source.rows
+        if len(rows) > MOST_ROWS:
+            rows = rows.resampled(MOST_ROWS, np.random.default_rng(0))
         size = len(tree.order)
         near = np.zeros((size, size))
-        judge = Judge(tree, context, "rl", ())
+        judge = Judge(tree, Context(rows, 0, Workers()), "rl", ())
         for node in tree.order[1:]:
             site = tree.parent[node]
             near[node, site] = 1
@@ -51,9 +58,12 @@ class Prior(NamedTuple):
         for latent in tree.latents:
             columns = [node for node in tree.children[latent] if node < tree.columns]
             if len(columns) > 1 and tree.states[latent] > 1:
-                near[np.ix_(columns, columns)] = SIBLINGS * _kinship(tree, context.rows, columns)
-        far = _shares(reach(tree, np.eye(size)) + 1e-9) + _shares(np.ones((size, size)))
-        return cls(near.astype(np.float32), (far / 2).astype(np.float32), _cut_odds(tree, first))
+                near[np.ix_(columns, columns)] = SIBLINGS * _kinship(tree, rows, columns)
+        wording = np.zeros((size, size))
+        wording[: tree.columns, : tree.columns] = _wording(source.model.columns)
+        kinds = reach(tree, np.eye(size)), wording, np.zeros((size, size))
+        far = np.mean([_shares(kind + 1e-6) for kind in kinds], axis=0)
+        return cls(near.astype(np.float32), far.astype(np.float32), _cut_odds(tree, first))
 
     def levels(self) -> "Levels":
         links = np.array([self.near + float(free) * self.far for free in FREEDOM])
@@ -106,6 +116,22 @@ def _kinship(tree: Tree, rows: Rows, columns: list[int]) -> Floats:
     squares = np.add.reduceat(np.add.reduceat(np.square(cells.T @ cells), starts), starts, axis=1)
     tie = np.array(ties)
     return _shares((squares / np.outer(tie, tie) + 1e-6) ** 3 * tie)
+
+
+def _wording(columns: Sequence[Column]) -> Floats:
+    """How alike the columns' names and questions are, by their rarer runs of three characters."""
+    texts = [f"{column.name} {column.question}"[:LONGEST_TEXT].casefold() for column in columns]
+    runs = [{text[at : at + 3] for at in range(len(text) - 2)} for text in texts]
+    counts = Counter(run for own in runs for run in own)
+    shared = {run: place for place, run in enumerate(sorted(r for r in counts if counts[r] > 1))}
+    rarity = {run: np.log(len(columns) / count) for run, count in counts.items()}
+    vectors = np.zeros((len(columns), len(shared)), np.float32)
+    for vector, own in zip(vectors, map(sorted, runs), strict=True):
+        common = [run for run in own if run in shared]
+        vector[[shared[run] for run in common]] = [rarity[run] for run in common]
+        vector /= np.linalg.norm([1e-6, *(rarity[run] for run in own)])
+    alike: Floats = np.square(vectors @ vectors.T)
+    return alike
 
 
 def _cut_odds(tree: Tree, first: Sequence[int]) -> Floats:

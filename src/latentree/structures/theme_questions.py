@@ -48,7 +48,7 @@ def _worth(votes: Floats) -> Floats:
 def _grown(chosen: list[int], size: int, doubt: Floats, shares: Floats) -> list[int]:
     """Add the columns most in dispute with those chosen, but not twins of them."""
     while len(chosen) < size:
-        likeness = 1 - np.abs(2 * shares[chosen] - 2).clip(max=1).min(axis=0)
+        likeness = (2 * shares[chosen].max(axis=0) - 1).clip(min=0)
         worth = (doubt[chosen].max(axis=0) + doubt[chosen].mean(axis=0)) * (1.05 - likeness)
         worth[chosen] = -1
         chosen.append(int(worth.argmax()))

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,11 @@ from latentree.tree.model import Model
 from latentree.workers import one_thread
 
 if TYPE_CHECKING:
-    from latentree.estimators import LatentClasses, LatentTree
+    from latentree.estimators import LatentTree
 
 
 class ThemedTree(Result):
-    """`themes` and `confidence` by column, the `model` that has those themes, and its `bic_cost`."""
+    """`themes` and `confidence` by column, the `model` that has them, and its `bic_cost`."""
 
     def __init__(
         self, source: Source, consensus: Consensus, shaped: Callable[[tuple[int, ...]], Model]
@@ -48,14 +48,16 @@ class ThemedTree(Result):
     def _model(self) -> Model:
         with one_thread():
             model, names = self._shaped(self._themes), self._names()
-        return dataclasses.replace(model, themes=self._themes, theme_names=names * any(names))
+        return dataclasses.replace(
+            model, is_classes=False, themes=self._themes, theme_names=names if any(names) else ()
+        )
 
     @cached_property
-    def model(self) -> "LatentTree | LatentClasses":
+    def model(self) -> "LatentTree":
         """A fitted estimator in whose tree each theme is a branch."""
         from latentree.estimators import estimator_of
 
-        return estimator_of(self._model)
+        return cast("LatentTree", estimator_of(self._model))
 
     @property
     def bic_cost(self) -> float:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from latentree.errors import InputError
-from latentree.search.context import Context
+from latentree.errors import InputError, notify
 from latentree.tables.columns import as_frame, encode
 from latentree.tables.weights import as_counts, checked_weights
 from latentree.tree.beliefs import Beliefs
@@ -16,8 +15,8 @@ from latentree.tree.em import Fit, Fitter, revived
 from latentree.tree.model import Model
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
-from latentree.workers import Workers
 
+MOST_COLUMNS = 1_000  # the committee's work grows with their square
 THOROUGH = Effort(steps=1_000, tolerance=1e-3)
 
 
@@ -44,6 +43,16 @@ class Source:
             raise InputError(
                 "Give a fitted model first, such as LatentTree().fit(frame) or load(path)."
             )
+        if len(model.columns) > MOST_COLUMNS:
+            raise InputError(
+                f"The model has {len(model.columns):,} columns, and themes can be steered for at "
+                f"most {MOST_COLUMNS:,}. Fit a model to fewer."
+            )
+        if weights is None and model.record and model.record.weight_kind:
+            notify(
+                "The model was fitted with weights, but these rows have none, so a reshaped tree "
+                "will be unweighted. Give them with --weights (sample_weight= in Python)."
+            )
         frame = as_frame(table) if given is model else given._frame(table)
         kind = (model.record and model.record.weight_kind) or "frequency"
         counts = (
@@ -62,22 +71,16 @@ class Source:
         return (
             record is not None
             and abs(record.rows - self.rows.total) < 1e-3
-            and bool(np.isclose(log_likelihood(self.model.tree, self.rows), record.log_likelihood))
+            and bool(
+                np.isclose(log_likelihood(self.model.tree, self.rows), record.log_likelihood, 1e-6)
+            )
         )
 
     @cached_property
     def fit(self) -> Fit:
-        """The model on these rows. If it came from others it is refitted, to compare like things."""
+        """The model on these rows. One that came from others is refitted, for a fair cost."""
         model = self.model
         if model.record and self.is_own:
             record = model.record
             return Fit(model.tree, record.log_likelihood, -model.bic / 2, record.converged)
         return fitted(model.tree, self.rows, THOROUGH)
-
-    def context(self, most_rows: int) -> Context:
-        """For a search. Where there are many rows, a sample stands for them."""
-        rows = self.rows
-        if len(rows) > most_rows:
-            drawn = rows.resampled(most_rows, np.random.default_rng(0))
-            rows = Rows(drawn.codes, drawn.weights * min(rows.total / most_rows, 1), rows.states)
-        return Context(rows, 0, Workers(1), quiet=True)

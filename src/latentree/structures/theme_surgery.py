@@ -78,5 +78,14 @@ class Surgery:
                 table = tree.conditional(far, near) @ table
             links[top] = path[-1], table
             moves.append(Move(Operator.NODE_RELOCATION, site, top, path[-1]))
-        self.tree = tree.edited(tree.root, links)
+        self.tree = _pruned(tree.edited(tree.root, links))
         return moves
+
+
+def _pruned(tree: Tree) -> Tree:
+    """Without the latents that lead to no column."""
+    while ends := [
+        n for n, near in tree.neighbours.items() if len(near) == 1 and near[0] >= tree.columns
+    ]:
+        tree = tree.edited(tree.neighbours[ends[0]][0], {}, ends[:1])
+    return tree

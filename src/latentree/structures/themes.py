@@ -1,6 +1,5 @@
 """A latent tree's columns in a few themes, learned from answers about pairs of them."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -16,7 +15,7 @@ from latentree.structures.theme_committee import Told, advanced
 from latentree.structures.theme_consensus import Consensus
 from latentree.structures.theme_prior import Levels, Prior
 from latentree.structures.theme_questions import best_questions
-from latentree.structures.theme_reshape import Reshaping
+from latentree.structures.theme_reshape import reshaped
 from latentree.structures.theme_result import ThemedTree
 from latentree.structures.theme_source import Source
 from latentree.tables.cells import tidy
@@ -68,7 +67,7 @@ class Themes(Structure):
         """It depends on the themes alone, so no earlier answer leaves a mark on the tree."""
         if are_branches(self._source.model.tree, themes):
             return self._source.model
-        model = self._models.get(themes) or Reshaping(self._source, themes).model()
+        model = self._models.get(themes) or reshaped(self._source, themes)
         self._models = dict([*self._models.items()][-REMEMBERED:]) | {themes: model}
         return model
 
@@ -155,7 +154,7 @@ class Themes(Structure):
             "beta": self.beta,
         }
         rows: Arrays = {"codes": source.rows.codes, "weights": source.rows.weights}
-        return json.loads(json.dumps(settings)), rows | self._prior._asdict()
+        return settings, rows | self._prior._asdict()
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:

@@ -1,0 +1,347 @@
+import dataclasses
+import json
+import shutil
+import subprocess
+import sys
+from itertools import combinations, product
+from pathlib import Path
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+
+import latentree as lt
+from latentree.analysis.summary import summary
+from latentree.analysis.themes import are_branches, first_themes, lead_latents, numbered, strengths
+from latentree.estimators import estimator_of
+from latentree.interview.posterior import log_weight_by_mistakes
+from latentree.interview.selection import RULES
+from latentree.structures import theme_prior
+from latentree.structures.theme_committee import Told, advanced
+from latentree.structures.theme_reshape import reshaped
+from latentree.structures.theme_source import Source
+from latentree.tables.columns import Column
+from latentree.tree.model import Model, numbered_latents
+from latentree.tree.shape import NO_PARENT, Tree
+from latentree.tree.storage import document_of, model_of
+
+NAMES = [f"{letter}{number}" for letter in "abcd" for number in "123"]
+
+
+def model_for(tree, names=None):
+    columns = tuple(
+        Column(names[c] if names else f"x{c}", tuple(map(str, range(tree.states[c]))))
+        for c in range(tree.columns)
+    )
+    return Model(tree, columns, numbered_latents(tree, columns, "Y"))
+
+
+def chain(flips, each=3):
+    """Two-state latents in a row, each differing from the last with this chance."""
+    columns = each * (len(flips) + 1)
+    parent = {c: columns + c // each for c in range(columns)} | {columns: NO_PARENT}
+    parent |= {columns + n + 1: columns + n for n in range(len(flips))}
+    chances = dict.fromkeys(range(columns), 0.12) | dict(enumerate(flips, columns + 1))
+    tables = {node: np.array([[1 - p, p], [p, 1 - p]]) for node, p in chances.items()}
+    return Tree(columns, parent, tables | {columns: np.array([[0.55, 0.45]])})
+
+
+TRUE = model_for(chain([0.12, 0.35, 0.12]), NAMES)
+FRAME = next(TRUE.sample(1_000, 0))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return lt.LatentTree().fit(FRAME).rename({"Y1": "Core"}, states={"Y1": ["low", "high"]})
+
+
+@pytest.fixture(scope="module")
+def themes(model):
+    return lt.Themes(model, FRAME.assign(other=1))
+
+
+def all_pairs(labels, names=NAMES):
+    return {(a, b): x == y for (a, x), (b, y) in combinations(zip(names, labels, strict=True), 2)}
+
+
+def played(structure, labels, rounds, **options):
+    interview, truth = lt.Interview(structure, **options), all_pairs(labels)
+    for _ in range(rounds):
+        if question := interview.ask():
+            interview.tell({atom: truth[atom] for atom in question.proposal})
+    return interview
+
+
+def found(interview):
+    return tuple(interview.result().themes.values())
+
+
+def test_first_themes_cut_weak_edges_and_keep_strong_ones():
+    assert first_themes(TRUE.tree) == numbered("aaaaaabbbbbb")
+    assert first_themes(chain([0.02, 0.02])) == (1,) * 9
+    assert first_themes(chain([])) == (1,) * 3
+    wide = chain([0.05, 0.4] * 99 + [0.05], each=5)
+    assert first_themes(wide) == tuple(column // 10 + 1 for column in range(1_000))
+    assert strengths(TRUE.tree)[14] == pytest.approx(0.3**2, abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_first_themes_are_branches_whatever_the_root(seed):
+    tree = naive.random_tree(np.random.default_rng(seed), 6, 18, sharpness=0.3)
+    assert are_branches(tree, first_themes(tree))
+    assert {first_themes(tree.rerooted(latent)) for latent in tree.latents} == {first_themes(tree)}
+
+
+def test_branches_are_exactly_what_cuts_give():
+    tree, cuts = chain([0.2], each=3), set()
+    for kept in product((False, True), repeat=7):
+        top = {tree.root: tree.root}
+        for node, keep in zip(tree.order[1:], kept, strict=True):
+            top[node] = top[tree.parent[node]] if keep else node
+        cuts.add(numbered(top[column] for column in range(6)))
+    for labels in {numbered(labels) for labels in product(range(4), repeat=6)}:
+        assert are_branches(tree, labels) == (labels in cuts)
+
+
+def test_each_theme_has_a_lead_latent():
+    assert lead_latents(dataclasses.replace(TRUE, themes=numbered("aaaaaaaaabbc"))) == (13, 15, 15)
+
+
+def test_the_printed_tree_groups_by_theme():
+    plain = summary(TRUE)
+    assert "Theme" not in plain
+    assert summary(dataclasses.replace(TRUE, themes=(1,) * 12)) == plain
+    themed = dataclasses.replace(
+        TRUE, themes=numbered("aaaaaabbbbbc"), theme_names=("Trust\x1b", "", "")
+    )
+    _, first, second, third = summary(themed).split("\nTheme ")
+    assert first.startswith("1: Trust  (6 columns)") and second.startswith("2 (5 columns)")
+    for part, names in ((first, NAMES[:6]), (second, NAMES[6:11]), (third, NAMES[11:])):
+        assert [name for name in NAMES if name in part] == names
+    assert "bits with Y2" in second and "bits with Y4" in third
+
+
+def test_a_model_file_holds_themes():
+    themed = dataclasses.replace(TRUE, themes=numbered("aaabbbbbbbbb"), theme_names=("", "Ünï"))
+    document = json.loads(json.dumps(document_of(themed)))
+    loaded = model_of(document, "m")
+    assert (loaded.themes, loaded.theme_names) == (themed.themes, themed.theme_names)
+    for theme in (0, 4, 1.5, "1", None, True):
+        nodes = [*document["nodes"][:-1], document["nodes"][-1] | {"theme": theme}]
+        with pytest.raises(lt.InputError, match="theme"):
+            model_of(document | {"nodes": nodes}, "m")
+    with pytest.raises(lt.InputError, match="one name for each"):
+        model_of(document | {"theme_names": ["a"]}, "m")
+
+
+def enumerated(levels, told, beta):
+    """The posterior over partitions of 3 columns, from every forest on 5 nodes."""
+    chances = {}
+    for parent in map(np.array, product(range(5), repeat=5)):
+        top = parent[parent[parent[parent]]]
+        if (parent[top] == top).all():
+            links = levels.links[levels.freedom][:, range(5), parent]
+            weights = np.where(parent == range(5), levels.cuts, links).prod(axis=1, dtype=float)
+            fit = log_weight_by_mistakes(len(told), beta)[
+                sum((top[a] == top[b]) != same for a, b, same in told)
+            ]
+            key = numbered(top[:3])
+            chances[key] = chances.get(key, 0) + weights @ np.exp(levels.offsets + fit)
+    return chances
+
+
+@pytest.mark.parametrize("beta", [None, 1.0])
+def test_members_follow_the_enumerated_posterior(beta):
+    rng = np.random.default_rng(1)
+    off = (1 - np.eye(5)).astype(np.float32)
+    near, far = (rng.random((5, 5), np.float32) ** 4 * off for _ in range(2))
+    levels = theme_prior.Prior(near, far, rng.random(5)).levels()
+    assert sum(enumerated(levels, [], 1.0).values()) == pytest.approx(1, abs=1e-4)
+    answers = [(0, 1, True), (1, 2, False), (0, 2, True)]
+    committees = [None] * 6
+    for count in range(len(answers) + 1):
+        told = Told.of(answers[: max(count - 1, 0)]), Told.of(answers[:count])
+        committees = [advanced(own, levels, *told, beta, rng) for own in committees]
+        drawn = [numbered(member[:3]) for own in committees for member in own["members"]]
+        exact = enumerated(levels, answers[:count], beta)
+        for key, chance in exact.items():
+            share = drawn.count(key) / len(drawn)
+            assert share == pytest.approx(chance / sum(exact.values()), abs=0.035)
+
+
+def test_with_no_answers_the_model_is_kept_with_its_first_themes(model, themes):
+    result = lt.Interview(themes).result()
+    assert result.themes == dict(zip(NAMES, numbered("aaaaaabbbbbb"), strict=True))
+    assert result.bic_cost == 0.0 and result.model.bic_ == model.bic_
+    assert list(result.table()) == ["column", "question", "theme", "confidence"]
+    assert result.table().confidence.tolist() == list(result.confidence.values())
+    assert result.table().confidence.between(0.3, 0.99).all()
+
+
+@pytest.mark.parametrize("labels", ["aaabbbbbbccc", "aaabbbcccddd", "a" * 12])
+def test_a_few_answers_choose_the_cut(themes, labels):
+    interview = played(themes, labels, 8)
+    assert found(interview) == numbered(labels) and interview.result().bic_cost == 0.0
+    assert interview.settled > max(lt.Interview(themes).settled, 0.8)
+
+
+@pytest.mark.parametrize("selection", RULES)
+def test_snapshots_show_names_and_run_out(themes, selection):
+    interview = played(themes, "aaabbbbbbccc", 1, snapshot_size=8, selection=selection)
+    assert len(set(interview.ask().items) & set(NAMES)) == 8
+    interview = played(themes, "aaabbbbbbccc", 30, snapshot_size=8, selection=selection)
+    assert interview.ask() is None and found(interview) == numbered("aaabbbbbbccc")
+
+
+def test_themes_against_the_data_reshape_the_tree_with_a_true_record(model, themes, tmp_path):
+    interview = played(themes, "123" * 4, 35)
+    result = interview.result()
+    assert found(interview) == numbered("123" * 4) and interview.contradictions == []
+    steered = result.model
+    assert are_branches(steered._model.tree, found(interview))
+    assert steered.log_likelihood_ == pytest.approx(steered.score_samples(FRAME).sum())
+    assert result.bic_cost == steered.bic_ - model.bic_ > 100
+    pd.testing.assert_frame_equal(steered.steps_[: len(model.steps_)], model.steps_)
+    assert steered.steps_.bic.iloc[-1] == pytest.approx(steered.bic_)
+    assert "node relocation" in set(steered.steps_.action[len(model.steps_) :])
+    steered.save(tmp_path / "m.json")
+    assert lt.load(tmp_path / "m.json").summary() == steered.summary()
+    again = lt.Interview(lt.Themes(lt.load(tmp_path / "m.json"), FRAME)).result()
+    assert (again.themes, again.bic_cost) == (result.themes, 0.0)
+
+
+def test_latents_that_survive_keep_their_names_and_states(model, themes):
+    interview = lt.Interview(themes)
+    interview.tell(all_pairs("baaaaabbbbbb"))
+    steered = interview.result().model
+    assert steered.parents_["a1"] != steered.parents_["a2"] == model.parents_["a2"]
+    assert steered.predict(FRAME)["Core"].eq(model.predict(FRAME)["Core"]).mean() > 0.9
+
+
+def test_a_lone_slip_moves_one_column_and_is_dropped_once_the_rest_contradict_it(themes):
+    labels = "aaabbbbbbccc"
+    interview, truth = played(themes, labels, 6), all_pairs(labels)
+    mentioned = {name for atom, _ in interview.answers for name in atom}
+    slip = tuple(min(set(own) - mentioned) for own in (NAMES[:3], NAMES[9:]))
+    interview.tell({slip: True})
+    changed = [a for a, same in all_pairs(found(interview)).items() if same != truth[a]]
+    assert interview.contradictions == [] and set.intersection(*map(set, changed)) <= set(slip)
+    for _ in range(6):
+        interview.tell({interview.ask().items: truth[interview.ask().items]})
+    assert interview.contradictions == [(slip, True)] and found(interview) == numbered(labels)
+    assert interview.result().bic_cost == 0.0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_consistent_answers_all_hold(themes, seed):
+    rng, interview = np.random.default_rng(seed), lt.Interview(themes, seed)
+    pairs = list(all_pairs(rng.integers(3, size=12)).items())
+    for place in rng.permutation(len(pairs))[:14]:
+        interview.tell(dict([pairs[place]]))
+        assert interview.contradictions == []
+
+
+def test_the_majority_wins_and_the_later_on_a_tie(themes):
+    interview = lt.Interview(themes)
+    for answer, wins in [(True, True), (False, False), (False, False), (True, True), (True, True)]:
+        interview.tell({("a2", "a1"): answer})
+        assert interview.predict([("a1", "a2")]) == [wins]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_tree_takes_any_themes(seed):
+    rng = np.random.default_rng(seed)
+    tree = naive.random_tree(rng, 1 + seed % 5, 10, most_states=3, sharpness=0.4)
+    if seed % 3 == 2:
+        hub = tree.latents[rng.integers(len(tree.latents))]
+        tree = tree.regrouped(hub, np.ones((tree.states[hub], 1)))
+    given = model_for(tree)
+    frame = next(given.sample(200, seed))
+    labels = numbered(rng.integers(2 + seed % 4, size=10).tolist())
+    model = dataclasses.replace(reshaped(Source.of(given, frame, None), labels), themes=labels)
+    assert are_branches(model.tree, labels) and len(lead_latents(model)) == max(labels)
+    loaded = model_of(json.loads(json.dumps(document_of(model))), "m")
+    assert loaded.score_rows(frame).sum() == pytest.approx(model.record.log_likelihood)
+    assert all(summary(loaded).count(column.name) == 1 for column in model.columns)
+
+
+def test_names_follow_their_themes(themes):
+    interview = lt.Interview(themes)
+    interview.name(2, "Trust")
+    interview.tell(all_pairs("aaabbbcccccc"))
+    result = interview.result()
+    assert result.table().theme.tolist() == [*"111222", *["Trust"] * 6]
+    assert "Theme 3: Trust" in result.model.summary()
+    assert lt.Interview(lt.Themes(result.model, FRAME)).result()._model.theme_names[2] == "Trust"
+    with pytest.raises(lt.InputError, match="theme"):
+        interview.name(0, "None")
+
+
+def test_a_stored_interview_reopens_in_the_same_state(themes, tmp_path):
+    stored = played(themes, "123" * 4, 11, path=tmp_path / "a")
+    stored.skip()
+    reopened = lt.Interview.open(tmp_path / "a")
+    assert (reopened.ask(), reopened.settled) == (stored.ask(), stored.settled)
+    assert document_of(reopened.result()._model) == document_of(stored.result()._model)
+    assert reopened.result().bic_cost == stored.result().bic_cost > 0
+
+
+def test_a_released_file_opens_without_scikit_learn(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "fixtures/themes-v1.interview", tmp_path)
+    program = (
+        "import sys, latentree as lt; it = lt.Interview.open(sys.argv[1]); it.ask(); "
+        "print(it.result().bic_cost > 0, it.result().table().theme[0], 'sklearn' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
+    assert done.stdout.split() == ["True", "Trust", "False"], done.stderr
+
+
+def test_latent_classes_split_into_themes(quietly):
+    classes = lt.LatentClasses(4, n_starts=3).fit(FRAME)
+    interview = played(lt.Themes(classes, FRAME), "aaaaaabbbbbb", 14)
+    assert found(interview) == numbered("aaaaaabbbbbb")
+    assert isinstance(interview.result().model, lt.LatentTree) and interview.result().bic_cost < 0
+
+
+def test_weights_count_as_rows(model):
+    counted = FRAME.value_counts().reset_index().query("count > 0")
+    costs = []
+    for frame, weights in ((FRAME, None), (counted, counted["count"])):
+        interview = lt.Interview(lt.Themes(model, frame, sample_weight=weights))
+        interview.tell(all_pairs("baaaaabbbbbb"))
+        costs.append(interview.result().bic_cost)
+    assert costs[0] == pytest.approx(costs[1])
+    weighted = dataclasses.replace(model._model.record, weight_kind="frequency")
+    with pytest.warns(lt.Notice, match="fitted with weights"):
+        lt.Themes(dataclasses.replace(model._model, record=weighted), counted)
+
+
+@pytest.mark.parametrize(("columns", "states"), [(1, 2), (2, 2), (4, 1)])
+def test_tiny_and_unrelated_tables_run_out_of_questions(columns, states):
+    tree = Tree.star(np.ones(states) / states, [np.full((states, 2), 0.5)] * columns)
+    frame = next(model_for(tree).sample(30, 0)).astype(object)
+    frame.iloc[::3, 0] = None
+    interview = lt.Interview(lt.Themes(estimator_of(model_for(tree)), frame))
+    while question := interview.ask():
+        interview.tell({question.items: question.items in (("x0", "x2"), ("x1", "x3"))})
+    assert found(interview) == (1, 2, 1, 2)[:columns] and interview.result().bic_cost == 0.0
+    assert 0 <= interview.settled <= 1 and interview.result().model.summary()
+
+
+def test_bad_input_is_refused(model, themes):
+    for arguments, words in [
+        ((lt.LatentTree(), FRAME), "fitted model"),
+        ((FRAME, model), "fitted model"),
+        ((model, FRAME.drop(columns="a1")), "a1"),
+        ((model, FRAME[:0]), "two rows"),
+        ((model_for(chain([], each=1_001)), FRAME), "at most 1,000"),
+    ]:
+        with pytest.raises(lt.InputError, match=words):
+            lt.Themes(*arguments)
+    interview = lt.Interview(themes)
+    for atom in ("ab", ("a1",), ("a1", "a1"), ("a1", "other"), (0, 1), ("a1", None)):
+        with pytest.raises(lt.InputError):
+            interview.tell({atom: True})
+    with pytest.raises(lt.InputError, match="new rows"):
+        interview.result().table(FRAME)
