@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,8 @@ from scipy.spatial.distance import pdist, squareform
 import latentree as lt
 from latentree.interview.posterior import log_weight_by_mistakes
 from latentree.interview.protocol import Answer
-from latentree.structures.hierarchy_sampling import redraw_top
 from latentree.structures.hierarchy_space import linked
+from latentree.structures.hierarchy_top import regrow
 from latentree.structures.hierarchy_trees import odd_places
 
 TOLD = np.array([[0, 1, 2], [2, 3, 0], [0, 2, 1], [3, 4, 2], [1, 4, 3]])  # the odd one last
@@ -85,18 +85,35 @@ def test_chains_match_the_enumerated_posterior(beta):
     assert total_variation(np.vstack(draws), shares) < 0.05
 
 
+def regrown_prior(splits, chances):
+    """The chance of each tree, as its clades and leaves, when a guide's splits are replayed."""
+    shares = {frozenset([frozenset(range(5))]): 1.0}
+    for halves, chance in zip(splits, chances, strict=True):
+        grown = Counter()
+        for (tree, share), (moved, left) in product(shares.items(), permutations(halves)):
+            rest = {clade - moved for clade in tree}
+            for place in rest:
+                clades = {clade | moved if clade >= place else clade for clade in rest}
+                odds = chance / len(rest) + (1 - chance) * (place == left)
+                grown[frozenset({*clades, place, frozenset(moved)})] += share * odds / 2
+        shares = grown
+    return {frozenset(c for c in tree if len(c) > 1): share for tree, share in shares.items()}
+
+
 def test_the_top_of_a_guide_is_drawn_from_the_enumerated_posterior():
-    guide, clades = np.array([5, 5, 7, 6, 6, 8, 7, 8, 8]), [{0, 1}, {3, 4}, {2, 3, 4}, {*range(5)}]
-    shares, total = exact_shares(
-        lambda tree, mistakes: 1.5 * (5 - mistakes) - sum(clade not in clades for clade in tree)
-    )
-    uniforms = np.random.default_rng(0).random((10_000, 32))
-    trees, totals, _ = zip(
-        *(redraw_top(guide, 5, TOLD, 1.5, -1.0, u) for u in uniforms), strict=True
-    )
+    guide, chances = np.array([5, 5, 7, 6, 6, 8, 7, 8, 8]), np.array([1, 0.6, 0.4, 0.2])
+    prior = regrown_prior([({0, 1}, {2, 3, 4}), ({2}, {3, 4}), ({3}, {4}), ({0}, {1})], chances)
+    missed = (odd_places(guide[None], TOLD) != 2).sum()
+    shares, total = exact_shares(lambda tree, wrong: np.log(prior[tree]) + 1.5 * (missed - wrong))
+    fresh = path = np.empty(0, np.int64)
+    trees, totals = [], []
+    for uniforms in np.random.default_rng(0).random((20_000, 2, 4, 2)):  # just two particles
+        tree, path, _ = regrow(guide, TOLD, 1.5, chances, path, uniforms[0])
+        trees.append(tree)
+        totals.append(regrow(guide, TOLD, 1.5, chances, fresh, uniforms[1])[2])
     draws = np.array(ATOMS)[np.arange(10), odd_places(np.array(trees), np.array(ATOMS))]
-    assert totals[0] == pytest.approx(total)
-    assert total_variation(draws, shares) < 0.05
+    assert np.exp(totals).mean() == pytest.approx(np.exp(total), rel=0.02)
+    assert total_variation(draws, shares) < 0.04
 
 
 @pytest.mark.parametrize(("number", "method"), list(enumerate(["ward", "average", "complete"])))
@@ -125,6 +142,24 @@ def test_hidden_weights_are_learnt():
     assert accuracy(play(interview, target, 40), target) > 0.85
 
 
+def test_a_tree_over_many_classes_is_learnt():
+    rng, classes = np.random.default_rng(8), np.arange(112) % 14
+    table = rng.normal(0, 4, (14, 8))[classes] + rng.normal(size=(112, 8))
+    hidden = rng.normal(size=(14, 4))[classes] + 1e-4 * table[:, :4]
+    interview, target = lt.Interview(lt.Hierarchy(table)), scipy_trees.linkage(hidden, "ward")
+    assert accuracy(interview, target) < 0.6
+    assert accuracy(play(interview, target, 50), target) > 0.85
+
+
+def test_a_caller_cannot_change_the_result():
+    interview = play(lt.Interview(lt.Hierarchy(9)), any_target(9, 0), 3)
+    result = interview.result()
+    linkage, table = result.linkage.copy(), result.table()
+    result.linkage[:] = result.confidence[:] = -1
+    assert np.array_equal(interview.result().linkage, linkage)
+    assert interview.result().table().equals(table)
+
+
 @pytest.mark.parametrize("kind", ["none", "numbers", "equal", "repeated"])
 @pytest.mark.parametrize("count", [30, 600])
 def test_the_linkage_is_valid_and_holds_every_consistent_answer(kind, count):
@@ -142,6 +177,7 @@ def test_the_linkage_is_valid_and_holds_every_consistent_answer(kind, count):
     atoms = told + triplets(count, 300, 6) + [order[i : i + 3] for i in range(count - 2)]
     assert interview.predict(atoms) == answers_of(result.linkage, atoms)
     assert list(table) == ["order", "groups_2", "groups_4", "groups_8", "groups_16", "confidence"]
+    assert set(table.groups_4) == {1, 2, 3, 4}
     if kind == "numbers":
         cut = scipy_trees.fcluster(result.linkage, 8, "maxclust")
         assert len(set(zip(cut, table.groups_8, strict=True))) == 8

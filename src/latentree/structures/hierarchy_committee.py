@@ -1,17 +1,19 @@
 """How a hierarchy's committee follows the answers.
 
 With features, a member starts from a guide: a tree by one linkage method under weights of the
-columns, with its top redrawn. With none, it is a chain over all trees. A committee holds:
+columns, with its top grown again. With none, it is a chain over all trees. A committee holds:
 
     trees       [member, node]      over the landmarks; these vote
-    guides      [member, node]      the trees before they are mended
+    guides      [member, node]      the chains' own trees, which are not mended
+    plains      [member, node]      the guides before their tops are grown again
+    paths       [member, split]     from those to the guides
     logs        [member, column]    the columns' log weights
     lapse       [member]            the person's rate of wrong answers, in ERROR_RATES
 
 and the traits that `hierarchy_tastes` describes.
 """
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -19,35 +21,28 @@ from latentree.arrays import Floats, Ints
 from latentree.interview.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_by_mistakes
 from latentree.interview.protocol import Arrays
 from latentree.structures.hierarchy_build import honour
-from latentree.structures.hierarchy_sampling import redraw_top, regraft
+from latentree.structures.hierarchy_sampling import regraft
 from latentree.structures.hierarchy_space import Space
-from latentree.structures.hierarchy_tastes import TRAITS, Hints, any_traits, log_weights
+from latentree.structures.hierarchy_tastes import Hints, any_traits, log_weights
+from latentree.structures.hierarchy_top import regrow
 from latentree.structures.hierarchy_trees import by_height, odd_places
 
 MEMBERS = 32
-# A guide's freedom: the branches at its top that may be joined in any way, and the prior weight
-# of each clade there that the guide lacks.
-BRANCHES, FOREIGN = (5, 8, 10), np.log([0.02, 0.15, 1.0])
-EXACT = 7  # with no more items than this, the top is the whole tree
+# For each freedom of a guide: the splits that are grown again, the particles that this takes, and
+# the chance that a branch moves at each split, which is a half at the 1st, the 5th or the 12th.
+SPLITS, PARTICLES = np.array([16, 24, 24]), np.array([2, 8, 24])
+CHANCES = (1 / (1 + (np.arange(24) / np.array([[1], [5], [12]])) ** 3)).clip(0.04)
+EXACT = 7  # with no more items than this, a top needs no mending, given enough particles
 # The share of chosen triplets that even a good guide misses, beyond the person's errors. Without
 # it the members collapse onto one guide, and no longer show which items are in doubt.
 MISFIT = 0.2
+# Where a guide fits e**10 times better than its chain's runner-up, that still votes in its place
+# one time in e. Linkage is chaotic, so chains seldom move, and alone they would hide their doubt.
+RIVALRY = 10.0
 # Work after one answer, in about microseconds. It is counted, not timed, so that it repeats.
-GUIDE_WORK, CHAIN_WORK, MENDING_WORK = 22_000, 20_000, 5_000
+GUIDE_WORK, CHAIN_WORK, LOOSENING_WORK = 27_000, 20_000, 3_000
 MOST_WORTH = 60  # many answers at once get the work of at most this many
-STEPS = 3  # the fewest Metropolis steps for a member that moves
 LOOSE = 1.5  # Gibbs steps for each answer that a guide misses, times the share that it misses
-
-
-@cache
-def _prior_total(branches: int, freedom: int) -> float:
-    """The log of the summed weights of all tops, so that no freedom is favoured for having more.
-
-    It is exact for a balanced guide, and near enough for the others.
-    """
-    balanced = np.minimum(branches + np.arange(2 * branches - 1) // 2, 2 * branches - 2)
-    none, uniforms = np.empty((0, 3), np.int64), np.zeros(1 << branches)
-    return redraw_top(balanced, branches, none, 0.0, FOREIGN[freedom], uniforms)[1]
 
 
 def _any_tree(leaves: int, rng: np.random.Generator) -> Ints:
@@ -106,7 +101,9 @@ class Sampler:
         committee["logs"] = log_weights(committee)
         committee["lapse"] = self.rng.choice(len(ERROR_RATES), MEMBERS, p=ERROR_PRIOR)
         if self.space.n_columns and self.leaves > 2:
-            trees, _, _ = self._guides(committee, committee["lapse"])
+            grown = self._grown(committee)
+            committee |= {name: grown[name] for name in ("plains", "paths")}
+            trees = grown["guides"]
         else:
             trees = np.array([_any_tree(self.leaves, self.rng) for _ in range(MEMBERS)])
         return committee | {"trees": trees, "guides": trees}
@@ -122,9 +119,9 @@ class Sampler:
                 start = [honour(tree, _distinct(self.rng.permutation(leaves))) for tree in start]
             trees = np.array([self._regrafted(tree, leaves, steps) for tree in start])
             return committee | {"trees": trees, "guides": trees}
-        self._move_guides(committee, worth, new > max(len(self.triplets) // 2, 10))
-        steps = MENDING_WORK * worth / MEMBERS / self.step_work
-        return committee | {"trees": np.array([self._mend(g, steps) for g in committee["guides"]])}
+        voters = self._move_guides(committee, worth, new > max(len(self.triplets) // 2, 10))
+        steps = LOOSENING_WORK * worth / MEMBERS / self.step_work
+        return committee | {"trees": np.array([self._mend(voter, steps) for voter in voters])}
 
     def _resampled(self, committee: Arrays, new: int) -> Arrays:
         """Copies of the members, in proportion to how well each foresaw the new answers."""
@@ -147,50 +144,69 @@ class Sampler:
         hosts: Ints = self.space.hosts(self.items, self.space.weights(logs))[0][self.rows]
         return hosts
 
-    def _guide(
-        self, logs: Floats, method: int, freedom: int, lapse: int
-    ) -> tuple[Ints, float, int]:
-        """A guide, the log-likelihood summed over all its tops, and its mistakes."""
-        count = self.leaves if self.leaves <= EXACT else min(BRANCHES[freedom], self.leaves)
-        plain, leaves = self.space.guide(logs, method), self._hosts(logs)
-        gain, uniforms = self.right[lapse] - self.wrong[lapse], self.rng.random(1 << count)
-        guide, total, across = redraw_top(plain, count, leaves, gain, FOREIGN[freedom], uniforms)
-        right = odd_places(guide[None], leaves)[0] == 2
-        total += gain * right[~across].sum() - _prior_total(count, freedom)
-        return guide, total, len(leaves) - int(right.sum())
+    def _topped(
+        self, plain: Ints, logs: Floats, freedom: int, lapse: int, kept: Ints
+    ) -> tuple[Ints, Ints, float, int]:
+        """A guide, its path, the log-likelihood summed over all its tops, and its mistakes."""
+        leaves, splits = self._hosts(logs), min(SPLITS[freedom], self.leaves - 1)
+        particles = PARTICLES[freedom] if self.leaves > EXACT else 64
+        gain, uniforms = self.right[lapse] - self.wrong[lapse], self.rng.random((splits, particles))
+        guide, path, total = regrow(plain, leaves, gain, CHANCES[freedom], kept, uniforms)
+        before, after = (odd_places(np.array([plain, guide]), leaves) != 2).sum(axis=1)
+        return guide, path, total - gain * before, after
 
-    def _guides(self, traits: Arrays, lapse: Ints) -> tuple[Ints, Floats, Ints]:
-        made = map(self._guide, log_weights(traits), traits["method"], traits["freedom"], lapse)
-        guides, fits, mistakes = map(np.array, zip(*made, strict=True))
-        return guides, fits, mistakes
+    def _grown(self, members: Arrays, same_traits: bool = False) -> Arrays:
+        """The members with guides for their traits, and those guides' `fits` and `mistakes`."""
+        logs = log_weights(members)
+        if same_traits:
+            plains, kept = members["plains"], members["paths"]
+        else:
+            plains = np.array([*map(self.space.guide, logs, members["method"])])
+            kept = np.empty((len(logs), 0), np.int64)
+        made = map(self._topped, plains, logs, members["freedom"], members["lapse"], kept)
+        columns = map(np.array, zip(*made, strict=True))
+        grown = dict(zip(("guides", "paths", "fits", "mistakes"), columns, strict=True))
+        return members | grown | {"logs": logs, "plains": plains}
 
-    def _move_guides(self, committee: Arrays, worth: float, afresh: bool) -> None:
-        """Metropolis steps on the tastes, in place, for as many members as the work allows."""
-        rng, width = self.rng, self.space.points.shape[1]
-        outside = self.outside * (1 + width / 8)
-        work = 100 + self.leaves * (self.leaves * (5 + width / 25) + outside) / 1e3
-        work += np.mean([3.0 ** min(BRANCHES[f], self.leaves) for f in committee["freedom"]]) / 120
-        work += len(self.triplets) / 8
-        guides = max(int(GUIDE_WORK * worth / work), 4)
-        steps = max(STEPS, guides // MEMBERS - 1)
-        moved = rng.permutation(MEMBERS)[: max(guides // (steps + 1), 1)]
-        traits, lapse = {name: committee[name][moved] for name in TRAITS}, committee["lapse"][moved]
+    def _affordable(self, freedoms: Ints, worth: float) -> tuple[int, int]:
+        """How many members can move, and by how many steps, with the work that mending leaves."""
+        told, width = len(self.triplets), self.space.points.shape[1]
+        growth = np.mean(SPLITS[freedoms].clip(max=self.leaves) * PARTICLES[freedoms])
+        top = 50 + growth * (0.7 + told / 200) + told / 5
+        top += self.outside * self.leaves * (1 + width / 8) / 1e3
+        guide = top + 30 + self.leaves**2 * (3 + width / 50) / 1e3
+        mending = MEMBERS * (50 + self.leaves / 2 + told)
+        work = max(GUIDE_WORK - mending, GUIDE_WORK / 3) * worth
+        # Members that have far to go gain more from a few steps each than from one for all.
+        count = int(np.clip(work / (top + min(worth, 3) * guide), 2, MEMBERS))
+        return count, max(round((work - count * top) / (count * guide + 1_000)), 1)
+
+    def _move_guides(self, committee: Arrays, worth: float, afresh: bool) -> Ints:
+        """Particle Metropolis steps on the traits, in place. Returns the guides that will vote."""
+        rng, (count, steps) = self.rng, self._affordable(committee["freedom"], worth)
+        moved = rng.permutation(MEMBERS)[:count]
+        now = {name: array[moved] for name, array in committee.items()}
         if afresh:  # the weights have far to go, and the hints alone take them most of the way
             for _ in range(min(len(self.triplets) // 2, 100)):
-                traits = self.hints.proposed(traits, rng)
-        trees, fits, mistakes = self._guides(traits, lapse)
+                now = self.hints.proposed(now, rng)
+        now = self._grown(now, same_traits=not afresh)
+        rivals, rival_fits = now["guides"].copy(), np.full(count, -np.inf)
         for _ in range(steps):
-            tried = self.hints.proposed(traits, rng)
-            made = self._guides(tried, lapse)
-            taken = made[1] - fits + rng.standard_exponential(len(moved)) > 0
-            olds, news = (trees, fits, mistakes, *traits.values()), (*made, *tried.values())
-            for old, new in zip(olds, news, strict=True):
-                old[taken] = new[taken]
-        logs = len(self.rows) * self.right + np.outer(mistakes, self.wrong - self.right)
-        lapse = np.argmax(logs + np.log(ERROR_PRIOR) + rng.gumbel(size=logs.shape), axis=1)
-        traits |= {"logs": log_weights(traits), "guides": trees, "lapse": lapse}
-        for name, array in traits.items():
-            committee[name][moved] = array
+            tried = self._grown(self.hints.proposed(now, rng))
+            taken = tried["fits"] - now["fits"] + rng.standard_exponential(count) > 0
+            for name, array in now.items():  # which leaves the losers in `tried`
+                array[taken], tried[name][taken] = tried[name][taken], array[taken]
+            better = tried["fits"] > rival_fits
+            rivals[better], rival_fits[better] = tried["guides"][better], tried["fits"][better]
+        logs = len(self.rows) * self.right + np.outer(now["mistakes"], self.wrong - self.right)
+        now["lapse"] = np.argmax(logs + np.log(ERROR_PRIOR) + rng.gumbel(size=logs.shape), axis=1)
+        for name, array in committee.items():
+            array[moved] = now[name]
+        voters: Ints = committee["guides"].copy()
+        if self.beta is None:
+            close = now["fits"] - rival_fits < RIVALRY * rng.standard_exponential(count)
+            voters[moved[close]] = rivals[close]
+        return voters
 
     def _regrafted(self, tree: Ints, leaves: Ints, steps: float) -> Ints:
         leaves = _distinct(leaves)

@@ -131,16 +131,20 @@ class HierarchyResult(Result):
             heights = ward_heights(children(tree), sizes, points)
         return by_height(tree, heights), np.sort(heights)
 
-    @cached_property
+    @property
     def linkage(self) -> Floats:
         """[merge, 4], as `scipy.cluster.hierarchy.linkage` gives it."""
         tree, heights = self._whole
         count = len(self._space.leaf)
         return np.column_stack([children(tree), heights[count:], layout(tree)[0][count:]])
 
-    @cached_property
+    @property
     def confidence(self) -> Floats:
         """For each item, how far above chance the members agree with this tree on its triplets."""
+        return self._confidence.copy()
+
+    @cached_property
+    def _confidence(self) -> Floats:
         marks = self._space.marks
         if len(marks) < 3:
             return np.ones(len(marks))
@@ -168,7 +172,7 @@ class HierarchyResult(Result):
         borders = starts[children(tree)[::-1, 1]]  # where each merge divides the leaves, top first
         order = starts[:count]
         cuts = {
-            f"groups_{groups}": np.searchsorted(np.sort(borders[: groups - 1]), order, "right")
+            f"groups_{groups}": 1 + np.searchsorted(np.sort(borders[: groups - 1]), order, "right")
             for groups in CUTS
             if groups <= count
         }

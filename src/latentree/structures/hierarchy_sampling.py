@@ -1,7 +1,6 @@
-"""Compiled draws of trees given triplets. `hierarchy_trees` describes both."""
+"""Gibbs steps over all trees, given triplets. `hierarchy_trees` describes both."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.tree.kernels.jit import inlined, kernel
@@ -10,90 +9,19 @@ NEGLIGIBLE = 16.0  # a term this far below the largest, in logs, is left out of 
 
 
 @inlined
-def _pick(logs: Floats, count: int, uniform: float) -> tuple[int, float]:
-    """A draw in proportion to exp(logs[:count]), and the log of their sum. Spoils `logs`."""
+def _pick(logs: Floats, uniform: float) -> int:
+    """A draw in proportion to exp(logs). Spoils `logs`."""
     top, total = -np.inf, 0.0
-    for i in range(count):
+    for i in range(len(logs)):
         top = max(top, logs[i])
-    for i in range(count):
+    for i in range(len(logs)):
         if logs[i] > top - NEGLIGIBLE:
             total += np.exp(logs[i] - top)
         logs[i] = total
     chosen = 0
-    while logs[chosen] <= uniform * total and chosen < count - 1:
+    while logs[chosen] <= uniform * total and chosen < len(logs) - 1:
         chosen += 1
-    return chosen, top + np.log(total)
-
-
-@kernel
-def redraw_top(
-    guide: Ints, count: int, triplets: Ints, gain: float, foreign: float, uniforms: Floats
-) -> tuple[Ints, float, NDArray[np.bool_]]:
-    """Cut the guide into `count` branches and draw a tree over them, with a uniform per subset.
-
-    A tree's log weight is `gain` for each triplet that holds, plus `foreign` for each clade that
-    the guide lacks. A triplet is decided at one split, so the sum over trees is a recursion on
-    subsets. Returns the tree, the log of that sum, and the triplets counted in it: those that
-    are not inside one branch.
-    """
-    nodes = len(guide)
-    cut, sets = nodes - count + 1, 1 << count
-    branch, roots = np.zeros(nodes, np.int64), np.zeros(sets, np.int64)
-    masks, logs = np.zeros(nodes, np.int64), np.full(sets, foreign)
-    found = 0
-    for node in range(cut - 1, -1, -1):
-        if guide[node] >= cut:
-            branch[node], roots[1 << found], logs[1 << found] = found, node, 0.0
-            masks[guide[node]] |= 1 << found
-            found += 1
-        else:
-            branch[node] = branch[guide[node]]
-    for node in range(cut, nodes):
-        logs[masks[node]] = 0.0
-        masks[guide[node]] |= masks[node]
-    odd = np.zeros((sets, count))  # the gain from pairs in a set, by the branch of their odd one
-    across = np.empty(len(triplets), np.bool_)
-    for row in range(len(triplets)):
-        pair = 1 << branch[triplets[row, 0]] | 1 << branch[triplets[row, 1]]
-        odd[pair, branch[triplets[row, 2]]] += gain
-        across[row] = pair != 1 << branch[triplets[row, 2]]
-    for bit in range(count):
-        for inside in range(sets):
-            if inside >> bit & 1:
-                for other in range(count):
-                    odd[inside, other] += odd[inside ^ 1 << bit, other]
-    # The same summed over sets of odd ones, as two tables of half the bits each.
-    half = (count + 1) // 2
-    low = (1 << half) - 1
-    sums = np.zeros((sets, 2, low + 1))
-    for inside in range(sets):
-        for bit in range(count):
-            part, step = bit // half, 1 << bit % half
-            for rest in range(step):
-                sums[inside, part, step + rest] = sums[inside, part, rest] + odd[inside, bit]
-    terms, parts, splits = np.empty(sets), np.empty(sets, np.int64), np.zeros(sets, np.int64)
-    for whole in range(3, sets):
-        rest = whole & (whole - 1)
-        if not rest:
-            continue
-        b, ways = rest, 0
-        while b:
-            a = whole ^ b
-            terms[ways] = logs[a] + sums[a, 0, b & low] + sums[a, 1, b >> half]
-            terms[ways] += logs[b] + sums[b, 0, a & low] + sums[b, 1, a >> half]
-            parts[ways], b, ways = b, (b - 1) & rest, ways + 1
-        chosen, total = _pick(terms, ways, uniforms[whole])
-        splits[whole], logs[whole] = parts[chosen], logs[whole] + total
-    tree, made = guide.copy(), nodes - 1
-    masks[made] = sets - 1
-    for node in range(nodes - 1, cut - 1, -1):
-        for part in (splits[masks[node]], masks[node] ^ splits[masks[node]]):
-            if part & (part - 1):
-                made -= 1
-                masks[made], tree[made] = part, node
-            else:
-                tree[roots[part]] = node
-    return tree, logs[sets - 1], across
+    return chosen
 
 
 @kernel
@@ -139,7 +67,7 @@ def regraft(tree: Ints, triplets: Ints, mistakes: int, weights: Floats, uniforms
         for node in range(nodes):
             free = not inside[node] and node != joint
             logs[node] = weights[mistakes - bonus[node]] if free else -np.inf
-        target = _pick(logs, nodes, uniforms[step, 1])[0]
+        target = _pick(logs, uniforms[step, 1])
         mistakes -= bonus[target]
         tree[joint] = joint if tree[target] == target else tree[target]
         tree[target] = joint

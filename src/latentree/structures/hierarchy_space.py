@@ -14,11 +14,12 @@ from latentree.structures.hierarchy_trees import (
     agglomerate,
     by_height,
     nearest_marks,
+    to_distances,
 )
 from latentree.structures.neighbours import landmarks, nearest
 from latentree.tables.features import Features
 
-LANDMARKS = 256
+LANDMARKS = 248  # rows of 256 distances would compete for cache lines, at twice the cost
 MOST_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components
 WALK = 3  # after the linkage methods: Ward's, on where walks among neighbours lead
 WALK_ROWS, WALK_NEIGHBOURS, WALK_STEPS, WALK_AXES = 3_000, 8, 24, 24
@@ -91,10 +92,8 @@ class Space:
         else:
             scaled = self._marks * np.sqrt(self.weights(logs))[:, None]
         apart = scaled.T @ scaled
-        halves = apart.diagonal() / 2
-        np.subtract(halves + halves[:, None], apart, out=apart)
-        np.abs(apart, out=apart)
-        return linked(apart if method == WARD else np.sqrt(apart, out=apart), method)
+        to_distances(apart, method == WARD)
+        return linked(apart, method)
 
     def hosts(self, items: Ints, weights: Singles) -> tuple[Ints, Singles]:
         """Each item's nearest landmark, as a leaf, and how far that is: -1 from itself."""

@@ -3,7 +3,7 @@
 tastes      [member, column]    standard normal a priori
 spread      [member]            times the tastes, the columns' log weights
 method      [member]            of linkage
-freedom     [member]            how freely the top of the guide is joined again
+freedom     [member]            how freely the top of the guide is grown again
 """
 
 import numpy as np
@@ -12,7 +12,6 @@ from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Arrays
 from latentree.structures.hierarchy_space import WALK, Space
 
-TRAITS = "tastes", "spread", "method", "freedom"
 METHOD_PRIOR = (0.5, 0.2, 0.05, 0.25)  # Ward, average, complete, walks
 FREEDOM_PRIOR = (0.6, 0.2, 0.2)
 WIDEST_SPREAD = 4.0

@@ -17,26 +17,53 @@ FAR = np.float32(1e30)
 
 
 @inlined
-def _meeting(tree: Ints, one: int, other: int) -> int:
-    while one != other:
-        if one < other:
-            one = tree[one]
-        else:
-            other = tree[other]
-    return one
+def _meeting(meetings: NDArray[np.int32], levels: Ints, one: int, other: int) -> int:
+    """The lowest node above two places, or -1 if they are the same."""
+    first, last = min(one, other), max(one, other)
+    if first == last:
+        return -1
+    level = levels[last - first]
+    return int(max(meetings[level, first], meetings[level, last - (1 << level)]))
 
 
 @kernel
 def odd_places(trees: Ints, triplets: Ints) -> Ints:
     """[tree, triplet]: which of the three is the odd one. 0 if all are the same leaf."""
-    places = np.empty((len(trees), len(triplets)), np.int64)
+    places, leaves = np.empty((len(trees), len(triplets)), np.int64), (trees.shape[1] + 1) // 2
+    levels = np.zeros(leaves + 1, np.int64)  # floor(log2(i))
+    for i in range(2, leaves + 1):
+        levels[i] = levels[i // 2] + 1
+    # The node where the leaf at each place of the dendrogram meets the one 2**level places on.
+    meetings = np.zeros((levels[-1] + 1, leaves), np.int32)
     for member in range(len(trees)):
-        tree = trees[member]
+        _, starts = layout(trees[member])
+        for node in range(trees.shape[1] - 1):
+            parent = trees[member, node]
+            if starts[node] > starts[parent]:
+                meetings[0, starts[node] - 1] = parent
+        for level in range(1, len(meetings)):
+            below, step = meetings[level - 1], 1 << level - 1
+            for i in range(leaves - step):
+                meetings[level, i] = max(below[i], below[i + step])
         for row in range(len(triplets)):
-            second = _meeting(tree, triplets[row, 0], triplets[row, 1])
-            third = _meeting(tree, triplets[row, 0], triplets[row, 2])
-            places[member, row] = 2 if second < third else 1 if third < second else 0
+            a, b, c = starts[triplets[row, 0]], starts[triplets[row, 1]], starts[triplets[row, 2]]
+            second, third = _meeting(meetings, levels, a, b), _meeting(meetings, levels, a, c)
+            places[member, row] = 2 * (second < third) + (third < second)
     return places
+
+
+@kernel
+def to_distances(products: Singles, squared: bool) -> None:
+    """Turn points' inner products into their distances, up to a factor."""
+    halves = np.empty(len(products), np.float32)
+    for i in range(len(halves)):
+        halves[i] = products[i, i] / 2
+    for i in range(len(halves)):
+        for j in range(len(halves)):
+            products[i, j] = abs(np.float32(halves[i] + halves[j]) - products[i, j])
+        if not squared:
+            for j in range(len(halves)):
+                products[i, j] = np.sqrt(products[i, j])
 
 
 @kernel
