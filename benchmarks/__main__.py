@@ -15,6 +15,8 @@ from benchmarks import (
     hierarchy,
     intervals,
     interviews,
+    reading,
+    report,
     tagging,
     trees,
 )
@@ -23,6 +25,7 @@ BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
     "command": [command.coil, command.start_up],
     "classes": [classes.against_stepmix],
+    "analyst": [reading.large_csv, report.hundred_columns],
     "intervals": [intervals.run],
     "clustering": [
         clustering.four_sets,

@@ -76,7 +76,7 @@ def test_starts_that_meet_on_a_sample_end_where_a_full_run_does(monkeypatch):
     assert min(sketched.n_starts_at_best_, full.n_starts_at_best_) > 1
 
 
-def test_two_columns(survey):
+def test_two_columns(quietly, survey):
     model = lt.LatentTree().fit(survey[["a", "b"]])
     shares = survey.value_counts(["a", "b"])
     assert model.log_likelihood_ == pytest.approx((shares * np.log(shares / 400)).sum(), abs=1e-3)

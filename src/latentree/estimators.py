@@ -195,6 +195,8 @@ class LatentTree(_Estimator):
     ----------
     method : "rl" or "dc"
         Rank moves by restricted likelihood, or by data completion (quicker, and usually worse).
+    effort : "quick", "normal" or "thorough"
+        How much work goes into escaping local optima.
     random_state : int, generator or None
         The same data and seed give the same model at any `n_jobs`.
     n_jobs : int or None
@@ -236,6 +238,7 @@ class LatentTree(_Estimator):
         self,
         *,
         method: str = "rl",
+        effort: str = "normal",
         random_state: Any = 0,
         n_jobs: int | None = None,
         time_limit: float | None = None,
@@ -248,14 +251,14 @@ class LatentTree(_Estimator):
         keep_case: bool = False,
         recode: Any = None,
     ) -> None:
-        self.method = method
+        self.method, self.effort = method, effort
         self.random_state, self.n_jobs = random_state, n_jobs
         self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
         self.missing, self.keep, self.categorical = missing, keep, categorical
         self.bins, self.keep_case, self.recode = bins, keep_case, recode
 
     def _fit(self, data: fitting.Prepared, run: Run) -> Model:
-        return fitting.fit_tree(data, self.method, run)
+        return fitting.fit_tree(data, self.method, dataclasses.replace(run, effort=self.effort))
 
     def _describe(self, record: Record) -> None:
         names = dict(enumerate(node.name for node in self._model.nodes))
@@ -367,6 +370,8 @@ def estimator_of(model: Model) -> LatentTree | LatentClasses:
         classes, starts = len(model.latents[0].states), record.starts or DEFAULT_STARTS
         estimator = LatentClasses(classes, n_starts=starts, random_state=record.seed)
     else:
-        estimator = LatentTree(method=record.method or "rl", random_state=record.seed)
+        estimator = LatentTree(
+            method=record.method or "rl", effort=record.effort or "normal", random_state=record.seed
+        )
     estimator.weight_kind = record.weight_kind or "frequency"
     return estimator._adopt(model)

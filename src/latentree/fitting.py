@@ -104,10 +104,11 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
         best_classes=class_count(rival),
         best_classes_bic=rival.bic,
         class_counts=class_counts(found.classes),
-        brief_classes=found.brief or None,
+        brief_classes=found.brief,
         effort=run.effort,
     )
-    return Model(tree, columns, numbered_latents(tree, columns, "Y"), record=record)
+    latents = numbered_latents(tree, columns, "Y")
+    return Model(tree, columns, latents, record=record)
 
 
 def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: Run) -> list[Model]:

@@ -1,5 +1,6 @@
 """A model together with a table, and everything that an analyst reads off the two."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -20,6 +21,7 @@ from latentree.arrays import Floats
 from latentree.errors import InputError, listed, notify, several
 from latentree.search.classes import class_counts, scan_classes
 from latentree.search.context import Run
+from latentree.search.effort import LEVELS
 from latentree.tables.coding import Rules, missing_codes
 from latentree.tables.columns import encode, find_columns
 from latentree.tables.weights import as_counts, checked_weights
@@ -285,6 +287,8 @@ class Study:
         tree, nodes, record = self.model.tree, self.model.nodes, self.model.record
         run = Run.of(record.seed if record else 0, n_jobs, time_limit, progress)
         method = record.method if record else None
+        if record and record.effort in LEVELS:
+            run = dataclasses.replace(run, effort=record.effort)
         rows = Rows.merged(self.rows.codes.T, self.rows.weights, self.rows.states)
         found = bootstrap.branch_support(tree, rows, method, replicates, run)
         edges = [(nodes[tree.parent[n]].name, nodes[n].name, *found[n]) for n in sorted(found)]

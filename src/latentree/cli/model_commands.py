@@ -20,6 +20,9 @@ def discover(
         o.Method,
         typer.Option(help="Rank moves by restricted likelihood (rl) or data completion (dc)."),
     ] = o.Method.rl,
+    effort: Annotated[
+        o.Effort, typer.Option(help="How hard to look for a better tree.")
+    ] = o.Effort.normal,
     steps: Annotated[bool, typer.Option("--steps", help="Print the search's steps too.")] = False,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
@@ -45,7 +48,7 @@ def discover(
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
-        run = jobs.Run(seed, threads, time_limit, progress)
+        run = jobs.Run(seed, threads, time_limit, progress, effort.value)
         wanted = reports.Wanted(
             report, o.as_typed(discover, locals()), None, support, covariates, outcomes
         )

@@ -14,6 +14,12 @@ class Method(StrEnum):
     dc = "dc"
 
 
+class Effort(StrEnum):
+    quick = "quick"
+    normal = "normal"
+    thorough = "thorough"
+
+
 class WeightKind(StrEnum):
     frequency = "frequency"
     sampling = "sampling"

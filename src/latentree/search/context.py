@@ -128,11 +128,11 @@ class Run:
             raise InputError("progress must be a function of one argument, such as print.")
 
     @classmethod
-    def of(cls, seed: int, n_jobs: Any, time_limit: Any, progress: Any, **more: Any) -> "Run":
+    def of(cls, seed: int, n_jobs: Any, time_limit: Any, progress: Any) -> "Run":
         """As in scikit-learn, `n_jobs` of -1 is all cores, -2 all but one, and so on."""
         if isinstance(n_jobs, numbers.Integral) and int(n_jobs) < 0:
             n_jobs = max(1, available_cores() + 1 + int(n_jobs))
-        return cls(seed, n_jobs, time_limit, progress, **more)
+        return cls(seed, n_jobs, time_limit, progress)
 
     def supervised(
         self, rows: Rows, job: Callable[[Context], Outcome]

@@ -54,7 +54,8 @@ def _knowledge(beliefs: Beliefs, latents: list[int], context: Context) -> Floats
     known = context.workers.map(of_band, pairs.bands(rows.states))
     known.append(pairs.dependences((soft.T * rows.weights) @ soft, sizes, sizes))
     freedom = np.outer(np.subtract(sizes, 1), np.subtract([*rows.states, *sizes], 1))
-    return np.hstack(known) - freedom * (rows.price - 0.5)
+    net: Floats = np.hstack(known) - freedom * (rows.price - 0.5)
+    return net
 
 
 def _shortlist(beliefs: Beliefs, context: Context) -> list[Move]:

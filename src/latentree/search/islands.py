@@ -1,5 +1,6 @@
 """Bridged islands (Liu, Zhang, Chen, Liu and Poon 2015): a quick first tree for many columns."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -107,7 +108,7 @@ def _grown(context: Context, columns: list[int], strength: Floats) -> Island:
         ladder = _classes(own)
         move = moves.Move(moves.Operator.NODE_INTRODUCTION, newest + 1, nearest, newest)
         patches = [
-            (fit, patch_for(fit.tree, move, lambda: own.rng(Purpose.MOVE))) for fit in ladder
+            (fit, patch_for(fit.tree, move, partial(own.rng, Purpose.MOVE))) for fit in ladder
         ]
         goal = ladder[-1].score + TWO_LATENTS_LEAD
         if any(_fitted(fit, patch, own, goal).score > goal for fit, patch in patches[-3:]):

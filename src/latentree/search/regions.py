@@ -114,7 +114,7 @@ def _marks(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashable]:
 def _regions(
     tree: Tree, context: Context, searched: set[Hashable], rng: np.random.Generator
 ) -> list[Region]:
-    """Disjoint regions, each grown outwards from an edge that is still to be searched. Large first."""
+    """Disjoint regions, largest first. Each grows from an edge that is still to be searched."""
     rows = context.rows
     waiting = [edge for edge, mark in _marks(tree, tree.latents).items() if mark not in searched]
     wanted, taken, regions = {*waiting}, set[int](), []
@@ -181,7 +181,7 @@ def _cut_out(
     for _, far in region.exits:
         tables[number[far]] = tables[number[far]][:, : _exit_states(tree, far)]
     small = Tree(len(leaves), parent, tables)
-    codes = np.vstack([context.rows.codes[region.columns], *map(summaries.get, region.exits)])
+    codes = np.vstack([context.rows.codes[region.columns], *(summaries[e] for e in region.exits)])
     states = tuple(small.states[leaf] for leaf in range(len(leaves)))
     rows = Rows.merged(codes.T, context.rows.weights, states)
     if len(rows) > MOST_ROWS:

@@ -55,12 +55,13 @@ class _Ascent:
         self._recent: deque[float] = deque(maxlen=WINDOW + 1)
 
     def _totals(self, values: Floats) -> Floats:
-        return np.bincount(self._group, values)[self._group].astype(np.float64)
+        return np.bincount(self._group, values).astype(np.float64).take(self._group)
 
     def _evaluate(self, masses: Floats) -> tuple[float, Floats, Floats]:
         theta = masses / self._totals(masses)
-        parts = self._expect(theta)
-        log_likelihood, counts = sum(part[0] for part in parts), sum(part[1] for part in parts)
+        log_likelihood, counts = 0.0, np.zeros_like(theta)
+        for part in self._expect(theta):
+            log_likelihood, counts = log_likelihood + part[0], counts + part[1]
         if log_likelihood > self.best:
             self.theta, self.best = theta, log_likelihood
         return log_likelihood, counts, theta

@@ -20,7 +20,10 @@ CONTENDING = 0.5  # a start stays in the running within this share of a latent c
 
 def from_two_starts(context: Context, method: Method) -> tuple[Route, list[Fit]]:
     """From one two-state latent, and from the best latent classes, which are returned too."""
-    jobs = [partial(from_two_states, method=method), lca.scan_classes]
+    jobs: list[Callable[[Context], Any]] = [
+        partial(from_two_states, method=method),
+        lca.scan_classes,
+    ]
     first, classes = context.spread("openings", call, jobs, 50 * len(context.rows))
     margin = CONTENDING * lca.class_price(context.rows)
     if classes[0].score > first.fit.score - margin:

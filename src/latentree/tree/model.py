@@ -54,7 +54,7 @@ class Record:
     starts: int | None = None  # of a latent class analysis, as is the next
     starts_at_best: int | None = None
     effort: str | None = None
-    brief_classes: bool | None = None  # the table was too large for a full search of classes
+    brief_classes: bool = False  # the table was too large for a full search of classes
     class_counts: tuple[ClassCount, ...] = field(default=(), repr=False)  # for comparison
     weight_kind: str | None = None  # None where the rows had no weights
     settings: tuple[str, ...] = ()  # the command's arguments, or the estimator's as name=value

@@ -27,7 +27,7 @@ def bands(states: Sequence[int]) -> list[range]:
 
 
 def two_way(rows: Rows, left: Sequence[int] | Floats, columns: Sequence[int]) -> Floats:
-    """The weighted counts of some columns' answers, or of soft states [row, state], with others'."""
+    """Counts of some columns' answers, or of soft states [row, state], against other columns'."""
     size = max(HELD // sum(rows.states[column] for column in columns), 256)
     counts: Floats = np.zeros(())
     for start in range(0, len(rows), size):
@@ -51,4 +51,5 @@ def dependences(counts: Floats, down: Sequence[int], across: Sequence[int]) -> F
     by_row, by_column = summed(counts, across, 1), summed(counts, down, 0)
     information = summed(summed(spread(counts), across, 1) - spread(by_row), down, 0)
     information += spread(summed(by_row, down, 0)) - summed(spread(by_column), across, 1)
-    return information - np.outer(np.subtract(down, 1), np.subtract(across, 1)) / 2
+    information -= np.outer(np.subtract(down, 1), np.subtract(across, 1)) / 2
+    return information
