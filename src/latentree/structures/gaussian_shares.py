@@ -23,7 +23,7 @@ TOLERANCE = 0.1  # the relative error of an expected share
 def matched(belief: Belief, space: Space, loss: str) -> Belief:
     work = sum(len(group.process.basis) for group in belief.groups)
     size = min(max(CELLS // (work + 1), LEAST_ROWS), MOST_ROWS)
-    points = space.items(landmarks(len(space.features), size))
+    points = space.items(landmarks(len(space.features), size)).like(np.float32)
     unit, shifts = 2 * belief.calibration.sharpness, np.zeros(len(belief.told))
     for group in belief.groups:
         means, variances, _ = group.process.moments(points)
