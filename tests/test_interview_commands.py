@@ -131,7 +131,7 @@ def test_letters_that_begin_a_class_never_act_as_commands(steer):
 def test_a_plain_list_of_names_and_undo_after_the_last_question(steer, run):
     Path("t.csv").write_text("id\nant\nbee\ncow\n")
     out = steer("hierarchy", "1\nu\n3\n").stdout
-    assert "Nothing is left" in out and "Took back: id " in out and len(told("hierarchy")) == 1
+    assert "Nothing is left" in out and "is odd beside" in out and len(told("hierarchy")) == 1
     run("result", "hierarchy", "--out", "rows.csv")
     assert list(pd.read_csv("rows.csv").id) == ["ant", "bee", "cow"]
 
@@ -139,6 +139,7 @@ def test_a_plain_list_of_names_and_undo_after_the_last_question(steer, run):
 def test_the_result_never_overwrites_the_table(steer, run):
     steer("clustering", "y\n")
     assert "is the table" in run("result", "clustering", "--out", "t.csv", code=2).stderr
+    assert "not a model" in run("result", "clustering", "--out", "m.json", code=2).stderr
 
 
 def test_contradictions_are_shown(steer, run):
@@ -164,6 +165,81 @@ def test_simulate(run, task, truth):
     assert curves["chosen"][-1] > 0.8 and curves["chosen"][0] == curves["random"][0]
 
 
+@pytest.fixture
+def surveyed(survey, tree_model):
+    survey.to_csv("t.csv", index=False)
+    tree_model.save("m.json")
+    Path("themes.csv").write_text("Column,Theme\na,One\nb,One\nD,One\nc,Two\ne,Two\nf,Two\n")
+
+
+def test_themes_flow_on_to_a_model(steer, run, surveyed, tree_model):
+    flags = "--model", "m.json", "--known", "themes.csv", "--snapshot-size", 4
+    out = steer("themes", "name 2 One\nname 2 Rest\nv\n", *flags).stdout
+    assert "My themes: {" in out and "has that name" in out and "Theme 2 Rest: 3 columns" in out
+    out = run("result", "themes", "--out", "steered.json").stdout
+    assert f"cost {lt.load('steered.json').bic_ - tree_model.bic_:.1f} in BIC" in out
+    run("assign", "steered.json", "t.csv", "--out", "rows.csv")
+    run("result", "themes", "--out", "columns.csv")
+    assert list(pd.read_csv("columns.csv").theme) == "One One Rest One Rest Rest".split()
+    for flags in (["--out", "m.bif"], ["--out", "x.csv", "--apply", "t.csv"]):
+        run("result", "themes", *flags, code=2)
+
+
+def test_a_tree_is_discovered_first_with_its_weights(steer, run, surveyed, survey, tree_model):
+    survey.value_counts().rename("n").reset_index().to_csv("t.csv", index=False)
+    said = steer("themes", "", "--weights", "n", "--weight-kind", "frequency", "--time-limit", 600)
+    assert "Discovered a tree of 2 latents" in said.stderr
+    assert "at no cost in BIC" in run("result", "themes", "--out", "steered.json").stdout
+    assert lt.load("steered.json").bic_ == pytest.approx(tree_model.bic_, abs=0.2)
+
+
+def test_a_segmentation_is_written_and_applied(steer, run, surveyed, survey):
+    known = survey.assign(row=survey.index + 1, segment=survey.d).query("d == e == f")
+    known[["row", "segment"]][:12].to_csv("known.csv", index=False)
+    out = steer("segmentation", "s\n", "--model", "m.json", "--known", "known.csv").stdout
+    assert "in one segment?" in out
+    run("result", "segmentation", "--out", "rows.csv")
+    run("result", "segmentation", "--out", "new.csv", "--apply", "t.csv")
+    run("result", "segmentation", "--out", "steered.json")
+    for rows in (
+        pd.read_csv("rows.csv"),
+        pd.read_csv("new.csv"),
+        lt.load("steered.json").predict(survey),
+    ):
+        assert list(rows.segment[known.index]) == list(known.segment)
+
+
+@pytest.mark.parametrize(("task", "truth"), [("themes", "themes.csv"), ("segmentation", "truth")])
+def test_simulate_on_a_tree(run, surveyed, survey, task, truth):
+    survey.assign(truth=(survey[["d", "e", "f"]] == "yes").sum(axis=1) > 1).to_csv(
+        "t.csv", index=False
+    )
+    flags = "--task", task, "--truth", truth, "--answers", 15, "--runs", 1, "--json"
+    assert (
+        json.loads(run("simulate", "t.csv", "--model", "m.json", *flags).stdout)["chosen"][-1] > 0.8
+    )
+
+
+def test_an_interview_from_python_takes_its_cards_from_the_table(steer, run, table):
+    lt.Interview(lt.Clustering(table[["x", "y"]]), path="clustering")
+    assert "cards are bare" in run("steer", "--terminal", "--file", "clustering").stderr
+    assert "[1] id 1" in steer("clustering", "").stdout
+    table[1:].to_csv("t.csv", index=False)
+    assert "has 29 rows" in steer("clustering", "", code=2).stderr
+
+
+def test_a_question_answered_elsewhere_is_not_answered_twice(steer, monkeypatch):
+    def typed(prompt):
+        if told("clustering"):
+            return "q"
+        other = lt.Interview.open("clustering")
+        other.tell(other.ask().proposal)
+        return "y"
+
+    monkeypatch.setattr("builtins.input", typed)
+    assert "another window" in steer("clustering", "").stdout and len(told("clustering")) == 1
+
+
 def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
     flags = "--task clustering --truth kind --answers 3 --noise 0.2 --snapshot-size 6 --plot c.png"
     assert "20% of them wrong" in run("simulate", "truth.csv", *flags.split()).stdout
@@ -182,6 +258,17 @@ def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
         ("steer t.csv --terminal --task tagging", "--labels"),
         ("steer t.csv --terminal --task hierarchy --known t.csv", "'first', 'second', 'odd'"),
         ("steer t.csv --terminal --task clustering --known t.csv", "--known needs"),
+        ("steer t.csv --terminal --task clustering --port 0", "for the page"),
+        ("steer t.csv --task clustering --port 70000", "--port must be"),
+        ("steer t.csv --terminal --task clustering --model m.json", "--model is for"),
+        ("steer t.csv --terminal --task hierarchy --bins 3", "--bins is for"),
+        ("steer t.csv --terminal --task themes --model m.json --ignore x", "Drop --ignore"),
+        ("steer t.csv --terminal --task themes --model m.json", "m.json"),
+        ("steer t.csv --terminal --task themes --show x", "columns, not rows"),
+        ("steer t.csv --terminal --task clustering --image id", "Found no picture"),
+        ("steer t.csv --terminal --task clustering --image-folder .", "needs --image"),
+        ("simulate truth.csv --task themes --truth kind", "CSV file"),
+        ("simulate truth.csv --task themes --truth t.csv", "'column' and 'theme'"),
         ("result t.csv --out rows.csv", "not an interview"),
         ("simulate truth.csv --task clustering --truth z", "--truth names 'z'"),
         ("simulate truth.csv --task tagging --truth kind --labels Cat,emu", "'emu', which"),

@@ -50,7 +50,7 @@ class Cards:
 
     @classmethod
     def of_columns(cls, columns: Sequence[Column], digest: str | None = None) -> "Cards":
-        cells = [(column.name, column.question, ", ".join(column.states)) for column in columns]
+        cells = [(column.name, column.question, " · ".join(column.states)) for column in columns]
         frame = pd.DataFrame(cells, columns=["column", "question", "answers"], dtype="category")
         shown = ["question", "answers"]
         return cls(frame, ["column"], ["question"], shown, digest, are_columns=True)
@@ -86,7 +86,12 @@ class Cards:
         name = next(iter(self.identifiers), None)
         if name is None or not (value := self.cell(item, name)):
             return f"row {item + 1}"
-        return value if name == self.image else f"{name} {value}"
+        return value if any(map(str.isalpha, value)) else f"{name} {value}"
+
+    def mention(self, item: Any) -> str:
+        """Enough to know the item by, once its card is gone."""
+        text = "" if self.are_columns else " ".join(self.text(item).split())
+        return f"{self.title(item)} “{shortened(text, 40)}”" if text else self.title(item)
 
     def cells(self, item: Any) -> list[tuple[str, str]]:
         return [(name, self.cell(item, name)) for name in self.shown]
@@ -110,6 +115,10 @@ class Cards:
                     "the table. It must match exactly one."
                 )
         return [rows[0] for rows in found]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def digest_of(path: Path) -> str | None:

@@ -61,14 +61,15 @@ class Stored(NamedTuple):
         return replace(self.cards, shown=shown or self.cards.shown[:MOST_SHOWN])
 
     def describe(self, told: Answer) -> str:
-        title, (atom, answer) = self.cards.title, told
+        title, (atom, answer) = self.cards.mention, told
         match self.task:
             case "classification":
                 return f"{title(atom[0])} is {answer}"
             case "tagging":
                 return f"{title(atom[0])} {'has' if answer else 'lacks'} {atom[1]}"
             case "hierarchy":
-                return f"{title(answer)} is odd among {', '.join(map(title, atom))}"
+                a, b = (title(item) for item in atom if item != answer)
+                return f"{title(answer)} is odd beside {a} and {b}"
             case "embedding":
                 a, b, c, d = map(title, atom if answer else atom[2:] + atom[:2])
                 return f"{a} is nearer to {b} than {'' if a == c else f'{c} is '}to {d}"

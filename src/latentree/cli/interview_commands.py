@@ -50,7 +50,11 @@ def steer(
     selection: o.Rule = o.Selection.auto,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
+    keep: o.Keep = None,
     categorical: o.Categorical = None,
+    bins: o.Bins = 5,
+    recode: o.Recode = None,
+    keep_case: o.KeepCase = False,
     weights: o.Weights = None,
     weight_kind: o.Kind = None,
     missing: o.Missing = None,
@@ -76,7 +80,7 @@ def steer(
             wanted = tasks.Task(
                 name, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
             )
-            tree = tasks.Tree(model, threads, time_limit, progress)
+            tree = tasks.Tree(model, threads, time_limit, keep, bins, keep_case, recode, progress)
             asking = tasks.Asking(seed, snapshot_size, selection.value)
             look = interviews.Look(show, image, image_folder)
             start = interviews.Start(source, wanted, tree, asking, look)
@@ -134,7 +138,11 @@ def simulate(
     selection: o.Rule = o.Selection.auto,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
+    keep: o.Keep = None,
     categorical: o.Categorical = None,
+    bins: o.Bins = 5,
+    recode: o.Recode = None,
+    keep_case: o.KeepCase = False,
     weights: o.Weights = None,
     weight_kind: o.Kind = None,
     missing: o.Missing = None,
@@ -154,7 +162,7 @@ def simulate(
         wanted = tasks.Task(
             task.value, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
         )
-        tree = tasks.Tree(model, threads, time_limit, progress)
+        tree = tasks.Tree(model, threads, time_limit, keep, bins, keep_case, recode, progress)
         asking = tasks.Asking(seed, snapshot_size, selection.value)
         trial = outcomes.Trial(truth, answers, noise, corrections, runs)
         outcomes.simulate(source, wanted, tree, asking, trial, plot, as_json)

@@ -140,7 +140,7 @@ def _cards_again(stored: Stored, source: Source | None, look: Look) -> Cards:
     _check_look(stored.task, look._replace(image=look.image or cards.image))
     if source is None and (look.show or look.image):
         raise InputError("--show and --image need the table. Give it before --file.")
-    if source and not cards.are_columns and (look.show or look.image or cards.digest is None):
+    if source and not cards.are_columns and (look.show or look.image or cards.frame.columns.empty):
         folder = look.folder or (Path(cards.folder) if cards.folder and not look.image else None)
         sheet = Sheet(source, Look(look.show, look.image or cards.image, folder))
         if len(sheet.frame) != structure.n_items:

@@ -8,10 +8,9 @@ from latentree.cli import inputs
 from latentree.cli.console import say
 from latentree.cli.inputs import Choice, Source, Table
 from latentree.cli.tasks import Task, Tree
-from latentree.errors import counted, listed, notify
+from latentree.errors import InputError, counted, listed, notify
 from latentree.fitting import fit_tree
 from latentree.search.context import Run
-from latentree.tables.coding import Rules
 from latentree.tables.weights import as_counts
 from latentree.tree.exchange import open_model
 from latentree.tree.model import Model
@@ -21,6 +20,8 @@ def _given(source: Source, tree: Tree, hidden: Sequence[str]) -> tuple[Model, Ta
     assert tree.model is not None
     model = open_model(tree.model)
     kind = model.record.weight_kind if model.record else None
+    if kind and source.weight_kind not in (None, kind):
+        raise InputError(f"The model was fitted with {kind} weights. Drop --weight-kind.")
     table = inputs.weighted(source, kind)
     if kind and table.weights is None:
         notify("The model was fitted with weights. To steer it with them too, add --weights.")
@@ -34,7 +35,15 @@ def _discovered(
 ) -> tuple[Model, Table]:
     run = Run(seed, tree.threads, tree.time_limit, tree.progress)
     table = inputs.weighted(source)
-    choice = Choice(task.columns, task.ignore, None, task.categorical, Rules().bins, False, None)
+    choice = Choice(
+        task.columns,
+        task.ignore,
+        tree.keep,
+        task.categorical,
+        tree.bins,
+        tree.keep_case,
+        tree.recode,
+    )
     model = fit_tree(inputs.prepared(source, table, choice, hidden), "rl", run)
     tree.progress.close()
     say(f"Discovered a tree of {counted(len(model.latents), 'latent')}, BIC {model.bic:.2f}.")

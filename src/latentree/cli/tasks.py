@@ -15,7 +15,7 @@ from latentree.cli.inputs import Flag, Source, missing_rules, named, split
 from latentree.errors import InputError, notify, whole_number
 from latentree.interview.protocol import Structure
 from latentree.tables.cells import folded, label_of, number_in
-from latentree.tables.coding import missing_codes
+from latentree.tables.coding import Rules, missing_codes
 from latentree.tables.columns import distinct_answers
 from latentree.tables.features import Features, NoFeatures
 
@@ -34,6 +34,10 @@ class Tree(NamedTuple):
     model: Path | None
     threads: int | None
     time_limit: float | None
+    keep: Flag
+    bins: int
+    keep_case: bool
+    recode: Flag
     progress: ProgressLine
 
 
@@ -49,6 +53,12 @@ class Task(NamedTuple):
     dimensions: int | None
 
     def check(self, source: Source, tree: Tree) -> None:
+        coding = {
+            "--keep": tree.keep,
+            "--bins": None if tree.bins == Rules().bins else tree.bins,
+            "--keep-case": tree.keep_case or None,
+            "--recode": tree.recode,
+        }
         for flag, given, tasks in (
             ("--labels", self.labels, ("classification", "tagging")),
             ("--clusters", self.clusters, ("clustering",)),
@@ -59,11 +69,14 @@ class Task(NamedTuple):
             ("--weights", source.weights, OF_TREES),
             ("--weight-kind", source.weight_kind, OF_TREES),
             ("--time-limit", tree.time_limit, OF_TREES),
+            *((flag, given, OF_TREES) for flag, given in coding.items()),
         ):
             if given is not None and self.name not in tasks:
                 raise InputError(f"{flag} is for {', '.join(tasks)}, not {self.name}. Drop it.")
-        if tree.model and (self.columns or self.ignore):
-            raise InputError("--model has its own columns. Drop --columns and --ignore.")
+        coding |= {"--columns": self.columns, "--ignore": self.ignore}
+        coding |= {"--categorical": self.categorical}
+        if tree.model and (flags := [flag for flag, given in coding.items() if given is not None]):
+            raise InputError(f"--model has its own columns and answers. Drop {', '.join(flags)}.")
 
     @property
     def given_labels(self) -> list[str]:

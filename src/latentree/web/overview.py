@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from latentree.arrays import Floats, Ints
+from latentree.asking.cards import shortened
 from latentree.asking.stored import OF_TREES, Stored
 from latentree.structures.embedding_axes import principal_axes
 from latentree.structures.neighbours import landmarks
-from latentree.web.questions import shortened
 from latentree.web.sitting import Moment
 
 POINTS = 1_200  # on a map
 COMPONENTS = 40  # that a map's two axes are chosen among
 WIDE = 300  # features, past which an exact decomposition is slow
+REACH = 2.5  # standard deviations
+NAMED = 40  # an embedding of no more rows than this has their names on it
 BRANCHES = 24  # of a dendrogram
 LISTED = 100  # of the latest answers, and as many again of older, doubtful ones
 SPREAD = 0.05  # the weight of the rows' own spread on a map, beside that of their groups
@@ -66,13 +68,22 @@ class Overview:
         return np.hstack(answers, dtype=float)
 
     @cached_property
-    def _principal(self) -> tuple[Floats, Floats]:
-        """The sample's centre, and its principal axes as [feature, axis]."""
+    def _scale(self) -> tuple[Floats, Floats]:
         rows = self._features(self._sample)
-        centre = rows.mean(axis=0)
+        return rows.mean(axis=0), REACH * rows.std(axis=0) + 1e-12
+
+    def _tamed(self, items: Ints) -> Floats:
+        """Centred, with far values drawn in, so that a few rows do not take up the whole map."""
+        centre, reach = self._scale
+        return reach * np.tanh((self._features(items) - centre) / reach)
+
+    @cached_property
+    def _axes(self) -> Floats:
+        """The sample's principal axes, as [feature, axis]."""
+        rows = self._tamed(self._sample)
         if rows.shape[1] > WIDE:
-            return centre, principal_axes(rows, COMPONENTS)
-        return centre, np.linalg.svd(rows - centre, full_matrices=False)[2][:COMPONENTS].T
+            return principal_axes(rows, COMPONENTS)
+        return np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[2][:COMPONENTS].T
 
     def _membership(self, result: Any, items: Ints, count: int) -> Floats:
         """[item, group], of ones and zeros."""
@@ -88,12 +99,11 @@ class Overview:
         items = np.union1d(self._sample, np.array(moment.items, np.int64))
         members = np.zeros((len(items), 0))
         if self._task == "embedding":
-            places = _two(moment.result.coordinates[items])
+            places = _padded(moment.result.coordinates[items])[:, :2]
         else:
             members = self._membership(moment.result, items, count)
-            centre, axes = self._principal
-            places = _separated(_two((self._features(items) - centre) @ axes, None), members)
-        few = len(items) <= BRANCHES * 2 and self._task == "embedding"
+            places = _separated(_padded(self._tamed(items) @ self._axes), members)
+        few = len(items) <= NAMED and self._task == "embedding"
         return {
             "points": _in_unit_square(places).round(3).tolist(),
             "groups": [np.flatnonzero(own).tolist() for own in members],
@@ -103,9 +113,7 @@ class Overview:
 
     def _title(self, item: int) -> str:
         cards = self._stored.cards
-        named = cards.cell(item, cards.identifiers[0]) if cards.identifiers else ""
-        plain = cards.text(item) or (cards.title(item) if named.isdigit() else named)
-        return shortened(plain or cards.title(item), 26)
+        return shortened(cards.text(item) or cards.title(item), 26)
 
     def _dendrogram(self, moment: Moment) -> dict[str, Any]:
         """The top of the tree. A tip stands for a whole branch, and is named for a row in it."""
@@ -136,9 +144,9 @@ class Overview:
         return branch(2 * count - 2)
 
 
-def _two(places: Floats, most: int | None = 2) -> Floats:
+def _padded(places: Floats) -> Floats:
     """With at least two columns."""
-    return np.pad(places, ((0, 0), (0, max(2 - places.shape[1], 0))))[:, :most]
+    return np.pad(places, ((0, 0), (0, max(2 - places.shape[1], 0))))
 
 
 def _separated(rows: Floats, members: Floats) -> Floats:

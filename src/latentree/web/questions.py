@@ -3,15 +3,11 @@
 from typing import Any
 
 from latentree.asking import snapshots
-from latentree.asking.cards import Cards
+from latentree.asking.cards import Cards, shortened
 from latentree.asking.stored import GROUPS, Stored
 from latentree.interview.engine import Question
 
 LONGEST_CELL, LONGEST_TEXT = 300, 5_000
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _card(cards: Cards, item: Any) -> dict[str, Any]:

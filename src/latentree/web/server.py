@@ -19,6 +19,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from latentree.asking.cards import shortened
 from latentree.asking.stored import OF_TREES, Stored
 from latentree.errors import InputError
 from latentree.interview.journal import Overtaken
@@ -27,7 +28,6 @@ from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK
 from latentree.web.overview import Overview
 from latentree.web.pictures import picture
-from latentree.web.questions import shortened
 from latentree.web.requests import read_act
 from latentree.web.sitting import Sitting
 from latentree.workers import one_thread
@@ -61,7 +61,9 @@ class Site:
             Route("/pictures/{row}", self.picture),
             Route("/result.{ending}", self.download),
         ]
-        return Starlette(routes=routes, exception_handlers={InputError: _refusal})
+        app = Starlette(routes=routes, exception_handlers={InputError: _refusal})
+        app.router.redirect_slashes = False
+        return app
 
     def page(self, request: Request) -> Response:
         return FileResponse(FILES / "index.html", media_type="text/html")

@@ -19,23 +19,30 @@ function cells(card, all) {
   return lines.length > 0 && html("dl", {}, lines);
 }
 
-/** `pick` is what a click anywhere on the card does. `footer` holds its buttons. */
-export function cardOf(question, item, { pick, footer, ...attributes } = {}) {
+/** `pick` is what a click anywhere on the card does. `corner` and `footer` hold its buttons. */
+export function cardOf(question, item, { pick, corner, footer, ...attributes } = {}) {
   const place = placeOf(question, item);
   const card = question.cards[place];
-  const click = pick && single((event) => event.target.closest("button") || pick());
+  const isPlain = (event) => !event.target.closest("button") && !isSelecting(event.currentTarget);
+  const click = pick && single((event) => isPlain(event) && pick());
   const kinds = ["card", pick && "pickable", attributes.class].filter(Boolean).join(" ");
   const number = question.cards.length > 1 && html("span", { class: "number" }, place + 1);
-  return html(
+  const texts = card.texts.map((text) => html("p", { class: "text", dir: "auto" }, text));
+  const element = html(
     "article",
     { "aria-label": `Card ${place + 1}: ${card.title}`, click, ...attributes, class: kinds },
-    html("header", {}, number, html("span", { class: "title", dir: "auto" }, card.title)),
-    card.picture && picture(card),
-    card.texts.map((text) => html("p", { class: "text", dir: "auto" }, text)),
+    html("header", {}, number, html("span", { class: "title", dir: "auto" }, card.title), corner),
+    html("div", { class: "content" }, card.picture && picture(card), texts),
     cells(card, question.cards),
     footer && html("footer", {}, footer),
   );
+  // Cards side by side share their lines, so that each cell is level with its like.
+  element.style.setProperty("--cells", card.cells.length);
+  return element;
 }
+
+const isSelecting = (element) =>
+  !getSelection().isCollapsed && element.contains(getSelection().anchorNode);
 
 export const placeOf = (question, item) => question.cards.findIndex((card) => card.item === item);
 

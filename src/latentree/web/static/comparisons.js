@@ -39,7 +39,7 @@ function oddInTree(question, { present, tell }, chosen = []) {
   const branch = (own) => {
     if (Array.isArray(own)) return html("div", { class: "branch", role: "group" }, own.map(branch));
     const isChosen = chosen.includes(own);
-    const label = isChosen ? "Put back" : chosen.length < 2 ? "Pair" : "Odd one";
+    const label = isChosen ? "Cancel" : chosen.length < 2 ? "Together" : "Odd one";
     return pickable(question, own, label, () => pick(own), { isChosen });
   };
   const hint = [
@@ -70,7 +70,7 @@ export function pickNearer(question, { present, tell }, near = null) {
   function option(pair, place) {
     const isGuess = isChoice && String(pair) === String(question.ranked[0]);
     const isChosen = pair === near;
-    const label = isChosen ? "Put back" : near ? "Farther" : "Nearer";
+    const label = isChosen ? "Cancel" : near ? "Farther" : "Nearer";
     if (anchor !== null) {
       return pickable(question, pair[1], label, () => pick(pair), { isGuess, isChosen });
     }

@@ -17,15 +17,8 @@ function pair(question, { present, tell, noun }) {
   present({
     heading: `Do these belong in one ${noun}?`,
     hint: "Go by what matters for your purpose. Skip if you cannot say.",
-    body: [
-      html("div", { class: "row" }, itemsOf(question).map((item) => cardOf(question, item))),
-      html(
-        "div",
-        { class: "row choices" },
-        choice(`Same ${noun}`, true, "y"),
-        choice("Different", false, "n"),
-      ),
-    ],
+    body: html("div", { class: "row" }, itemsOf(question).map((item) => cardOf(question, item))),
+    choices: [choice(`Same ${noun}`, true, "y"), choice("Different", false, "n")],
     label: `Accept “${guessed ? "same" : "different"}”`,
     answers: question.proposal,
   });
@@ -51,25 +44,25 @@ function board(question, { present, tell, noun }) {
   function card(item) {
     const isLifted = item === lifted;
     const toggle = () => lift(isLifted ? null : item);
-    const move = button(isLifted ? "Put back" : "Move", toggle, {
+    const move = button(isLifted ? "Cancel" : "Move", toggle, {
       key: keyOf(question, item),
       id: `move ${number(item)}`,
       class: "quiet",
-      "aria-label": `${isLifted ? "Put back" : "Move"} card ${number(item)}`,
+      "aria-label": `${isLifted ? "Cancel moving" : "Move"} card ${number(item)}`,
     });
     const canPart = lifted !== null && companions().length > 1 && companions().includes(item);
     const part = () => relate([item], false);
     return cardOf(question, item, {
       class: isLifted && "chosen",
       pick: lifted === null || isLifted || companions().includes(item) ? toggle : null,
-      footer: [canPart && button(`Not with ${number(lifted)}`, part, { class: "quiet" }), move],
+      corner: canPart ? button(`Not with ${number(lifted)}`, part, { class: "quiet" }) : move,
       draggable: "true",
       dragstart: (event) => {
         event.dataTransfer.setData("application/x-card", number(item));
         lifted = item; // not drawn: replacing the card would end the drag
         event.currentTarget.classList.add("chosen");
       },
-      dragend: () => lift(null),
+      dragend: (event) => event.dataTransfer.dropEffect === "none" && lift(null),
     });
   }
 
@@ -89,6 +82,8 @@ function board(question, { present, tell, noun }) {
       drop: (event) => {
         event.preventDefault();
         if (ready()) take();
+        lifted = null;
+        draw();
       },
     };
   }
@@ -123,7 +118,7 @@ function board(question, { present, tell, noun }) {
       hint:
         lifted === null
           ? "Accept them, or move a card that is out of place: drag it, click it, or type its number."
-          : `Where does card ${number(lifted)} belong? Only that is recorded.`,
+          : `Where does card ${number(lifted)} belong? Only that is recorded. Esc puts it back.`,
       body: html("div", { class: "board" }, question.groups.map(group), apart(), back),
       label: "Accept these groups",
       answers: lifted === null ? question.proposal : null,

@@ -6,12 +6,18 @@ import { button, digit, html } from "./dom.js";
 const MANY = 12; // past this, the guess comes first, and keys are not by position
 const folded = (text) => text.trim().toLowerCase();
 
-/** A box that narrows the chips as one types, and takes a new label. */
+/** A box that narrows the chips as one types. Enter takes the best match, or else a new label. */
 function chooser(chips, labels, noun, take, item, isAlone) {
-  const known = () => labels.find((label) => folded(label) === folded(box.value));
+  const typed = () => folded(box.value);
+  const best = () =>
+    labels.find((label) => folded(label) === typed()) ??
+    labels.find((label) => folded(label).startsWith(typed())) ??
+    labels.find((label) => folded(label).includes(typed()));
   const input = () => {
-    chips.forEach((chip) => (chip.hidden = !folded(chip.value).includes(folded(box.value))));
-    add.textContent = known() === undefined ? `Add as a new ${noun}` : "Choose";
+    chips.forEach((chip) => (chip.hidden = !folded(chip.value).includes(typed())));
+    choose.hidden = !typed() || best() === undefined;
+    choose.firstChild.textContent = `“${best()}”`;
+    add.hidden = !choose.hidden && folded(best()) === typed();
   };
   const box = html("input", {
     input,
@@ -19,18 +25,19 @@ function chooser(chips, labels, noun, take, item, isAlone) {
     "aria-keyshortcuts": isAlone && "T",
     "aria-label": `Find or add a ${noun}`,
     placeholder: `Type a ${noun}${isAlone ? " (T)" : ""}`,
-    "data-id": labels.length === 0 && `type ${item}`,
+    "data-id": `type ${isAlone || item}`,
     maxlength: 200,
     autocomplete: "off",
   });
-  const add = html("button", {}, `Add as a new ${noun}`);
+  const enter = html("kbd", { "aria-hidden": "true" }, "Enter");
+  const choose = html("button", { hidden: "", class: "guessed" }, html("span"), enter);
+  const add = button(`Add new ${noun}`, () => (typed() ? take(box.value.trim()) : box.focus()));
   const submit = (event) => {
     event.preventDefault();
-    if (box.value.trim()) take(known() ?? box.value.trim());
-    else box.focus();
+    if (typed()) take(best() ?? box.value.trim());
   };
   const list = html("div", { class: "chips", role: "group", "aria-label": noun }, chips);
-  return html("div", { class: "chooser" }, list, html("form", { submit }, box, add));
+  return html("div", { class: "chooser" }, list, html("form", { submit }, box, choose, add));
 }
 
 function labelled(question, choosers) {
@@ -68,6 +75,7 @@ export function pickClass(question, { present, tell }) {
     label: !guesses.size ? "Accept" : isAlone ? `Accept “${only}”` : "Accept all the guesses",
     answers: question.proposal,
   });
+  if (!guesses.size) document.querySelector(".chooser input").focus();
 }
 
 export function pickTags(question, { present, tell }) {
@@ -102,14 +110,13 @@ export function pickTags(question, { present, tell }) {
 
   function draw() {
     const changes = changed();
-    const whole = button("Save, and confirm the other tags too", () => tell(told(tags)), {
-      key: "w",
-      class: "whole",
-    });
+    const confirm = () => tell(told(tags));
+    const whole = button("Save, and confirm the other tags too", confirm, { key: "w" });
     present({
       heading: isAlone ? "Are these its tags?" : "Are these their tags?",
       hint: "Accept the ticked tags as the whole set, or change some, and only those are recorded.",
-      body: [labelled(question, choices), changes.length > 0 && whole],
+      body: labelled(question, choices),
+      choices: changes.length > 0 && whole,
       label: changes.length ? "Save just the changes" : "Accept these tags",
       answers: told(changes.length ? changes : tags),
     });

@@ -42,12 +42,13 @@ function showStatus() {
 }
 
 /** A form calls this whenever it looks different. */
-function present({ heading, hint, body, label = "Accept", answers }) {
+function present({ heading, hint, body, choices, label = "Accept", answers }) {
   byId("heading").textContent = heading;
   byId("hint").textContent = hint;
   byId("accept").firstChild.textContent = label;
   accept = answers?.length ? answers : null;
   redraw(byId("question"), body);
+  redraw(byId("choices"), choices);
   showStatus();
 }
 
@@ -58,7 +59,8 @@ function finished() {
 }
 
 function show(next) {
-  const isNew = !state || JSON.stringify(next.question) !== JSON.stringify(state.question);
+  const asked = (own) => JSON.stringify([own?.answers, own?.question]);
+  const isNew = asked(next) !== asked(state);
   state = next;
   document.title = `${state.file} · latentree`;
   document.body.dataset.task = state.task;
@@ -69,7 +71,9 @@ function show(next) {
   [byId("meter").value, byId("settled").textContent] = state.settled;
   if (isNew) {
     const form = FORMS[state.task] ?? groupCards;
-    if (state.question) form(state.question, { present, tell, noun: state.noun });
+    // A drag can end after its question has gone, and must not bring that back.
+    const own = (look) => asked(next) === asked(state) && present(look);
+    if (state.question) form(state.question, { present: own, tell, noun: state.noun });
     else finished();
     if (byId("heading").getBoundingClientRect().top < 0) scrollTo(0, 0);
   }
@@ -115,11 +119,13 @@ function complain(refusal) {
   else byId("notice").textContent = refusal.message;
 }
 
+/** Says whether it could be sent. */
 function act(deed) {
-  if (busy || away || !state) return;
+  if (busy || away || !state) return false;
   byId("notice").textContent = "";
   waiting = { interview: state.interview, revision: state.revision, ...deed };
   sync();
+  return true;
 }
 
 const tell = (answers) => act({ kind: "tell", answers });
@@ -133,7 +139,6 @@ async function watch() {
     complain(refusal);
     showStatus();
   }
-  setTimeout(watch, WATCH);
 }
 
 function press(event) {
@@ -142,7 +147,7 @@ function press(event) {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("input")) {
     if (event.key === "Escape") byId("heading").focus({ preventScroll: true });
-    return;
+    if (!isEnter || event.target.value || !event.target.closest("main")) return;
   }
   if (isEnter && event.target.closest("button, a")) return;
   const key = isEnter ? "a" : event.key.toLowerCase();
@@ -168,5 +173,9 @@ byId("main").addEventListener("click", (event) => {
     byId("heading").focus({ preventScroll: true });
   }
 });
+addEventListener("focus", watch);
 await sync();
-setTimeout(watch, WATCH);
+for (;;) {
+  await new Promise((resolve) => setTimeout(resolve, WATCH));
+  await watch();
+}

@@ -28,8 +28,7 @@ function nameForm(group, title, save, cancel) {
   const submit = (event) => {
     event.preventDefault();
     const name = box.value.trim();
-    cancel();
-    if (name && name !== group.name) save(name);
+    if (!name || name === group.name || save(name)) cancel();
   };
   return html("form", { submit }, box, html("button", { "data-id": title }, "Save"));
 }

@@ -1,0 +1,384 @@
+"""The page, with a real server process and a real browser."""
+
+import http.client
+import io
+import json
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import latentree as lt
+
+MARKUP = '<img src=x onerror="document.title=1">'
+MISPLACED = ["../secret.png", "link.png", "fake.png", "drawn.svg", "", "http://127.0.0.1/0.png"]
+expect.set_options(timeout=30_000)
+
+
+class Server:
+    def __init__(self, folder, *arguments, port=0):
+        self.file = folder / "a.interview"
+        flags = "--file", self.file, "--no-browser", "--port", port
+        command = sys.executable, "-m", "latentree", "steer", *arguments, *flags
+        self.process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        self.address = self.process.stdout.readline().strip()
+        assert self.address, self.process.communicate()[1]
+        self.port, self.query = urlsplit(self.address).port, urlsplit(self.address).query
+
+    def stop(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        return "".join(self.process.communicate()) if not self.process.stdout.closed else ""
+
+    def send(self, path, body=None, query=None, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        target = f"{path}?{self.query if query is None else query}"
+        headers = {"Content-Type": "application/json"} | headers
+        connection.request("GET" if body is None else "POST", target, body, headers)
+        with connection.getresponse() as reply:
+            reply.body = reply.read()
+        connection.close()
+        return reply
+
+    def state(self):
+        return json.loads(self.send("/state").body)
+
+    def act(self, state, kind, **more):
+        seen = {"interview": state["interview"], "revision": state["revision"]}
+        return self.send("/act", json.dumps(seen | {"kind": kind} | more))
+
+    def items(self):
+        return [card["item"] for card in self.state()["question"]["cards"]]
+
+    def told(self):
+        return lt.Interview.open(self.file).answers
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("table") / "inside"
+    folder.mkdir()
+    for name in [f"{row}.png" for row in range(30)] + ["../secret.png"]:
+        Image.new("RGB", (4, 4)).save(folder / name)
+    (folder / "link.png").symlink_to(folder.parent / "secret.png")
+    (folder / "fake.png").write_text("<script></script>")
+    (folder / "drawn.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    pictures = [f"{row}.png" for row in range(23)] + MISPLACED + [folder.parent / "secret.png"]
+    places = np.array([[0, 0], [0, 3], [8, 1]] * 10) + np.random.default_rng(0).normal(
+        0, 1, (30, 2)
+    )
+    frame = pd.DataFrame(places.round(2), columns=["x", "y"])
+    frame.assign(picture=pictures, **{"=note": MARKUP}).to_csv(folder / "t.csv", index=False)
+    return folder / "t.csv"
+
+
+@pytest.fixture
+def serve(tmp_path):
+    started = []
+
+    def start(*arguments, port=0):
+        started.append(Server(tmp_path, *arguments, port=port))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()
+
+
+@pytest.fixture(scope="module")
+def pictured(table, tmp_path_factory):
+    flags = "--task", "classification", "--image", "picture", "--show", "x,=note"
+    server = Server(tmp_path_factory.mktemp("pictured"), table, *flags)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a tab. No script may fail, break the page's policy, or reach anything but a server."""
+    context, faults = browser.new_context(viewport={"width": 1300, "height": 1100}), []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+
+    def open_tab(server):
+        page = context.new_page()
+        page.goto(server.address)
+        settle(page, server.state()["revision"])
+        return page
+
+    yield open_tab
+    context.close()
+    assert faults == []
+
+
+def settle(page, revision):
+    """Wait until both the question and the panel show that entry of the journal."""
+    expect(page.locator("aside")).to_have_attribute("data-revision", str(revision))
+    expect(page.locator("main")).to_have_attribute("aria-busy", "false")
+
+
+def press(page, keys, revision):
+    for key in keys.split():
+        page.keyboard.press(key)
+    settle(page, revision)
+
+
+def click(page, name, revision=None):
+    page.get_by_role("button", name=name).first.click()
+    if revision is not None:
+        settle(page, revision)
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=f"Download the {name}").click()
+    return download.value.path()
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    return page.locator("html").evaluate("root => root.scrollWidth") <= 340
+
+
+def test_clustering_records_only_the_card_that_moved(serve, visit, table):
+    server = serve(table, "--task", "clustering", "--snapshot-size", 6, "--clusters", 3)
+    page, groups, items = visit(server), server.state()["question"]["groups"], server.items()
+    (item, *left), joined = sorted(groups, key=len)[::-1][:2]
+    number = items.index(item) + 1
+    card = page.get_by_role("article", name=f"Card {number}:")
+    target = page.locator("section.group").nth(groups.index(joined))
+
+    card.drag_to(target)
+    settle(page, 1)
+    assert server.told() == [((item, other), True) for other in joined]
+    press(page, "u", 2)
+    press(page, f"{number} n", 3)
+    assert server.told() == [((item, other), False) for other in left]
+    press(page, "u", 4)
+    card.click()
+    target.click()
+    settle(page, 5)
+    assert server.told() == [((item, other), True) for other in joined]
+
+    press(page, "1 Enter Escape Enter", 6)  # nothing is accepted while a card is lifted
+    assert len(server.told()) == len(joined) + 15
+    click(page, "Name Cluster 1")
+    page.keyboard.type("=usual")  # its letters are no commands
+    press(page, "Enter", 7)
+    expect(page.get_by_role("button", name="Name Cluster 1")).to_be_focused()
+    assert "'=usual" in set(pd.read_csv(downloaded(page, "table")).cluster)
+    assert fits_a_phone(page)
+
+
+def test_classification_shows_pictures_and_text_as_text(pictured, visit):
+    page = visit(pictured)
+    expect(page.get_by_role("article")).to_contain_text(MARKUP)
+    expect(page.get_by_role("button", name="Accept")).to_be_disabled()
+    for revision, typed in enumerate([MARKUP, "Dog", "dO", "=1+1"], 1):
+        page.keyboard.type(typed)
+        press(page, "Enter", revision)
+    press(page, "Escape 2", 5)
+    assert [label for _, label in pictured.told()] == [MARKUP, "Dog", "Dog", "=1+1", "Dog"]
+    for revision in range(6, 31):
+        press(page, "s", revision)
+        if revision < 30 and pictured.items()[0] < 23:
+            expect(page.locator(".card img")).to_have_js_property("naturalWidth", 4)
+        elif revision < 30:
+            expect(page.get_by_text("No picture")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing is left to ask")
+    assert page.locator("img[src=x]").count() == 0
+    assert {MARKUP, "'=1+1"} <= set(pd.read_csv(downloaded(page, "table"))["class"])
+    press(page, "u", 31)
+    assert fits_a_phone(page) and page.get_by_role("article").count() == 1
+
+
+def test_tagging_records_the_changes_or_the_whole_set(serve, visit, table):
+    server = serve(table, "--task", "tagging", "--labels", "big,red,old")
+    page, (item,) = visit(server), server.items()
+    had = server.state()["question"]["proposal"][1][1]
+    press(page, "2 t n e w Enter Enter", 1)
+    assert server.told() == [((item, "red"), not had), ((item, "new"), True)]
+    click(page, "big")
+    press(page, "w", 2)
+    press(page, "Enter", 3)
+    assert len(server.told()) == 2 + 4 + 4 and fits_a_phone(page)
+
+
+@pytest.mark.parametrize("size", [3, 5])
+def test_hierarchy(serve, visit, table, size):
+    server = serve(table, "--task", "hierarchy", "--snapshot-size", size)
+    page, items = visit(server), server.items()
+    press(page, "2" if size == 3 else "1 3 2", 1)
+    ((atom, odd),) = server.told()
+    assert set(atom) == set(items[:3]) and odd == items[1]
+    expect(page.get_by_role("img", name="dendrogram")).to_contain_text("+")
+    assert len(pd.read_csv(downloaded(page, "table")).order) == 30 and fits_a_phone(page)
+
+
+@pytest.mark.parametrize(("size", "quadruplets", "keys"), [(3, False, "3"), (4, True, "2")])
+def test_an_embedding_begun_in_python(serve, visit, tmp_path, size, quadruplets, keys):
+    structure = lt.Embedding(12, quadruplets=quadruplets)
+    a, b, c, *d = lt.Interview(structure, path=tmp_path / "a.interview").ask().items
+    server = serve()
+    page = visit(server)
+    expect(page.get_by_role("article")).to_have_count(size)
+    press(page, keys, 1)
+    assert server.told() == [((c, *d, a, b) if quadruplets else (a, c, a, b), True)]
+    assert fits_a_phone(page)
+
+
+def test_themes_tell_what_reshaping_cost(serve, visit, tmp_path, survey, tree_model):
+    frame = survey.copy()
+    frame.attrs["questions"] = dict.fromkeys(survey, f"Do you {MARKUP}?")
+    themes = lt.Themes(lt.LatentTree().fit(frame), frame)
+    lt.Interview(themes, path=tmp_path / "a.interview")
+    server, wanted = serve(), dict(zip("abcdef", [1, 1, 2, 1, 2, 2], strict=True))
+    page = visit(server)
+    expect(page.get_by_role("article").first).to_contain_text(MARKUP)
+    expect(page.get_by_text("at no cost in BIC")).to_be_visible()
+    for revision in range(1, 16):
+        a, b = server.items()
+        press(page, "y" if wanted[a] == wanted[b] else "n", revision)
+    result = lt.Interview.open(server.file).result()
+    expect(page.get_by_text(f"cost {result.bic_cost:,.1f} in BIC")).to_be_visible()
+    expect(page.get_by_role("img", name="latent tree")).to_be_visible()
+    assert result.themes == wanted and fits_a_phone(page)
+    assert lt.load(downloaded(page, "model")).bic_ == pytest.approx(
+        tree_model.bic_ + result.bic_cost
+    )
+
+
+def test_a_segmentation_survives_every_fault(serve, visit, tmp_path, survey, tree_model):
+    survey.to_csv(tmp_path / "s.csv", index=False)
+    tree_model.save(tmp_path / "m.json")
+    server = serve(tmp_path / "s.csv", "--task", "segmentation", "--model", tmp_path / "m.json")
+    page, other = visit(server), visit(server)
+
+    same = page.get_by_role("button", name="Same segment")
+    same.click()
+    settle(page, 1)
+    page.mouse.down(click_count=2)  # the rest of a double click, after the next question has come
+    page.mouse.up(click_count=2)
+    page.reload()
+    settle(page, 1)
+    settle(other, 1)
+    press(other, "n", 2)
+    settle(page, 2)
+
+    server.process.send_signal(signal.SIGSTOP)
+    page.keyboard.press("y")  # the server dies with this answer unread
+    server.stop()
+    expect(page.locator("#trouble")).to_contain_text("not answering. Your last answer is kept")
+    expect(other.locator("#trouble")).to_contain_text("not answering")
+
+    server = serve(port=server.port)
+    expect(page.locator("#trouble")).to_contain_text("new address")
+    page.goto(server.address)
+    settle(page, 3)
+    assert [answer for _, answer in server.told()] == [True, False, True]
+    press(page, "u", 4)
+    press(page, "u", 5)
+    assert len(server.told()) == 1
+    assert "segment" in lt.load(downloaded(page, "model")).predict(survey) and fits_a_phone(page)
+
+    log = server.stop(signal.SIGINT)
+    assert server.process.returncode == 0 and "latentree result" in log
+    assert "Traceback" not in log and server.query not in log
+
+
+def test_an_act_counts_once_across_servers_on_one_file(serve, visit, table):
+    first = serve(table, "--task", "clustering")
+    second, start = serve(), first.state()
+    ((atom, _),) = start["question"]["proposal"]
+    for server in (first, first, second):
+        assert server.act(start, "tell", answers=[[atom, True]]).status == 200
+    assert second.act(start, "tell", answers=[[atom, False]]).status == 409
+    assert second.act(start, "skip").status == 409
+    assert second.act(second.state() | {"interview": "another"}, "skip").status == 409
+    assert first.told() == [(tuple(atom), True)]
+
+    seen = second.state()
+    assert first.act(seen, "name", group=1, name="One").status == 200
+    assert second.act(seen, "skip").status == 200  # a name changes no question
+    assert second.act(seen, "undo").status == 409
+    seen = first.state()
+    assert [server.act(seen, "undo").status for server in (first, second)] == [200, 200]
+    assert first.state()["last"] == "the name One"
+
+    page, python = visit(first), lt.Interview.open(first.file)
+    python.tell({(0, 3): True, (3, 6): True, (0, 6): False})
+    settle(page, 5)
+    expect(page.locator("#answers li", has_text="Doubtful")).to_have_count(1)
+
+
+def test_only_the_one_who_started_it_gets_in(pictured):
+    paths = "/", "/state", "/revision", "/overview", "/pictures/0", "/result.csv"
+    for path in paths:
+        reply = pictured.send(path)
+        assert reply.status == 200 and reply.headers["Referrer-Policy"] == "no-referrer"
+        assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
+    for path in (*paths, "/act", "/tree.svg"):
+        for query in ("", "token=", "token=%C3%A9", pictured.query[:-1]):
+            assert pictured.send(path, query=query).status == 403
+        assert pictured.send(path, Host=f"example.test:{pictured.port}").status == 403
+        assert pictured.send(path, Origin="http://127.0.0.1").status == 403
+        assert pictured.send(path, Origin="null").status == 403
+    for path in ("/static/../state", "/static/..%2Fserver.py", "/static/", "/static/main.js/"):
+        assert pictured.send(path, query="").status == 404
+
+
+def test_only_the_tables_pictures_in_its_folder_are_served(pictured):
+    reply = pictured.send("/pictures/22")
+    assert reply.headers["Content-Type"] == "image/png"
+    assert Image.open(io.BytesIO(reply.body)).size == (4, 4)
+    for row in (*range(23, 31), -1, "29.png", "9" * 5_000):
+        assert pictured.send(f"/pictures/{row}").status == 404
+
+
+def test_bad_requests_are_refused_and_change_nothing(pictured):
+    state = pictured.state()
+    (item,) = pictured.items()
+    for body in ("", "{", "[]", b"\xff", "[" * 100_000, '{"kind": []}', '{"kind": "skip"}'):
+        reply = pictured.send("/act", body)
+        assert reply.status == 400 and reply.body.endswith(b".")
+    for answers in (
+        [],
+        [1],
+        [[[], "a"]],
+        [[[[item]], "a"]],
+        [[[item], None]],
+        [[[item], 1.5]],
+        [[[item], " "]],
+        [[[item], "\ud800"]],
+        [[[item], "a" * 201]],
+        [[[item], "a"], [[item], "b"]],
+        [[[(item + 1) % 30], "a"]],
+        [[[10**30], "a"]],
+    ):
+        assert pictured.act(state, "tell", answers=answers).status == 400, answers
+    assert pictured.act(state, "name", group=1, name="a").status == 400
+    assert pictured.act(state | {"revision": 10**30}, "skip").status == 400
+    assert pictured.act(state | {"revision": 999}, "skip").status == 409
+    assert pictured.send("/act", "{}", **{"Content-Type": "text/plain"}).status == 415
+    assert pictured.send("/act").status == 405
+    assert pictured.send("/act", b" " * 2**22).status == 413
+    assert pictured.send("/act", iter([b" " * 2**16] * 64)).status == 413  # in chunks
+    assert pictured.send("/result.json").status == 404
+    assert pictured.state() == state
+
+
+def test_a_port_in_use_is_refused_before_the_table_is_read(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        refusal = run("steer", "absent.csv", "--task", "themes", "--port", port, code=2)
+    assert f"Port {port} is in use" in refusal.stderr and not list(Path().iterdir())
