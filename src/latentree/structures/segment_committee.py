@@ -16,12 +16,13 @@ from latentree.structures.segment_kernels import Mergings, walk, weigh
 from latentree.structures.segment_sites import Sites
 
 MEMBERS = 3_000  # and beyond them, the best of each site
+BEHIND = 25  # in log weight, past which a member is dropped unless it is its site's best
 UNMERGED = 0.5  # the prior chance that each cell is a segment
 STRAY = 0.02  # the chance that the person places a row without regard to its states
-MOST_WEIGHED = 5_000  # the latest answers
+MOST_WEIGHED = 2_000  # the latest answers
 STEPS = 40  # of a walk
 WALKS = 300  # after one answer, while the answers are few
-WORK = 30_000  # walks x answers, beyond that
+WORK = 8_000  # walks x answers, beyond that
 LEAPS = 24  # good members that are carried over to another site
 FLOOD_ROUNDS = 6  # of search, where many answers come at once
 
@@ -45,12 +46,14 @@ class Members(NamedTuple):
         return np.sort(np.unique(self.sites, return_index=True)[1])
 
     def thinned(self, count: int, rng: np.random.Generator) -> tuple["Members", Floats]:
-        """A few, with weights that stand for all: priority sampling, which keeps the heavy."""
+        """The first and a few others, with weights that stand for all, by priority sampling."""
         priorities = self.scores - np.log(1 - rng.random(len(self.scores)))
+        priorities[0] = np.inf
         order = np.argsort(-priorities, kind="stable")
         floor = priorities[order[count]] if len(order) > count else -np.inf
         few = self.take(np.sort(order[:count]))
-        return few, few._replace(scores=np.maximum(few.scores, floor)).weights
+        scores = np.r_[few.scores[0], np.maximum(few.scores[1:], floor)]
+        return few, few._replace(scores=scores).weights
 
 
 @cache
@@ -75,7 +78,8 @@ def _best(parts: Sequence[Members]) -> Members:
     distinct = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True)[1]
     distinct = distinct[np.isfinite(found.scores[distinct])]
     found = found.take(distinct[np.argsort(-found.scores[distinct], kind="stable")])
-    return found.take(np.union1d(np.arange(min(MEMBERS, len(distinct))), found.leaders))
+    near = np.flatnonzero(found.scores[:MEMBERS] > found.scores[0] - BEHIND)
+    return found.take(np.union1d(near, found.leaders))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from latentree.arrays import Floats, Ints
 from latentree.structures.cluster_committee import linked
+from latentree.structures.cluster_consensus import _adjusted_rand
 from latentree.structures.cluster_space import Singles
 from latentree.structures.segment_committee import Evidence, Members
 
@@ -18,6 +19,8 @@ CANDIDATES = 500  # rows
 REVISITED = 100  # of them have been answered about
 STARTS = 3
 SWAPS = 4  # times that one row of a pair makes way for the best partner of the other
+PROBES = 2_000  # pairs on which members are compared
+TRIFLE = 0.05  # the stake in a rival that differs on none of them
 SLIP = 0.02  # the error rate that a question is chosen for
 
 
@@ -40,6 +43,21 @@ def shares_of(evidence: Evidence, members: Members, items: Ints) -> list[Singles
     return shares
 
 
+def likeliest(shares: list[Singles]) -> Ints:
+    """[member, item]."""
+    return np.array([own.argmax(axis=0) for own in shares])
+
+
+def agreement(labels: Ints, rng: np.random.Generator) -> Floats:
+    """Each member's adjusted Rand index with the first, on random pairs of different rows."""
+    first, second = rng.integers(labels.shape[1], size=(2, PROBES))
+    first, second = first[first != second], second[first != second]
+    by_item = np.ascontiguousarray(labels.T, np.int16)
+    joined = by_item[first] == by_item[second]
+    counts, both = joined.sum(axis=0), joined[joined[:, 0]].sum(axis=0)
+    return np.asarray(_adjusted_rand(both, counts, counts[0], len(first)))
+
+
 class Panel:
     """Some members and some rows. Within it, a row is known by its place in `items`."""
 
@@ -49,8 +67,12 @@ class Panel:
         self.items = np.union1d(revisited, rng.permutation(sample)[: CANDIDATES - len(revisited)])
         few, weights = members.thinned(PANEL, rng)
         heard = np.flatnonzero(weights > NEGLIGIBLE)
-        shares = shares_of(evidence, few.take(heard), self.items)
-        self._weights, self._shares = weights[heard].astype(np.float32), np.vstack(shares)
+        shares, weights = shares_of(evidence, few.take(heard), self.items), weights[heard]
+        if len(heard) > 1:
+            # A rival is the more worth ruling out, the more it would change the result.
+            stakes = weights[1:] * (1 + TRIFLE - agreement(likeliest(shares), rng)[1:])
+            weights[1:] = stakes * weights[1:].sum() / stakes.sum()
+        self._weights, self._shares = weights.astype(np.float32), np.vstack(shares)
         self._starts = np.cumsum([0, *map(len, shares)])
 
     @cached_property

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.information import pairwise_bits
-from latentree.arrays import Bytes, Floats, Ints
+from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, several, whole_number
 from latentree.structures.cluster_committee import Told
 from latentree.structures.cluster_result import TYPICAL, Clusters
+from latentree.structures.cluster_space import Singles
 from latentree.structures.segment_committee import Evidence, Members
 from latentree.structures.segment_honour import honoured
 from latentree.structures.segment_kernels import Mergings
@@ -49,16 +50,13 @@ class Segments(Clusters):
             ).argmax()
             merging -= merging > empty[0]
 
-    def _shares(self, beliefs: Any) -> Floats:
+    def _shares(self, beliefs: Singles) -> Floats:
         shares: Floats = beliefs @ np.eye(self._merging.max() + 1)[self._merging]
         return shares
 
-    def _shares_of(self, codes: Bytes) -> Floats:
-        return self._shares(self._sites.beliefs(codes, [self._site]))
-
     @cached_property
     def _answered(self) -> Ints:
-        shares = self._shares_of(self._sites.codes[:, self._told.items])
+        shares = self._shares(self._sites.of(self._told.items, self._site))
         return honoured(self._told, shares, self._evidence.beta)
 
     def _settle(self, items: Ints, shares: Floats) -> tuple[Ints, Floats]:
@@ -72,7 +70,7 @@ class Segments(Clusters):
 
     def _assign(self, items: Ints) -> tuple[Ints, Floats]:
         with one_thread():
-            return self._settle(items, self._shares_of(self._sites.codes[:, items]))
+            return self._settle(items, self._shares(self._sites.of(items, self._site)))
 
     @cached_property
     def _everything(self) -> tuple[Ints, Floats]:
@@ -91,7 +89,7 @@ class Segments(Clusters):
     def _apply(self, new_rows: Any) -> tuple[Ints, Floats]:
         codes = coded(self._fitted, new_rows)
         with one_thread():
-            shares = self._shares_of(codes)
+            shares = self._shares(self._sites.beliefs(codes, self._site))
         return self._numbered(shares.argmax(axis=1)), np.clip(shares.max(axis=1), 0, 1)
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from latentree.analysis.information import pairwise_bits
 from latentree.arrays import Bytes, Ints
 from latentree.structures.segment_committee import Members
 from latentree.structures.segment_model import Definition
@@ -64,7 +63,7 @@ def telling_columns(sites: Sites, members: Members, rows: Sequence[int], count: 
     latents = [y for y in latents if claims[y] >= PLAUSIBLE * claims[latents[0]]]
     states = np.array([tree.states[column] for column in range(tree.columns)])
     answered = ((sites.codes[:, list(rows)] < states[:, None]).sum(axis=1) + 0.1) / (len(rows) + 1)
-    worth = np.array([pairwise_bits(tree, latent) + 1e-9 for latent in latents]) * answered
+    worth = np.array([sites.bits(latent) + 1e-9 for latent in latents]) * answered
     weights, seats = np.array([claims[latent] for latent in latents]), np.zeros(len(latents))
     chosen: list[int] = []
     for turn in range(min(count, tree.columns)):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentree.analysis.information import pairwise_bits
 from latentree.analysis.posteriors import chunks, entropy, posterior, transition
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.structures.cluster_space import Singles
@@ -54,7 +55,7 @@ def _folded(shares: Floats) -> Ints:
 
 
 def _triples(tree: Tree) -> Iterator[tuple[int, ...]]:
-    """Paths of three latents, with those whose ends lie far apart in a long list of them last."""
+    """Paths of three latents, in an order that reaches each middle before any hub is exhausted."""
     around = {
         middle: [n for n in tree.neighbours[middle] if n >= tree.columns and tree.states[n] > 1]
         for middle in tree.latents
@@ -95,15 +96,16 @@ class Sites:
         )
         rows = codes.shape[1]
         self.sample = np.sort(np.random.default_rng(0).permutation(rows)[:SAMPLE])
-        self.everyone = lru_cache(4)(lambda site: self.beliefs(codes, [site]))
+        self.everyone = lru_cache(4)(lambda site: self.of(np.arange(rows), site))
+        self.bits = cache(partial(pairwise_bits, tree))  # between a latent and each column
         self._beyond_sample = lru_cache(1)(lambda items: self.beliefs(codes[:, list(items)]))
 
     def columns(self, site: int) -> slice:
         return slice(self.starts[site], self.starts[site + 1])
 
-    def beliefs(self, codes: Bytes, sites: Sequence[int] | None = None) -> Singles:
-        """P(cell | row), as [row, each site's cells in turn]."""
-        chosen = self.all if sites is None else [self.all[site] for site in sites]
+    def beliefs(self, codes: Bytes, only: int | None = None) -> Singles:
+        """P(cell | row), as [row, each site's cells in turn], or for `only` that site."""
+        chosen = self.all if only is None else [self.all[only]]
         states = tuple(self.tree.states[column] for column in range(self.tree.columns))
         rows = Rows(codes, np.ones(codes.shape[1]), states)
         out = np.empty((len(rows), sum(site.size for site in chosen)), np.float32)
@@ -123,12 +125,15 @@ class Sites:
     def sampled(self) -> Singles:
         return self.beliefs(self.codes[:, self.sample])
 
-    def of(self, items: Ints) -> Singles:
-        """[item, cell], for all sites."""
+    def of(self, items: Ints, site: int | None = None) -> Singles:
+        """[item, cell], for one site or for all."""
         places = np.minimum(np.searchsorted(self.sample, items), len(self.sample) - 1)
-        beliefs: Singles = self.sampled[places]
-        if (beyond := self.sample[places] != items).any():
+        beliefs: Singles = self.sampled[places, slice(None) if site is None else self.columns(site)]
+        beyond = self.sample[places] != items
+        if beyond.any() and site is None:
             beliefs[beyond] = self._beyond_sample(tuple(items[beyond].tolist()))
+        elif beyond.any():
+            beliefs[beyond] = self.beliefs(self.codes.take(items[beyond], axis=1), site)
         return beliefs
 
     @cached_property

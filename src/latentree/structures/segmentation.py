@@ -6,13 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Bytes
+from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
-from latentree.structures.cluster_consensus import _adjusted_rand
 from latentree.structures.segment_committee import Evidence, Members
-from latentree.structures.segment_questions import PANEL, Panel, shares_of
+from latentree.structures.segment_questions import PANEL, Panel, agreement, likeliest, shares_of
 from latentree.structures.segment_result import Segments
 from latentree.structures.segment_rows import coded
 from latentree.structures.segment_sites import Sites
@@ -20,7 +19,9 @@ from latentree.structures.stored_model import dump_model, model_of, restore_mode
 from latentree.tree.model import Model
 from latentree.workers import one_thread
 
-PROBES = 400  # rows on which members are compared
+VOTERS = 200
+COMPARED = 400  # rows on which members are compared
+EXCUSED = (0.1, 0.35)  # shares of the answers against the result: just slips, and no fit at all
 
 
 class Segmentation(Structure):
@@ -65,17 +66,16 @@ class Segmentation(Structure):
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[Any]:
         items, where = np.unique(np.array(atoms, np.int64).ravel(), return_inverse=True)
-        labels = self._labels(Members(**committee), items, rng)
+        members = Members(**committee)
+        drawn = rng.choice(len(members.sites), VOTERS, p=members.weights)
+        distinct, which = np.unique(drawn, return_inverse=True)
+        labels = self._labels(members.take(distinct), items)[which]
         together: NDArray[np.bool_] = labels[:, where[::2]] == labels[:, where[1::2]]
         return together
 
-    def _labels(self, members: Members, items: Any, rng: np.random.Generator) -> NDArray[Any]:
-        """[equally likely member, item]: its likeliest segment."""
-        drawn = np.searchsorted(members.weights.cumsum(), (np.arange(PANEL) + rng.random()) / PANEL)
-        distinct, which = np.unique(np.minimum(drawn, len(members.sites) - 1), return_inverse=True)
-        shares = shares_of(self._evidence([]), members.take(distinct), items)
-        labels: NDArray[Any] = np.array([own.argmax(axis=0) for own in shares])[which]
-        return labels
+    def _labels(self, members: Members, items: Ints) -> Ints:
+        """[member, item], by the model alone."""
+        return likeliest(shares_of(self._evidence([]), members, items))
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> Segments:
         return Segments(self._model, self._evidence(answers), Members(**committee))
@@ -89,15 +89,16 @@ class Segmentation(Structure):
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
-        """The adjusted Rand index that the likeliest member can expect with another."""
-        members, items = Members(**committee), rng.permutation(self._sites.sample)[:PROBES]
-        labels = self._labels(members, items, rng)
-        ours = self._labels(members.take(np.zeros(1, np.int64)), items, rng)[0]
-        first, second = rng.integers(len(items), size=(2, 10 * PROBES))
-        first, second = first[first != second], second[first != second]
-        theirs, joined = labels[:, first] == labels[:, second], ours[first] == ours[second]
-        both = (theirs & joined).sum(axis=1)
-        return float(_adjusted_rand(both, theirs.sum(axis=1), joined.sum(), len(first)).mean())
+        """The adjusted Rand index that the likeliest member can expect with another.
+
+        Members may agree only because none is any good, so it falls where many answers disagree.
+        """
+        members, told = Members(**committee), self._evidence(answers).told
+        few, weights = members.thinned(PANEL, rng)
+        labels = self._labels(few, rng.permutation(self._sites.sample)[:COMPARED])
+        against = told.broken(self._labels(few.take(np.arange(1)), told.items)[0]).sum()
+        credit = np.interp(against / (len(told.pairs) + 5), EXCUSED, (1, 0))
+        return float(credit * weights @ agreement(labels, rng))
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         return {"model": dump_model(self._model), "beta": self.beta}, {"codes": self._sites.codes}
