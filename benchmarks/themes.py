@@ -107,8 +107,8 @@ def _best_cut(tree: Tree, truth: np.ndarray) -> float:
 
 
 def branches() -> Iterator[Result]:
-    curves = _curves(2_000, 30)
-    chosen, random = curves.mean(axis=0), _curves(2_000, 80, selection="random").mean(axis=0)
+    curves = _curves(2_000, 20)
+    chosen, random = curves.mean(axis=0), _curves(2_000, 60, selection="random").mean(axis=0)
     name = "Themes, 10 trees of 30 columns, 2,000 rows"
     yield Result(f"{name}: ARI with no answers", f"{chosen[0]:.3f}")
     reached = f"{chosen[15]:.3f} ({(curves[:, 15] >= 0.95).sum()} of {len(TREES)} at .95)"
@@ -152,10 +152,11 @@ def election() -> Iterator[Result]:
 
 
 def latency() -> Iterator[Result]:
-    """One person follows the tree, and one has eight themes that ignore it."""
+    """One person follows the tree, one moves a fifth of its columns, and one ignores it."""
     structure, truth, _ = _case(0, 5_000, 40)
     plain, reshaped = [], []
-    for themes in (truth, np.arange(40) % 8):
+    moved = np.where(np.arange(40) % 5, truth, np.roll(truth, 1))
+    for themes in (truth, moved, np.arange(40) % 4):
         interview = lt.Interview(structure)
         for turn in range(31):
             interview.ask()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.analysis.themes import owners, reach, strengths
+from latentree.analysis.themes import node_themes, reach, strengths
 from latentree.arrays import Floats, Ints
 from latentree.search.candidates import Judge
 from latentree.search.context import Context
@@ -27,7 +27,9 @@ FREEDOM = np.array([0.004, 0.02, 0.1, 0.6, 5.0])
 FREEDOM_PRIOR = np.array([0.45, 0.28, 0.15, 0.08, 0.04])
 FINENESS = np.array([0.4, 1.0, 2.5])
 FREE_CUT = 0.2  # a free node's odds of starting a theme, against joining any other
-FIRST_CUT = 2.0  # the first themes' edges are this much likelier to be cut, and the others less
+# The odds of a cut at an edge of middling strength, between two of the first themes and within one.
+BETWEEN, WITHIN = 1.2, 0.3
+MOST_WITHIN = 0.8  # for all the edges of one such theme, however large it is
 TEMPER = 0.5  # of a relocation's loss in score, which is understated or noisy without full EM
 SIBLINGS = 1.0  # a column's weight for all its siblings, against 1 for its parent
 MOST_ROWS = 3_000  # that relocations are scored on
@@ -135,16 +137,18 @@ def _wording(columns: Sequence[Column]) -> Floats:
 
 
 def _cut_odds(tree: Tree, first: Sequence[int]) -> Floats:
-    """Weak edges are likelier to be cut. A column is cut loose only when it is unrelated."""
-    strength, owner = strengths(tree), owners(tree, first)
+    """Weak edges are likelier to be cut, but the first themes stay the likeliest."""
+    strength, theme = strengths(tree), node_themes(tree, first)
     odds = np.zeros(len(tree.order))
+    inside: dict[int, list[int]] = {}
     for node in tree.order[1:]:
-        above = tree.parent[node]
-        inside = owner.get(node) == owner.get(above)
-        if node >= tree.columns:
-            weakness = np.clip(np.sqrt(1 / (strength[node] + 1e-9) - 1), 0.2, 5)
-            odds[node] = 0.6 * weakness * (1 / FIRST_CUT if inside else FIRST_CUT)
-        elif not inside:
-            odds[node] = FIRST_CUT if tree.states[above] > 1 else 0.3
+        weakness = np.clip(np.sqrt(1 / (strength[node] + 1e-9) - 1), 0.2, 5)
+        if theme[node] != theme[tree.parent[node]]:
+            odds[node] = max(BETWEEN * weakness, 1.5)
+        elif node >= tree.columns:
+            odds[node] = WITHIN * weakness
+            inside.setdefault(theme[node], []).append(node)
+    for nodes in inside.values():
+        odds[nodes] *= min(1, MOST_WITHIN / odds[nodes].sum())
     odds[tree.root] = 1
     return odds
