@@ -12,19 +12,22 @@ from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Arrays
 from latentree.structures.hierarchy_space import WALK, Space
 
-METHOD_PRIOR = (0.5, 0.2, 0.05, 0.25)  # Ward, average, complete, walks
-FREEDOM_PRIOR = (0.6, 0.2, 0.2)
+# [method, freedom], for Ward, average, complete and walks. Walks find groups well, but say little
+# of how far apart those lie.
+KIND_PRIOR = np.array([[0.3, 0.1, 0.1], [0.12, 0.04, 0.04], [0.03, 0.01, 0.01], [0.03, 0.04, 0.18]])
 WIDEST_SPREAD = 4.0
 HINTS = 200  # the first so many answers serve as hints
 HINT_FLOOR = 0.03  # so that a wrong answer cannot rule out any weights
 
 
 def any_traits(members: int, columns: int, rng: np.random.Generator) -> Arrays:
+    kinds = np.searchsorted(KIND_PRIOR.cumsum()[:-1], rng.random(members))
+    method, freedom = np.divmod(kinds, KIND_PRIOR.shape[1])
     return {
         "tastes": rng.standard_normal((members, columns)),
         "spread": rng.uniform(0, WIDEST_SPREAD, members),
-        "method": np.searchsorted(np.cumsum(METHOD_PRIOR[:-1]), rng.random(members)),
-        "freedom": np.searchsorted(np.cumsum(FREEDOM_PRIOR[:-1]), rng.random(members)),
+        "method": method,
+        "freedom": freedom,
     }
 
 
@@ -76,7 +79,7 @@ class Hints:
             for name, array in step.items():
                 tried[name] = np.where(taken, array.T, tried[name].T).T
         fresh = any_traits(members, 0, rng)
+        redrawn = rng.random(members) < np.where(lengths, 0.15, 1)
         for name in "method", "freedom":
-            redrawn = rng.random(members) < np.where(lengths, 0.1, 0.8)
             tried[name] = np.where(redrawn, fresh[name], traits[name])
         return tried
