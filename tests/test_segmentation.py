@@ -130,6 +130,21 @@ def test_it_finds_the_latents_in_mind(labels, latents):
     assert result.columns[0][0].upper() in latents
 
 
+@pytest.mark.parametrize(("told", "latents"), [([], ["A"]), ([Answer((0, 1), True)], ["A", "B"])])
+def test_a_latent_that_hardly_matters_is_dropped_unless_an_answer_needs_it(told, latents):
+    model = chain({"A": 2, "B": 2})
+    rows = map(list, ["ppppqqqq", "qqqqpppp", *["p" * 8, "q" * 8] * 50])
+    structure = lt.Segmentation(model, pd.DataFrame(rows, columns=[c.name for c in model.columns]))
+    merging = np.zeros((1, 4), np.int16)
+    merging[0, structure._sites.all[3].cells] = [[0, 1], [1, 1]]
+    committee = Members(np.array([3]), merging, np.zeros(1))._asdict()
+    assert structure.result(committee, told).latents == latents
+
+
+def test_it_stays_unsettled_on_a_division_that_the_model_lacks():
+    assert steered(np.random.default_rng(0).integers(3, size=400), 40).settled < 0.7
+
+
 def test_it_gets_past_wrong_answers():
     assert adjusted_rand_score(C, steered(C, 40, noise=0.1).result().labels) > 0.9
 

@@ -100,12 +100,14 @@ class Evidence:
             return np.array([ERROR_RATES, ERROR_PRIOR])
         return np.array([[max(np.exp(-np.logaddexp(0, self.beta)), 1e-40)], [1.0]])
 
-    def allowing_strays(self, beliefs: Singles, columns: slice = slice(None)) -> Singles:
-        return (1 - STRAY) * beliefs + (STRAY * self.sites.shares[columns]).astype(np.float32)
+    def beliefs(self, items: Ints) -> Singles:
+        """[cell, item]: where the person may take each row to be."""
+        strays = (STRAY * self.sites.marginals).astype(np.float32)
+        return np.ascontiguousarray(((1 - STRAY) * self.sites.of(items) + strays).T, np.float32)
 
     @cached_property
     def _cells(self) -> Singles:
-        return np.ascontiguousarray(self.allowing_strays(self.sites.of(self.told.items)).T)
+        return self.beliefs(self.told.items)
 
     def placed(self, site: int, merging: Mergings) -> Floats:
         """[segment, answered row]: where this member puts them, having heard the answers."""
@@ -136,16 +138,13 @@ class Evidence:
         )
 
     def _carried(self, members: Members, rng: np.random.Generator) -> Members:
-        """Their likenesses at other sites: each cell goes where most of its rows went."""
+        """Their likenesses at sites that share a latent with their own."""
         sites, mergings = members.sites.copy(), np.zeros_like(members.mergings)
-        sampled, columns = self.sites.sampled, self.sites.columns
         for m, (site, merging, _) in enumerate(zip(*members, strict=True)):
             latents = set(self.sites.all[site].path)
             near = [s for s, other in enumerate(self.sites.all) if latents & {*other.path}]
-            sites[m] = near[rng.integers(len(near))]
-            shared = sampled[:, columns(sites[m])].T @ sampled[:, columns(site)]
-            shared = shared @ np.eye(merging.max() + 1)[merging[: shared.shape[1]]]
-            mergings[m, : len(shared)] = shared.argmax(axis=1)
+            sites[m] = other = near[rng.integers(len(near))]
+            mergings[m, : self.sites.sizes[other]] = self.sites.carried(merging, site, other)
         return Members(sites, mergings, members.scores)
 
     def searched(self, known: Members | None, new: int, rng: np.random.Generator) -> Members:

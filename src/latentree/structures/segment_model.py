@@ -85,7 +85,7 @@ def with_segments(model: Model, definition: Definition, names: Sequence[str]) ->
     tree, first = segmented(model.tree, definition), len(model.columns)
     latents = {node: model.latents[node - first] for node in model.tree.latents}
     parts = [latents.pop(node) for node in definition.path]
-    taken = [node.name for node in (*model.columns, *latents.values())]
+    taken = [node.name for node in model.columns + tuple(latents.values())]
     if tree.root != definition.path[0]:
         latents[definition.path[0]] = _fused(parts, taken)
         taken.append(latents[definition.path[0]].name)

@@ -32,7 +32,7 @@ def _doubt(chances: Singles) -> Singles:
 def shares_of(evidence: Evidence, members: Members, items: Ints) -> list[Singles]:
     """For each member, P(segment | row, answers) as [segment, item]."""
     sites, told = evidence.sites, evidence.told.items
-    beliefs = np.ascontiguousarray(evidence.allowing_strays(sites.of(items)).T)
+    beliefs = evidence.beliefs(items)
     _, asked, places = np.intersect1d(items, told, return_indices=True)
     shares = []
     for site, merging, _ in zip(*members, strict=True):
@@ -99,7 +99,7 @@ class Panel:
         return chances
 
     @staticmethod
-    def _gains(yeses: Singles, weights: Floats | Singles) -> Singles:
+    def _gains(yeses: Singles, weights: Singles) -> Singles:
         """The information in an answer. Doubt about a row's own states tells nothing."""
         gains: Singles = _doubt(weights @ yeses) - weights @ _doubt(yeses)
         return gains

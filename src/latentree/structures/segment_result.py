@@ -11,12 +11,11 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, several, whole_number
 from latentree.structures.cluster_committee import Told
 from latentree.structures.cluster_result import TYPICAL, Clusters
-from latentree.structures.cluster_space import Singles
+from latentree.structures.segment_choice import honoured, plainest
 from latentree.structures.segment_committee import Evidence, Members
-from latentree.structures.segment_honour import honoured
-from latentree.structures.segment_kernels import Mergings
 from latentree.structures.segment_model import Definition, segmented, unique_names, with_segments
 from latentree.structures.segment_rows import coded, marks, telling_columns
+from latentree.structures.segment_sites import joint, merged
 from latentree.tables.limits import MOST_COLUMNS
 from latentree.tree.model import Model
 from latentree.workers import one_thread
@@ -29,34 +28,12 @@ class Segments(Clusters):
 
     def __init__(self, model: Model, evidence: Evidence, members: Members) -> None:
         self._fitted, self._evidence, self._members = model, evidence, members
-        self._sites, self._site = evidence.sites, int(members.sites[0])
-
-    @cached_property
-    def _told(self) -> Told:
-        return Told.of(self._evidence.answers, np.empty(0, np.int64))
-
-    @cached_property
-    def _merging(self) -> Mergings:
-        """The likeliest member's. A segment that is no row's likeliest joins the one nearest it."""
-        beliefs = self._sites.sampled[:, self._sites.columns(self._site)]
-        merging = self._members.mergings[0, : beliefs.shape[1]].copy()
-        while True:
-            shares = beliefs @ np.eye(merging.max() + 1)[merging]
-            winners = shares.argmax(axis=1)
-            if not len(empty := np.setdiff1d(merging, winners)):
-                return merging
-            merging[merging == empty[0]] = np.bincount(
-                winners, shares[:, empty[0]] + 1e-12
-            ).argmax()
-            merging -= merging > empty[0]
-
-    def _shares(self, beliefs: Singles) -> Floats:
-        shares: Floats = beliefs @ np.eye(self._merging.max() + 1)[self._merging]
-        return shares
+        self._sites, self._told = evidence.sites, Told.of(evidence.answers, np.empty(0, np.int64))
+        self._site, self._merging = plainest(evidence, members)
 
     @cached_property
     def _answered(self) -> Ints:
-        shares = self._shares(self._sites.of(self._told.items, self._site))
+        shares = self._sites.shares_of(self._told.items, self._site, self._merging)
         return honoured(self._told, shares, self._evidence.beta)
 
     def _settle(self, items: Ints, shares: Floats) -> tuple[Ints, Floats]:
@@ -70,12 +47,12 @@ class Segments(Clusters):
 
     def _assign(self, items: Ints) -> tuple[Ints, Floats]:
         with one_thread():
-            return self._settle(items, self._shares(self._sites.of(items, self._site)))
+            return self._settle(items, self._sites.shares_of(items, self._site, self._merging))
 
     @cached_property
     def _everything(self) -> tuple[Ints, Floats]:
         with one_thread():
-            shares = self._shares(self._sites.everyone(self._site))
+            shares = merged(self._sites.everyone(self._site), self._merging)
             return self._settle(np.arange(len(shares)), shares)
 
     @cached_property
@@ -89,7 +66,7 @@ class Segments(Clusters):
     def _apply(self, new_rows: Any) -> tuple[Ints, Floats]:
         codes = coded(self._fitted, new_rows)
         with one_thread():
-            shares = self._shares(self._sites.beliefs(codes, self._site))
+            shares = merged(self._sites.beliefs(codes, self._site), self._merging)
         return self._numbered(shares.argmax(axis=1)), np.clip(shares.max(axis=1), 0, 1)
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:
@@ -152,7 +129,9 @@ class Segments(Clusters):
         path, segments = self._labelled
         axes = [axis for axis in range(len(path)) if self._labelled.matters(axis)]
         latents = [self._fitted.nodes[path[axis]] for axis in axes]
-        found = dict.fromkeys(map(tuple, np.argwhere(segments == label)[:, axes].tolist()))
+        commonest = np.argsort(-joint(self._sites.tree, path)[segments == label], kind="stable")
+        states = np.argwhere(segments == label)[commonest][:, axes]
+        found = dict.fromkeys(map(tuple, states.tolist()))
         return [{y.name: y.states[s] for y, s in zip(latents, own, strict=True)} for own in found]
 
     @cached_property

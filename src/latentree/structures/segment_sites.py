@@ -12,6 +12,7 @@ from latentree.analysis.information import pairwise_bits
 from latentree.analysis.posteriors import chunks, entropy, posterior, transition
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.structures.cluster_space import Singles
+from latentree.structures.segment_kernels import Mergings
 from latentree.tree.regular import MOST_STATES
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree, normalised
@@ -42,6 +43,12 @@ def joint(tree: Tree, path: Sequence[int]) -> Floats:
     for near, far in pairwise(path):
         table = table[..., None] * tree.conditional(near, far)
     return table
+
+
+def merged(beliefs: Singles, merging: Mergings) -> Floats:
+    """From [row, cell] to [row, segment]."""
+    shares: Floats = beliefs @ np.eye(merging.max() + 1)[merging[: beliefs.shape[1]]]
+    return shares
 
 
 def _folded(shares: Floats) -> Ints:
@@ -91,7 +98,7 @@ class Sites:
         self.all = _sites(tree)
         self.sizes = np.array([site.size for site in self.all])
         self.starts = np.concatenate([[0], self.sizes.cumsum()])
-        self.shares = np.concatenate(  # of the rows, in each cell
+        self.marginals = np.concatenate(  # as shares of the rows
             [np.bincount(s.cells.ravel(), joint(tree, s.path).ravel()) for s in self.all]
         )
         rows = codes.shape[1]
@@ -135,6 +142,15 @@ class Sites:
         elif beyond.any():
             beliefs[beyond] = self.beliefs(self.codes.take(items[beyond], axis=1), site)
         return beliefs
+
+    def shares_of(self, items: Ints, site: int, merging: Mergings) -> Floats:
+        """[item, segment]."""
+        return merged(self.of(items, site), merging)
+
+    def carried(self, merging: Mergings, site: int, other: int) -> Mergings:
+        """The likeness of a merging at another site: each cell goes where most of its rows went."""
+        rows = merged(self.sampled[:, self.columns(site)], merging)
+        return np.asarray((self.sampled[:, self.columns(other)].T @ rows).argmax(axis=1), np.int16)
 
     @cached_property
     def log_prior(self) -> Floats:
