@@ -7,37 +7,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.summary import fit_table, row_count, step_table, summary
+from latentree.analysis.summary import fit_table, step_table, summary
 from latentree.cli import inputs, reports
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Choice, Flag, Source, Table
+from latentree.cli.row_jobs import score_figures
 from latentree.comparison import compare
-from latentree.errors import InputError, checked_seed, counted, listed, whole_number
-from latentree.fitting import Prepared, fit_tree, total_log_likelihood
+from latentree.errors import InputError, listed
+from latentree.fitting import Prepared, fit_tree
 from latentree.search.context import Run as Run
-from latentree.tables.coding import identifiers_in
-from latentree.tables.limits import MOST_ROWS, check_size
-from latentree.tables.reading import interpreted
-from latentree.tables.writing import beside, write_csv
 from latentree.tree.exchange import ENDINGS, export_model, open_model
-from latentree.tree.model import Model, bic
+from latentree.tree.model import Model
 from latentree.tree.naming import renamed
 from latentree.tree.storage import save_model
-
-
-def _figures(rows: float, log_likelihood: float, parameters: int) -> dict[str, Any]:
-    return {
-        "rows": int(rows) if float(rows).is_integer() else rows,
-        "log_likelihood": log_likelihood,
-        "parameters": parameters,
-        "bic": bic(log_likelihood, parameters, rows),
-    }
 
 
 def _fit_figures(model: Model) -> dict[str, Any]:
     record = model.record
     assert record is not None
-    figures = _figures(record.rows, record.log_likelihood, model.tree.n_parameters)
+    figures = score_figures(record.rows, record.log_likelihood, model.tree.n_parameters)
     figures |= {"converged": record.converged, "cut_short": record.cut_short is not None}
     if model.is_classes:
         starts = {"starts": record.starts, "starts_at_best": record.starts_at_best}
@@ -162,39 +150,3 @@ def export(path: Path, out: Path) -> None:
     inputs.check_out(out, path)
     export_model(open_model(path), out)
     say(f"Wrote {out}.")
-
-
-def score(path: Path, source: Source, as_json: bool) -> None:
-    model, table = _with_table(path, source)
-    total, rows = total_log_likelihood(model, *table)
-    figures = _figures(rows, total, model.tree.n_parameters)
-    if as_json:
-        print(json.dumps(figures))
-        return
-    print(f"{row_count(rows)}, {counted(figures['parameters'], 'parameter')}")
-    print(f"Log-likelihood {total:.3f} ({total / rows:.4f} per row)")
-    print(f"BIC {figures['bic']:.2f}")
-
-
-def assign(path: Path, source: Source, out: Path) -> None:
-    inputs.check_out(out, path, source.path)
-    model, table = open_model(path), source.text(keep_empty=True)
-    written, frame = table.frame, interpreted(table, source.keep_na)
-    # Without an identifier, its place is all that ties a row to the input, so empty rows stay.
-    if (empty := (written == "").all(axis=1)).any() and identifiers_in(frame):
-        written, frame = written[~empty], frame[~empty]
-    model = inputs.with_missing(model, source, frame)
-    posteriors = model.posteriors(frame)
-    added: dict[str, Any] = model.likeliest(posteriors)
-    for (name, states), posterior in zip(model.latents, posteriors, strict=True):
-        added |= {f"{name}_{state}": own for state, own in zip(states, posterior.T, strict=True)}
-    write_csv(out, beside(written, added))
-    say(f"Wrote {counted(len(frame), 'row')} to {out}.")
-
-
-def sample(path: Path, rows: int, out: Path, seed: int) -> None:
-    inputs.check_out(out, path)
-    model = open_model(path)
-    check_size(whole_number(rows, "--rows", 1, MOST_ROWS), len(model.columns))
-    write_csv(out, model.sample(rows, checked_seed(seed)))
-    say(f"Wrote {counted(rows, 'simulated row')} to {out}.")

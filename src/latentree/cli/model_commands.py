@@ -121,10 +121,10 @@ def score(
 ) -> None:
     """Print the log-likelihood and BIC of a table under a model."""
     with reporting():
-        from latentree.cli import inputs, jobs
+        from latentree.cli import inputs, row_jobs
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
-        jobs.score(model, source, as_json)
+        row_jobs.score(model, source, as_json)
 
 
 def assign(
@@ -138,9 +138,9 @@ def assign(
 ) -> None:
     """Write the rows again, with their states and probabilities."""
     with reporting():
-        from latentree.cli import inputs, jobs
+        from latentree.cli import inputs, row_jobs
 
-        jobs.assign(model, inputs.Source(data, encoding, keep_na, missing, sheet), out)
+        row_jobs.assign(model, inputs.Source(data, encoding, keep_na, missing, sheet), out)
 
 
 def sample(
@@ -151,9 +151,9 @@ def sample(
 ) -> None:
     """Write simulated rows from a model."""
     with reporting():
-        from latentree.cli import jobs
+        from latentree.cli import row_jobs
 
-        jobs.sample(model, rows, out, seed)
+        row_jobs.sample(model, rows, out, seed)
 
 
 def report(
