@@ -108,7 +108,7 @@ def clicks() -> Iterator[Result]:
         with _served(browser, folder, "across", "--task", "themes", *TASKS["themes"]) as page:
             waits = list(_reshaping_waits(page))
         yield Result(
-            f"Page, themes: median to the next question and a reshaped tree, of {len(waits)} clicks",
+            f"Page, themes: median to the next question and reshaped tree, of {len(waits)} clicks",
             f"{np.median(waits):.2f} s (longest {max(waits):.2f} s)",
             "under 3 s",
             np.median(waits) < 3,

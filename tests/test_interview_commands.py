@@ -180,7 +180,7 @@ def test_themes_flow_on_to_a_model(steer, run, surveyed, tree_model):
     assert f"cost {lt.load('steered.json').bic_ - tree_model.bic_:.1f} in BIC" in out
     run("assign", "steered.json", "t.csv", "--out", "rows.csv")
     run("result", "themes", "--out", "columns.csv")
-    assert list(pd.read_csv("columns.csv").theme) == "One One Rest One Rest Rest".split()
+    assert " ".join(pd.read_csv("columns.csv").theme) == "One One Rest One Rest Rest"
     for flags in (["--out", "m.bif"], ["--out", "x.csv", "--apply", "t.csv"]):
         run("result", "themes", *flags, code=2)
 
@@ -264,6 +264,8 @@ def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
         ("steer t.csv --terminal --task hierarchy --bins 3", "--bins is for"),
         ("steer t.csv --terminal --task themes --model m.json --ignore x", "Drop --ignore"),
         ("steer t.csv --terminal --task themes --model m.json", "m.json"),
+        ("steer t.csv --terminal --task themes --known t.csv", "'column', and theme"),
+        ("steer t.csv --terminal --task segmentation --snapshot-size 1", "snapshot size"),
         ("steer t.csv --terminal --task themes --show x", "columns, not rows"),
         ("steer t.csv --terminal --task clustering --image id", "Found no picture"),
         ("steer t.csv --terminal --task clustering --image-folder .", "needs --image"),

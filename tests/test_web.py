@@ -24,9 +24,9 @@ expect.set_options(timeout=30_000)
 
 
 class Server:
-    def __init__(self, folder, *arguments, port=0):
+    def __init__(self, folder, *arguments, port=0, browse=False):
         self.file = folder / "a.interview"
-        flags = "--file", self.file, "--no-browser", "--port", port
+        flags = "--file", self.file, "--port", port, *["--no-browser"] * (not browse)
         command = sys.executable, "-m", "latentree", "steer", *arguments, *flags
         self.process = subprocess.Popen(
             list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
@@ -85,8 +85,8 @@ def table(tmp_path_factory):
 def serve(tmp_path):
     started = []
 
-    def start(*arguments, port=0):
-        started.append(Server(tmp_path, *arguments, port=port))
+    def start(*arguments, **options):
+        started.append(Server(tmp_path, *arguments, **options))
         return started[-1]
 
     yield start
@@ -258,7 +258,9 @@ def test_themes_tell_what_reshaping_cost(serve, visit, tmp_path, survey, tree_mo
     )
 
 
-def test_a_segmentation_survives_every_fault(serve, visit, tmp_path, survey, tree_model):
+def test_a_segmentation_survives_every_fault(
+    serve, visit, tmp_path, monkeypatch, survey, tree_model
+):
     survey.to_csv(tmp_path / "s.csv", index=False)
     tree_model.save(tmp_path / "m.json")
     server = serve(tmp_path / "s.csv", "--task", "segmentation", "--model", tmp_path / "m.json")
@@ -281,7 +283,9 @@ def test_a_segmentation_survives_every_fault(serve, visit, tmp_path, survey, tre
     expect(page.locator("#trouble")).to_contain_text("not answering. Your last answer is kept")
     expect(other.locator("#trouble")).to_contain_text("not answering")
 
-    server = serve(port=server.port)
+    monkeypatch.setenv("BROWSER", "echo opened %s")
+    server = serve(port=server.port, browse=True)
+    assert server.process.stdout.readline().split() == ["opened", server.address]
     expect(page.locator("#trouble")).to_contain_text("new address")
     page.goto(server.address)
     settle(page, 3)

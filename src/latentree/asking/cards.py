@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.errors import InputError
+from latentree.errors import InputError, listed
 from latentree.interview.protocol import Arrays
-from latentree.tables.cells import label_of
+from latentree.tables.cells import folded, label_of
 from latentree.tables.coding import identifiers_in
-from latentree.tables.columns import Column, find_columns
+from latentree.tables.columns import Column
 
 MOST_SHOWN = 20  # columns on a card, unless they are named
 
@@ -57,7 +57,7 @@ class Cards:
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         values = {name: list(column.cat.categories) for name, column in self.frame.items()}
-        settings = {key: value for key, value in vars(self).items() if key != "frame"}
+        settings = {own.name: getattr(self, own.name) for own in fields(self)[1:]}
         codes = np.array([column.cat.codes for _, column in self.frame.items()], np.int32)
         return {"cards": settings | {"values": values}}, {"cards": codes}
 
@@ -100,9 +100,15 @@ class Cards:
         return " ".join(self.cell(item, name) for name in self.shown if name in self.texts)
 
     def items(self, values: Sequence[str], column: str | None) -> list[Any]:
-        """The rows with these values of an identifier column, or with these numbers."""
+        """The items with these values of an identifier column, or with these numbers."""
         if self.are_columns:
-            return list(find_columns(list(values), list(self._places), "The file of themes names"))
+            names = {folded(name): name for name in self._places}
+            if absent := [value for value in values if folded(value) not in names]:
+                raise InputError(
+                    f"--known names {listed(absent)}, which the tree does not have. It has "
+                    f"{listed(self._places, 12)}."
+                )
+            return [value if value in self._places else names[folded(value)] for value in values]
         own = range(1, len(self.frame) + 1) if column is None else self.frame[column]
         places: dict[str, list[int]] = {}
         for place, value in enumerate(own):

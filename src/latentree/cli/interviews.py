@@ -18,9 +18,9 @@ from latentree.cli.inputs import Flag, Source, check_out, named
 from latentree.cli.known import known_answers, tags_in
 from latentree.cli.steered import steered
 from latentree.cli.terminal import converse
-from latentree.errors import InputError, counted, notify
-from latentree.interview.engine import Interview
-from latentree.tables.columns import find_columns
+from latentree.errors import InputError, counted, notify, whole_number
+from latentree.interview.engine import LARGEST_SNAPSHOT, Interview
+from latentree.tables.columns import Column, find_columns
 from latentree.tables.reading import interpreted, read_text
 from latentree.tables.text import Text
 from latentree.web.pictures import check_pictures
@@ -57,6 +57,11 @@ class Sheet:
         if wanted:
             check_pictures(self.written[self.images[0]], Path(self.folder or ""))
 
+    def names_alone(self, task: str) -> Cards:
+        if task == "themes":
+            return Cards.of_columns([Column(name, ()) for name in self.names])
+        return Cards.of(self.path, self.written, self.frame, [], [], [], *self.images)
+
     def cards(self, structure: Any, task: str, used: list[str]) -> Cards:
         if task == "themes":
             return Cards.of_columns(structure.columns, digest_of(self.path))
@@ -69,8 +74,8 @@ class Sheet:
         else:
             shown = list(dict.fromkeys(texts + ([] if self.images else used or self.names)))
             shown = shown[:MOST_SHOWN]
-        about = texts, self.chosen or shown, features, *self.images
-        cards = Cards.of(self.path, self.written, self.frame, *about)
+        shown, image = self.chosen or shown, next(iter(self.images), None)
+        cards = Cards.of(self.path, self.written, self.frame, texts, shown, features, image)
         return replace(cards, folder=self.folder, chosen=bool(self.chosen))
 
 
@@ -97,14 +102,19 @@ def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
     say(f"Took {counted(seen.total(), 'new answer')} from --known.")
 
 
-def _start(start: Start, source: Source, tags: list[str]) -> Stored:
+def _start(start: Start, source: Source, known: pd.DataFrame | None) -> Stored:
     _, task, tree, (seed, size, selection), look = start
     sheet = Sheet(source, look)
     codes = {name: own for name, own in tasks.codes_in(source, sheet.frame).items() if own}
     used, texts = tasks.used_columns(task, sheet.frame, sheet.images)
     if task.name in OF_TREES:
-        structure = steered(source, task, tree, seed, sheet.images)[0]
+        # A search may be long, so whatever can be refused is refused first.
+        whole_number(2 if size is None else size, "The snapshot size", 2, LARGEST_SNAPSHOT)
+        if known is not None and tree.model is None:
+            known_answers(known, task.name, sheet.names_alone(task.name), [])
+        structure = steered(source, sheet.frame, task, tree, seed, sheet.images)[0]
     else:
+        tags = tags_in(known) if known is not None and task.name == "tagging" else []
         frame = tasks.blanked(sheet.frame[used], codes)
         structure = tasks.structure_for(task, frame, texts, task.given_labels or tags)
     interview = Interview(structure, seed, snapshot_size=size, selection=selection)
@@ -179,8 +189,7 @@ def begin(
         task.check(source, start.tree)
         _check_look(task.name, start.look)
         check_out(path)
-        tags = tags_in(table) if table is not None and task.name == "tagging" else []
-        stored = _start(start, source, tags)
+        stored = _start(start, source, table)
     if table is not None:
         _tell_known(table, stored)
     if not resuming:  # only now, so that bad input leaves no file

@@ -46,8 +46,8 @@ def known_answers(table: pd.DataFrame, task: str, cards: Cards, labels: list[Any
     value_column = _value_column(table, item_column, task)
     if task in ("hierarchy", "embedding") or item_column not in table or value_column is None:
         naming = " or ".join(map(repr, cards.identifiers[:1] + ["row"] * (task != "themes")))
-        values = "tags" if task == "tagging" else f"{GROUPS.get(task, 'class')} or label"
-        by_row = f"{naming}, and {values}"
+        outcome = "tags" if task == "tagging" else f"{GROUPS.get(task, 'class')} or label"
+        by_row = f"{naming}, and {outcome}"
         forms = [listed(form)] * bool(form) + [by_row] * (task not in ("hierarchy", "embedding"))
         raise InputError(f"For {task}, --known needs the columns {'; or '.join(forms)}.")
     table = table if task == "tagging" else table[table[value_column] != ""]

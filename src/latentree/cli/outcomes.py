@@ -99,12 +99,12 @@ class Trial(NamedTuple):
 def _problem(
     source: Source, task: tasks.Task, tree: tasks.Tree, seed: int, truth: list[str]
 ) -> tuple[Structure, simulation.Truth]:
-    frame = source.read()
+    frame = read = source.read()
     if task.name == "themes":
         if len(truth) != 1 or not Path(truth[0]).is_file():
             raise InputError("For themes, --truth names a CSV file of 'column' and 'theme'.")
         themes = themes_in(read_text(truth[0], source.encoding).frame, list(frame.columns))
-        structure, model = steered(source, task, tree, seed)
+        structure, model = steered(source, frame, task, tree, seed)
         used = {c.name: themes[c.name] for c in model.columns if c.name in themes}
         if len(used) < 2:
             raise InputError("--truth must give themes to at least two of the tree's columns.")
@@ -115,7 +115,7 @@ def _problem(
         raise InputError("--truth must name the column of true values.")
     true, labels = tasks.truth_for(task.name, frame[hidden])
     if task.name == "segmentation":
-        return steered(source, task, tree, seed, hidden)[0], true
+        return steered(source, read, task, tree, seed, hidden)[0], true
     spelled = {folded(label): label for label in labels}
     if strangers := [label for label in task.given_labels if folded(label) not in spelled]:
         raise InputError(f"--labels names {listed(strangers)}, which --truth never gives.")

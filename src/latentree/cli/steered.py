@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 import latentree
 from latentree.cli import inputs
 from latentree.cli.console import say
@@ -14,6 +16,15 @@ from latentree.search.context import Run
 from latentree.tables.weights import as_counts
 from latentree.tree.exchange import open_model
 from latentree.tree.model import Model
+
+
+class _Read(Source):
+    """A source whose table is at hand. A pipe could not be read again."""
+
+    frame: pd.DataFrame
+
+    def read(self) -> pd.DataFrame:
+        return self.frame
 
 
 def _given(source: Source, tree: Tree, hidden: Sequence[str]) -> tuple[Model, Table]:
@@ -51,10 +62,17 @@ def _discovered(
 
 
 def steered(
-    source: Source, task: Task, tree: Tree, seed: int, hidden: Sequence[str] = ()
+    source: Source,
+    frame: pd.DataFrame,
+    task: Task,
+    tree: Tree,
+    seed: int,
+    hidden: Sequence[str] = (),
 ) -> tuple[Any, Model]:
     """The structure, and the model that it starts from. A new tree leaves `hidden` columns out."""
-    model, (frame, weights, kind) = (
+    source = _Read(*source)
+    source.frame = frame
+    model, (_, weights, kind) = (
         _given(source, tree, hidden)
         if tree.model
         else _discovered(source, task, tree, seed, hidden)

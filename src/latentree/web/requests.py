@@ -55,7 +55,7 @@ def _act(sent: Any) -> Act:
     if not 0 <= sent["revision"] < 2**53:
         raise InputError("That is not a revision of this interview.")
     check_length(sent.get("name", ""))
-    return Act(**sent | {"answers": tuple(map(_answer, sent.get("answers", ())))})
+    return Act(**sent)._replace(answers=tuple(map(_answer, sent.get("answers", ()))))
 
 
 def _answer(told: Any) -> tuple[tuple[Any, ...], Any]:

@@ -44,8 +44,10 @@ function board(question, { present, tell, noun }) {
   function card(item) {
     const isLifted = item === lifted;
     const toggle = () => lift(isLifted ? null : item);
-    const move = button(isLifted ? "Cancel" : "Move", toggle, {
-      key: keyOf(question, item),
+    const move = button(isLifted ? "✕" : "⇄", toggle, {
+      "data-key": keyOf(question, item),
+      "aria-keyshortcuts": keyOf(question, item),
+      title: isLifted ? "Put back" : "Move",
       id: `move ${number(item)}`,
       class: "quiet",
       "aria-label": `${isLifted ? "Cancel moving" : "Move"} card ${number(item)}`,
@@ -55,7 +57,8 @@ function board(question, { present, tell, noun }) {
     return cardOf(question, item, {
       class: isLifted && "chosen",
       pick: lifted === null || isLifted || companions().includes(item) ? toggle : null,
-      corner: canPart ? button(`Not with ${number(lifted)}`, part, { class: "quiet" }) : move,
+      corner: move,
+      footer: canPart && button(`Just not with ${number(lifted)}`, part, { class: "quiet" }),
       draggable: "true",
       dragstart: (event) => {
         event.dataTransfer.setData("application/x-card", number(item));

@@ -78,7 +78,8 @@ function show(next) {
     if (byId("heading").getBoundingClientRect().top < 0) scrollTo(0, 0);
   }
   const cards = state.question?.cards.map((card) => card.texts[0] ?? card.title).join("; ") ?? "";
-  speak(`${counted(state.answers, "answer")}. ${byId("heading").textContent} ${cards}`);
+  const offer = accept ? `. Enter: ${byId("accept").firstChild.textContent}` : "";
+  speak(`${counted(state.answers, "answer")}. ${byId("heading").textContent} ${cards}${offer}`);
   showPanel(state, act);
 }
 

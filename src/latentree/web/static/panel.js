@@ -8,10 +8,10 @@ let wanted = null; // the latest state, and how to act on it
 let isFetching = false;
 let drawn = null; // the revision on show
 
-async function figure(view, revision) {
+async function figure(view) {
   if (view.map) return map(view.map, view.groups.length > 0);
   if (view.dendrogram) return dendrogram(view.dendrogram);
-  const href = address("tree.svg", { revision });
+  const href = address("tree.svg", { revision: view.revision });
   const image = html("img", { src: href, alt: "The latent tree, by theme" });
   await image.decode(); // the old tree stays until this one is ready
   return html("a", { href, target: "_blank", title: "Open at full size", "data-id": "tree" }, image);
@@ -68,7 +68,7 @@ function downloads(view) {
 }
 
 async function draw(view, context) {
-  redraw(byId("figure"), await figure(view, view.revision));
+  redraw(byId("figure"), await figure(view));
   const shown = view.map?.points.length ?? view.items;
   const all = counted(view.items, context.state.task === "themes" ? "column" : "row");
   byId("extent").textContent = shown < view.items ? `a sample of ${all}` : all;
@@ -89,11 +89,13 @@ export async function showPanel(state, act) {
   wanted = { state, act };
   if (isFetching) return;
   isFetching = true;
+  byId("figure").setAttribute("aria-busy", true);
   try {
     while (drawn === null || drawn < wanted.state.revision) await draw(await get("overview"), wanted);
   } catch (error) {
     if (!error.isAway) byId("remark").textContent = `This view is out of date. ${error.message}`;
   } finally {
     isFetching = false;
+    byId("figure").setAttribute("aria-busy", false);
   }
 }
