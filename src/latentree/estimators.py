@@ -1,5 +1,6 @@
 """The scikit-learn estimators."""
 
+import copy
 import dataclasses
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,9 @@ from latentree.arrays import Floats, Ints
 from latentree.comparison import compare
 from latentree.errors import InputError, checked_seed, several, whole_number
 from latentree.files import PathLike
+from latentree.search.checkpoint import Checkpoint
 from latentree.search.classes import DEFAULT_STARTS
+from latentree.search.cluster import address_of, is_client
 from latentree.search.context import Run
 from latentree.tables.coding import Rules
 from latentree.tables.columns import as_frame
@@ -63,6 +66,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     bins: int
     keep_case: bool
     recode: Any
+    scheduler: Any
+    checkpoint: PathLike | None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to a data frame or 2-D array of answers. `y` is ignored.
@@ -70,13 +75,24 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Ctrl-C or the time limit keeps the best model so far, with a notice.
         """
         frame = as_frame(X)
-        model = self._fit(*self._job(frame, sample_weight))
+        data, run = self._job(frame, sample_weight)
+        model = self._fit(data, run)
+        run.finish()
         inputs = tuple(frame.columns) if frame.shape[1] > len(model.columns) else ()
         by_position = not (hasattr(X, "columns") or isinstance(X, dict))
         return self._adopt(dataclasses.replace(model, inputs=inputs, by_position=by_position))
 
     def _job(self, frame: pd.DataFrame, weights: Any) -> tuple[fitting.Prepared, Run]:
-        run = Run.of(_seed(self.random_state), self.n_jobs, self.time_limit, self.progress)
+        if self.checkpoint is not None and self.random_state is None:
+            raise InputError("A checkpoint needs the same seed each time. Set random_state.")
+        run = Run.of(
+            _seed(self.random_state),
+            self.n_jobs,
+            self.time_limit,
+            self.progress,
+            scheduler=self.scheduler,
+            checkpoint=None if self.checkpoint is None else Checkpoint(self.checkpoint),
+        )
         rules = dataclasses.replace(
             missing_rules(self.missing),
             keep=several(self.keep),
@@ -182,9 +198,23 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         return {"text/plain": repr(self), "image/svg+xml": tree_svg(self._model)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A dask client cannot be pickled, so its scheduler's address stands for it."""
+        state = dict(super().__getstate__())
+        if is_client(self.scheduler):
+            state["scheduler"] = address_of(self.scheduler)
+        return state
+
+    def __sklearn_clone__(self) -> Any:
+        """Clones share a dask client."""
+        twin = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        twin.scheduler = self.scheduler
+        return twin
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
 
@@ -219,6 +249,10 @@ class LatentTree(_Estimator):
         Keep "Yes" and "yes" apart.
     recode : dict, or dict of dicts by column
         New answers for old, such as {1: "low", 2: "low", 4: "high", 5: "high"}.
+    scheduler : str, distributed.Client or None
+        A dask scheduler's address, or a client. Its workers give the same model as one machine.
+    checkpoint : path or None
+        A file from which a fit that was killed or cut short goes on. A finished fit removes it.
 
     Attributes
     ----------
@@ -250,12 +284,15 @@ class LatentTree(_Estimator):
         bins: int = Rules.bins,
         keep_case: bool = False,
         recode: Any = None,
+        scheduler: Any = None,
+        checkpoint: PathLike | None = None,
     ) -> None:
         self.method, self.effort = method, effort
         self.random_state, self.n_jobs = random_state, n_jobs
         self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
         self.missing, self.keep, self.categorical = missing, keep, categorical
         self.bins, self.keep_case, self.recode = bins, keep_case, recode
+        self.scheduler, self.checkpoint = scheduler, checkpoint
 
     def _fit(self, data: fitting.Prepared, run: Run) -> Model:
         return fitting.fit_tree(data, self.method, dataclasses.replace(run, effort=self.effort))
@@ -315,12 +352,15 @@ class LatentClasses(_Estimator):
         bins: int = Rules.bins,
         keep_case: bool = False,
         recode: Any = None,
+        scheduler: Any = None,
+        checkpoint: PathLike | None = None,
     ) -> None:
         self.n_classes, self.n_starts = n_classes, n_starts
         self.random_state, self.n_jobs = random_state, n_jobs
         self.time_limit, self.progress, self.weight_kind = time_limit, progress, weight_kind
         self.missing, self.keep, self.categorical = missing, keep, categorical
         self.bins, self.keep_case, self.recode = bins, keep_case, recode
+        self.scheduler, self.checkpoint = scheduler, checkpoint
 
     def _fit(self, data: fitting.Prepared, run: Run) -> Model:
         return fitting.fit_latent_classes(data, [self.n_classes], self.n_starts, run)[0]
@@ -355,7 +395,9 @@ def compare_classes(
     data, run = estimator._job(as_frame(X), sample_weight)
     if not (counts := several(n_classes)):
         raise InputError("Give at least one number of classes, such as range(1, 7).")
-    return compare(data, counts, estimator.n_starts, bootstrap, run)[1]
+    table = compare(data, counts, estimator.n_starts, bootstrap, run)[1]
+    run.finish()
+    return table
 
 
 def load(path: PathLike) -> LatentTree | LatentClasses:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -84,7 +85,11 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
     if method not in get_args(Method):
         raise InputError(f"The method must be 'rl' or 'dc', not {method!r}.")
     columns, rows = data.columns, data.rows
-    found, cut_short = run.supervised(rows, lambda context: discover(context, method))
+    run.resume(rows, "discover", method=method, effort=run.effort)
+    earlier = run.checkpoint.start if run.checkpoint else None
+    found, cut_short = run.supervised(
+        rows, lambda context: context.kept("search", discover, context, method, earlier)
+    )
     rival = found.classes[0]
     budget = min(SMOOTHING, SMOOTHING_SHARE * (found.fit.score - rival.score))
     tree = smoothed(standard_form(found.fit.tree), rows, budget)
@@ -121,12 +126,14 @@ def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: 
         )
 
     def fit_each(context: Context) -> list[tuple[ClassFit, str | None]]:
-        fits: list[tuple[ClassFit, str | None]] = []
-        for size in sizes:
-            if not (fits and context.workers.stopped):
-                fits.append((fit_classes(context, size, starts), context.workers.stop_reason))
-        return fits
+        def fit(size: int) -> tuple[ClassFit, str | None] | None:
+            if context.workers.stopped and size != sizes[0]:
+                return None
+            return fit_classes(context, size, starts), context.workers.stop_reason
 
+        return [own for own in takewhile(bool, context.abreast(fit, sizes, starts)) if own]
+
+    run.resume(data.rows, "classes", classes=sizes, starts=starts)
     fits, cut_short = run.supervised(data.rows, fit_each)
     if len(fits) < len(sizes):
         notify(f"The run was cut short by {cut_short}, before {sizes[len(fits)]} classes.")

@@ -74,6 +74,10 @@ class Workers:
     def report(self, message: str, bic: float) -> None:
         self._reports.put(Progress(message, bic))
 
+    def unread(self) -> list[Progress]:
+        """The reports so far, where no `supervise` is taking them."""
+        return list(filter(None, (self._reports.get() for _ in range(self._reports.qsize()))))
+
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], cost: float = np.inf
     ) -> list[Result]:

@@ -1,6 +1,7 @@
 """The bootstrap: a likelihood ratio test for classes, and support for a tree's branches."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count, takewhile
 from typing import NamedTuple, TypeVar
 
@@ -27,42 +28,48 @@ Value = TypeVar("Value")
 
 
 def _replicated(
-    context: Context, task: Callable[[int], Value], replicates: int, name: str
+    context: Context, task: Callable[[Context, int], Value], replicates: int, name: str
 ) -> list[Value]:
     """The replicates that ended, in order, before any stop."""
-    workers, done = context.workers, count(1)
+    done = count(1)
 
-    def run(number: int) -> list[Value]:
-        if workers.stopped:
-            return []
-        value = task(number)
-        context.report(f"{name}: replicate {next(done)} of {replicates}")
-        return [] if workers.stopped else [value]
+    def report(ended: list[Value]) -> None:
+        if ended:
+            context.report(f"{name}: replicate {next(done)} of {replicates}")
 
-    return [value for (value,) in takewhile(bool, workers.map(run, range(replicates)))]
+    ends = context.spread(name, partial(_unless_stopped, task), range(replicates), each=report)
+    return [value for (value,) in takewhile(bool, ends)]
+
+
+def _unless_stopped(
+    task: Callable[[Context, int], Value], context: Context, number: int
+) -> list[Value]:
+    if context.workers.stopped:
+        return []
+    value = task(context, number)
+    return [] if context.workers.stopped else [value]
 
 
 def null_gains(context: Context, smaller: Tree, replicates: int) -> Floats:
     """What one more class gains in log-likelihood, on tables simulated from `smaller`."""
+    classes = smaller.states[smaller.root]
+    name = f"Testing {classes + 1} classes against {classes}"
+    return np.array(_replicated(context, partial(_null_gain, smaller), replicates, name))
+
+
+def _null_gain(smaller: Tree, context: Context, number: int) -> float:
     rows, classes = context.rows, smaller.states[smaller.root]
     blank = np.array(rows.states, np.uint8)[:, None]
-
-    def gain(number: int) -> float:
-        rng = context.rng(Purpose.REPLICATE, classes, number)
-        codes = draw(smaller, round(rows.total), rng)
-        like = rng.choice(len(rows), codes.shape[1], p=rows.weights / rows.total)
-        codes = np.where(rows.codes[:, like] == blank, blank, codes)  # as many cells are missing
-        table = Rows.merged(codes.T, np.ones(codes.shape[1]), rows.states)
-        fitter = Fitter(independent(table, classes), table)
-        null = _best_fit(fitter, [fitter.theta(smaller)], rng, context)
-        splits = [
-            split_state(null.tree, null.tree.root, rng, RACE_STARTS).starts for _ in range(RACES)
-        ]
-        larger = Fitter(independent(table, class_count(null) + 1), table)
-        return _best_fit(larger, splits, rng, context).log_likelihood - null.log_likelihood
-
-    name = f"Testing {classes + 1} classes against {classes}"
-    return np.array(_replicated(context, gain, replicates, name))
+    rng = context.rng(Purpose.REPLICATE, classes, number)
+    codes = draw(smaller, round(rows.total), rng)
+    like = rng.choice(len(rows), codes.shape[1], p=rows.weights / rows.total)
+    codes = np.where(rows.codes[:, like] == blank, blank, codes)  # as many cells are missing
+    table = Rows.merged(codes.T, np.ones(codes.shape[1]), rows.states)
+    fitter = Fitter(independent(table, classes), table)
+    null = _best_fit(fitter, [fitter.theta(smaller)], rng, context)
+    splits = [split_state(null.tree, null.tree.root, rng, RACE_STARTS).starts for _ in range(RACES)]
+    larger = Fitter(independent(table, class_count(null) + 1), table)
+    return _best_fit(larger, splits, rng, context).log_likelihood - null.log_likelihood
 
 
 def _best_fit(
@@ -90,20 +97,20 @@ def branch_support(
     check_replicates(replicates, rows)
     if len(tree.latents) == 1:
         return {}
-
-    def search_all(context: Context) -> list[Tree]:
-        def search(number: int) -> Tree:
-            rng = context.rng(Purpose.REPLICATE, 0, number)
-            sample = rows.resampled(round(rows.total), rng)
-            own = context.on(sample, Purpose.REPLICATE, 1, number)
-            return discover(own, "dc" if method == "dc" else "rl").fit.tree
-
-        return _replicated(context, search, replicates, "Support")
-
-    trees, cut_short = run.supervised(rows, search_all)
+    search = partial(_resampled_tree, method)
+    trees, cut_short = run.supervised(
+        rows, lambda context: _replicated(context, search, replicates, "Support")
+    )
     if cut_short:
         notify(f"Support was cut short by {cut_short}, after {counted(len(trees), 'replicate')}.")
     return compared(tree, trees) if trees else {}
+
+
+def _resampled_tree(method: str | None, context: Context, number: int) -> Tree:
+    rng = context.rng(Purpose.REPLICATE, 0, number)
+    sample = context.rows.resampled(round(context.rows.total), rng)
+    own = context.on(sample, Purpose.REPLICATE, 1, number)
+    return discover(own, "dc" if method == "dc" else "rl").fit.tree
 
 
 def check_replicates(replicates: object, rows: Rows) -> None:

@@ -282,10 +282,12 @@ class Study:
         n_jobs: int | None = None,
         time_limit: float | None = None,
         progress: Callable[[Progress], object] | None = None,
+        scheduler: Any = None,
     ) -> pd.DataFrame:
         """How often each edge between latents returns when the search runs on resampled rows."""
         tree, nodes, record = self.model.tree, self.model.nodes, self.model.record
-        run = Run.of(record.seed if record else 0, n_jobs, time_limit, progress)
+        seed = record.seed if record else 0
+        run = Run.of(seed, n_jobs, time_limit, progress, scheduler=scheduler)
         method = record.method if record else None
         if record and record.effort in LEVELS:
             run = dataclasses.replace(run, effort=record.effort)

@@ -1,6 +1,7 @@
 """What each command does."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from latentree.cli.row_jobs import score_figures
 from latentree.comparison import compare
 from latentree.errors import InputError, listed
 from latentree.fitting import Prepared, fit_tree
+from latentree.search.checkpoint import Checkpoint
 from latentree.search.context import Run as Run
 from latentree.tree.exchange import ENDINGS, export_model, open_model
 from latentree.tree.model import Model
@@ -39,6 +41,15 @@ def _fit_figures(model: Model) -> dict[str, Any]:
     }
 
 
+def checkpoint_for(asked: Path | None, out: Path | None) -> Checkpoint | None:
+    """A long run that saves a model gets a checkpoint beside it, unless that is a pipe."""
+    if asked is not None:
+        return Checkpoint(asked)
+    if out is None or (os.path.exists(out) and not os.path.isfile(out)):  # noqa: PTH110, PTH113
+        return None
+    return Checkpoint(f"{os.path.realpath(out)}.checkpoint", asked=False)
+
+
 class Fitting(NamedTuple):
     """What `discover` and `classes` do before and after their fits."""
 
@@ -53,6 +64,9 @@ class Fitting(NamedTuple):
         self.report.check()
         _check_model_out(self.out, self.source.path)
         inputs.check_out(self.report.path, self.source.path, self.out, flag="--report")
+        if (checkpoint := self.run.checkpoint) and checkpoint.asked:
+            others = self.source.path, self.out, self.report.path
+            inputs.check_out(checkpoint.path, *others, flag="--checkpoint")
         table = inputs.weighted(self.source)
         covariates, outcomes = self.report.left_out(list(table.frame.columns))
         return table, inputs.prepared(self.source, table, self.choice, covariates + outcomes)
@@ -73,6 +87,7 @@ class Fitting(NamedTuple):
         reports.write(
             self.report, model, self.source, table, categorical, self.run, self.progress, fits
         )
+        self.run.finish()
 
 
 def _check_model_out(out: Path | None, *sources: Path) -> None:

@@ -40,6 +40,8 @@ def discover(
     seed: o.Seed = 0,
     threads: o.Threads = None,
     time_limit: o.TimeLimit = None,
+    scheduler: o.Scheduler = None,
+    checkpoint: o.Checkpoint = None,
     as_json: o.Json = False,
 ) -> None:
     """Learn a latent tree from a table, and print it."""
@@ -48,7 +50,8 @@ def discover(
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
-        run = jobs.Run(seed, threads, time_limit, progress, effort.value)
+        saved = jobs.checkpoint_for(checkpoint, out)
+        run = jobs.Run(seed, threads, time_limit, progress, effort.value, scheduler, saved)
         wanted = reports.Wanted(
             report, o.as_typed(discover, locals()), None, support, covariates, outcomes
         )
@@ -92,6 +95,8 @@ def classes(
     seed: o.Seed = 0,
     threads: o.Threads = None,
     time_limit: o.TimeLimit = None,
+    scheduler: o.Scheduler = None,
+    checkpoint: o.Checkpoint = None,
     as_json: o.Json = False,
 ) -> None:
     """Fit latent class models, and compare them."""
@@ -100,7 +105,8 @@ def classes(
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
-        run = jobs.Run(seed, threads, time_limit, progress)
+        saved = jobs.checkpoint_for(checkpoint, out)
+        run = jobs.Run(seed, threads, time_limit, progress, scheduler=scheduler, checkpoint=saved)
         wanted = reports.Wanted(
             report, o.as_typed(classes, locals()), None, None, covariates, outcomes
         )
@@ -173,6 +179,7 @@ def report(
     sheet: o.Sheet = None,
     threads: o.Threads = None,
     time_limit: o.TimeLimit = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Write a report on a model and its table, as one HTML file."""
     with reporting() as progress:
@@ -182,7 +189,8 @@ def report(
         wanted = reports.Wanted(
             out, o.as_typed(report, locals()), title, support, covariates, outcomes
         )
-        jobs.report(model, source, wanted, categorical, jobs.Run(0, threads, time_limit), progress)
+        run = jobs.Run(0, threads, time_limit, scheduler=scheduler)
+        jobs.report(model, source, wanted, categorical, run, progress)
 
 
 def rename(

@@ -47,6 +47,7 @@ def _names(text: str) -> Any:
 
 
 _ARGUMENTS, _FLAGS = ("model", "data"), {"counts": "--classes"}
+_WITHOUT_EFFECT = "as_json", "steps", "threads", "scheduler", "checkpoint"
 
 
 def as_typed(command: Callable[..., None], given: dict[str, Any]) -> list[str]:
@@ -56,7 +57,7 @@ def as_typed(command: Callable[..., None], given: dict[str, Any]) -> list[str]:
     """
     words = ["latentree", command.__name__]
     for name, parameter in inspect.signature(command).parameters.items():
-        if given[name] != parameter.default and name not in ("as_json", "steps", "threads"):
+        if given[name] != parameter.default and name not in _WITHOUT_EFFECT:
             for value in given[name] if isinstance(given[name], list) else [given[name]]:
                 words += [_FLAGS.get(name, "--" + name.replace("_", "-"))] * (
                     name not in _ARGUMENTS
@@ -134,5 +135,14 @@ Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the sa
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads. [default: all cores]")]
 TimeLimit = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="Then stop, and keep the best model so far.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this dask scheduler's workers.")
+]
+Checkpoint = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Save progress here, and go on from it. [default: beside --out]"
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]

@@ -64,7 +64,11 @@ def write(
     }
     if wanted.support:
         extras["support"] = study.support(
-            wanted.support, n_jobs=run.threads, time_limit=run.time_limit, progress=progress
+            wanted.support,
+            n_jobs=run.threads,
+            time_limit=run.time_limit,
+            progress=progress,
+            scheduler=run.scheduler,
         )
     progress.close()
     title = wanted.title or source.path.name

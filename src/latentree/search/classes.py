@@ -1,8 +1,9 @@
 """Latent class analysis: trees with one latent."""
 
-from collections.abc import Callable, Iterable, Iterator
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from latentree.arrays import Floats
 from latentree.errors import counted
 from latentree.search.context import Context, Purpose
 from latentree.search.patches import merge_states, split_state
-from latentree.search.sharded import resettle
+from latentree.search.sharded import fit_tables, resettle
 from latentree.tree.circuit import Effort, flatten
 from latentree.tree.em import FINAL, Fit, Fitter, refit, revived
 from latentree.tree.model import ClassCount
@@ -47,57 +48,74 @@ def independent(rows: Rows, classes: int = 1) -> Tree:
 
 
 def random_start(rows: Rows, classes: int, rng: np.random.Generator) -> Floats:
-    frequencies = np.concatenate(rows.frequencies)[:, None]
+    return _random_profiles(rows.frequencies, classes, rng)
+
+
+def _random_profiles(columns: list[Floats], classes: int, rng: np.random.Generator) -> Floats:
+    frequencies = np.concatenate(columns)[:, None]
     profiles = frequencies * rng.exponential(size=(len(frequencies), classes))
     return np.concatenate([np.ones(classes), profiles.ravel()])
 
 
 def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     """Run every start to convergence, so that the count of those that agree means something."""
-    rows, workers = context.rows, context.workers
-    fitter = Fitter(independent(rows, classes), rows)
+    return context.kept(("classes", classes, starts), _fit_classes, context, classes, starts)
 
-    def random(start: int) -> Floats:
-        return random_start(rows, classes, context.rng(Purpose.RANDOM_CLASSES, classes, start))
 
-    size = SKETCH_ROWS_PER_CLASS * classes
+def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
+    rows, size = context.rows, SKETCH_ROWS_PER_CLASS * classes
     if len(rows) <= 4 * size:
-        ends = [(fit, 1) for fit in _run_all(context, fitter, random, starts, EACH_START)]
+        ends = [(fit, 1) for fit in _run_all(context, _Starts(rows, classes), [None] * starts)]
     else:
         sample = rows.resampled(size, context.rng(Purpose.SKETCH, classes))
-        sketches = _run_all(context, Fitter(fitter.shape, sample), random, starts, SKETCH)
-        groups = _alike(sketches)
-
-        def sketched(group: int) -> Floats:
-            return np.maximum(fitter.theta(groups[group][0].tree), 1 / size)
-
-        fits = _run_all(context, fitter, sketched, len(groups), EACH_START)
+        own = dataclasses.replace(context.within("sketches"), rows=sample)
+        groups = _alike(_run_all(own, _Starts(rows, classes, SKETCH), [None] * starts))
+        trees = [group[0].tree for group in groups]
+        thetas = [np.maximum(flatten(t.tables[n] for n in t.order), 1 / size) for t in trees]
+        fits = _run_all(context, _Starts(rows, classes), thetas)
         ends = list(zip(fits, map(len, groups), strict=False))
     leader = _best(fit for fit, _ in ends)
-    best = fitter.fit(fitter.theta(leader.tree), FINAL, workers.stop)
+    best = fit_tables(leader.tree, context, FINAL)
     reached = (n for fit, n in ends if fit.log_likelihood > leader.log_likelihood - SAME_OPTIMUM)
     return ClassFit(best, sum(n for _, n in ends), sum(reached))
 
 
-def _run_all(
-    context: Context, fitter: Fitter, start: Callable[[int], Floats], starts: int, effort: Effort
-) -> list[Fit]:
-    """EM from each start, or from the first few if the fit is cut short."""
-    workers, done = context.workers, count(1)
-    name = counted(fitter.shape.states[fitter.shape.root], "class")
-    whole = fitter.rows is context.rows
+class _Starts:
+    """The task of running one start, numbered, and either given or random.
 
-    def run(number: int) -> Fit | None:
-        if workers.stopped and number > 0:
+    The starts that run in one place share the rows' layout, which does not travel.
+    """
+
+    def __init__(self, rows: Rows, classes: int, effort: Effort = EACH_START) -> None:
+        self.shape, self.classes, self.effort = independent(rows, classes), classes, effort
+        self._frequencies = rows.frequencies
+        self._fitter: Fitter | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_fitter": None}
+
+    def __call__(self, context: Context, start: tuple[int, Floats | None]) -> Fit | None:
+        number, theta = start
+        if context.workers.stopped and number > 0:
             return None
-        fit = fitter.fit(start(number), effort, workers.stop)
-        where = "" if whole else " on a sample"
-        context.report(
-            f"{name}: start {next(done)} of {starts}{where}", fit.bic if whole else np.inf
-        )
-        return fit
+        if theta is None:
+            rng = context.rng(Purpose.RANDOM_CLASSES, self.classes, number)
+            theta = _random_profiles(self._frequencies, self.classes, rng)
+        self._fitter = self._fitter or Fitter(self.shape, context.rows)
+        return self._fitter.fit(theta, self.effort, context.workers.stop)
 
-    fits = workers.map(run, range(starts), 20 * fitter.rows.codes.size)
+
+def _run_all(context: Context, task: _Starts, starts: Sequence[Floats | None]) -> list[Fit]:
+    """EM from each start, or from the first few if the fit is cut short."""
+    name, done, whole = counted(task.classes, "class"), count(1), task.effort != SKETCH
+
+    def report(fit: Fit | None) -> None:
+        if fit:
+            where, bic = ("", fit.bic) if whole else (" on a sample", np.inf)
+            context.report(f"{name}: start {next(done)} of {len(starts)}{where}", bic)
+
+    cost = 20 * context.rows.codes.size
+    fits = context.spread("starts", task, list(enumerate(starts)), cost, each=report)
     return [fit for fit in takewhile(bool, fits) if fit]
 
 

@@ -3,25 +3,33 @@
 import dataclasses
 import hashlib
 import numbers
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from latentree.arrays import Floats
 from latentree.errors import InputError, checked_seed, listed, whole_number
+from latentree.search.checkpoint import NOTHING, Checkpoint
+from latentree.search.checkpoint_file import Key
+from latentree.search.cluster import is_client
+from latentree.search.dispatch import Dispatcher, dispatching
 from latentree.search.effort import LEVELS, Level
 from latentree.search.warm_up import load_kernels
 from latentree.tree.rows import Rows
-from latentree.workers import Progress, Workers, available_cores
+from latentree.workers import WORTH_A_THREAD, Progress, Workers, available_cores
 
 Held = TypeVar("Held")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+# With fewer shards than this, an E step takes less time here than its trip to a cluster.
+SHARDS_WORTH_SENDING = 8
 
 
 class Purpose(IntEnum):
@@ -48,6 +56,8 @@ class Context:
     aside: str = ""  # what sample it works on, if not all the rows
     place: tuple[Hashable, ...] = ()  # where it stands in the job: stages' keys go after this
     level: Level = LEVELS["normal"]
+    cluster: Dispatcher | None = None
+    checkpoint: Checkpoint | None = None
 
     def rng(self, purpose: Purpose, *identity: int) -> np.random.Generator:
         """Random numbers that depend on what they are for, not on when they are asked for."""
@@ -69,8 +79,25 @@ class Context:
         return dataclasses.replace(self.within(seed), rows=rows, seed=seed, quiet=True)
 
     def kept(self, key: Hashable, stage: Callable[..., Outcome], *arguments: Any) -> Outcome:
-        """One stage of a search. `key` names it within this context."""
-        return stage(*arguments)
+        """One stage of a search. `key` names it within this context.
+
+        A checkpoint may skip it, so it changes none of its arguments. It gets its context as one
+        of them, and returns what `checkpoint_file` can hold.
+        """
+        if self.checkpoint is None:
+            return stage(*arguments)
+        place = self.checkpoint.claim((*self.place, key))
+        outcome: Outcome = self.checkpoint.recall(place)
+        if outcome is NOTHING:
+            inner = [
+                dataclasses.replace(own, place=place) if isinstance(own, Context) else own
+                for own in arguments
+            ]
+            outcome = stage(*inner)
+            if not self.workers.stopped:
+                self.checkpoint.conclude(place, outcome)
+        self._consider(outcome)
+        return outcome
 
     def spread(
         self,
@@ -79,30 +106,126 @@ class Context:
         items: Sequence[Item],
         cost: float = np.inf,
         needs_rows: bool = True,
+        each: Callable[[Outcome], object] = lambda outcome: None,
     ) -> list[Outcome]:
-        """Independent stages. `task` depends on nothing but its arguments, and can be pickled."""
-        return self.workers.map(partial(task, self), items, cost)
+        """Independent stages. `task` depends on nothing but its arguments, and can be pickled.
 
+        `each` hears of every outcome as it comes, in no fixed order.
+        """
+        place, found = self._recalled(key, len(items))
+        for outcome in found.values():
+            each(outcome)
+
+        def note(number: int, outcome: Outcome) -> None:
+            found[number] = outcome
+            self._remember(place, number, outcome)
+            each(outcome)
+
+        if self.cluster:
+            with closing(self._sent(task, items, found, needs_rows, batched=True)) as ends:
+                for number, outcome in ends:
+                    note(number, outcome)
+        own, left = self._for_task(), [n for n in range(len(items)) if n not in found]
+        self.workers.map(lambda number: note(number, task(own, items[number])), left, cost)
+        return [found[number] for number in range(len(items))]
+
+    @contextmanager
     def in_turn(
         self,
         key: Hashable,
         task: Callable[["Context", Item], Outcome],
         items: Sequence[Item],
         cost: float,
-    ) -> AbstractContextManager[Iterator[Outcome]]:
+    ) -> Iterator[Iterator[Outcome]]:
         """As `spread`, for a caller who may want only the first few outcomes."""
+        place, found = self._recalled(key, len(items))
+        own, cost = self._for_task(), 0 if self.quiet else cost
 
         def run(workers: Workers, item: Item) -> Outcome:
-            return task(dataclasses.replace(self, workers=workers), item)
+            return task(dataclasses.replace(own, workers=workers), item)
 
-        return self.workers.ahead(run, items, 0 if self.quiet else cost)
+        def from_cluster(ends: Iterator[tuple[int, Outcome]]) -> Iterator[Outcome]:
+            early: dict[int, Outcome] = {}
+            for number in left:
+                while number not in early and (end := next(ends, None)):
+                    early[end[0]] = end[1]
+                yield early.pop(number) if number in early else task(own, items[number])
+
+        def in_order(fresh: Iterator[Outcome]) -> Iterator[Outcome]:
+            for number in range(len(items)):
+                if number in found:
+                    yield found[number]
+                else:
+                    self._remember(place, number, outcome := next(fresh))
+                    yield outcome
+
+        left = [number for number in range(len(items)) if number not in found]
+        if self.cluster and cost >= WORTH_A_THREAD:
+            with closing(self._sent(task, items, found, True, batched=False)) as ends:
+                yield in_order(from_cluster(ends))
+        else:
+            with self.workers.ahead(run, [items[number] for number in left], cost) as fresh:
+                yield in_order(fresh)
+
+    def abreast(
+        self, stage: Callable[[Item], Outcome], items: Sequence[Item], tasks: int
+    ) -> list[Outcome]:
+        """Stages that each spread about `tasks` tasks: in order, but enough to fill a cluster."""
+        if self.cluster is None:
+            return [stage(item) for item in items]
+        with ThreadPoolExecutor(2 + self.cluster.slots // tasks, "latentree") as lanes:
+            return list(lanes.map(stage, items))
 
     def on_shards(
         self, make: Callable[[Rows], Held], use: Callable[[Held, Floats], Outcome]
     ) -> Callable[[Floats], list[Outcome]]:
         """Make something of each shard of the rows once, and use them all again and again."""
-        held = self.workers.map(make, self.rows.shards)
-        return lambda theta: self.workers.map(lambda own: use(own, theta), held)
+        held = cache(partial(self.workers.map, make, self.rows.shards))
+
+        def here(theta: Floats) -> list[Outcome]:
+            return self.workers.map(lambda own: use(own, theta), held())
+
+        if self.cluster is None or len(self.rows.shards) < SHARDS_WORTH_SENDING:
+            return here
+        there = self.cluster.on_shards(self.rows, make, use)
+        return lambda theta: there(theta) or here(theta)
+
+    def _for_task(self) -> "Context":
+        """A task is one piece: it runs in one place, and is remembered whole or not at all."""
+        return dataclasses.replace(self, cluster=None, checkpoint=None)
+
+    def _sent(
+        self,
+        task: Callable[["Context", Item], Outcome],
+        items: Sequence[Item],
+        found: dict[int, Outcome],
+        needs_rows: bool,
+        batched: bool,
+    ) -> Generator[tuple[int, Outcome], None, None]:
+        assert self.cluster is not None
+        absent: Any = None  # the worker brings its own
+        bare = dataclasses.replace(self._for_task(), rows=absent, workers=absent)
+        left = {number: item for number, item in enumerate(items) if number not in found}
+        return self.cluster.outcomes(bare, self.rows if needs_rows else None, task, left, batched)
+
+    def _recalled(self, key: Hashable, tasks: int) -> tuple[Key, dict[int, Any]]:
+        """Where these tasks' outcomes are remembered, and those that are there already."""
+        if self.checkpoint is None:
+            return (), {}
+        place = self.checkpoint.claim((*self.place, key, f"{tasks} tasks"))
+        known = {number: self.checkpoint.recall((*place, str(number))) for number in range(tasks)}
+        for outcome in known.values():
+            self._consider(outcome)
+        return place, {number: own for number, own in known.items() if own is not NOTHING}
+
+    def _remember(self, place: Key, number: int, outcome: object) -> None:
+        if self.checkpoint and not self.workers.stopped:
+            self.checkpoint.remember((*place, str(number)), outcome)
+        self._consider(outcome)
+
+    def _consider(self, outcome: object) -> None:
+        if self.checkpoint and not self.quiet:
+            self.checkpoint.consider(outcome, self.rows)
 
 
 @dataclass(frozen=True)
@@ -114,6 +237,8 @@ class Run:
     time_limit: float | None = None
     progress: Callable[[Progress], object] | None = None
     effort: str = "normal"
+    scheduler: Any = None  # an address, or a distributed.Client
+    checkpoint: Checkpoint | None = None
 
     def __post_init__(self) -> None:
         checked_seed(self.seed)
@@ -126,20 +251,48 @@ class Run:
             raise InputError(f"The time limit must be a positive number of seconds, not {limit!r}.")
         if self.progress is not None and not callable(self.progress):
             raise InputError("progress must be a function of one argument, such as print.")
+        named = isinstance(self.scheduler, str) and self.scheduler.strip()
+        if not (self.scheduler is None or named or is_client(self.scheduler)):
+            raise InputError(
+                "The scheduler must be an address, such as tcp://host:8786, or a "
+                f"distributed.Client, not {self.scheduler!r}."
+            )
 
     @classmethod
-    def of(cls, seed: int, n_jobs: Any, time_limit: Any, progress: Any) -> "Run":
+    def of(cls, seed: int, n_jobs: Any, time_limit: Any, progress: Any, **more: Any) -> "Run":
         """As in scikit-learn, `n_jobs` of -1 is all cores, -2 all but one, and so on."""
         if isinstance(n_jobs, numbers.Integral) and int(n_jobs) < 0:
             n_jobs = max(1, available_cores() + 1 + int(n_jobs))
-        return cls(seed, n_jobs, time_limit, progress)
+        return cls(seed, n_jobs, time_limit, progress, **more)
+
+    def resume(self, rows: Rows, job: str, **settings: Any) -> None:
+        """Open the checkpoint, if there is one. `settings` are the others that decide a result."""
+        if self.checkpoint:
+            self.checkpoint.open(rows, {"job": job, "seed": int(self.seed), **settings})
+
+    def finish(self) -> None:
+        """The results are safe, so a checkpoint that has no more to give can go."""
+        if self.checkpoint:
+            self.checkpoint.finish()
 
     def supervised(
         self, rows: Rows, job: Callable[[Context], Outcome]
     ) -> tuple[Outcome, str | None]:
         """The job's outcome, and what cut it short, if anything did."""
-        load_kernels()  # before the clock starts
-        workers = Workers(self.threads or available_cores())
-        context = Context(rows, self.seed, workers, level=LEVELS[self.effort])
-        outcome = context.workers.supervise(lambda: job(context), self.time_limit, self.progress)
-        return outcome, context.workers.stop_reason
+        workers, cluster = Workers(self.threads or available_cores()), None
+        with ExitStack() as stack:
+            if self.checkpoint:
+                stack.enter_context(self.checkpoint.saving(workers))
+            if self.scheduler is not None:
+                cluster = stack.enter_context(dispatching(self.scheduler, workers))
+            load_kernels()  # before the clock starts
+            context = Context(
+                rows,
+                self.seed,
+                workers,
+                level=LEVELS[self.effort],
+                cluster=cluster,
+                checkpoint=self.checkpoint,
+            )
+            outcome = workers.supervise(lambda: job(context), self.time_limit, self.progress)
+        return outcome, workers.stop_reason

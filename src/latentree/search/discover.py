@@ -17,6 +17,7 @@ from latentree.search.starts import east, from_two_starts
 from latentree.search.steps import Route, Step, record, started
 from latentree.tree.em import FINAL, Fit
 from latentree.tree.rows import Rows
+from latentree.tree.shape import Tree
 
 WIDE = 48  # more columns than this start from islands
 LONG, FIRST_SAMPLE, GROWTH = 30_000, 12_000, 5  # more distinct rows than LONG start on a sample
@@ -32,13 +33,14 @@ class Discovery(NamedTuple):
     brief: bool  # whether those had only a brief search
 
 
-def discover(context: Context, method: Method) -> Discovery:
+def discover(context: Context, method: Method, earlier: Tree | None = None) -> Discovery:
     """The result is never worse than the latent class models that come with it."""
     rows, brief = context.rows, False
-    if len(rows) <= LONG and len(rows.states) <= WIDE:
+    if earlier is None and len(rows) <= LONG and len(rows.states) <= WIDE:
         route, classes = from_two_starts(context, method)
     else:
-        route = _long(context, method) if len(rows) > LONG else _wide(context, method)
+        course = _long if len(rows) > LONG else _wide
+        route = _resumed(context, method, earlier) if earlier else course(context, method)
         brief = len(rows) > LONG or not _fits_whole(rows)
         classes = context.kept("classes", lca.glance if brief else lca.scan_classes, context)
         if classes[0].score > route.fit.score:
@@ -50,6 +52,12 @@ def discover(context: Context, method: Method) -> Discovery:
 
 def _fits_whole(rows: Rows) -> bool:
     return len(rows.states) <= WHOLE_COLUMNS and rows.codes.size <= WHOLE_CELLS
+
+
+def _resumed(context: Context, method: Method, earlier: Tree) -> Route:
+    """From the best tree in a checkpoint that another version wrote."""
+    fit = context.kept("earlier", resettle, earlier, context, FULL_EM)
+    return _improved(context, method, started(fit, "a checkpoint's best tree"))
 
 
 def _wide(context: Context, method: Method) -> Route:

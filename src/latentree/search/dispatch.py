@@ -1,0 +1,208 @@
+"""Hand tasks and rows to a cluster's workers, and collect the outcomes."""
+
+import pickle
+import queue
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
+from itertools import pairwise
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from latentree.arrays import Floats
+from latentree.search.cluster import Cluster, connected
+from latentree.search.remote import packed, packed_rows
+from latentree.tree.rows import Rows
+from latentree.workers import Workers
+
+BATCH = 0.25  # seconds of work that make a task's trip worth while
+GRACE = 2.0  # seconds after a stop, for workers to hand in the best that they have
+FETCH = 10.0  # seconds for an outcome to arrive, before the wait for it starts over
+PIECE_BYTES = 8_000_000  # dask warns of a task over 10 MB
+
+
+class _Flight:
+    """Calls that are under way. Closing it calls off those that are left."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._tags: dict[Any, Any] = {}
+        self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._deadline = float("inf")
+
+    def __len__(self) -> int:
+        return len(self._tags)
+
+    def add(self, tag: Any, submit: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+        with self._failures():
+            future = submit(*arguments, **options)
+            self._tags[future] = tag
+            future.add_done_callback(self._done.put)
+
+    def landed(self) -> tuple[Any, Any] | None:
+        """The next call to end, as its tag and value. None if there is no more to wait for."""
+        while self._tags and not self._cluster.abandoned:
+            if self._cluster.workers.stopped:
+                self._deadline = min(self._deadline, time.monotonic() + GRACE)
+                self._cluster.abandoned |= time.monotonic() > self._deadline
+            try:
+                future = self._done.get(timeout=0.05)
+            except queue.Empty:
+                continue
+            with self._failures():
+                try:
+                    value = pickle.loads(future.result(FETCH))
+                except TimeoutError:  # lost with its worker, so dask is running it again
+                    self._done.put(future)
+                    continue
+                future.release()
+                return self._tags.pop(future), value
+        return None
+
+    def close(self) -> None:
+        for future in self._tags:
+            future.release()
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except ImportError as error:
+            self._cluster.fail_on_worker("A dask worker", error)
+        except KilledWorker:
+            self._cluster.fail(
+                "One dask worker after another died on the same task. See their logs, and give "
+                "them more memory."
+            )
+        except (CancelledError, OSError):
+            self._cluster.fail_on_scheduler()
+        except Exception:
+            if self._cluster.client.status == "running":
+                raise
+            self._cluster.fail_on_scheduler()
+
+
+class Dispatcher:
+    """The clock decides only where and in what batches tasks run, which changes no outcome."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._parcels: WeakKeyDictionary[Rows, dict[Hashable, Any]] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    @property
+    def slots(self) -> int:
+        return self._cluster.slots
+
+    def warm_up(self) -> None:
+        """Wait until one worker has its kernels, so that compiling is not on the clock."""
+        with closing(_Flight(self._cluster)) as flight:
+            for worker in self._cluster.threads:
+                flight.add(None, self._cluster.submit, "warm_up", label="warm_up", **_on(worker))
+            flight.landed()
+
+    def outcomes(
+        self,
+        context: object,
+        rows: Rows | None,
+        task: Callable[..., Any],
+        items: dict[int, Any],
+        batched: bool,
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Each item's number and outcome, as they end. After a stop, some are left out."""
+        cluster, waiting, size = self._cluster, deque(items), 1
+
+        def submit(numbers: list[int]) -> Any:
+            parcel = None if rows is None else self._parcel(rows, "whole", [rows])
+            work = packed((context, task, [items[number] for number in numbers]))
+            arguments = cluster.job, parcel, work
+            return cluster.submit("run_batch", *arguments, label="task", priority=-numbers[0])
+
+        with closing(_Flight(cluster)) as flight:
+            while True:
+                # Two for each thread: one to run, and one to start while the first is on its way.
+                while waiting and len(flight) < 2 * self.slots and not cluster.workers.stopped:
+                    share = max(min(size, len(waiting) // (2 * self.slots)), 1)
+                    numbers = [waiting.popleft() for _ in range(share)]
+                    flight.add(numbers, submit, numbers)
+                if (landed := flight.landed()) is None:
+                    return
+                numbers, batch = landed
+                if not batch.whole and not cluster.workers.stopped:
+                    waiting.extendleft(reversed(numbers))  # dask called it off, then relented
+                    continue
+                if batched:
+                    size = min(int(BATCH * len(numbers) / max(batch.seconds, 1e-6)), 8 * size) or 1
+                yield from zip(numbers, batch.outcomes, strict=True)
+
+    def on_shards(
+        self, rows: Rows, make: Callable[[Rows], Any], use: Callable[[Any, Floats], Any]
+    ) -> Callable[[Floats], list[Any] | None]:
+        """Each worker's thread holds a run of shards. None comes back if they are given up on."""
+        cluster, recipe, shards = self._cluster, packed(make), rows.shards
+        threads = cluster.threads
+        most = max(threads.values(), default=0)
+        homes = [worker for n in range(most) for worker in sorted(threads) if n < threads[worker]]
+        homes = homes[: len(shards)] or [""]
+        spans = list(pairwise(len(shards) * n // len(homes) for n in range(len(homes) + 1)))
+        with self._lock:  # shards that were dealt to another set of workers can go
+            own = self._parcels.setdefault(rows, {})
+            self._parcels[rows] = {key: own[key] for key in own if key == "whole" or key in spans}
+
+        def submit(span: tuple[int, int], home: str, work: bytes) -> Any:
+            parcel = self._parcel(rows, span, shards[slice(*span)], home)
+            return cluster.submit("use_shards", parcel, recipe, work, label="em", **_on(home))
+
+        def step(theta: Floats) -> list[Any] | None:
+            work = packed((use, theta))
+            with closing(_Flight(cluster)) as flight:
+                for span, home in zip(spans, homes, strict=True):
+                    if not cluster.abandoned:
+                        flight.add(span, submit, span, home, work)
+                parts = dict(iter(flight.landed, None))
+            whole = len(parts) == len(spans)
+            return [part for span in spans for part in parts[span]] if whole else None
+
+        return step
+
+    def _parcel(self, rows: Rows, key: Hashable, tables: Sequence[Rows], home: str = "") -> Any:
+        """Sent once, as tasks and not by scattering, so dask can restore what a worker loses."""
+        with self._lock:
+            own = self._parcels.setdefault(rows, {})
+            if key not in own:
+                content, placing = packed_rows(tables), _on(home)
+                pieces = [
+                    self._cluster.client.submit(
+                        bytes,
+                        content[start : start + PIECE_BYTES],
+                        key=f"latentree_piece-{secrets.token_hex(16)}",
+                        **placing,
+                    )
+                    for start in range(0, len(content), PIECE_BYTES)
+                ]
+                own[key] = self._cluster.submit("Parcel", *pieces, label="rows", **placing)
+            return own[key]
+
+    def close(self) -> None:
+        for parcels in self._parcels.values():
+            for parcel in parcels.values():
+                parcel.release()
+
+
+def _on(worker: str) -> dict[str, Any]:
+    """On this worker, or on any if it is gone."""
+    return {"workers": [worker], "allow_other_workers": True} if worker else {}
+
+
+@contextmanager
+def dispatching(scheduler: Any, workers: Workers) -> Iterator[Dispatcher]:
+    with connected(scheduler, workers) as cluster, closing(Dispatcher(cluster)) as dispatcher:
+        dispatcher.warm_up()
+        cluster.raise_failure()
+        yield dispatcher
