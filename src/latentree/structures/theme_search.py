@@ -23,7 +23,7 @@ BRIEF, TRIAL = Effort(steps=4, tolerance=0.1), Effort(steps=40, tolerance=0.1)
 LEAST_GAIN = 0.5  # in score
 # A person is waiting, so the search ends after this many rows times parameters over all its fits,
 # or on a large table after the work of this many fits of the whole tree.
-BUDGET, FEWEST_FITS = 60_000_000, 25
+BUDGET, FEWEST_FITS = 100_000_000, 25
 SETUP = 600  # rows that take as long as setting up a fit
 
 Surroundings = dict[int, list[tuple[int, int]]]
@@ -43,14 +43,16 @@ class ThemedSearch:
         self._left = max(BUDGET / (len(rows) + SETUP), FEWEST_FITS * start.tree.n_parameters)
 
     def run(self) -> Iterator[Change]:
-        """Look only where the tree has changed, since the rest has been searched before."""
-        seen = _surroundings(self.fit.tree)
+        """Look first where the tree has just changed, and then everywhere, until nothing gains."""
+        seen, exhausted = _surroundings(self.fit.tree), None
         yield from self._separate()
         for turn in count():
+            if self.fit is exhausted or self._left <= 0:
+                return
             now = _surroundings(self.fit.tree)
             sites, seen = [site for site in now if seen.get(site) != now[site]], now
-            if not sites or self._left <= 0:
-                return
+            if not sites:
+                sites, exhausted = list(now), self.fit
             judge = Judge(self.fit.tree, self._context, "rl", (turn,))
             for candidate in sorted(self._candidates(judge, sites), key=lambda own: -own.merit):
                 if self._left > 0 and _untouched(candidate.move, now, self.fit.tree):
