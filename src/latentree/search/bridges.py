@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from latentree.arrays import Bytes
+from latentree.arrays import Bytes, Floats
 from latentree.search.classes import independent
 from latentree.search.completion import DataCompletion, information
 from latentree.search.shakes import Shake
@@ -46,17 +46,36 @@ class Bridges:
             for near, far in (pair, pair[::-1])
         ]
 
+    def misfit(self, tree: Tree, enough: float) -> float:
+        """The most that a direct link between two columns would gain, in parameters' price."""
+        rows, most = self._rows, 0.0
+        for observed, (a, b) in self._observed:
+            if observed / rows.price < most or most >= enough:
+                break
+            down, across = rows.states[a], rows.states[b]
+            cells = rows.codes[a].astype(np.intp) * (across + 1) + rows.codes[b]
+            counts = np.bincount(cells, rows.weights, (down + 1) * (across + 1))
+            counts = counts.reshape(down + 1, -1)[:down, :across]
+            expected = counts.sum() * _joint(tree, tree.path(a, b))
+            gap = (counts * np.log((counts + 1e-300) / (expected + 1e-300))).sum()
+            most = max(most, gap / rows.price - (down - 1) * (across - 1))
+        return most
+
     def note(self, tried: Shake) -> None:
         if tried.pair:
             self._tried.add(tried.pair)
 
 
-def _implied(tree: Tree, path: list[int]) -> float:
-    """What the tree implies between the two ends of a path."""
+def _joint(tree: Tree, path: list[int]) -> Floats:
+    """The distribution of the two ends of a path."""
     joint = np.diag(tree.marginal(path[0]))
     for near, far in pairwise(path):
         joint = joint @ tree.conditional(near, far)
-    return information(joint)
+    return joint
+
+
+def _implied(tree: Tree, path: list[int]) -> float:
+    return information(_joint(tree, path))
 
 
 def _bridge(far: int, tree: Tree, near: int, rng: np.random.Generator) -> Tree:

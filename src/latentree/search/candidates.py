@@ -11,16 +11,27 @@ from latentree.search.moves import Move, Operator
 from latentree.search.patches import Patch, patch_for
 from latentree.search.restricted import RestrictedLikelihood
 from latentree.tree.beliefs import Beliefs
+from latentree.tree.regular import closest_states, merging
 from latentree.tree.shape import Tree
 
 Method = Literal["rl", "dc"]
 
+EXPANSIONS = Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION
 PAIRS = 4  # node introductions kept for each latent
 TARGETS = 2  # relocations kept for each node, by each of two rankings
 FOLLOWERS = 6  # relocations to a latent that has just been introduced
 # Data completion understates a move, because the completed data were made by the old tree. So a
 # move is shortlisted when its estimate covers just this share of what it must gain.
 SHARE = 0.35
+# For a new state, all the dependence left around the latent must cover this share. For a new latent,
+# that between its two neighbours.
+STATE_SHARE, NODE_SHARE = 0.1, 0.45
+# A merger of states or latents is left out if it destroys this many times what it saves.
+STATE_LOSS, NODE_LOSS = 20, 8
+# Restricted likelihood is nearly tight for the other operators, so that one which falls short by
+# this share of its price has no hope in full EM. Relocations and node deletions often recover.
+SHORTFALL = 0.55
+LOOSE = Operator.NODE_RELOCATION, Operator.NODE_DELETION
 SLACK = 10  # or, for a relocation, when it falls short by less than this many parameters' price
 
 
@@ -32,9 +43,13 @@ class Candidate(NamedTuple):
 
 
 class Judge:
-    """Proposes and scores moves for one fitted tree. `turn` identifies it within the search."""
+    """Proposes and scores moves for one fitted tree. `turn` identifies it within the search.
 
-    def __init__(self, tree: Tree, context: Context, method: Method, turn: tuple[int, ...]) -> None:
+    A `thrifty` one leaves out node deletions that seldom gain.
+    """
+
+    def __init__(self, tree: Tree, context: Context, method: Method, turn: tuple[int, ...], thrifty: bool = False) -> None:
+        self._thrifty = thrifty
         self.tree = tree
         self._context = context
         self._method = method
@@ -44,15 +59,19 @@ class Judge:
         self._restricted = RestrictedLikelihood(beliefs, context.workers.stop)
 
     def expansions(self, site: int) -> list[Move]:
-        ranked = []
+        grown = moves.state_introductions(self.tree, site)
+        if not grown and not moves.can_branch(self.tree, site):
+            return []
+        dependence, ranked = self._completion.dependence(site), []
+        if self._context.workers.stopped:
+            return []
         for move in moves.node_introductions(self.tree, site):
-            dependence = self._completion.dependence(site)
-            if self._context.workers.stopped:
-                break
             statistic, freedom = dependence[move.first, move.second]
-            if statistic / 2 > SHARE * self._cost(move):
+            if statistic / 2 > NODE_SHARE * self._cost(move):
                 ranked.append(((freedom - statistic) / (2 * freedom + 1) ** 0.5, move))
-        return moves.state_introductions(self.tree, site) + _best(ranked, PAIRS)
+        left = sum(statistic for statistic, _ in dependence.values()) / 2
+        grown = [move for move in grown if left > STATE_SHARE * self._cost(move)]
+        return grown + _best(ranked, PAIRS)
 
     def adjustments(self, site: int) -> list[Move]:
         return [move for node in self.tree.neighbours[site] for move in self._targets(site, node)]
@@ -95,12 +114,33 @@ class Judge:
         return _best(ranked, FOLLOWERS)
 
     def simplifications(self, site: int) -> list[Move]:
-        return [
-            move
-            for move in moves.simplifications(self.tree, site)
-            if move.operator != Operator.DETACHMENT
-            or -self._cost(move) > SHARE * information(self._completion.counts(site, move.first))
-        ]
+        return [move for move in moves.simplifications(self.tree, site) if self._affordable(move)]
+
+    def _affordable(self, move: Move) -> bool:
+        """Judged by the information about its neighbours that the latent would lose."""
+        tree, site, rows = self.tree, move.site, self._context.rows
+        sizes, saved = rows.total * tree.marginal(site), max(-self._cost(move), rows.price)
+        joints = {n: sizes[:, None] * tree.conditional(site, n) for n in tree.neighbours[site]}
+        if move.operator == Operator.DETACHMENT:
+            return -self._cost(move) > SHARE * information(joints[move.first])
+        if move.operator == Operator.STATE_DELETION:
+            merged, most = merging(len(sizes), closest_states(tree, site)[0]), STATE_LOSS
+        elif self._thrifty:
+            merged, most = tree.conditional(site, move.first), NODE_LOSS
+            del joints[move.first]
+        else:
+            return True
+        losses = [information(own) - information(merged.T @ own) for own in joints.values()]
+        # What is lost about one neighbour alone only returns to that neighbour's own doubt.
+        return sum(losses) - max(losses, default=0) < most * saved
+
+    def hopeless(self, candidate: Candidate) -> bool:
+        move, merit = candidate[:2]
+        if self._method != "rl" or move.operator in LOOSE:
+            return False
+        price, added = self._context.rows.price, moves.added_parameters(self.tree, move)
+        net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
+        return net < -SHORTFALL * price * max(abs(added), 2)
 
     def _cost(self, move: Move) -> float:
         return moves.added_parameters(self.tree, move) * self._context.rows.price
@@ -118,7 +158,7 @@ class Judge:
         if theta is not None:
             patch = patch._replace(starts=theta[None, :])
         merit = gain - cost
-        if move.operator in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION):
+        if move.operator in EXPANSIONS:
             merit /= max(moves.added_parameters(self.tree, move), 1)
         return Candidate(move, merit, self.tree, patch)
 

@@ -131,7 +131,21 @@ def _alike(fits: list[Fit]) -> list[list[Fit]]:
     return groups
 
 
-def scan_classes(context: Context) -> list[Fit]:
+def rough_classes(context: Context) -> list[Fit]:
+    """A brief search: split a class at a time while that gains. The best comes first."""
+    rows, stop = context.rows, context.workers.stop
+    effort = Effort(steps=100, tolerance=class_price(rows) / 500, heat=4)
+    fits = [refit(independent(rows), rows, FINAL, stop)]
+    for classes in range(2, min(most_states(rows.states), MOST_STATES) + 1):
+        if context.workers.stopped or fits[-1] is not _best(fits):
+            break
+        last, rng = fits[-1].tree, context.rng(Purpose.SCAN, 0, classes)
+        starts = revived(split_state(last, last.root, rng, SCAN_STARTS // 2).starts, rows)
+        fits.append(Fitter(independent(rows, classes), rows).fit(starts, effort, stop))
+    return _ranked([refit(_best(fits).tree, rows, effort._replace(tolerance=0.01), stop), *fits])
+
+
+def scan_classes(context: Context, earlier: list[Fit]) -> list[Fit]:
     """Latent class models around the number of classes with the best score, that one first.
 
     It adds one class at a time until it is past the best, then merges its way back, and goes to
@@ -156,9 +170,9 @@ def scan_classes(context: Context) -> list[Fit]:
             best = _best([best, last])
             fits.append(last)
             context.report(f"Trying {classes} latent classes", best.bic)
-        if sweep > 1 and best.score < before.score + 2 * effort.tolerance:
+        if sweep > 0 and best.score < before.score + 2 * effort.tolerance:
             break
-    return _ranked([refit(best.tree, rows, EACH_START, workers.stop), *fits])
+    return _ranked([refit(best.tree, rows, EACH_START, workers.stop), *fits, *earlier])
 
 
 def glance(context: Context) -> list[Fit]:

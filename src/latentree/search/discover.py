@@ -13,7 +13,7 @@ from latentree.search.islands import bridged_islands
 from latentree.search.regions import refined
 from latentree.search.shaking import shaken
 from latentree.search.sharded import fit_tables, resettle
-from latentree.search.starts import east, from_two_starts
+from latentree.search.starts import east, from_several_starts, rivals
 from latentree.search.steps import Route, Step, record, started
 from latentree.tree.em import FINAL, Fit
 from latentree.tree.rows import Rows
@@ -35,14 +35,17 @@ class Discovery(NamedTuple):
 
 def discover(context: Context, method: Method, earlier: Tree | None = None) -> Discovery:
     """The result is never worse than the latent class models that come with it."""
-    rows, brief = context.rows, False
+    rows = context.rows
     if earlier is None and len(rows) <= LONG and len(rows.states) <= WIDE:
-        route, classes = from_two_starts(context, method)
+        route, classes, brief = from_several_starts(context, method)
     else:
         course = _long if len(rows) > LONG else _wide
         route = _resumed(context, method, earlier) if earlier else course(context, method)
-        brief = len(rows) > LONG or not _fits_whole(rows)
-        classes = context.kept("classes", lca.glance if brief else lca.scan_classes, context)
+        if len(rows) > LONG or not _fits_whole(rows):
+            classes, brief = context.kept("classes", lca.glance, context), True
+        else:
+            rough = context.kept("classes", lca.rough_classes, context)
+            classes, brief = rivals(context, rough, route.fit)
         if classes[0].score > route.fit.score:
             start = started(classes[0], "the best latent class model")
             route = _improved(context.within("from classes"), method, start)
@@ -88,7 +91,7 @@ def _long(context: Context, method: Method) -> Route:
     share = min(FIRST_SAMPLE / context.rows.total, 1)
     first = _sample(context, share)
     wide = len(context.rows.states) > WIDE
-    route = _wide(first, method) if wide else from_two_starts(first, method)[0]
+    route = _wide(first, method) if wide else from_several_starts(first, method).route
     while share < 1:
         share = 1 if 2 * share * GROWTH > 1 else share * GROWTH
         own = context if share == 1 else _sample(context, share)

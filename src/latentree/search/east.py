@@ -90,7 +90,7 @@ class Search:
     def judge(self) -> Judge:
         if self._judge is None:
             turn = *self._identity, len(self._scores)
-            self._judge = Judge(self.fit.tree, self._context, self._method, turn)
+            self._judge = Judge(self.fit.tree, self._context, self._method, turn, self._local)
         return self._judge
 
     def _over(self) -> bool:
@@ -138,7 +138,7 @@ class Search:
 
     def _score(self, options: list[Move]) -> list[Candidate]:
         self.work += sum(map(self._work_of, options))
-        return self.judge.score_all(options)
+        return [own for own in self.judge.score_all(options) if not self.judge.hopeless(own)]
 
     def _take_best(self, queue: list[Candidate], failures: int) -> tuple[Move, Step] | None:
         """Try the best candidates by full EM, using them up, until one raises the score."""

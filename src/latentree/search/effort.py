@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 
 class Level(NamedTuple):
-    patience: int  # shakes in a row that may fail
+    tries: int  # shakes in a row that may fail, with no sign of a better tree
+    patience: int  # and with every sign
     times: float  # shakes may do this many times the work of the first search,
-    least: float  # but on small tables at least this much,
-    extra: float  # and on large ones at most this much more than that search
+    least: float  # but on small tables at least this much
     rounds: int  # in which each region of a large tree is shaken
+    restarts: int  # further searches of the whole tree, from other starts
 
     def budget(self, work: float, routes: int) -> float:
-        return max(min(self.times * work, work + self.extra) / routes, self.least)
+        return max(self.times * work / routes, self.least)
 
 
 LEVELS = {
-    "quick": Level(0, 0, 0, 0, 0),
-    "normal": Level(20, 3, 1_500, 6_000, 1),
-    "thorough": Level(100, 30, 15_000, 60_000, 5),
+    "quick": Level(0, 0, 0, 0, 0, 0),
+    "normal": Level(1, 20, 1, 1_200, 1, 0),
+    "thorough": Level(30, 100, 12, 15_000, 4, 3),
 }

@@ -67,28 +67,19 @@ def grow(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     return tree
 
 
-def _forced(tree: Tree, options: list[moves.Move], rng: np.random.Generator) -> Tree | None:
-    if not options:
+def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
+    """Relocate a neighbour at random."""
+    node = int(rng.choice(tree.neighbours[site]))
+    if not (options := moves.relocations(tree, site, node)[:NEARBY]):
         return None
     patch = patch_for(tree, options[rng.integers(len(options))], lambda: rng)
     return patch.applied(tree, patch.starts[0])
 
 
-def branch(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
-    """Introduce a latent at random."""
-    return _forced(tree, list(moves.node_introductions(tree, site)), rng)
-
-
-def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
-    """Relocate a neighbour at random."""
-    node = int(rng.choice(tree.neighbours[site]))
-    return _forced(tree, moves.relocations(tree, site, node)[:NEARBY], rng)
-
-
 def shakes_for(tree: Tree, rng: np.random.Generator) -> list[Shake]:
     """Every shake at every latent, shuffled so that latents with large tables tend to be first."""
     sites = [latent for latent in tree.latents if tree.states[latent] > 1]
-    changes = (fuse, flatten, shrink, grow, branch, displace)
+    changes = (fuse, flatten, shrink, grow, displace)
     shakes = [Shake(change.__name__, change, site) for site in sites for change in changes]
     size = {s: tree.states[s] * sum(tree.states[n] for n in tree.neighbours[s]) for s in sites}
     return sorted(shakes, key=lambda shake: rng.exponential() / size[shake.site])

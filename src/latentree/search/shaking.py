@@ -10,6 +10,8 @@ from latentree.search.shakes import Shake, shakes_for
 from latentree.search.steps import Route, record
 from latentree.tree.em import Fit
 
+PER_MISFIT = 1.5  # further shakes that may fail, for each parameter's price that a link would gain
+
 
 class _Attempt(NamedTuple):
     before: Fit
@@ -21,13 +23,16 @@ class _Attempt(NamedTuple):
 def shaken(context: Context, method: Method, best: Route, number: int, budget: float) -> Route:
     """Ends when the budget of work is spent, or too many shakes in a row have failed.
 
-    The first shake in the order that gains is taken, so spare workers can try those after it.
+    How many depends on the signs of a better tree: pairs of columns that this one leaves
+    unexplained, or a shake that has gained. The first shake in the order that gains is taken, so spare workers can try those after it.
     """
     if budget <= 0 or context.workers.stopped:
         return best
     bridges = Bridges(context.rows, context.workers.stop)
-    failures = turn = 0
-    while failures < context.level.patience and budget > 0 and not context.workers.stopped:
+    level, failures, turn = context.level, 0, 0
+    signs = PER_MISFIT * bridges.misfit(best.fit.tree, level.patience / PER_MISFIT)
+    patience = min(level.tries + int(signs), level.patience)
+    while failures < patience and budget > 0 and not context.workers.stopped:
         tree = best.fit.tree
         shakes = bridges.shakes_for(tree) + shakes_for(
             tree, context.rng(Purpose.SHAKE_ORDER, number, turn)
@@ -43,13 +48,14 @@ def shaken(context: Context, method: Method, best: Route, number: int, budget: f
             for shake, route in zip(shakes, routes, strict=False):
                 bridges.note(shake)
                 turn += 1
+                if route and route.fit.score > best.fit.score + SAME:
+                    best = Route(route.fit, best.steps + route.steps, best.work)
+                    failures, patience, budget = 0, level.patience, budget - route.work / 2
+                    break
                 budget -= 1 + (route.work if route else 0)
                 failures += route is not None
-                if route and route.fit.score > best.fit.score + SAME:
-                    best, failures = Route(route.fit, best.steps + route.steps, best.work), 0
-                    break
                 context.report(f"Shaking the tree: try {turn}", best.fit.bic)
-                if failures >= context.level.patience or budget <= 0 or context.workers.stopped:
+                if failures >= patience or budget <= 0 or context.workers.stopped:
                     break
     return best
 

@@ -1,8 +1,9 @@
 """EAST on a whole tree, from several starts."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,35 +11,75 @@ from latentree.search import classes as lca
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, SAME, Search, settle
+from latentree.search.effort import LEVELS
+from latentree.search.islands import bridged_islands
 from latentree.search.shaking import shaken
 from latentree.search.steps import Route, started
 from latentree.tree.em import Fit, Fitter
 
 FIRST_STARTS = 4  # for the tables of the tree with one two-state latent
-CONTENDING = 0.5  # a start stays in the running within this share of a latent class's price
+# These three are leads of the tree, in units of what one latent class costs.
+CONTENDING = 0.5  # within this, a start stays in the running
+CLOSE = 2.5  # within this, a brief search of latent classes gives way to a full one
+HOPELESS = 4  # beyond this, latent classes are no start
 
 
-def from_two_starts(context: Context, method: Method) -> tuple[Route, list[Fit]]:
-    """From one two-state latent, and from the best latent classes, which are returned too."""
+class Outcome(NamedTuple):
+    route: Route
+    classes: list[Fit]  # latent class models, best first
+    brief: bool  # whether those had only a brief search
+
+
+def from_several_starts(context: Context, method: Method) -> Outcome:
+    """From one two-state latent, from the best latent classes, and at more effort from others."""
     jobs: list[Callable[[Context], Any]] = [
         partial(from_two_states, method=method),
-        lca.scan_classes,
+        lca.rough_classes,
     ]
-    first, classes = context.spread("openings", call, jobs, 50 * len(context.rows))
-    margin = CONTENDING * lca.class_price(context.rows)
-    if classes[0].score > first.fit.score - margin:
-        classes = context.kept("classes", lca.confirm_classes, context, classes)
-    start = started(classes[0], "the best latent class model")
-    second = context.kept("second", east, context, method, start, 1, first.fit.score)
-    routes = sorted([first, second], key=lambda route: -route.fit.score)
-    if not SAME < routes[0].fit.score - routes[1].fit.score < margin:
+    first, rough = context.spread("openings", call, jobs, 50 * len(context.rows))
+    classes, brief = rivals(context, rough, first.fit)
+    price = lca.class_price(context.rows)
+    second = started(classes[0], "the best latent class model")
+    if second.fit.score > first.fit.score - HOPELESS * price:
+        second = context.kept("second", east, context, method, second, 1, first.fit.score)
+    routes = sorted([first, second], key=_loss)
+    if not SAME < routes[0].fit.score - routes[1].fit.score < CONTENDING * price:
         del routes[1]
     budget = context.level.budget(first.work, len(routes))
+    if context.level.restarts:
+        restart = partial(_restarted, method=method)
+        routes.append(min(context.spread("restarts", restart, range(context.level.restarts)), key=_loss))
     ends = [
         context.kept(("shaken", number), shaken, context, method, route, number, budget)
         for number, route in enumerate(routes)
     ]
-    return max(ends, key=lambda route: route.fit.score), classes
+    return Outcome(min(ends, key=_loss), classes, brief)
+
+
+def rivals(context: Context, rough: list[Fit], tree: Fit) -> tuple[list[Fit], bool]:
+    """Latent classes get the more search, the nearer they come. Says if theirs stayed brief."""
+    price = lca.class_price(context.rows)
+    if rough[0].score < tree.score - CLOSE * price and not context.level.restarts:
+        return rough, True
+    classes = context.kept("scan", lca.scan_classes, context, rough)
+    if classes[0].score > tree.score - CONTENDING * price:
+        classes = context.kept("confirmed", lca.confirm_classes, context, classes)
+    return classes, False
+
+
+def _loss(route: Route) -> float:
+    return -route.fit.score
+
+
+def _restarted(context: Context, number: int, method: Method) -> Route:
+    """A search at normal effort with other random numbers. The first starts from islands."""
+    own = context.on(context.rows, Purpose.RESTART, number)
+    own = dataclasses.replace(own, level=LEVELS["normal"])
+    if number == 0:
+        route = east(own, method, started(bridged_islands(own), "bridged islands"), 0)
+    else:
+        route = from_two_states(own, method)
+    return shaken(own, method, route, 0, own.level.budget(route.work, 1))
 
 
 def call(context: Context, job: Callable[[Context], Any]) -> Any:
