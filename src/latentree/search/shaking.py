@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from latentree.search.bridges import Bridges
 from latentree.search.candidates import Method
+from latentree.search.cleaving import cleavings
 from latentree.search.context import Context, Purpose
 from latentree.search.east import SAME, Search, settle
 from latentree.search.shakes import Shake, shakes_for
@@ -24,19 +25,19 @@ def shaken(context: Context, method: Method, best: Route, number: int, budget: f
     """Ends when the budget of work is spent, or too many shakes in a row have failed.
 
     How many depends on the signs of a better tree: pairs of columns that this one leaves
-    unexplained, or a shake that has gained. The first shake in the order that gains is taken, so spare workers can try those after it.
+    unexplained, latents that may be two, or a shake that has gained. The first shake in the order that gains is taken, so spare workers can try those after it.
     """
     if budget <= 0 or context.workers.stopped:
         return best
     bridges = Bridges(context.rows, context.workers.stop)
-    level, failures, turn = context.level, 0, 0
+    level, failures, turn, cleft = context.level, 0, 0, set()
     signs = PER_MISFIT * bridges.misfit(best.fit.tree, level.patience / PER_MISFIT)
-    patience = min(level.tries + int(signs), level.patience)
+    patience = min(level.tries + int(signs) + len(cleavings(best.fit.tree)), level.patience)
     while failures < patience and budget > 0 and not context.workers.stopped:
         tree = best.fit.tree
-        shakes = bridges.shakes_for(tree) + shakes_for(
-            tree, context.rng(Purpose.SHAKE_ORDER, number, turn)
-        )
+        order = context.rng(Purpose.SHAKE_ORDER, number, turn)
+        splits = [own for own in cleavings(tree) if (own.site, tree.states[own.site]) not in cleft]
+        shakes = splits + bridges.shakes_for(tree) + shakes_for(tree, order)
         attempts = [
             _Attempt(best.fit, own, method, (number, turn + n)) for n, own in enumerate(shakes)
         ]
@@ -47,6 +48,8 @@ def shaken(context: Context, method: Method, best: Route, number: int, budget: f
         ) as routes:
             for shake, route in zip(shakes, routes, strict=False):
                 bridges.note(shake)
+                if shake in splits:
+                    cleft.add((shake.site, tree.states[shake.site]))
                 turn += 1
                 if route and route.fit.score > best.fit.score + SAME:
                     best = Route(route.fit, best.steps + route.steps, best.work)

@@ -1,0 +1,68 @@
+"""Shakes that split a latent which does the work of two.
+
+One latent with nine states can stand for two with three. No single move of EAST undoes that, since
+a new latent starts with as many states as the old one.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from latentree.arrays import Floats
+from latentree.search.shakes import Shake
+from latentree.tree import pairs
+from latentree.tree.regular import closest_states, merging
+from latentree.tree.shape import NO_PARENT, Tree, normalised
+
+WEAK = 0.5  # the mean dependence between the sides, over that within the looser one
+
+
+def cleavings(tree: Tree) -> list[Shake]:
+    """For each latent whose neighbours form two groups with little between them, largest first."""
+    sites = sorted((n for n in tree.latents if tree.states[n] >= 4), key=lambda n: -tree.states[n])
+    found = ((site, _sides(tree, site)) for site in sites)
+    return [Shake("cleave", partial(_cleft, sides), site) for site, sides in found if sides]
+
+
+def _sides(tree: Tree, site: int) -> list[list[int]]:
+    """Its neighbours in two groups, by the signs of their dependences' second eigenvector."""
+    around = np.array([node for node in tree.neighbours[site] if tree.states[node] > 1])
+    if len(around) < 4:
+        return []
+    tables = np.hstack([tree.conditional(site, node) for node in around])
+    states, many = [tree.states[node] for node in around], 1e12  # rows, so chance plays no part
+    strength = pairs.dependences(many * (tables.T * tree.marginal(site)) @ tables, states, states)
+    strength, upper = np.maximum(strength, 1), np.triu_indices(len(around), 1)
+    np.fill_diagonal(strength, 0)
+    degree = np.sqrt(strength.sum(axis=0))
+    vector = np.linalg.eigh(strength / np.outer(degree, degree))[1][:, -2]
+    side = (vector * vector[0] < 0).astype(int)
+    if np.bincount(side, minlength=2).min() < 2:
+        return []
+    kind = side[upper[0]] + side[upper[1]]
+    first, between, second = np.bincount(kind, strength[upper]) / np.bincount(kind)
+    return [around[side == n].tolist() for n in (0, 1)] if between < WEAK * min(first, second) else []
+
+
+def _merger(sizes: Floats, tables: list[Floats], states: int) -> Floats:
+    """The [old state, new state] membership that keeps most of what these tables tell."""
+    star, membership = Tree.star(sizes, tables), np.eye(len(sizes))
+    while (now := membership.shape[1]) > states:
+        step = merging(now, closest_states(star, star.root)[0])
+        star, membership = star.regrouped(star.root, step), membership @ step
+    return membership
+
+
+def _cleft(sides: list[list[int]], tree: Tree, site: int, _: np.random.Generator) -> Tree:
+    tree = tree.rerooted(site)
+    sizes, states = tree.marginal(site), math.isqrt(tree.states[site] - 1) + 1
+    old, new = (_merger(sizes, [tree.tables[node] for node in side], states) for side in sides)
+    links = {
+        site: (NO_PARENT, (sizes @ old)[None]),
+        tree.unused_node: (site, normalised((old.T * sizes) @ new)),
+    }
+    for node in tree.children[site]:
+        host, membership = (tree.unused_node, new) if node in sides[1] else (site, old)
+        links[node] = host, normalised(membership.T * sizes) @ tree.tables[node]
+    return tree.edited(site, links)
