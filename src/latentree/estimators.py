@@ -79,7 +79,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fit(data, run)
         run.finish()
         inputs = tuple(frame.columns) if frame.shape[1] > len(model.columns) else ()
-        by_position = not (hasattr(X, "columns") or isinstance(X, dict))
+        by_position = hasattr(X, "tocsc") or not (hasattr(X, "columns") or isinstance(X, dict))
         return self._adopt(dataclasses.replace(model, inputs=inputs, by_position=by_position))
 
     def _job(self, frame: pd.DataFrame, weights: Any) -> tuple[fitting.Prepared, Run]:

@@ -3,7 +3,8 @@
 import csv
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from latentree.fitting import Prepared, prepare
 from latentree.tables.coding import Rules, missing_codes
 from latentree.tables.columns import find_columns
 from latentree.tables.reading import TextTable, read_table, read_text
+from latentree.tables.streaming import Stream, streamed
 from latentree.tables.weights import checked_weights, evident_kind
 from latentree.tree.model import Model
 from latentree.tree.regular import MOST_STATES
@@ -38,6 +40,9 @@ class Source(NamedTuple):
 
     def text(self, keep_empty: bool = False) -> TextTable:
         return read_text(self.path, self.encoding, keep_empty, self.sheet)
+
+    def stream(self, keep_empty: bool = False) -> AbstractContextManager[Stream]:
+        return streamed(self.path, self.encoding, self.keep_na, keep_empty, self.sheet)
 
 
 class Table(NamedTuple):
@@ -107,7 +112,7 @@ def recode_rules(
     return rules
 
 
-def weight_column(source: Source, frame: pd.DataFrame) -> list[str]:
+def weight_column(source: Source, frame: pd.DataFrame | Stream) -> list[str]:
     if source.weights is None:
         if source.weight_kind:
             raise InputError("--weight-kind needs --weights, to name the column of weights.")
@@ -122,16 +127,31 @@ def weighted(source: Source, usual_kind: str | None = None) -> Table:
     if not names:
         return Table(frame, None, "frequency")
     weights = checked_weights(frame[names[0]], len(frame))
-    kind = source.weight_kind or usual_kind or evident_kind(weights, frame.drop(columns=names))
+    kind = weight_kind(source, usual_kind, names[0], [weights], lambda: frame)
+    return Table(frame, weights, kind)
+
+
+def weight_kind(
+    source: Source,
+    usual_kind: str | None,
+    name: str,
+    parts: Iterable[Floats],
+    table: Callable[[], pd.DataFrame],
+) -> str:
+    """For the weights in the column `name`, whose `parts` are gone through more than once."""
+    kind = (
+        source.weight_kind or usual_kind or evident_kind(parts, lambda: table().drop(columns=name))
+    )
+    total = sum(part.sum() for part in parts)
     if kind is None:
         raise InputError(
-            f"The weights in {names[0]!r} are whole numbers that add up to {weights.sum():,.0f}. "
+            f"The weights in {name!r} are whole numbers that add up to {total:,.0f}. "
             "If each counts identical respondents, add --weight-kind frequency. If they scale a "
             "sample to a population, add --weight-kind sampling."
         )
-    size = weights.sum() if kind == "frequency" else (weights > 0).sum()
-    say(f"Taking {names[0]!r} as {kind} weights, so N is {size:,.0f} (see --weight-kind).")
-    return Table(frame, weights, kind)
+    size = total if kind == "frequency" else sum((part > 0).sum() for part in parts)
+    say(f"Taking {name!r} as {kind} weights, so N is {size:,.0f} (see --weight-kind).")
+    return kind
 
 
 def prepared(
@@ -161,7 +181,7 @@ def prepared(
     return prepare(frame[used], table.weights, table.weight_kind, rules)
 
 
-def with_missing(model: Model, source: Source, frame: pd.DataFrame) -> Model:
+def with_missing(model: Model, source: Source, frame: pd.DataFrame | Stream) -> Model:
     """The model, with the codes of --missing added to those that it remembers."""
     names = list(frame.columns)
     codes = missing_codes(missing_rules(source.missing, names), names)

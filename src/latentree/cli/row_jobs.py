@@ -1,21 +1,32 @@
 """The commands that go through rows: score, assign and sample."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from latentree.analysis.summary import row_count
+from latentree.analysis.themes import lead_latents
+from latentree.arrays import Floats
 from latentree.cli import inputs
 from latentree.cli.console import say
 from latentree.cli.inputs import Source
 from latentree.errors import checked_seed, counted, whole_number
-from latentree.fitting import total_log_likelihood
+from latentree.tables.chunks import Chunks, answering, rows_at_once, spooled
 from latentree.tables.coding import identifiers_in
+from latentree.tables.grid import as_written
 from latentree.tables.limits import MOST_ROWS, check_size
-from latentree.tables.reading import interpreted
-from latentree.tables.writing import beside, write_csv
+from latentree.tables.streaming import Stream
+from latentree.tables.weights import checked_parts, counting, exact_sum
+from latentree.tables.writing import making_room, write_csv
 from latentree.tree.exchange import open_model
-from latentree.tree.model import bic
+from latentree.tree.model import Model, bic
+
+IDENTIFYING_ROWS = 10_000  # an identifier is looked for among these
 
 
 def score_figures(rows: float, log_likelihood: float, parameters: int) -> dict[str, Any]:
@@ -29,9 +40,14 @@ def score_figures(rows: float, log_likelihood: float, parameters: int) -> dict[s
 
 def score(path: Path, source: Source, as_json: bool) -> None:
     model = open_model(path)
-    table = inputs.weighted(source, model.record.weight_kind if model.record else None)
-    model = inputs.with_missing(model, source, table.frame)
-    total, rows = total_log_likelihood(model, *table)
+    with source.stream() as table, _counts(model, source, table) as (counts, rows):
+        model = inputs.with_missing(model, source, table)
+        coder = table.coder(model.columns)
+        total = exact_sum(
+            model.score_codes(coder.codes(len(own), partial(table.answers, chunk))) * own
+            for chunk, own in zip(table.chunks, counts, strict=True)
+        )
+        coder.report()
     figures = score_figures(rows, total, model.tree.n_parameters)
     if as_json:
         print(json.dumps(figures))
@@ -41,20 +57,71 @@ def score(path: Path, source: Source, as_json: bool) -> None:
     print(f"BIC {figures['bic']:.2f}")
 
 
+@contextmanager
+def _counts(
+    model: Model, source: Source, table: Stream
+) -> Iterator[tuple[Iterator[Floats], float]]:
+    """What each chunk's rows count for, and the N of the BIC."""
+    names = inputs.weight_column(source, table)
+    if not names:
+        yield (np.ones(len(chunk[0])) for chunk in table.chunks), float(table.rows)
+        return
+    with spooled(checked_parts(table.values(chunk, names[0]) for chunk in table.chunks)) as parts:
+        usual = model.record.weight_kind if model.record else None
+        kind = inputs.weight_kind(source, usual, names[0], parts, lambda: table.frame(table.chunks))
+        counts = counting(parts, kind)
+        yield map(counts, parts), round(exact_sum(map(counts, parts)), 6)
+
+
 def assign(path: Path, source: Source, out: Path) -> None:
     inputs.check_out(out, path, source.path)
-    model, table = open_model(path), source.text(keep_empty=True)
-    written, frame = table.frame, interpreted(table, source.keep_na)
-    # Without an identifier, its place is all that ties a row to the input, so empty rows stay.
-    if (empty := (written == "").all(axis=1)).any() and identifiers_in(frame):
-        written, frame = written[~empty], frame[~empty]
-    model = inputs.with_missing(model, source, frame)
-    posteriors = model.posteriors(frame)
-    added: dict[str, Any] = model.likeliest(posteriors)
-    for (name, states), posterior in zip(model.latents, posteriors, strict=True):
-        added |= {f"{name}_{state}": own for state, own in zip(states, posterior.T, strict=True)}
-    write_csv(out, beside(written, added))
-    say(f"Wrote {counted(len(frame), 'row')} to {out}.")
+    model = open_model(path)
+    with source.stream(keep_empty=True) as table:
+        chunks, rows = _written_rows(table)
+        write_csv(out, _assigned(inputs.with_missing(model, source, table), table, chunks))
+    say(f"Wrote {counted(rows, 'row')} to {out}.")
+
+
+def _written_rows(table: Stream) -> tuple[Chunks, int]:
+    """Without an identifier, its place is all that ties a row to the input, so empty rows stay."""
+    rows = sum(int(answering(chunk).sum()) for chunk in table.chunks)
+    others = table.chunks.where(answering)
+    if 0 < rows < table.rows and identifiers_in(table.frame(others.between(0, IDENTIFYING_ROWS))):
+        return others, rows
+    return table.chunks, table.rows
+
+
+def _assigned(model: Model, table: Stream, chunks: Chunks) -> Iterator[dict[str, Any]]:
+    states = [f"{name}_{state}" for name, own in model.latents for state in own]
+    latents = [latent.name for latent in model.latents]
+    themes = _theme_columns(model, {*latents, *states})
+    added = [*themes, *latents, *states]
+    given = making_room(table.columns, added)
+    coder = table.coder(model.columns)
+    for chunk in chunks.cut(rows_at_once(len(given) + len(added))):
+        codes = coder.codes(len(chunk[0]), partial(table.answers, chunk))
+        posteriors = model.posteriors_of_codes(codes)
+        likeliest = model.likeliest(posteriors)
+        yield {
+            **dict(zip(given, map(as_written, chunk), strict=True)),
+            **{theme: likeliest[latent] for theme, latent in themes.items()},
+            **likeliest,
+            **dict(zip(states, (own for each in posteriors for own in each.T), strict=True)),
+        }
+    coder.report()
+
+
+def _theme_columns(model: Model, taken: set[str]) -> dict[str, str]:
+    """The name of each theme's column, and that of its lead latent."""
+    columns: dict[str, str] = {}
+    for number, node in enumerate(lead_latents(model) if model.themes else (), 1):
+        latent = model.nodes[node].name
+        name = (model.theme_names and model.theme_names[number - 1]) or f"Theme {number}"
+        if name != latent:  # or else the latent's own column is the theme's
+            while name in taken or name in columns or name in {own.name for own in model.columns}:
+                name += "_theme"
+            columns[name] = latent
+    return columns
 
 
 def sample(path: Path, rows: int, out: Path, seed: int) -> None:

@@ -1,4 +1,4 @@
-"""Which search this is. Only the same one can share its tasks, or replay its checkpoints."""
+"""Which search this is. Only the same one can share its tasks or replay its checkpoints."""
 
 import hashlib
 from functools import cache

@@ -4,9 +4,9 @@ import dataclasses
 import difflib
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,10 @@ from latentree.tables.grid import Pairs
 from latentree.tables.limits import check_size
 from latentree.tables.notes import aliases_of, tidied
 from latentree.tables.reading import check_names
+from latentree.tables.sparse import checked_gaps, factorized, sparse_frame, warn_of_weights
 
 UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer
+MOST_UNSEEN = 1_000  # answers that are counted for a notice, in one column
 TRUTH_VALUES = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -73,38 +75,43 @@ def with_aliases(answers: tuple[str, ...], aliases: Pairs) -> tuple[str, ...]:
 
 def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     """A data frame with text names. An array's columns get `names`, or else x0, x1 and so on."""
-    if hasattr(table, "toarray"):
-        raise InputError("Sparse matrices are not supported. Pass table.toarray().")
-    if not isinstance(table, pd.DataFrame):
-        if isinstance(table, dict):
-            try:
-                table = pd.DataFrame(table)
-            except ValueError as error:
-                raise InputError(
-                    "Give each column of the dict a list, all of one length."
-                ) from error
-        else:
-            array = table if isinstance(table, np.ndarray) else np.array(table, object)
-            if array.ndim != 2:
-                raise InputError(
-                    "Expected a data frame or a 2-D array, with one row per respondent. "
-                    "For a file, pass latentree.read_table(path)."
-                )
-            check_size(*array.shape)
-            names = getattr(table, "columns", names)
-            if names is not None and len(names) != array.shape[1]:
-                raise InputError(
-                    f"The array has {counted(array.shape[1], 'column')}, but the model expects "
-                    f"{len(names)}. Pass the same columns, or a data frame with their names."
-                )
-            numbered = (f"x{n}" for n in range(array.shape[1]))
-            table = pd.DataFrame(array, columns=list(numbered if names is None else names))
+    if isinstance(table, pd.DataFrame):
+        table = checked_gaps(table)
+    elif isinstance(table, dict) and not hasattr(table, "tocsc"):  # SciPy's DOK is a dict
+        try:
+            table = pd.DataFrame(table)
+        except ValueError as error:
+            raise InputError("Give each column of the dict a list, all of one length.") from error
+    else:
+        table = _from_array(table, names)
     check_size(*table.shape)
     texts = [tidy(str(name)) for name in table.columns]
     check_names(texts)
     frame: pd.DataFrame = table.set_axis(texts, axis=1)
     frame.attrs = tidied(frame)
     return frame
+
+
+def _from_array(table: Any, names: Sequence[str] | None) -> pd.DataFrame:
+    is_sparse = hasattr(table, "tocsc")
+    array: Any = table if is_sparse or isinstance(table, np.ndarray) else np.array(table, object)
+    if array.ndim != 2:
+        raise InputError(
+            "Expected a data frame or a 2-D array, with one row per respondent. "
+            "For a file, pass latentree.read_table(path)."
+        )
+    check_size(*array.shape)
+    names = getattr(table, "columns", names)
+    if names is not None and len(names) != array.shape[1]:
+        raise InputError(
+            f"The array has {counted(array.shape[1], 'column')}, but the model expects "
+            f"{len(names)}. Pass the same columns, or a data frame with their names."
+        )
+    frame = sparse_frame(array) if is_sparse else pd.DataFrame(array)
+    if is_sparse and names is None:  # with names, the model has been fitted already
+        warn_of_weights(array)
+    numbered = (f"x{n}" for n in range(array.shape[1]))
+    return frame.set_axis(list(numbered if names is None else names), axis=1)
 
 
 def find_columns(wanted: Iterable[object], names: Sequence[str], asker: str) -> list[str]:
@@ -131,7 +138,10 @@ def find_columns(wanted: Iterable[object], names: Sequence[str], asker: str) -> 
 def distinct_answers(column: pd.Series) -> tuple[Ints, list[str]]:
     """Each row's place in a list of labels. A missing cell's label is empty."""
     try:
-        which, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
+        if isinstance(column.dtype, pd.SparseDtype) and column.dtype.subtype.kind in "biuf":
+            which, values = factorized(column)
+        else:
+            which, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
     except TypeError as error:
         raise InputError(
             f"Column {column.name!r} holds lists or other containers. Give each cell one answer."
@@ -152,26 +162,51 @@ def _as_known(labels: list[str], aliases: Pairs, column: Column) -> list[str]:
     return [codes.get(label, label) for label in labels]
 
 
+class Coder:
+    """Codes a table that may come in chunks. An answer that a column does not know is missing."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        names: Sequence[str],
+        aliases: Callable[[str, list[str]], Pairs],
+    ) -> None:
+        wanted = [column.name for column in columns]
+        found = find_columns(wanted, names, "The model needs the columns")
+        self._columns = list(zip(found, columns, strict=True))
+        self._aliases = aliases
+        self._unseen: dict[str, list[str]] = {name: [] for name in found}
+
+    def codes(self, rows: int, answers: Callable[[str], tuple[Ints, list[str]]]) -> Bytes:
+        """As [row, column]. `answers` gives a column's `distinct_answers`, by its name."""
+        codes = np.empty((len(self._columns), rows), np.uint8)
+        for place, (name, column) in enumerate(self._columns):
+            which, labels = answers(name)
+            if not column.aliases:
+                labels = _as_known(labels, self._aliases(name, labels), column)
+            known = [column.code(label) for label in labels]
+            if strangers := {a for a, code in zip(labels, known, strict=True) if code is None}:
+                self._unseen[name] = sorted(strangers.union(self._unseen[name]))[:MOST_UNSEEN]
+            lookup = [len(column.states) if code is None else code for code in known]
+            codes[place] = np.array(lookup, np.uint8).take(which)
+        return codes.T
+
+    def report(self) -> None:
+        unseen = [
+            f"{listed(own, 3) if len(own) < MOST_UNSEEN else listed(own[:3]) + ' and many more'} "
+            f"in {name!r}"
+            for name, own in self._unseen.items()
+            if own
+        ]
+        if unseen:
+            others = counted(len(unseen) - 5, "other column")
+            more = f"; and more in {others}" if len(unseen) > 5 else ""
+            notify(f"Answers unseen in fitting count as missing: {'; '.join(unseen[:5])}{more}.")
+
+
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Bytes:
     """The frame's codes, as [row, column]. An answer that a column does not know is missing."""
-    wanted = [column.name for column in columns]
-    names = find_columns(wanted, list(frame.columns), "The model needs the columns")
-    codes = np.empty((len(columns), len(frame)), np.uint8)
-    unseen = []
-    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
-        which, labels = distinct_answers(frame[name])
-        if not column.aliases:
-            labels = _as_known(labels, aliases_of(frame, name, labels), column)
-        known = [column.code(label) for label in labels]
-        if strangers := [label for label, code in zip(labels, known, strict=True) if code is None]:
-            unseen.append(f"{listed(strangers, 3)} in {name!r}")
-        lookup = np.array(
-            [len(column.states) if code is None else code for code in known], np.uint8
-        )
-        codes[place] = lookup[which]
-    if unseen:
-        more = (
-            f"; and more in {counted(len(unseen) - 5, 'other column')}" if len(unseen) > 5 else ""
-        )
-        notify(f"Answers unseen in fitting count as missing: {'; '.join(unseen[:5])}{more}.")
-    return codes.T
+    coder = Coder(columns, list(frame.columns), partial(aliases_of, frame))
+    codes = coder.codes(len(frame), lambda name: distinct_answers(frame[name]))
+    coder.report()
+    return codes

@@ -1,6 +1,7 @@
 """Split a delimited text file into a header and cells."""
 
 import csv
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,12 @@ def read_delimited(path: PathLike, encoding: str) -> Grid:
 
 
 def _parse(lines: Lines) -> Grid:
+    grid, blocks = blocks_of(lines)
+    return dataclasses.replace(grid, columns=list(gathered(blocks, len(grid.header))))
+
+
+def blocks_of(lines: Lines) -> tuple[Grid, Iterator[list[Part]]]:
+    """A grid without its columns, and their cells a block of rows at a time."""
     sample = list(islice(lines, OPENING_ROWS))
     if sample and sample[0].strip('"\r\n')[:-1].lower() == "sep=":  # Excel's own hint
         separator, sample[0] = sample[0].strip('"\r\n')[-1], "\n"
@@ -49,9 +56,8 @@ def _parse(lines: Lines) -> Grid:
     opening = list(islice(dropwhile(lambda record: not filled(record[1]), records), OPENING_ROWS))
     start, header = find_header([cells for _, cells in opening])
     first = by_column(list(_aligned(opening[start + 1 :], header)), len(header))
-    rest = _chunks(lines, separator, header)
-    columns = gathered(chain([first], rest), len(header))
-    return Grid(header, list(columns), None if separator == "," else frozenset())
+    grid = Grid(header, [], None if separator == "," else frozenset())
+    return grid, chain([first], _chunks(lines, separator, header))
 
 
 def _regularity(sample: list[str], separator: str) -> float:

@@ -112,6 +112,10 @@ def as_cells(values: Any) -> Cells:
     return Cells.of(Part(codes, pa.array(map(written, distinct.tolist()), TEXT)))
 
 
+def as_written(values: Values) -> Cells:
+    return values if isinstance(values, Cells) else as_cells(values)
+
+
 def widened(numbers: NDArray[Any]) -> NDArray[np.float64]:
     """Single-precision numbers with the digits that they show: 1.1, not 1.100000023841858."""
     shown = pa.array(numbers.astype(np.float32)).cast(TEXT)

@@ -15,9 +15,9 @@ from latentree.tables.limits import LONGEST_LINE, MOST_ROWS
 
 
 class Lines(Iterator[str]):
-    def __init__(self, file: TextIO) -> None:
+    def __init__(self, file: TextIO, limited: bool = True) -> None:
         self.number = 0  # of the last line that was taken
-        self._file = file
+        self._file, self._limited = file, limited
         self._returned: deque[str] = deque()
 
     def __next__(self) -> str:
@@ -49,7 +49,7 @@ class Lines(Iterator[str]):
 
     def skip(self, lines: int) -> None:
         self.number += lines
-        if self.number > 2 * MOST_ROWS:
+        if self._limited and self.number > 2 * MOST_ROWS:
             raise InputError(f"the file is past the limit of {2 * MOST_ROWS:,} lines.")
 
     def give_back(self, block: bytes) -> None:
@@ -57,12 +57,12 @@ class Lines(Iterator[str]):
 
 
 @contextmanager
-def lines_of(path: PathLike, encoding: str) -> Iterator[Lines]:
-    """The file may be gzipped."""
+def lines_of(path: PathLike, encoding: str, limited: bool = True) -> Iterator[Lines]:
+    """The file may be gzipped. Unless it is `limited`, it may have any number of lines."""
     opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding, newline="") as file:
-            yield Lines(file)
+            yield Lines(file, limited)
     except UnicodeError as error:
         raise InputError(
             f"this is not {encoding} text. Name its encoding with --encoding (encoding= in "

@@ -1,7 +1,10 @@
 """Read a Parquet file."""
 
+import dataclasses
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,39 +15,70 @@ import pyarrow.parquet as pq
 
 from latentree.errors import listed, notify
 from latentree.files import PathLike
+from latentree.tables.chunks import Chunk, compacted, rows_at_once
 from latentree.tables.formats import Format, refusing_damage
 from latentree.tables.grid import Cells, Grid, Part, Values, as_cells, widened
 from latentree.tables.limits import check_size, check_unpacked
 from latentree.tables.notes import ALIASES, QUESTIONS
 
 MOST_COMPRESSION = 1_000  # after Parquet's own encodings, which take out plain repetition
+READ_BYTES = 65_536  # of a column at a time, where the file is streamed
 _UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__")  # as pandas stores row numbers
 
 
 def read_parquet(path: PathLike) -> Grid:
+    with _opened(path, whole=True) as (grid, file, types):
+        table = file.read(grid.header, use_threads=False)
+        return dataclasses.replace(grid, columns=_columns(table, types))
+
+
+@contextmanager
+def parquet_chunks(path: PathLike) -> Iterator[tuple[Grid, Iterator[Chunk]]]:
+    """A grid without its columns, and their values a chunk at a time."""
+    with _opened(path, whole=False) as (grid, file, types):
+        rows = rows_at_once(len(types))
+        batches = (
+            batch
+            for group in range(file.num_row_groups if types else 0)
+            for batch in file.iter_batches(rows, [group], grid.header, use_threads=False)
+        )
+        yield grid, (compacted(_columns(pa.Table.from_batches([b]), types)) for b in batches)
+
+
+@contextmanager
+def _opened(path: PathLike, whole: bool) -> Iterator[tuple[Grid, Any, list[Any]]]:
     with refusing_damage(Format.PARQUET), Path(path).open("rb") as stream:
         plain = pq.ParquetFile(stream)
         schema, layout = plain.schema_arrow, plain.metadata
-        _check_layout(layout, Path(path).stat().st_size)
+        _check_layout(layout, Path(path).stat().st_size, whole)
         fields = [field for field in schema if not _UNNAMED_INDEX.fullmatch(field.name)]
         if unusable := [field.name for field in fields if not _holds_answers(field.type)]:
             notify(f"Left out, as they hold lists, records or bytes: {listed(unusable)}.")
         fields = [field for field in fields if _holds_answers(field.type)]
         names = [field.name for field in fields]
-        # As dictionaries, texts that repeat take their room only once.
         file = pq.ParquetFile(
-            stream, metadata=layout, read_dictionary=names, page_checksum_verification=True
+            stream,
+            metadata=layout,
+            read_dictionary=names,  # so that texts that repeat take their room only once
+            buffer_size=0 if whole else READ_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
         )
-        table = file.read(names, use_threads=False)
-        table.validate(full=True)
-        columns = [_column(table.column(at), field.type) for at, field in enumerate(fields)]
-        return Grid(names, columns, None, *_notes(schema.metadata or {}, names))
+        grid = Grid(names, [], None, *_notes(schema.metadata or {}, names))
+        yield grid, file, [field.type for field in fields]
 
 
-def _check_layout(layout: Any, file_size: int) -> None:
+def _check_layout(layout: Any, file_size: int, whole: bool) -> None:
     groups = [layout.row_group(number) for number in range(layout.num_row_groups)]
-    check_size(max(layout.num_rows, sum(group.num_rows for group in groups)), layout.num_columns)
-    check_unpacked(sum(group.total_byte_size for group in groups), MOST_COMPRESSION * file_size)
+    rows = max(layout.num_rows, sum(group.num_rows for group in groups))
+    sizes = [group.total_byte_size for group in groups]
+    check_size(rows if whole else 0, layout.num_columns)
+    check_unpacked(sum(sizes) if whole else max(sizes, default=0), MOST_COMPRESSION * file_size)
+
+
+def _columns(table: Any, types: list[Any]) -> list[Values]:
+    table.validate(full=True)
+    return [_column(table.column(at), declared) for at, declared in enumerate(types)]
 
 
 def _holds_answers(kind: Any) -> bool:

@@ -1,20 +1,23 @@
 """Read a file into a data frame."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from latentree.errors import InputError, counted, listed, notify
 from latentree.files import PathLike
 from latentree.tables import qualtrics
 from latentree.tables.cells import tidy
+from latentree.tables.chunks import Chunk, Chunks, answering, compacted
 from latentree.tables.formats import LAID_OUT, Format, format_of
-from latentree.tables.grid import Cells, Grid, Rows, Values, answered, as_cells
+from latentree.tables.grid import Cells, Grid, Values, answered, as_written
 from latentree.tables.headers import check_header, without_header_rows
 from latentree.tables.notes import ALIASES, BOOKKEEPING, QUESTIONS, Notes
 from latentree.tables.values import narrowed, typed_columns
@@ -33,10 +36,20 @@ class TextTable:
         """The cells as they were written, in categorical columns. A missing one is empty."""
         columns = {}
         for name, values in self.columns.items():
-            cells = values if isinstance(values, Cells) else as_cells(values)
+            cells = as_written(values)
             texts = pd.Index(cells.texts.to_pylist(), dtype=object)
             columns[name] = pd.Categorical.from_codes(cells.codes, texts).remove_unused_categories()
         return pd.DataFrame(columns)
+
+
+class Layout(NamedTuple):
+    """A file's respondents, and its named columns."""
+
+    names: list[str]
+    chunks: Chunks
+    rows: int
+    pointed: frozenset[str]
+    attrs: dict[Any, Notes]
 
 
 def read_table(
@@ -62,16 +75,27 @@ def read_text(
     path: PathLike, encoding: str, keep_empty: bool = False, sheet: Sheet = None
 ) -> TextTable:
     """`keep_empty` keeps the rows of empty cells that come before the last row of answers."""
-    try:
+    with naming(path):
         kind = format_of(path)
-        return _table(_grid(path, kind, encoding, sheet), kind in LAID_OUT, keep_empty)
+        grid = whole_grid(path, kind, encoding, sheet)
+        layout = laid_out(grid, Chunks(lambda: [grid.columns]), kind in LAID_OUT, keep_empty)
+    (whole,) = layout.chunks
+    columns = dict(zip(layout.names, compacted(whole), strict=True))
+    return TextTable(columns, layout.pointed, layout.attrs)
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Errors say which file they are about."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
-def _grid(path: PathLike, kind: Format, encoding: str, sheet: Sheet) -> Grid:
+def whole_grid(path: PathLike, kind: Format, encoding: str, sheet: Sheet) -> Grid:
     if kind in (Format.XLSX, Format.XLS, Format.ODS):
         from latentree.tables.workbooks import read_workbook
 
@@ -95,41 +119,45 @@ def _grid(path: PathLike, kind: Format, encoding: str, sheet: Sheet) -> Grid:
     return read_labelled(path, kind, encoding)
 
 
-def _table(grid: Grid, laid_out: bool, keep_empty: bool) -> TextTable:
-    if not grid.columns:
+def laid_out(grid: Grid, chunks: Chunks, by_people: bool, keep_empty: bool) -> Layout:
+    if not grid.header:
         raise InputError("the file has no columns of answers. Export the table again.")
-    grid, is_export = without_header_rows(grid) if laid_out else (grid, False)
-    rows = _respondents(grid, keep_empty)
+    is_export = False
+    if by_people:
+        grid, chunks, is_export = without_header_rows(grid, chunks)
+    chunks, rows = _respondents(grid, chunks, keep_empty)
+    unused = {place for place, name in enumerate(grid.header) if not name}
+    for chunk in chunks if unused else ():
+        unused = {place for place in unused if not answered(chunk[place]).any()}
     names = {
         place: tidy(name) or f"column {place + 1}"
         for place, name in enumerate(grid.header)
-        if name or answered(grid.columns[place]).any()
+        if place not in unused
     }
-    chosen = (grid.columns[place][rows] for place in names)
-    columns = [own.compact() if isinstance(own, Cells) else own for own in chosen]
-    if laid_out:
-        check_header(list(names.values()), [own for own in columns if isinstance(own, Cells)])
+    chunks = chunks.each(lambda chunk: [chunk[place] for place in names])
+    if by_people:
+        check_header(list(names.values()), chunks)
     check_names(names.values())
     pointed = (n for place, n in names.items() if grid.pointed is None or place in grid.pointed)
-    return TextTable(
-        dict(zip(names.values(), columns, strict=True)),
-        frozenset(pointed),
-        _attrs(grid, names, is_export),
-    )
+    attrs = _attrs(grid, names, is_export)
+    return Layout(list(names.values()), chunks, rows, frozenset(pointed), attrs)
 
 
-def _respondents(grid: Grid, keep_empty: bool) -> Rows:
-    present = grid.present
-    if present is None:
-        present = reduce(np.logical_or, map(answered, grid.columns))
-    rows = np.flatnonzero(present)
-    if not len(rows):
+def _respondents(grid: Grid, chunks: Chunks, keep_empty: bool) -> tuple[Chunks, int]:
+    def present(chunk: Chunk) -> NDArray[np.bool_]:
+        return answering(chunk) if grid.present is None else grid.present  # which is one chunk
+
+    passed = count = end = 0
+    for chunk in chunks:
+        if len(rows := np.flatnonzero(present(chunk))):
+            count, end = count + len(rows), passed + int(rows[-1]) + 1
+        passed += len(chunk[0])
+    if not count:
         raise InputError("the table has a header but no rows. Add the answers below the header.")
-    empty = int(rows[-1]) + 1 - len(rows)
-    if keep_empty or not empty:
-        return slice(rows[-1] + 1)
-    notify(f"Skipped {counted(empty, 'row')} with nothing in any column.")
-    return rows
+    if keep_empty or count == end:
+        return chunks.between(0, end), end
+    notify(f"Skipped {counted(end - count, 'row')} with nothing in any column.")
+    return chunks.where(present), count
 
 
 def _attrs(grid: Grid, names: dict[int, str], is_export: bool) -> dict[Any, Notes]:

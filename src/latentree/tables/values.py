@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from latentree.errors import listed, notify
 from latentree.tables.cells import NUMBER
-from latentree.tables.grid import Cells
+from latentree.tables.grid import TEXT, Cells
 
 # How statistics packages write a missing cell, and spreadsheets a formula that failed.
 # "None" and "N/A" are answers that people give.
@@ -21,47 +21,141 @@ MISSING_MARKS = frozenset(
     | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
 )
 MANY_TEXTS = 1_000  # from here on, it pays to ask Arrow about a column's texts
+FIRST_TEXTS = 1_000  # of a column, among which two spellings of a number are noticed
 LONG_COLUMN = 100_000
 
 _DIGITS_AND_MARKS = re.compile(r"[+-]?[0-9][0-9.,]*")
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([\s'\u2019][0-9]{3})+([.,][0-9]+)?")
 _DECIMAL_POINT = re.compile(r"[+-]?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]+)?")
-_WHOLE = r"-?(0|[1-9][0-9]{0,14})"
+_LETTER = r"[A-DF-Za-df-z_]"  # that no number has
+_COUNT = r"(0|[1-9][0-9]{0,14})"
+_WHOLE = "-?" + _COUNT
 _PLAIN = _WHOLE + r"(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?"
+
+
+class Convention(NamedTuple):
+    """How a column is written, as all its rows show."""
+
+    pointed: bool
+    missing_marks: frozenset[str]
+    decimal_mark: str
+    is_numeric: bool
+
+    def values(self, cells: Cells) -> NDArray[Any]:
+        """For each distinct text of some of the rows."""
+        plain = _plain_values(cells.texts, self.pointed)
+        if plain is not None and (plain.dtype.kind == "f") == self.is_numeric:
+            return plain
+        texts = _cleaned(_spelled(cells.texts), self.missing_marks, self.decimal_mark)
+        return _as_array(texts, self.is_numeric)
+
+
+class Witnesses:
+    """A few of a column's texts that lead to the same convention, and notices, as all of them:
+    the first ones, and then one of each kind."""
+
+    def __init__(self, pointed: bool) -> None:
+        self.pointed = pointed
+        self.texts = pa.array([""], TEXT)
+        self._kinds: set[object] = set()
+
+    def add(self, texts: Any) -> None:
+        fresh = texts.filter(pc.invert(pc.is_in(texts, self.texts)))
+        room = max(FIRST_TEXTS - len(self.texts), 0)
+        telling = []
+        for text in self._thinned(fresh[room:]).to_pylist() if len(fresh) > room else ():
+            if (kind := _kind(_unspaced(text))) not in self._kinds:
+                self._kinds.add(kind)
+                telling.append(text)
+        if len(fresh):
+            self.texts = pa.concat_arrays([self.texts, fresh[:room], pa.array(telling, TEXT)])
+
+    def _thinned(self, texts: Any) -> Any:
+        """Of the many that leave no doubt, the first of each sort says as much as all."""
+        for pattern in (_LETTER, f"^{_COUNT}$", f"^{_PLAIN if self.pointed else _WHOLE}$"):
+            alike = pc.and_not(pc.match_substring_regex(texts, pattern), _are_marks(texts))
+            kept = ~alike.to_numpy(zero_copy_only=False)
+            kept[kept.argmin()] = True
+            texts = texts.filter(kept)
+        return texts
+
+
+def _kind(text: str) -> object:
+    """All that `_number_styles` and `_is_numeric` ask of a text."""
+    if text in MISSING_MARKS:
+        return text
+    forms = (NUMBER, _DIGITS_AND_MARKS, _DECIMAL_POINT, _DECIMAL_COMMA)
+    ends = text.endswith("0"), text.startswith("0") and len(text) > 1, len(text) > 15
+    marks = "," in text, "." in text, text.isdigit()
+    return *(bool(form.fullmatch(text)) for form in forms), *ends, *marks
+
+
+def conventions(
+    columns: Mapping[str, Witnesses], rows: int, keep_na: bool
+) -> dict[str, Convention]:
+    pointed = {name for name, own in columns.items() if own.pointed}
+    texts = {name: own.texts for name, own in columns.items()}
+    values, marks = _distinct_values(texts, rows, pointed, keep_na)
+    missing = frozenset() if keep_na else MISSING_MARKS
+    return {
+        name: Convention(name in pointed, missing, marks.get(name, ""), own.dtype.kind == "f")
+        for name, own in values.items()
+    }
 
 
 def typed_columns(
     columns: Mapping[str, Cells], pointed: Collection[str], keep_na: bool
 ) -> dict[str, Any]:
+    rows = max(map(len, columns.values()), default=0)
+    texts = {name: cells.texts for name, cells in columns.items()}
+    values, _ = _distinct_values(texts, rows, pointed, keep_na)
+    return {name: _spread(values.pop(name), cells.codes) for name, cells in columns.items()}
+
+
+def _distinct_values(
+    columns: Mapping[str, Any],
+    rows: int,
+    pointed: Collection[str],
+    keep_na: bool,
+) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+    """The value of each of the columns' distinct texts, and the columns' decimal marks."""
     marks = frozenset() if keep_na else MISSING_MARKS
     values = {
         name: plain
-        for name, cells in columns.items()
-        if (plain := _plain_values(cells, name in pointed)) is not None
+        for name, texts in columns.items()
+        if (plain := _plain_values(texts, name in pointed)) is not None
     }
-    distinct = {
-        name: list(map(_unspaced, cells.texts.to_pylist()))
-        for name, cells in columns.items()
-        if name not in values
-    }
+    distinct = {name: _spelled(texts) for name, texts in columns.items() if name not in values}
     found = {name: marks.intersection(texts) for name, texts in distinct.items()}
     if marked := [name for name in found if found[name]]:
         notify(
             f"Read {listed(sorted(frozenset().union(*found.values())))} as missing in "
             f"{listed(marked)}. To keep as an answer, use --keep-na (keep_na=True in read_table)."
         )
-    for name, mark in _decimal_marks(distinct, pointed).items():
-        texts = [None if text in marks or not text else text for text in distinct.pop(name)]
-        if mark:
-            texts = [text and _plain_number(text, mark) for text in texts]
-        values[name] = _typed(texts, len(columns[name]))
-    if merged := [name for name in columns if _has_two_spellings(values[name])]:
+    decimal_marks = _decimal_marks(distinct, pointed)
+    for name, mark in decimal_marks.items():
+        texts = _cleaned(distinct.pop(name), marks, mark)
+        values[name] = _as_array(texts, _is_numeric(texts, rows))
+    if merged := [name for name in columns if _has_two_spellings(values[name][:FIRST_TEXTS])]:
         notify(
             f"Spellings such as 1.1 and 1.10 were read as one number in {listed(merged)}. If they "
             "are different answers, put a letter before each."
         )
-    return {name: _spread(values.pop(name), cells.codes) for name, cells in columns.items()}
+    return values, decimal_marks
+
+
+def _spelled(texts: Any) -> list[str]:
+    return list(map(_unspaced, texts.to_pylist()))
+
+
+def _cleaned(texts: list[str], missing: Collection[str], decimal_mark: str) -> list[str | None]:
+    given = [None if text in missing or not text else text for text in texts]
+    return [text and _plain_number(text, decimal_mark) for text in given] if decimal_mark else given
+
+
+def _are_marks(texts: Any) -> Any:
+    return pc.is_in(texts, pa.array(MISSING_MARKS, texts.type))
 
 
 def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
@@ -70,15 +164,15 @@ def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
     return numbers.astype(np.int64) if whole else np.require(numbers, requirements="W")
 
 
-def _plain_values(cells: Cells, pointed: bool) -> NDArray[Any] | None:
+def _plain_values(distinct: Any, pointed: bool) -> NDArray[Any] | None:
     """A shortcut for weights, measurements and identifiers that leave no doubt."""
-    texts = cells.texts[1:]
+    texts = distinct[1:]
     if len(texts) < MANY_TEXTS:
         return None
     if pc.all(pc.match_substring_regex(texts, f"^{_PLAIN if pointed else _WHOLE}$")).as_py():
         return np.concatenate([[np.nan], texts.cast(pa.float64()).to_numpy()])
-    marked = pc.any(pc.is_in(texts, pa.array(MISSING_MARKS, texts.type))).as_py()
-    if marked or not pc.all(pc.match_substring_regex(texts, r"[A-DF-Za-df-z_]")).as_py():
+    marked = pc.any(_are_marks(texts)).as_py()
+    if marked or not pc.all(pc.match_substring_regex(texts, _LETTER)).as_py():
         return None
     return np.concatenate([[np.nan], texts.to_numpy(zero_copy_only=False)])  # none is a number
 
@@ -142,13 +236,18 @@ def _plain_number(text: str, decimal_mark: str) -> str:
     return text.replace("." if decimal_mark == "," else ",", "").replace(",", ".")
 
 
-def _typed(texts: list[str | None], rows: int) -> NDArray[Any]:
-    """A column's distinct cells, as numbers if all are numbers and nothing is lost by it."""
+def _is_numeric(texts: list[str | None], rows: int) -> bool:
+    """Whether a column's distinct cells are all numbers, and nothing is lost by taking them so."""
     given = [text for text in texts if text is not None]
-    if all(map(NUMBER.fullmatch, given)):
-        digits = [text for text in given if text.isdigit()]
-        too_long = any(len(text) > 15 for text in digits)
-        padded_codes = 2 * len(given) > rows and any(t[0] == "0" and len(t) > 1 for t in digits)
-        if not too_long and not padded_codes:
-            return np.array(texts, float)
+    if not all(map(NUMBER.fullmatch, given)):
+        return False
+    digits = [text for text in given if text.isdigit()]
+    too_long = any(len(text) > 15 for text in digits)
+    padded_codes = 2 * len(given) > rows and any(t[0] == "0" and len(t) > 1 for t in digits)
+    return not too_long and not padded_codes
+
+
+def _as_array(texts: list[str | None], is_numeric: bool) -> NDArray[Any]:
+    if is_numeric:
+        return np.array(texts, float)
     return np.array([np.nan if text is None else text for text in texts], object)

@@ -1,48 +1,110 @@
-"""Write rows as CSV."""
+"""Write rows as CSV.
 
-from collections.abc import Iterable, Iterator
+The bytes are those of pandas' `to_csv`, which takes many times as long. Arrow's own writer cannot
+quote only the cells that need it.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from latentree.arrays import Floats
 from latentree.errors import listed, notify
 from latentree.files import PathLike, writing
-from latentree.tables.cells import guarded
+from latentree.tables.cells import FORMULA_SIGNS, guarded
+from latentree.tables.grid import TEXT, Cells, Part
 
 ROWS_AT_ONCE = 50_000
+BYTES_AT_ONCE = 16_000_000
+
+_RISKY = "^'*[" + "".join(f"\\x{ord(sign):02x}" for sign in FORMULA_SIGNS) + "]"
+_NOTHING, _COMMA, _QUOTE, _LINE_END = (pa.scalar(text, TEXT) for text in ("", ",", '"', "\r\n"))
+# A probability is eight bytes, such as 0.123456: five for its thousandths, and three more.
+_THOUSANDTHS = np.array([f"{n / 1000:.3f}" for n in range(1001)], "S8").view(np.uint64)
+_MILLIONTHS = np.array([f"\0\0\0\0\0{n:03}" for n in range(1000)], "S8").view(np.uint64)
 
 
-def write_csv(path: PathLike, chunks: Iterable[pd.DataFrame]) -> None:
-    """Write frames one after another, as one table."""
+def write_csv(path: PathLike, chunks: Iterable[pd.DataFrame | Mapping[str, Any]]) -> None:
+    """Write frames, or columns by name, one chunk after another as one table."""
     with writing(path) as stream:
         for position, chunk in enumerate(chunks):
-            safe = {guarded(str(name)): _safe(column) for name, column in chunk.items()}
-            pd.DataFrame(safe).to_csv(
-                stream,
-                header=position == 0,
-                index=False,
-                float_format="%.6f",
-                lineterminator="\r\n",
-            )
+            names, columns = zip(*chunk.items(), strict=True)
+            if position == 0:
+                header = _quoted(_guarded(pa.array(map(str, names), TEXT)))
+                stream.write(",".join(header.to_pylist()) + "\r\n")
+                stream.flush()
+            for lines in _lines(list(map(_fields, columns))):
+                stream.buffer.write(lines)
 
 
-def _safe(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    used = column.astype("category").cat.remove_unused_categories()
-    return used.cat.rename_categories(lambda value: guarded(str(value)))
+def _lines(columns: list[Part]) -> Iterator[Any]:
+    longest = sum(1 + (pc.max(pc.binary_length(own.texts)).as_py() or 0) for own in columns)
+    size = max(BYTES_AT_ONCE // longest, 1)
+    for start in range(0, len(columns[0].codes), size):
+        fields = [own.texts.take(own.codes[start : start + size]) for own in columns]
+        if len(fields) == 1:  # a blank line would be no row
+            fields = [pc.replace_substring_regex(fields[0], "^$", '""')]
+        fields[-1] = pc.binary_join_element_wise(fields[-1], _LINE_END, _NOTHING)
+        lines = pc.binary_join_element_wise(*fields, _COMMA)
+        yield lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
-def beside(given: pd.DataFrame, added: dict[str, Any]) -> Iterator[pd.DataFrame]:
-    """Chunks of the user's columns with ours after them. Theirs give way where names clash."""
+def _fields(column: Any) -> Part:
+    if isinstance(column, Cells):
+        cells = column.compact()
+        return Part(cells.codes, _quoted(_guarded(cells.texts)))
+    if column.dtype == np.float64:
+        numbers = np.asarray(column)
+        if np.all((numbers <= 1) & ~np.signbit(numbers)):
+            return Part(np.arange(len(numbers)), _probabilities(numbers))
+    codes, values = pd.factorize(column)
+    form = "{:.6f}".format if pd.api.types.is_float_dtype(column) else str
+    texts = pa.array(["", *map(form, values)], TEXT)
+    is_number = pd.api.types.is_numeric_dtype(column)
+    return Part(codes + 1, texts if is_number else _quoted(_guarded(texts)))
+
+
+def _probabilities(numbers: Floats) -> Any:
+    millionths = np.rint(numbers * 1e6).astype(np.int32)
+    high = millionths // 1000
+    letters = _THOUSANDTHS.take(high) | _MILLIONTHS.take(millionths - 1000 * high)
+    starts = np.arange(0, 8 * len(numbers) + 1, 8, np.int64)
+    return pa.LargeStringArray.from_buffers(len(numbers), *map(pa.py_buffer, (starts, letters)))
+
+
+def _guarded(texts: Any) -> Any:
+    if not pc.any(pc.match_substring_regex(texts, _RISKY)).as_py():
+        return texts
+    return pa.array(map(guarded, texts.to_pylist()), TEXT)
+
+
+def _quoted(texts: Any) -> Any:
+    needed = pc.match_substring_regex(texts, r'[",\r\n]')
+    if not pc.any(needed).as_py():
+        return texts
+    doubled = pc.replace_substring(texts, '"', '""')
+    return pc.if_else(needed, pc.binary_join_element_wise(_QUOTE, doubled, _QUOTE, _NOTHING), texts)
+
+
+def making_room(given: Sequence[str], added: Collection[str]) -> list[str]:
+    """The names of the user's columns. They give way where they clash with ours."""
     taken, renamed = {*added, *given}, {}
-    for name in added.keys() & set(given):
+    for name in sorted(set(added).intersection(given)):
         renamed[name] = f"{name}_input"
         while renamed[name] in taken:
             renamed[name] += "_"
     if renamed:
-        notify(f"The table's own {listed(sorted(renamed))} got the suffix _input, to make room.")
-    given = given.rename(columns=renamed)
+        notify(f"The table's own {listed(renamed)} got the suffix _input, to make room.")
+    return [renamed.get(name, name) for name in given]
+
+
+def beside(given: pd.DataFrame, added: dict[str, Any]) -> Iterator[pd.DataFrame]:
+    """Chunks of the user's columns with ours after them."""
+    given = given.set_axis(making_room(list(given.columns), added), axis=1)
     for start in range(0, len(given), ROWS_AT_ONCE):
         part = given.iloc[start : start + ROWS_AT_ONCE]
         own = {name: values[start : start + ROWS_AT_ONCE] for name, values in added.items()}

@@ -15,6 +15,7 @@ from latentree.tree.rows import Rows, distinct_rows
 from latentree.tree.shape import NO_PARENT, Tree
 
 CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
+FEWEST_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost
 
 
 class Latent(NamedTuple):
@@ -98,14 +99,21 @@ class Model:
         return len(self.columns) + names.index(str(name) if name in names else alike[0])
 
     def score_rows(self, frame: pd.DataFrame) -> Floats:
-        scores = [beliefs.scores[which] for beliefs, which in self._infer(frame)]
+        return self.score_codes(encode(frame, self.columns))
+
+    def score_codes(self, codes: Bytes) -> Floats:
+        """`codes` is [row, column]."""
+        scores = [beliefs.scores[which] for beliefs, which in self._infer(codes)]
         return np.concatenate([np.empty(0), *scores])
 
     def posteriors(self, frame: pd.DataFrame) -> list[Floats]:
         """For each latent, [row, state]."""
-        out = [np.empty((len(frame), len(latent.states))) for latent in self.latents]
+        return self.posteriors_of_codes(encode(frame, self.columns))
+
+    def posteriors_of_codes(self, codes: Bytes) -> list[Floats]:
+        out = [np.empty((len(codes), len(latent.states))) for latent in self.latents]
         start = 0
-        for beliefs, which in self._infer(frame):
+        for beliefs, which in self._infer(codes):
             for node, posterior in enumerate(out, len(self.columns)):
                 own = beliefs.posterior(node)[which, : posterior.shape[1]]
                 posterior[start : start + len(which)] = own / own.sum(axis=1, keepdims=True)
@@ -120,10 +128,9 @@ class Model:
             for latent, posterior in zip(self.latents, posteriors, strict=True)
         }
 
-    def _infer(self, frame: pd.DataFrame) -> Iterator[tuple[Beliefs, Ints]]:
-        codes = encode(frame, self.columns)
+    def _infer(self, codes: Bytes) -> Iterator[tuple[Beliefs, Ints]]:
         states = tuple(len(column.states) for column in self.columns)
-        size = CHUNK_CELLS // len(states)
+        size = max(CHUNK_CELLS // len(states), FEWEST_ROWS)
         for start in range(0, len(codes), size):
             distinct, which = distinct_rows(codes[start : start + size])
             rows = Rows(distinct.T.copy(), np.ones(len(distinct)), states)

@@ -90,6 +90,8 @@ def distinct_rows(codes: Bytes) -> tuple[Bytes, Ints]:
         if size * base >= 2**63:
             seen, which = np.unique(which, return_inverse=True)
             size = len(seen)
+            if size == len(codes):  # all differ already, so later columns cannot reorder them
+                break
         which *= base
         which += column
         size *= base

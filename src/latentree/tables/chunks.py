@@ -1,0 +1,138 @@
+"""A table's rows in chunks, which can be gone through again and again.
+
+What depends on all the rows is decided by passes over these. So a file that is read whole, as one
+chunk, and one that is streamed share their code, and come out alike.
+"""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentree.errors import InputError
+from latentree.tables.grid import Cells, Part, Rows, answered
+
+CHUNK_CELLS = 2_000_000
+FEWEST_ROWS, MOST_ROWS = 2_000, 50_000  # in a chunk; each of its columns has a fixed cost
+CHUNK_BYTES = 32_000_000  # of text, after which a chunk ends whatever its rows
+IN_MEMORY = 8_000_000  # bytes of a spool, before it goes to disk
+
+Chunk = list[Any]  # its columns: all `Cells` in a file of text, and otherwise any `Values`
+Item = TypeVar("Item")
+
+
+def rows_at_once(width: int) -> int:
+    return min(max(CHUNK_CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
+
+
+def rows_of(chunk: Chunk, rows: Rows) -> Chunk:
+    return [column[rows] for column in chunk]
+
+
+def compacted(chunk: Chunk) -> Chunk:
+    return [column.compact() if isinstance(column, Cells) else column for column in chunk]
+
+
+def answering(chunk: Chunk) -> NDArray[np.bool_]:
+    """The rows that hold something."""
+    return reduce(np.logical_or, map(answered, chunk))
+
+
+@dataclass(frozen=True)
+class Chunks:
+    source: Callable[[], Iterable[Chunk]]
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return (chunk for chunk in self.source() if len(chunk[0]))
+
+    def each(self, change: Callable[[Chunk], Chunk]) -> "Chunks":
+        return Chunks(lambda: map(change, self))
+
+    def where(self, kept: Callable[[Chunk], NDArray[np.bool_]]) -> "Chunks":
+        return self.each(lambda chunk: rows_of(chunk, kept(chunk)))
+
+    def between(self, start: int, stop: int | None = None) -> "Chunks":
+        def source() -> Iterator[Chunk]:
+            before = 0
+            for chunk in self:
+                end = None if stop is None else stop - before
+                yield rows_of(chunk, slice(max(start - before, 0), end))
+                before += len(chunk[0])
+                if stop is not None and before >= stop:
+                    return
+
+        return Chunks(source)
+
+    def cut(self, rows: int) -> "Chunks":
+        """With no chunk longer than `rows`."""
+        return Chunks(
+            lambda: (
+                rows_of(chunk, slice(start, start + rows))
+                for chunk in self
+                for start in range(0, len(chunk[0]), rows)
+            )
+        )
+
+    def head(self, rows: int) -> list[Cells]:
+        """The first rows of a table of text, as one chunk. It has no columns if there are none."""
+        chunks = map(compacted, self.between(0, rows))
+        return [
+            Cells.of(*(Part(cells.codes, cells.texts) for cells in column))
+            for column in zip(*chunks, strict=True)
+        ]
+
+
+def grouped(blocks: Iterable[list[Part]]) -> Iterator[Chunk]:
+    """Blocks of text as they were read, joined into chunks."""
+    held: list[list[Part]] = []
+    rows = size = 0
+    for block in blocks:
+        held.append(block)
+        rows += len(block[0].codes)
+        size += sum(part.texts.nbytes for part in block)
+        if rows >= rows_at_once(len(block)) or size >= CHUNK_BYTES:
+            yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
+            held, rows, size = [], 0, 0
+    if held:
+        yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
+
+
+class Spool(Generic[Item]):
+    """Items kept in a temporary file, so that a source is parsed once, and may be a pipe."""
+
+    def __init__(self, file: Any, items: Iterable[Item]) -> None:
+        self._file, self._end = file, 0
+        for item in items:
+            try:
+                pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+                file.flush()
+            except OSError as error:
+                raise InputError(
+                    f"cannot keep the rows in a temporary file ({error.strerror}). Set TMPDIR to "
+                    "a folder with more room."
+                ) from error
+            self._end = file.tell()
+
+    def __iter__(self) -> Iterator[Item]:
+        position = 0
+        while position < self._end:
+            self._file.seek(position)  # another pass may have moved it
+            item = pickle.load(self._file)
+            position = self._file.tell()
+            yield item
+
+
+@contextmanager
+def spooled(items: Iterable[Item]) -> Iterator[Spool[Item]]:
+    file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+    try:
+        yield Spool(file, items)
+    finally:
+        with suppress(OSError):  # on a full disk, closing fails as the write did
+            file.close()

@@ -1,0 +1,78 @@
+"""Sparse matrices become frames of sparse columns, so that none is ever dense as a whole."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentree.arrays import Ints
+from latentree.errors import InputError, notify
+
+
+def sparse_frame(matrix: Any) -> pd.DataFrame:
+    """The cells of a SciPy matrix or array, as `toarray` would give them."""
+    if matrix.dtype.kind == "c":
+        raise InputError("The matrix holds complex numbers. Pass real ones, such as X.real.")
+    own = matrix.tocsc(copy=True)
+    own.sum_duplicates()
+    if own.dtype == np.longdouble:
+        own = own.astype(float)
+    return _with_zeros(pd.DataFrame.sparse.from_spmatrix(own))
+
+
+def _with_zeros(frame: pd.DataFrame) -> pd.DataFrame:
+    """The same stored cells, with 0 between them, whatever pandas had there."""
+    columns = [own.copy() for own in _arrays(frame)]
+    for own in columns:
+        own.fill_value = own.sp_values.dtype.type(0).item()
+    filled = pd.DataFrame(dict(enumerate(columns)), frame.index, copy=False)
+    filled.attrs = frame.attrs
+    return filled.set_axis(frame.columns, axis=1)
+
+
+def _arrays(frame: pd.DataFrame) -> list[Any]:
+    return [column.array for _, column in frame.items()]
+
+
+def checked_gaps(frame: pd.DataFrame) -> pd.DataFrame:
+    """The gaps of sparse floats are NaN by default in pandas, even where 0 is meant."""
+    kinds = set(frame.dtypes)
+    if not kinds or not all(isinstance(kind, pd.SparseDtype) for kind in kinds):
+        return frame
+    if not all(kind.subtype.kind == "f" and pd.isna(kind.fill_value) for kind in kinds):
+        return frame
+    stored = np.concatenate([own.sp_values for own in _arrays(frame)])
+    if len(stored) in (0, frame.size) or not stored.all():
+        return frame
+    if np.all(stored == 1):
+        notify("The sparse frame holds only 1s, so its gaps count as 0, though pandas shows NaN.")
+        return _with_zeros(frame)
+    notify("The sparse frame's gaps are NaN, so they count as missing. For 0, pass X.fillna(0).")
+    return frame
+
+
+def warn_of_weights(matrix: Any) -> None:
+    values = matrix.tocsr().data
+    values = values[np.isfinite(values)]
+    if np.any(values != np.round(values)):
+        notify(
+            "The sparse matrix holds fractions, so each becomes an answer or falls in a bin. If "
+            "they are weights such as TF-IDF, pass X > 0, to model which cells are present."
+        )
+
+
+def factorized(column: pd.Series) -> tuple[Ints, Any]:
+    """What `pd.factorize` gives for the dense column, from the stored cells alone."""
+    array: Any = column.array
+    stored, places = array.sp_values, array.sp_index.to_int_index().indices
+    if len(stored) == len(array):
+        return pd.factorize(stored)
+    if pd.isna(array.fill_value):
+        own, values = pd.factorize(stored)
+        which = np.full(len(array), -1)
+    else:
+        gap = np.count_nonzero(places == np.arange(len(places)))  # the first row without a cell
+        own, values = pd.factorize(np.insert(stored, gap, array.fill_value))
+        which, own = np.full(len(array), own[gap]), np.delete(own, gap)
+    which[places] = own
+    return which, values
