@@ -109,9 +109,10 @@ def test_each_theme_has_a_lead_latent():
 
 
 def test_the_printed_tree_groups_by_theme():
-    plain = summary(TRUE)
-    assert "Theme" not in plain
-    assert summary(dataclasses.replace(TRUE, themes=(1,) * 12)) == plain
+    assert "Theme" not in summary(dataclasses.replace(TRUE, themes=(1,) * 12))
+    stored = summary(dataclasses.replace(TRUE, themes=first_themes(TRUE.tree))).splitlines()
+    (note,) = (line for line in summary(TRUE).splitlines() if line not in stored)
+    assert "a first cut" in note and any(line.startswith("Theme 2") for line in stored)
     themed = dataclasses.replace(
         TRUE, themes=numbered("aaaaaabbbbbc"), theme_names=("Trust\x1b", "", "")
     )
@@ -331,7 +332,7 @@ def test_tiny_and_unrelated_tables_run_out_of_questions(columns, states):
 
 def test_bad_input_is_refused(model, themes):
     for arguments, words in [
-        ((lt.LatentTree(), FRAME), "fitted model"),
+        ((lt.LatentTree(), FRAME), "not fitted"),
         ((FRAME, model), "fitted model"),
         ((model, FRAME.drop(columns="a1")), "a1"),
         ((model, FRAME[:0]), "two rows"),

@@ -45,7 +45,7 @@ def _crossed(labels: Bytes, classes: int, groups: Ints) -> Floats:
     return counts.reshape(members, classes, clusters).astype(float)
 
 
-def _adjusted_rand(both: Any, ours: Any, theirs: float, every: float) -> Any:
+def adjusted_rand(both: Any, ours: Any, theirs: float, every: float) -> Any:
     """From numbers of pairs: those that both sides join, those that each does, and all."""
     chance = ours * theirs / every
     return (both - chance + 1e-9) / ((ours + theirs) / 2 - chance + 1e-9)
@@ -62,7 +62,7 @@ def _cut(labels: Bytes, n_clusters: int | None) -> Ints:
         sizes = np.concatenate([np.ones(items), tree[:, 3]])
         joined = sizes[tree[:, :2].astype(int)].prod(axis=1)
         both = (joined * (1 - tree[:, 2])).cumsum()
-        index = _adjusted_rand(both, joined.cumsum(), (1 - apart).sum(), len(apart))
+        index = adjusted_rand(both, joined.cumsum(), (1 - apart).sum(), len(apart))
         n_clusters = items - 1 - int(index.argmax())
     tree[:, 2] = np.arange(items - 1)  # ties in height must not change the number of clusters
     return np.asarray(fcluster(tree, n_clusters, "maxclust"), np.int64) - 1
@@ -101,4 +101,4 @@ class Consensus:
             (sizes * (sizes - 1)).sum()
             for sizes in (counts, counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2)))
         )
-        return float(_adjusted_rand(both, ours, theirs, max(every, 1)))
+        return float(adjusted_rand(both, ours, theirs, max(every, 1)))

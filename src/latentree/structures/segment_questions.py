@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from latentree.arrays import Floats, Ints
 from latentree.structures.cluster_committee import linked
-from latentree.structures.cluster_consensus import _adjusted_rand
+from latentree.structures.cluster_consensus import adjusted_rand
 from latentree.structures.cluster_space import Singles
 from latentree.structures.segment_committee import Evidence, Members
 
@@ -55,7 +55,7 @@ def agreement(labels: Ints, rng: np.random.Generator) -> Floats:
     by_item = np.ascontiguousarray(labels.T, np.int16)
     joined = by_item[first] == by_item[second]
     counts, both = joined.sum(axis=0), joined[joined[:, 0]].sum(axis=0)
-    return np.asarray(_adjusted_rand(both, counts, counts[0], len(first)))
+    return np.asarray(adjusted_rand(both, counts, counts[0], len(first)))
 
 
 class Panel:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from latentree.errors import InputError, notify
+from latentree.structures.stored_model import model_of
 from latentree.tables.columns import as_frame, encode
 from latentree.tables.weights import as_counts, checked_weights
 from latentree.tree.beliefs import Beliefs
@@ -38,11 +39,7 @@ class Source:
 
     @classmethod
     def of(cls, given: Any, table: Any, weights: Any) -> "Source":
-        model = given if isinstance(given, Model) else getattr(given, "_model", None)
-        if not isinstance(model, Model):
-            raise InputError(
-                "Give a fitted model first, such as LatentTree().fit(frame) or load(path)."
-            )
+        model = model_of(given)
         if len(model.columns) > MOST_COLUMNS:
             raise InputError(
                 f"The model has {len(model.columns):,} columns, and themes can be steered for at "

@@ -11,6 +11,7 @@ from latentree.analysis.themes import are_branches, first_themes
 from latentree.errors import InputError, listed
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.structures.stored_model import dump_model, restore_model
 from latentree.structures.theme_committee import Told, advanced
 from latentree.structures.theme_consensus import Consensus
 from latentree.structures.theme_prior import Levels, Prior
@@ -21,7 +22,6 @@ from latentree.structures.theme_source import Source
 from latentree.tables.cells import tidy
 from latentree.tree.model import Model
 from latentree.tree.rows import Rows
-from latentree.tree.storage import document_of, model_of
 from latentree.workers import one_thread
 
 REMEMBERED = 16  # reshaped trees
@@ -149,7 +149,7 @@ class Themes(Structure):
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         source = self._source
         settings = {
-            "model": document_of(source.model),
+            "model": dump_model(source.model),
             "weight_kind": source.weight_kind,
             "beta": self.beta,
         }
@@ -158,7 +158,7 @@ class Themes(Structure):
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
-        model = model_of(settings["model"], "The interview's model")
+        model = restore_model(settings["model"])
         states = tuple(len(column.states) for column in model.columns)
         rows = Rows(np.array(arrays["codes"], order="C"), np.array(arrays["weights"]), states)
         structure = cls.__new__(cls)
