@@ -3,6 +3,7 @@ import gzip
 import struct
 import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -13,10 +14,13 @@ import pyreadstat
 import pytest
 
 import latentree as lt
-from latentree.tables import limits
+from latentree.errors import collecting
+from latentree.fitting import prepare
+from latentree.tables import failures, limits
 from latentree.tables.coding import Rules, learn_columns
 from latentree.tables.columns import as_frame
 from latentree.tables.features import Features
+from latentree.tables.formats import Format
 from latentree.tables.reading import read_text
 
 LEVELS = ["low", "middle", "high"]
@@ -69,6 +73,8 @@ def workbook(name="t.xlsx", **sheets):
 
 def ods(rows, name="t.ods"):
     def cell(value):
+        if isinstance(value, tuple):
+            return '<table:table-cell table:formula="of:=A1" {}><text:p>{}</text:p>'.format(*value)
         if isinstance(value, str):
             return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p>'
         typed = "" if value is None else f' office:value-type="float" office:value="{value}"'
@@ -99,6 +105,8 @@ def xls(rows, name="t.xls"):
 
     def cell(row, column, value):
         place = struct.pack("<HHH", row, column, 0)
+        if isinstance(value, tuple):
+            return record(value[0], place + value[1])
         if isinstance(value, str):
             return record(0x204, place + struct.pack("<HB", len(value), 0) + value.encode())
         return b"" if value is None else record(0x203, place + struct.pack("<d", value))
@@ -203,16 +211,18 @@ FORMS = {
 
 
 def fitted(frame):
-    model = lt.LatentTree(method="dc", bins=2, n_jobs=1).fit(frame)._model
+    """All that any search gets to see of the table, and a quick fit to it."""
+    rows = prepare(as_frame(frame), None, "frequency", Rules(bins=2)).rows
+    model = lt.LatentClasses(n_starts=2, bins=2, n_jobs=1).fit(frame)._model
     states = [(column.name.lower(), column.states) for column in model.columns]
-    return model.record.log_likelihood, model.tree.parent, model.latents, states
+    return rows.codes.tolist(), rows.weights.tolist(), states, model.record.log_likelihood
 
 
 @pytest.fixture(scope="module")
 def expected(answers, tmp_path_factory):
     path = tmp_path_factory.mktemp("clean") / "t.csv"
     answers.to_csv(path, index=False)
-    with pytest.warns(lt.Notice, match="identifiers: 'id'|bins: 'size'"):
+    with pytest.warns(lt.Notice, match="identifiers: 'id'|bins: 'size'|only 1 of"):
         return fitted(lt.read_table(path))
 
 
@@ -222,6 +232,14 @@ def test_every_form_of_a_survey_gives_the_same_model(form, answers, expected, qu
     assert fitted(lt.read_table(path, encoding=encoding)) == expected
     written = read_text(path, encoding).frame.rename(columns=str.lower)
     assert written.a.tolist() == answers.a.fillna("").tolist() and written.id[149] == "150"
+
+
+def test_labels_and_words_give_the_same_tree(answers, quietly):
+    paths = coded(answers, "t.sav"), save("t.csv", answers.to_csv(index=False))
+    search = lt.LatentTree(method="dc", effort="quick", bins=2, n_jobs=1)
+    first, second = (search.fit(lt.read_table(path))._model for path in paths)
+    assert first.record.log_likelihood == second.record.log_likelihood
+    assert (first.tree.parent, first.latents) == (second.tree.parent, second.latents)
 
 
 def test_labels_and_codes_score_alike_whichever_was_fitted(answers, quietly):
@@ -256,7 +274,7 @@ def test_a_choice_of_sheet():
 def test_the_kinds_of_cell_in_a_workbook():
     day, moment = datetime.date(2024, 5, 1), datetime.datetime(2024, 5, 1, 9, 30)
     rows = [[2024, "ticked", "when", "mixed", "grams"], [1.234, True, day, "01", "1,234"]]
-    with pytest.warns(lt.Notice, match="in 'grams' were read as decimals"):
+    with pytest.warns(lt.Notice, match="in 'grams' were read as decimals|'#DIV/0!' as missing"):
         frame = lt.read_table(workbook(s=[*rows, [0.7 + 0.1, False, moment, "#DIV/0!", 950]]))
     assert frame.fillna({"mixed": -1}).to_dict("list") == {
         "2024": [1.234, 0.8],
@@ -265,6 +283,64 @@ def test_the_kinds_of_cell_in_a_workbook():
         "mixed": [1, -1],
         "grams": [1.234, 950],
     }
+
+
+def read_with_notices(path, **options):
+    with collecting() as notices:
+        return rows_of(lt.read_table(path, **options)), notices
+
+
+@pytest.mark.parametrize("piece", [50, 4_000_000])
+def test_errors_in_a_workbook_are_read_as_in_csv(monkeypatch, quietly, piece):
+    monkeypatch.setattr(failures, "PIECE", piece)
+    rows = [["a", "b"], [1, "#N/A"], ["#DIV/0!", "#REF!"], [2, '<c t="e">'], ["#NUM!", "x"]]
+    path = workbook(hidden=[["#NAME?"]], data=rows)
+    for keep_na in (True, False):
+        found, notices = read_with_notices(path, keep_na=keep_na)
+        assert (found, notices) == read_with_notices(save("t.csv", text_of(rows)), keep_na=keep_na)
+    assert found[1:] == [[1, None], [None, None], [2, '<c t="e">'], [None, "x"]]
+    assert "'#DIV/0!', '#N/A', '#NUM!', '#REF!' as missing in 'a', 'b'" in notices[0]
+
+
+def test_formulas_that_were_never_worked_out(quietly):
+    found, (notice,) = read_with_notices(workbook(s=[["a", "b"], [1, "=A2+1"], [2, 3]]))
+    assert found[1:] == [[1, None], [2, 3]] and "Formulas in 'b' have no saved value" in notice
+    saved = b'<c r="A1" t="str"><f>""</f><v></v></c><c r="B1"><f t="shared" si="0"/><v>2</v></c>'
+    assert failures._excel_as_text(saved) == saved
+
+
+def test_errors_in_an_open_document(quietly):
+    zero = 'office:value-type="float" office:value="0"'
+    error = 'office:value-type="string" office:string-value="" calcext:value-type="error"'
+    rows = [["a", "b"], [(zero, "#DIV/0!"), (zero, "0.00")], [(error, "Err:502"), 1]]
+    found, (notice,) = read_with_notices(ods(rows))
+    assert (
+        found[1:] == [[None, 0], [None, 1]] and "'#DIV/0!', '#ERROR!' as missing in 'a'" in notice
+    )
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ((0x205, b"\x2a\x01"), None),
+        ((6, b"\x02\0\x07\0\0\0\xff\xff" + bytes(6) + b"\x02\0\x1c\x07"), None),
+        ((0x205, b"\0\0"), "False"),
+    ],
+)
+def test_errors_in_the_old_format(quietly, cell, value):
+    found, notices = read_with_notices(xls([["a", "b"], [1, cell]]))
+    assert found[1] == [1, value]
+    assert ["errors such as #N/A" in notice for notice in notices] == [True] * (value is None)
+
+
+@pytest.mark.parametrize(("last", "count"), [(b"\x03", 1), (b"\x0b", 1), (b"\x04", 0)])
+def test_errors_among_the_records_of_xlsb(quietly, last, count):
+    records = b"\x91\x01\x82\x01" + b"\x03" * 130 + last + b"\x09" + bytes(9)
+    with zipfile.ZipFile("t.xlsb", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.bin", records)
+    with collecting() as notices:
+        failures.warn_of_binary_errors(Path("t.xlsb"), Format.XLSX)
+    assert len(notices) == count
 
 
 def test_the_public_samples(shared):

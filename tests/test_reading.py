@@ -112,6 +112,43 @@ def test_a_second_header_row(read):
         assert len(read("Q1,Q2,Q3\nApple,Pear,Plum\n" + "1,2,1\n2,1,1\n" * 20)) == 40
 
 
+NUMBERS = "170,65.5\n181,NA\n165,58\n158,51\n190,88\n175,70\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "body"),
+    [
+        ("cm,kg\n", NUMBERS),
+        (",(kg/m2)\n", NUMBERS),
+        ("-,%\n", NUMBERS),
+        ("How tall?,How heavy?\ncm,kg\n", NUMBERS),
+        ("Do you smoke?,Do you drink?\n", "yes,no\nno,yes\n" * 15),
+        ("Sex,years\n", "".join(f"{'fm'[n % 2]},{n}\n" for n in range(30))),
+    ],
+)
+def test_units_or_questions_above_a_narrow_table(read, above, body):
+    with pytest.warns(lt.Notice, match="header row|'NA' as missing") as notices:
+        pd.testing.assert_frame_equal(read("a,b\n" + above + body), read("a,b\n" + body))
+    assert sum("header row" in str(own.message) for own in notices) == above.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("first", "body"),
+    [
+        ("tall,70", NUMBERS),
+        ("Refused,don't know", NUMBERS),
+        ("<150,100+", NUMBERS),
+        ("NA,", NUMBERS),
+        ("tall,heavy", NUMBERS * 9 + "Tall,60\n"),
+        ("R0,heavy", "".join(f"R{n},{n}\n" for n in range(1, 40))),
+        ("Ann,heavy", "Bo,1\nCy,2\nDi,3\nEd,4\nFlo,5\n"),
+        ("maybe,", "yes,no\nno,yes\n" * 15),
+    ],
+)
+def test_an_unusual_first_respondent_is_kept(read, quietly, first, body):
+    assert len(read(f"a,b\n{first}\n{body}")) == 1 + body.count("\n")
+
+
 def test_semicolons_win_over_commas_that_split_as_evenly(read):
     assert read("Height, cm;Weight, kg\n1,5;2,5\n").to_dict("list") == {
         "Height, cm": [1.5],

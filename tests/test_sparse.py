@@ -94,7 +94,10 @@ def test_sparse_frames(ones):
     gaps = dense.where(dense > 0).astype(pd.SparseDtype(float))
     with pytest.warns(lt.Notice, match="gaps count as 0"):
         assert_same_fit(gaps, dense)
-        assert lt.LatentTree().fit(gaps).predict(gaps).index.equals(dense.index)
+        assert_same_fit(gaps.assign(a=dense.a), dense)
+        model, empty = lt.LatentTree().fit(gaps), ~dense.any(axis=1)
+        assert model.predict(gaps).index.equals(dense.index)
+        assert model.score(gaps[empty]) == model.score(dense[empty]) < 0
     scale = (dense + 1).where(np.random.default_rng(0).random(ones.shape) > 0.1)
     with pytest.warns(lt.Notice, match=r"count as missing. For 0, pass X.fillna\(0\)"):
         assert_same_fit(scale.astype(pd.SparseDtype(float)), scale)

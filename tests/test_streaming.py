@@ -93,6 +93,7 @@ FILES = {
     "names as answers": ("x,y\n" + ("a,b\n" * 4 + "x,y\n") * 2 + "x,b\n", "no header"),
     "tick boxes": ("x,y\n" + "x,\nx,y\n" * 5 + ",y\n", ""),
     "a second header": ("x,y,z\nOne,Two,Three\n" + "a,b,c\nb,c,a\n" * 16, "second header"),
+    "units": ("x,y\ncm,kg\n" + counting("{0},7"), "second header"),
     "Qualtrics": ('x,y\nOne,Two\n"{""ImportId"":1}",q\n' + counting("{0},a"), "2 further"),
     "empty rows": ("x,y\n" + "a,b\n,\n,\n\n" * 4 + "c,d\n" + ",\n" * 9, "Skipped 8 rows"),
     "only empty rows": ("x,y\n" + ",\n" * 9, "no rows"),

@@ -10,6 +10,13 @@ from decimal import Decimal
 NUMBER = re.compile(r"[+-]?([0-9]{1,60}\.?[0-9]{0,60}|\.[0-9]{1,60})([eE][+-]?[0-9]{1,2})?")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+# How spreadsheets write a formula that failed, and statistics packages a missing cell.
+# "None" and "N/A" are answers that people give.
+ERRORS = frozenset(
+    {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!"}
+    | {"#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!"}
+)
+MISSING_MARKS = ERRORS | {"NA", "NaN", "nan", "<NA>", "NULL", "."}
 
 
 def tidy(text: str) -> str:

@@ -8,14 +8,19 @@ from numpy.typing import NDArray
 
 from latentree.errors import InputError, counted, listed, notify
 from latentree.tables import qualtrics
-from latentree.tables.cells import folded
+from latentree.tables.cells import MISSING_MARKS, NUMBER, folded
 from latentree.tables.chunks import Chunk, Chunks
 from latentree.tables.grid import Cells, Grid, filled
 
 LABEL_ROWS = 1_000  # a second header row is told from this many
+FEWEST_NUMBERS, FEWEST_ANSWERS = 5, 30  # rows from which a column's kind is plain
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?")
 _FIGURE = re.compile(r"[-+0-9.,%\s]+")
+_QUANTITY = re.compile(r"[<>=\u2264\u2265\s]*[-+]?[0-9][0-9.,'\s]*\+?")  # also "<1" and "5+"
+_NO_ANSWER = re.compile(
+    r"[-?\s]*|n/?a|none|missing|unknown|refused|declined|dk|do(n'?t| not) know|no answer"
+)
 
 
 def without_header_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]:
@@ -27,10 +32,15 @@ def without_header_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]
         chunks = chunks.between(skipped)
         questions = [text if "ImportId" not in text else "" for text in top[0]]
     chunks = _without_totals(_without_repeats(grid.header, chunks))
-    if not skipped and _starts_with_labels(opening := chunks.head(LABEL_ROWS)):
-        questions = _row(opening, 0)
-        labels = listed(filter(None, questions))
-        notify(f"Skipped a second header row, as no other row gives its answers: {labels}.")
+    for ordinal in () if skipped else ("second", "third"):
+        opening = chunks.head(LABEL_ROWS)
+        if not (_starts_with_labels(opening) or _starts_with_units(opening)):
+            break
+        questions = questions or _row(opening, 0)
+        notify(
+            f"Skipped a {ordinal} header row, as no other row gives its answers: "
+            f"{listed(filled(_row(opening, 0)))}. If it is a respondent, move it further down."
+        )
         chunks = chunks.between(1)
     # In an export, "1,5" is a list of ticked boxes whatever the separator.
     pointed = None if skipped else grid.pointed
@@ -80,12 +90,50 @@ def _without_totals(chunks: Chunks) -> Chunks:
 
 def _starts_with_labels(columns: list[Cells]) -> bool:
     """Whether, in nearly all columns whose answers repeat, the first row's never does."""
-    if not columns or len(columns[0]) < 30:
+    if not columns or len(columns[0]) < FEWEST_ANSWERS:
         return False
     openings = (column.codes for column in columns)
     repeating = [own for own in openings if 5 * len(np.unique(own[1:])) < len(own) and own[0]]
     alone = sum(own[0] not in own[1:] for own in repeating)
     return alone >= 3 and alone >= 0.8 * len(repeating)
+
+
+def _starts_with_units(columns: list[Cells]) -> bool:
+    """Whether the first row has words above numbers, and nothing that a respondent would give.
+
+    This tells a row of units or questions where the table is too narrow or short to go by repeats.
+    """
+    strange = plain = 0
+    for column in columns:
+        top, below = column.at(0), column[1:]
+        if top in MISSING_MARKS or _NO_ANSWER.fullmatch(folded(top)):
+            continue
+        if _is_quantity(top):
+            return False
+        counts = np.bincount(below.codes, minlength=len(below.texts)).tolist()
+        others = {
+            text: count
+            for text, count in zip(below.texts.to_pylist(), counts, strict=True)
+            if count and text and text not in MISSING_MARKS
+        }
+        if folded(top) in map(folded, others):
+            return False
+        given = sum(others.values())
+        numbers = sum(count for text, count in others.items() if _is_quantity(text))
+        if numbers >= FEWEST_NUMBERS and given - numbers <= max(1, given / 10):
+            strange += 1
+        elif given >= FEWEST_ANSWERS and 5 * len(others) < given:
+            strange, plain = strange + 1, plain + 1
+        elif any(map(str.isdigit, top)) or not all(re.search("[0-9]", text) for text in others):
+            return False  # it may be a name, an identifier or a date like the others
+    alone = (
+        strange == 1 and not plain and sum(top not in ("", "-") for top in _row(columns, 0)) == 1
+    )
+    return strange >= 2 or (alone and len(columns) > 1)
+
+
+def _is_quantity(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text) or _QUANTITY.fullmatch(text))
 
 
 def check_header(names: list[str], chunks: Chunks) -> None:

@@ -21,10 +21,11 @@ def sparse_frame(matrix: Any) -> pd.DataFrame:
 
 
 def _with_zeros(frame: pd.DataFrame) -> pd.DataFrame:
-    """The same stored cells, with 0 between them, whatever pandas had there."""
-    columns = [own.copy() for own in _arrays(frame)]
+    """The same stored cells, with 0 between them where pandas had NaN."""
+    columns = [own.copy() if _has_nan_gaps(own.dtype) else own for own in _arrays(frame)]
     for own in columns:
-        own.fill_value = own.sp_values.dtype.type(0).item()
+        if _has_nan_gaps(own.dtype):
+            own.fill_value = 0.0
     filled = pd.DataFrame(dict(enumerate(columns)), frame.index, copy=False)
     filled.attrs = frame.attrs
     return filled.set_axis(frame.columns, axis=1)
@@ -34,20 +35,23 @@ def _arrays(frame: pd.DataFrame) -> list[Any]:
     return [column.array for _, column in frame.items()]
 
 
+def _has_nan_gaps(kind: Any) -> bool:
+    is_float = isinstance(kind, pd.SparseDtype) and kind.subtype.kind == "f"
+    return is_float and bool(pd.isna(kind.fill_value))
+
+
 def checked_gaps(frame: pd.DataFrame) -> pd.DataFrame:
     """The gaps of sparse floats are NaN by default in pandas, even where 0 is meant."""
-    kinds = set(frame.dtypes)
-    if not kinds or not all(isinstance(kind, pd.SparseDtype) for kind in kinds):
+    if not any(map(_has_nan_gaps, frame.dtypes)):
         return frame
-    if not all(kind.subtype.kind == "f" and pd.isna(kind.fill_value) for kind in kinds):
-        return frame
-    stored = np.concatenate([own.sp_values for own in _arrays(frame)])
-    if len(stored) in (0, frame.size) or not stored.all():
+    columns = [own.sp_values for own in _arrays(frame) if _has_nan_gaps(own.dtype)]
+    stored = np.concatenate(columns)
+    if len(stored) == len(columns) * len(frame) or not stored.all():
         return frame
     if np.all(stored == 1):
-        notify("The sparse frame holds only 1s, so its gaps count as 0, though pandas shows NaN.")
+        notify("The sparse columns hold only 1s, so their gaps count as 0, though they show NaN.")
         return _with_zeros(frame)
-    notify("The sparse frame's gaps are NaN, so they count as missing. For 0, pass X.fillna(0).")
+    notify("The sparse columns' gaps are NaN, so they count as missing. For 0, pass X.fillna(0).")
     return frame
 
 

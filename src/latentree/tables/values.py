@@ -11,15 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from latentree.errors import listed, notify
-from latentree.tables.cells import NUMBER
+from latentree.tables.cells import MISSING_MARKS, NUMBER
 from latentree.tables.grid import TEXT, Cells
 
-# How statistics packages write a missing cell, and spreadsheets a formula that failed.
-# "None" and "N/A" are answers that people give.
-MISSING_MARKS = frozenset(
-    {"NA", "NaN", "nan", "<NA>", "NULL", "."}
-    | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
-)
 MANY_TEXTS = 1_000  # from here on, it pays to ask Arrow about a column's texts
 FIRST_TEXTS = 1_000  # of a column, among which two spellings of a number are noticed
 LONG_COLUMN = 100_000

@@ -11,6 +11,7 @@ import python_calamine as calamine
 from latentree.errors import InputError, listed, notify
 from latentree.files import PathLike
 from latentree.tables.cells import folded
+from latentree.tables.failures import UNSAVED, warn_of_binary_errors, with_failures_as_text
 from latentree.tables.formats import PASSWORD, Format, refusing_damage
 from latentree.tables.grid import (
     OPENING_ROWS,
@@ -36,7 +37,10 @@ def read_workbook(path: PathLike, kind: Format, sheet: object) -> Grid:
         if kind is not Format.XLS:
             _check_archive(path)
         try:
-            with calamine.CalamineWorkbook.from_path(Path(path)) as book:
+            with (
+                with_failures_as_text(Path(path), kind) as readable,
+                calamine.CalamineWorkbook.from_path(readable) as book,
+            ):
                 chosen = _first_table(book) if sheet is None else _load(book, _name(book, sheet))
         except calamine.PasswordError as error:
             raise InputError(PASSWORD) from error
@@ -44,6 +48,7 @@ def read_workbook(path: PathLike, kind: Format, sheet: object) -> Grid:
             if "limit" not in str(error):
                 raise
             raise InputError(f"a sheet {_TOO_LARGE}") from error
+        warn_of_binary_errors(Path(path), kind)
         return _grid(chosen)
 
 
@@ -114,17 +119,27 @@ def _grid(sheet: calamine.CalamineSheet) -> Grid:
     if sheet.width > MOST_COLUMNS or sheet.width * sheet.height > MOST_SHEET_CELLS:
         raise InputError(f"the sheet {sheet.name!r} {_TOO_LARGE}")
     pointed: set[int] = set()
-    rows = dropwhile(lambda cells: not filled(cells), _rows(sheet, pointed))
+    unsaved: set[int] = set()
+    rows = dropwhile(lambda cells: not filled(cells), _rows(sheet, pointed, unsaved))
     opening = list(islice(rows, OPENING_ROWS))
     start, header = find_header(opening)
     body, width = chain(opening[start + 1 :], rows), len(header)
     blocks = iter(lambda: list(islice(body, CHUNK_CELLS // width)), [])
     columns = gathered((by_column(block, width) for block in blocks), width)
+    if unsaved:
+        notify(
+            f"Formulas in {listed(header[at] or f'column {at + 1}' for at in sorted(unsaved))} "
+            "have no saved value, so they are read as missing. Open the workbook in a "
+            "spreadsheet, and save it again."
+        )
     return Grid(header, list(columns), frozenset(pointed))
 
 
-def _rows(sheet: calamine.CalamineSheet, pointed: set[int]) -> Iterator[list[str]]:
-    """The cells as text. `pointed` gains the columns in which we write a decimal point."""
+def _rows(
+    sheet: calamine.CalamineSheet, pointed: set[int], unsaved: set[int]
+) -> Iterator[list[str]]:
+    """The cells as text. `pointed` gains the columns in which we write a decimal point, and
+    `unsaved` those in which a formula has no value."""
     blank = [""] * sheet.width
     for row in sheet.iter_rows():
         if row == blank or not row:
@@ -137,5 +152,8 @@ def _rows(sheet: calamine.CalamineSheet, pointed: set[int]) -> Iterator[list[str
                 # A spreadsheet shows 15 digits, which hides that 0.1 + 0.2 is not quite 0.3.
                 if f"{cell:.15g}" == f"{cell:.12g}":
                     cell = float(f"{cell:.12g}")
+            elif cell == UNSAVED:
+                unsaved.add(place)
+                cell = ""
             cells.append(cell if isinstance(cell, str) else written(cell))
         yield cells
