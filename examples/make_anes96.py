@@ -1,5 +1,6 @@
 """Write anes96.csv from the table that statsmodels ships. See README.md in this folder."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -36,15 +37,20 @@ EDUCATION = [
 INCOME = {11: "under $17k", 16: "$17k-35k", 19: "$35k-50k", 21: "$50k-75k", 24: "$75k or more"}
 
 
+def numbered(words: Iterable[str]) -> list[str]:
+    """A CSV file declares no order, so each point of a scale starts with its number."""
+    return [f"{number} {word}" for number, word in enumerate(words, 1)]
+
+
 def main() -> None:
     source = anes96.load_pandas().data.astype(int)
 
     def worded(column: str, words: list[str], first: int) -> pd.Series:
-        return source[column].map(dict(enumerate(words, first)))
+        return source[column].map(dict(enumerate(numbered(words), first)))
 
     table = {
         "respondent": source.index + 1,
-        "vote": worded("vote", ["Clinton", "Dole"], 0),
+        "vote": source["vote"].map({0: "Clinton", 1: "Dole"}),
         "party": worded("PID", PARTY, 0),
         "own_politics": worded("selfLR", LEANING, 1),
         "sees_clinton_as": worded("ClinLR", LEANING, 1),
@@ -52,7 +58,7 @@ def main() -> None:
         "tv_news_per_week": source["TVnews"],
         "age": source["age"],
         "education": worded("educ", EDUCATION, 1),
-        "income": pd.cut(source["income"], [0, *INCOME], labels=list(INCOME.values())),
+        "income": pd.cut(source["income"], [0, *INCOME], labels=numbered(INCOME.values())),
         "town_thousands": source["popul"],
     }
     pd.DataFrame(table).to_csv(Path(__file__).with_name("anes96.csv"), index=False)

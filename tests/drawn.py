@@ -90,7 +90,8 @@ def made_up_support(model):
     tree, nodes = model.tree, model.nodes
     edges = [(nodes[tree.parent[node]].name, nodes[node].name) for node in tree.latents[1:]]
     frame = pd.DataFrame(edges, columns=["latent", "neighbour"])
-    return frame.assign(support=np.linspace(1, 0.2, len(edges)))
+    support = np.linspace(1, 0.2, len(edges))
+    return frame.assign(support=support, transfer=(1 + support) / 2, replicates=37)
 
 
 def branch_themes(model, cuts, seed=0):

@@ -1,5 +1,6 @@
 """The numbers that an analyst reads, against enumeration and published values."""
 
+from functools import partial
 from itertools import product
 
 import naive
@@ -122,8 +123,8 @@ def numerical_errors(study, quantities, sandwich):
     zero = np.zeros(tree.n_parameters)
     covariance = np.linalg.inv(-slopes(gradient, zero))
     if sandwich:
-        scores = slopes(lambda step: naive.scores(moved(step), rows), zero)[study._which]
-        covariance = covariance @ (scores.T * study._counts**2) @ scores @ covariance
+        scores = slopes(lambda step: naive.scores(moved(step), rows), zero)[study._sample.which]
+        covariance = covariance @ (scores.T * study._sample.counts**2) @ scores @ covariance
     jacobian = slopes(lambda step: quantities(moved(step)), zero)
     return np.sqrt(np.einsum("qa,ab,qb->q", jacobian, covariance, jacobian))
 
@@ -303,3 +304,56 @@ def test_a_clear_branch_has_support_and_a_made_up_one_has_none(tree_model, surve
     assert support.to_numpy().tolist() == [["Y1", "Y2", 1, 1, 4]]
     swapped = survey.rename(columns={"a": "d", "d": "a"})
     assert lt.Analysis(tree_model, swapped).support(4)["support"][0] == 0
+
+
+def test_the_kind_of_weights_can_be_given(tree_model, survey, tmp_path):
+    weights = np.random.default_rng(6).uniform(50, 300, 400)
+    with pytest.warns(lt.Notice, match="not whole numbers.*weight_kind='sampling'"):
+        model = lt.LatentClasses().fit(survey, sample_weight=weights)
+    with pytest.warns(lt.Notice, match="not whole numbers"):
+        counted = lt.Analysis(model, survey, weights)
+    sampled = lt.Analysis(model, survey, weights, weight_kind="sampling")
+    assert (counted.rows.total, sampled.rows.total) == pytest.approx((weights.sum(), 400))
+    assert (sampled.sizes()["se"] > 10 * counted.sizes()["se"]).all()
+    with pytest.warns(lt.Notice, match="fitted with weights"):
+        lt.Analysis(model, survey)
+    with pytest.raises(lt.InputError, match="weight_kind must be"):
+        lt.Analysis(model, survey, weights, weight_kind="design")
+
+
+def test_the_name_of_a_column_is_no_weight(tree_model, survey):
+    for call in (
+        lt.LatentTree().fit,
+        tree_model.score,
+        lt.compare_classes,
+        partial(lt.Analysis, tree_model),
+    ):
+        with pytest.raises(lt.InputError, match=r"Pass frame\['w'\]"):
+            call(survey.assign(w=1), sample_weight="w")
+
+
+def test_rows_with_no_answers_change_no_figure_of_assignment(tree_model, survey):
+    frame = survey.reindex(range(600)).assign(age=np.arange(600.0))
+    with pytest.warns(lt.Notice, match="In 200 rows, none"):
+        fits = lt.compare_classes(frame[survey.columns], 2)
+    assert fits["entropy"][0] == pytest.approx(lt.compare_classes(survey, 2)["entropy"][0], 1e-3)
+    with pytest.warns(lt.Notice, match="In 200 rows, none"):
+        padded = lt.Analysis(tree_model, frame)
+    plain = lt.Analysis(tree_model, frame.head(400))
+    assert padded.fit()["entropy"][0] == pytest.approx(plain.fit()["entropy"][0])
+    pd.testing.assert_frame_equal(padded.assignment(), plain.assignment())
+    pd.testing.assert_frame_equal(padded.outcomes("age"), plain.outcomes("age"))
+    pd.testing.assert_frame_equal(padded.covariates("age"), plain.covariates("age"))
+
+
+def test_a_model_of_an_array_takes_a_frame_with_more_columns(survey):
+    array, age = survey.to_numpy(), np.arange(400) % 9
+    model = lt.LatentClasses().fit(array)
+    named = pd.DataFrame(array).add_prefix("x").assign(age=age)
+    expected = lt.Analysis(model, named).outcomes("age")
+    numbered = pd.DataFrame(array).assign(age=age).iloc[:, ::-1]
+    pd.testing.assert_frame_equal(lt.Analysis(model, numbered).outcomes("age"), expected)
+    with pytest.warns(lt.Notice, match="taken to be 'a', 'b'"):
+        analysis = lt.Analysis(model, survey.assign(age=age))
+    pd.testing.assert_frame_equal(analysis.outcomes("age"), expected)
+    assert lt.Analysis(model, survey).own_rows

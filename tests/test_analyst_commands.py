@@ -1,5 +1,6 @@
 """The analyst's path through the command: recode, compare, name, report and export."""
 
+import html
 import json
 import re
 import shlex
@@ -8,8 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
 import latentree as lt
+from latentree.cli import app
+
+SAVED = "--out", "new.json", "--report", "r.html"
 
 
 @pytest.fixture
@@ -27,6 +32,97 @@ def test_discover_reports_on_columns_that_it_leaves_out(run, files, tmp_path):
     page = Path("r.html").read_text("utf-8")
     assert "region: south (against north)" in page and "--outcomes age" in page
     assert "latentree discover s.csv" in page and str(tmp_path) not in page
+
+
+def shown(path, label):
+    """What a report gives beside a label of its settings."""
+    return html.unescape(
+        re.search(f"<dt>{label}</dt><dd><code>(.*?)</code>", Path(path).read_text("utf-8"))[1]
+    )
+
+
+def test_a_later_report_reads_outside_columns_as_the_fit_was_told_to(run, files):
+    frame = pd.read_csv("s.csv").assign(zone=np.resize([1, 2, 3, -1], 400))
+    frame.assign(age=frame["age"].mask(frame.index < 30, 999)).to_csv("s.csv", index=False)
+    reading = "--missing", "999", "--missing", "ZONE=-1", "--categorical", "zone"
+    related = "--outcomes", "age", "--covariates", "zone"
+    run("discover", "s.csv", "--ignore", "region", *reading, *related, *SAVED)
+    later = run("report", "new.json", "s.csv", *related, "--out", "later.html")
+    assert "30 of 400 rows" in later.stderr and "100 of 400 rows" in later.stderr
+    pages = (Path(name).read_text("utf-8") for name in ("r.html", "later.html"))
+    first, second = (
+        page.partition('<section id="record"')[0].partition('class="latent"')[2] for page in pages
+    )
+    assert first == second and "zone: 3 (against 1)" in first and "on 300 rows" in first
+
+
+@pytest.mark.parametrize(
+    "command", [["discover", "--effort", "quick"], ["classes", "--classes", "2"]]
+)
+def test_the_command_in_a_later_report_repeats_the_fit(run, files, tmp_path, command):
+    frame = pd.read_csv("s.csv").assign(w=np.resize([0.5, 1.5, 1], 400), g=np.arange(400) % 5)
+    frame.to_csv("s.csv", index=False)
+    flags = shlex.split("--recode 'g:0,1=very low' --weights w --missing 4 --seed 3 --outcomes age")
+    saved = "--out", tmp_path / "new.json", "--report", tmp_path / "r.html"
+    run(command[0], tmp_path / "s.csv", *command[1:], *flags, *saved)
+    run("report", tmp_path / "new.json", tmp_path / "s.csv", "--weights", "w", "--out", "r.html")
+    typed = shown("r.html", "Fitted with")
+    assert "--recode 'g:0,1=very low'" in typed and " ".join(command[1:]) in typed
+    run(*shlex.split(typed.replace("DATA", "s.csv"))[1:], "--out", "again.json")
+    assert Path("again.json").read_bytes() == Path("new.json").read_bytes()
+    assert not any(
+        tmp_path.name in Path(name).read_text("utf-8") for name in ("r.html", "new.json")
+    )
+
+
+def test_the_call_in_a_report_repeats_the_fit(survey, tmp_path, quietly):
+    settings = {"missing": {"a": np.array([9])}, "recode": {"no": "nay"}, "effort": "quick"}
+    weights, rng = np.resize([1, 2], 400), np.random.default_rng(0)
+    model = lt.LatentTree(**settings, random_state=rng, checkpoint=tmp_path / "c", n_jobs=1)
+    lt.Analysis(model.fit(survey, sample_weight=weights), survey, weights).write_report(
+        tmp_path / "r.html"
+    )
+    typed = shown(tmp_path / "r.html", "Fitted with")
+    assert "missing={'a': [9]}, recode={'no': 'nay'})" in typed and tmp_path.name not in typed
+    again = eval(typed, {"LatentTree": lt.LatentTree, "X": survey, "weights": weights})
+    assert again._model.record == model._model.record
+
+
+def test_a_failure_after_the_fit_costs_nothing_else(run, files, survey):
+    model = lt.LatentClasses().fit(survey)
+    pd.read_csv("s.csv").assign(side=model.predict(survey)).to_csv("s.csv", index=False)
+    related = "--covariates", "side", "--outcomes", "age", "--ignore", "region"
+    done = run("classes", "s.csv", "--classes", 2, *related, *SAVED)
+    page = Path("r.html").read_text("utf-8")
+    assert "Notice: The report has no covariates" in done.stderr and "no finite estimate" in page
+    assert "<h3>Outcomes" in page and lt.load("new.json").bic_ == pytest.approx(model.bic_)
+
+
+def test_a_report_s_notices_name_no_folder(run, files, tmp_path):
+    (tmp_path / "new.json.checkpoint").write_text("damaged")
+    done = run("discover", "s.csv", "--ignore", "age,region", *SAVED)
+    page = Path("r.html").read_text("utf-8")
+    assert "keeps no checkpoint" in done.stderr and "new.json.checkpoint" in page
+    assert tmp_path.name not in page
+
+
+def test_the_demo_s_scales_are_in_order():
+    frame = lt.read_table(Path(__file__).parent.parent / "examples/anes96.csv")
+    frame = frame[["party", "own_politics", "income"]]
+    answers = (
+        lt.Analysis(lt.LatentClasses(1).fit(frame), frame).profiles().groupby("column")["answer"]
+    )
+    assert answers.first().tolist() == ["1 under $17k", "1 extremely liberal", "1 strong Democrat"]
+    assert answers.last()["party"] == "7 strong Republican"
+
+
+def test_every_flag_is_in_the_manual():
+    manual = (Path(__file__).parent.parent / "docs/commands.md").read_text("utf-8")
+    commands = typer.main.get_command(app).commands.values()
+    flags = {flag for command in commands for own in command.params for flag in own.opts}
+    assert {flag for flag in flags if flag[0] == "-"} - set(
+        re.findall("--[a-z-]+", manual)
+    ) == set()
 
 
 def test_classes_gives_the_whole_fit_table(run, files):
@@ -66,10 +162,15 @@ def test_names_are_kept_and_used(run, files):
         (["discover", "s.csv", "--support", "5"], "Add --report"),
         (["discover", "s.csv", "--recode", "1=2,3=4"], "one rule at a time"),
         (["discover", "s.csv", "--recode", "yes=1", "--recode", "yes=2"], "two new answers"),
+        (["discover", "s.csv", *SAVED, "--outcomes", "day"], "holds dates"),
+        (["classes", "s.csv", *SAVED, "--covariates", "age,months"], "follows from the others"),
         (["export", "m.json", "--out", "m.pdf"], ".nwk"),
     ],
 )
 def test_bad_requests_change_nothing(run, files, arguments, message):
+    frame = pd.read_csv("s.csv")
+    days = pd.date_range("2020-01-01", periods=400)
+    frame.assign(months=12 * frame["age"], day=days).to_csv("s.csv", index=False)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(*arguments, code=2).stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

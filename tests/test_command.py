@@ -190,4 +190,4 @@ def test_only_a_first_run_says_that_it_is_compiling(tmp_path):
 
 def test_the_demo(run):
     result = run("discover", Path(__file__).parent.parent / "examples/anes96.csv")
-    assert "identifiers: 'respondent'" in result.stderr and "strong Democrat" in result.stdout
+    assert "identifiers: 'respondent'" in result.stderr and "6 conservative" in result.stdout

@@ -21,11 +21,13 @@ from drawn import (
 
 import latentree as lt
 from latentree.analysis.study import Study
-from latentree.analysis.summary import information
+from latentree.analysis.summary import summary
+from latentree.analysis.themes import first_themes
 from latentree.report import look
 from latentree.report.drawing import tree_svg
 from latentree.report.layout import tree_picture
 from latentree.report.page import write_report
+from latentree.tree.bits import edge_bits
 from latentree.tree.model import Record
 from latentree.tree.shape import Tree
 
@@ -221,10 +223,14 @@ def test_latent_classes_with_their_fit_table(opened, page, survey):
     studies = [Study(lt.LatentClasses(count).fit(survey)._model, survey) for count in (1, 2, 3)]
     fits = pd.concat([study.fit() for study in studies], ignore_index=True)
     fits = fits.assign(
-        classes=[1, 2, 3], starts=9, starts_at_best=4, bootstrap_p=[np.nan, 0.01, 0.3]
+        classes=[1, 2, 3],
+        starts=9,
+        starts_at_best=4,
+        bootstrap_p=[np.nan, 0.01, 0.3],
+        replicates=[0, 99, 59],
     )
     text = opened(studies[1], fits=fits)
-    assert "The rows fall into 2 classes" in text and "4 of 9 0.300" in text
+    assert "The rows fall into 2 classes" in text and "4 of 9 0.300 59" in text
     lowest = {f"{fits[name].min():,.2f}" for name in ("aic", "bic", "adjusted_bic", "caic")}
     assert set(page.locator(".best").all_inner_texts()) == lowest
 
@@ -276,7 +282,7 @@ def test_every_edge_is_drawn_with_a_weight_that_shows_its_information(columns):
     for groups in (None, branch_themes(model, 5)):
         lines = [line for line in tree_picture(model, None, groups).lines if line.tip]
         widths = {line.tip.partition(":")[0]: line.width for line in lines}
-        edges = sorted(tree.order[1:], key=lambda node: information(tree, node))
+        edges = sorted(tree.order[1:], key=lambda node: edge_bits(tree, node))
         drawn = [widths[f"{nodes[tree.parent[n]].name} and {nodes[n].name}"] for n in edges]
         assert len(lines) == len(edges) and all(np.diff(drawn) > 0)
 
@@ -298,6 +304,46 @@ def test_each_theme_holds_its_own_columns_and_no_others(page, columns, seed):
         assert page.evaluate(FAULTS) == []
 
 
+def test_the_report_groups_by_stored_themes_or_else_the_first(opened, page):
+    model = shaped([0, 1], [0, 0, 0, 1, 1, 1, 2, 2, 2])
+    first = first_themes(model.tree)
+    text = opened(studied(model))
+    assert max(first) > 1 and f"a first set of {max(first)} themes" in text
+    assert page.locator("#themes td:last-child").all_inner_texts()[0].count(
+        "question"
+    ) == first.count(1)
+    assert f"Theme {max(first)}" in tree_labels(page)
+    names = HOSTILE[0], "", LONG[0] * 2
+    text = opened(studied(replace(model, themes=(3, 3, 3, 2, 2, 2, 1, 1, 1), theme_names=names)))
+    titles = [f"Theme 1: {names[0]}", "Theme 2", f"Theme 3: {names[2]}"]
+    assert "first set" not in text and page.locator(".within").all_inner_texts() == titles
+    assert "question_7" in page.locator("section.latent .panels").first.inner_text()
+    assert set(titles[:2]) <= set(tree_labels(page))
+    assert "Theme" not in opened(studied(replace(model, themes=(1,) * 9)))
+
+
+def test_support_comes_with_its_transfer_and_replicates(opened, page):
+    model = shaped([0, 1], [0, 0, 0, 1, 1, 1, 2, 2, 2])
+    text = opened(studied(model), support=made_up_support(model))
+    assert "Over 37 replicates, bootstrap support is 70% or more for 1 of 2" in text
+    assert page.locator("#support td").all_inner_texts() == [
+        "100%",
+        "100%",
+        "37",
+        "20%",
+        "60%",
+        "37",
+    ]
+
+
+def test_a_brief_search_of_classes_is_not_called_the_best(opened, tree_model, survey):
+    model = tree_model._model
+    brief = replace(model, record=replace(model.record, brief_classes=True))
+    for own in (model, brief):
+        for text in (summary(own), opened(Study(own, survey))):
+            assert ("brief search" in text) == (own is brief) != ("best latent class" in text)
+
+
 def test_a_model_s_own_themes_are_drawn():
     model = random_model(25)
     groups = branch_themes(model, 3)
@@ -310,6 +356,8 @@ def test_themes_and_support_must_belong_to_the_model():
         tree_svg(model, groups={"question_1": 1})
     with pytest.raises(lt.InputError, match="no edge between 'Y1', 'Z'"):
         tree_svg(model, made_up_support(model).assign(neighbour="Z"))
+    with pytest.raises(lt.InputError, match="the whole table"):
+        tree_svg(model, made_up_support(model).drop(columns="transfer"))
 
 
 def test_the_checks_find_an_overlap_and_a_console_error(page, watched):

@@ -214,8 +214,10 @@ def test_making_the_segment_a_latent_changes_no_probability(path, segments, late
     if len(path) == 1:
         expected = MODEL.posteriors(FRAME)[path[0] - 16] @ np.eye(len(names))[segments]
         np.testing.assert_allclose(model.posteriors(FRAME)[0], expected, atol=1e-6)
-    restated = model.tree.n_parameters > MODEL.tree.n_parameters
-    assert (f"{fitted.bic:,.1f}" in model.record.notices[-1]) == restated
+    estimator = estimator_of(model)
+    assert (estimator.bic_, estimator.n_parameters_) == (fitted.bic, MODEL.tree.n_parameters)
+    bics = [lt.Analysis(own, FRAME).fit()["bic"][0] for own in (estimator, estimator_of(fitted))]
+    assert bics[0] == pytest.approx(bics[1])
 
 
 def test_the_commands_take_the_model(merged, run):

@@ -58,6 +58,7 @@ def test_a_model_of_an_array_remembers_the_columns_that_it_left_out(survey, tmp_
 def test_version_1_still_opens():
     model = lt.load(FIXTURES / "model-v1.json")
     frame = lt.read_table(Path(__file__).parent.parent / "examples/anes96.csv")
+    frame = frame.replace(r"^\d ", "", regex=True)  # it was fitted on scales without numbers
     assert model.score_samples(frame).sum() == pytest.approx(model.log_likelihood_, abs=1e-6)
     assert model.steps_.action[0] == "start" and model.bic_ < model.classes_bic_
 

@@ -24,7 +24,7 @@ from latentree.structures.theme_source import Source
 from latentree.tables.columns import Column
 from latentree.tree.model import Model, numbered_latents
 from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.storage import document_of, model_of
+from latentree.tree.storage import document_of, model_in
 
 NAMES = [f"{letter}{number}" for letter in "abcd" for number in "123"]
 
@@ -126,14 +126,14 @@ def test_the_printed_tree_groups_by_theme():
 def test_a_model_file_holds_themes():
     themed = dataclasses.replace(TRUE, themes=numbered("aaabbbbbbbbb"), theme_names=("", "Ünï"))
     document = json.loads(json.dumps(document_of(themed)))
-    loaded = model_of(document, "m")
+    loaded = model_in(document, "m")
     assert (loaded.themes, loaded.theme_names) == (themed.themes, themed.theme_names)
     for theme in (0, 4, 1.5, "1", None, True):
         nodes = [*document["nodes"][:-1], document["nodes"][-1] | {"theme": theme}]
         with pytest.raises(lt.InputError, match="theme"):
-            model_of(document | {"nodes": nodes}, "m")
+            model_in(document | {"nodes": nodes}, "m")
     with pytest.raises(lt.InputError, match="one name for each"):
-        model_of(document | {"theme_names": ["a"]}, "m")
+        model_in(document | {"theme_names": ["a"]}, "m")
 
 
 def enumerated(levels, told, beta):
@@ -262,7 +262,7 @@ def test_any_tree_takes_any_themes(seed):
     labels = numbered(rng.integers(2 + seed % 4, size=10).tolist())
     model = dataclasses.replace(reshaped(Source.of(given, frame, None), labels), themes=labels)
     assert are_branches(model.tree, labels) and len(lead_latents(model)) == max(labels)
-    loaded = model_of(json.loads(json.dumps(document_of(model))), "m")
+    loaded = model_in(json.loads(json.dumps(document_of(model))), "m")
     assert loaded.score_rows(frame).sum() == pytest.approx(model.record.log_likelihood)
     assert all(summary(loaded).count(column.name) == 1 for column in model.columns)
 

@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from test_analysis import chain, fitted
+from test_analysis import chain, clear_tree, fitted, frame_of
 
 import latentree as lt
-from latentree.tree.shape import normalised
+from latentree.tree.shape import NO_PARENT, Tree, normalised
 
 
 def simulated(rows, classes, rng, strength=0.75):
@@ -74,7 +74,7 @@ def test_covariates_match_stepmix(model, frame):
     assert table["term"].tolist() == ["(intercept)", "age"] * 2
 
 
-def test_errors_include_the_first_step_as_the_jackknife_does():
+def test_errors_include_the_first_step_as_the_jackknife_does(quietly):
     """The infinitesimal jackknife: how each estimate moves with each row's count, refitting."""
     frame = simulated(4000, 2, np.random.default_rng(1), 0.72).drop(columns=["age", "score", "c4"])
     frame.loc[::7, "ill"] = None
@@ -100,7 +100,7 @@ def test_any_latent_of_a_tree_can_be_related(tree_model, survey):
     np.testing.assert_allclose(table["estimate"][2:], [0, 5], atol=0.3)
 
 
-def test_missing_codes_and_categories_are_honoured(model, frame):
+def test_missing_codes_and_categories_are_honoured(model, frame, quietly):
     coded = frame.assign(score=frame["score"].mask(frame.index < 99, 999), band=frame["age"] // 25)
     blank = frame.assign(score=frame["score"].mask(frame.index < 99))
     analysis = lt.Analysis(model, coded)
@@ -123,6 +123,9 @@ def test_missing_codes_and_categories_are_honoured(model, frame):
         ("same", "fewer than two different answers"),
         ("refusals", "text among its numbers: 'refused'"),
         ("name", "the limit for a covariate"),
+        ("day", "holds dates"),
+        ("written", "holds dates"),
+        ("wait", "holds dates or times"),
         ("assigned", "no finite estimate"),
     ],
 )
@@ -130,9 +133,79 @@ def test_unusable_covariates_say_why(model, frame, columns, message):
     frame = frame.assign(
         months=12 * frame["age"],
         same=1,
+        day=pd.date_range("2020-01-01", periods=1500),
+        written=np.resize(["31/01/2020", "1/2/2020"], 1500),
+        wait=pd.to_timedelta(frame.index % 3, "h"),
         refusals=frame["age"].astype(object).mask(frame.index < 5, "refused"),
         name=[f"person {n}" for n in frame.index],
         assigned=model.predict(frame).astype(str),
     )
     with pytest.raises(lt.InputError, match=message):
         lt.Analysis(model, frame).covariates(columns, categorical="assigned")
+
+
+def test_the_fit_s_missing_codes_hold_for_labelled_outcomes_too(frame, tmp_path):
+    lt.LatentClasses(3, n_starts=10, missing=[9]).fit(frame.iloc[:, :5]).save(tmp_path / "m.json")
+    labelled = frame.assign(ill=frame["ill"].mask(frame.index < 99, "refused"))
+    labelled.attrs["aliases"] = {"ill": (("1", "no"), ("2", "yes"), ("9", "refused"))}
+    with pytest.warns(lt.Notice, match="99 of 1,500 rows.*includes 'refused'"):
+        table = lt.Analysis(lt.load(tmp_path / "m.json"), labelled).outcomes("ill")
+    assert set(table["answer"]) == {"no", "yes"}
+
+
+def test_tables_count_their_rows(model, frame):
+    gaps = frame.assign(
+        score=frame["score"].mask(frame.index < 99), age=frame["age"].mask(frame.index % 2 == 0)
+    )
+    analysis = lt.Analysis(model, gaps)
+    with pytest.warns(lt.Notice, match="'score' leave out 99 of 1,500 rows"):
+        table = analysis.outcomes(["score", "ill"])
+    assert table["rows"].tolist() == [1401] * 3 + [1500] * 6
+    with pytest.warns(lt.Notice, match="leave out 799 of 1,500 rows"):
+        assert set(analysis.covariates(["score", "age"])["rows"]) == {701}
+
+
+def test_a_state_with_few_answers_is_refused_and_spares_other_outcomes(model, frame, quietly):
+    sure = model.predict_proba(frame)[:, 2]
+    kept = (sure < 0.002) | (frame.index.isin(np.argsort(-sure)[:2]))
+    analysis = lt.Analysis(model, frame.assign(rare=frame["score"].where(kept)))
+    for method in (analysis.outcomes, analysis.covariates):
+        with pytest.raises(lt.InputError, match="One state has too few rows"):
+            method("rare")
+    with pytest.warns(lt.Notice, match="Cannot relate 'class' to 'rare'"):
+        assert set(analysis.outcomes(["rare", "ill"])["outcome"]) == {"ill"}
+
+
+def test_a_model_that_is_not_identified_gives_no_errors(quietly):
+    frame = simulated(3000, 2, np.random.default_rng(3), 0.85).drop(columns=["c2", "c3", "c4"])
+    gaps = []
+    for seed in (0, 1):
+        model = lt.LatentClasses(2, n_starts=1, random_state=seed).fit(frame.iloc[:, :2])
+        analysis = lt.Analysis(model, frame)
+        with pytest.warns(lt.Notice, match="'class' is not identified"):
+            outcomes, covariates = analysis.outcomes("score"), analysis.covariates("score")
+        for table in (outcomes, covariates):
+            assert table[["se", "low", "high", "p"]].isna().all(axis=None)
+        gaps.append(np.ptp(outcomes["estimate"]))
+    assert gaps[0] != pytest.approx(gaps[1], abs=1e-3)
+
+
+def test_an_open_part_of_a_tree_spares_the_other_latents(quietly):
+    """Y3 has two columns, and nothing else to tell of it."""
+    parent = dict(enumerate([5, 5, 5, 7, 7])) | {6: NO_PARENT, 5: 6, 7: 6}
+    clear = clear_tree(parent, 5).tables
+    truth = Tree(5, parent, clear | {6: np.ones((1, 1)), 5: clear[6], 7: clear[6]})
+    rng = np.random.default_rng(4)
+    frame = frame_of(truth, 2000, rng)
+    frame["score"] = frame["c0"] + frame["c3"] + rng.normal(size=2000)
+    errors = fitted(truth, frame).outcomes("score").groupby("latent")["se"].count()
+    assert errors.to_dict() == {"Y1": 2, "Y3": 0}
+
+
+@pytest.mark.parametrize("estimator", [lt.LatentTree(), lt.LatentClasses(1)])
+def test_with_no_latent_there_is_a_notice(estimator):
+    frame = pd.DataFrame(np.indices((2, 2, 2, 30)).reshape(4, -1).T, columns=[*"abc", "age"])
+    analysis = lt.Analysis(estimator.fit(frame[[*"abc"]]), frame)
+    for method in (analysis.outcomes, analysis.covariates):
+        with pytest.warns(lt.Notice, match="no latent to relate"):
+            assert method("age").empty

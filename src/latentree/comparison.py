@@ -47,7 +47,7 @@ def compare(
 def _row(model: Model, data: Prepared) -> dict[str, Any]:
     assert model.record is not None
     starts = {"starts": model.record.starts, "starts_at_best": model.record.starts_at_best}
-    return {"classes": len(model.latents[0].states), **criteria(model.tree, data.rows), **starts}
+    return {"classes": len(model.latents[0].states), **criteria(model, data.rows), **starts}
 
 
 def _tests(

@@ -1,6 +1,5 @@
 """From a data frame to a fitted model. The estimators and the command both come through here."""
 
-import dataclasses
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple, get_args
@@ -9,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.identification import dimension
+from latentree.analysis.sample import answering, counts_of, warn_of_blanks, warn_of_fractions
 from latentree.errors import InputError, collecting, counted, notify, whole_number
 from latentree.search.candidates import Method
 from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
 from latentree.search.context import Context, Run
 from latentree.search.discover import discover
 from latentree.search.steps import Place, Step
+from latentree.tables.cells import label_of
 from latentree.tables.coding import Rules, learn_columns
 from latentree.tables.columns import Column
 from latentree.tables.limits import MOST_CATEGORIES
-from latentree.tables.weights import as_counts, checked_weights
 from latentree.tree.beliefs import Beliefs
-from latentree.tree.model import Latent, LoggedStep, Model, Record, numbered_latents
+from latentree.tree.model import Latent, LoggedStep, MissingCode, Model, Record, numbered_latents
 from latentree.tree.regular import MOST_STATES
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
@@ -39,13 +39,23 @@ class Prepared(NamedTuple):
     weight_kind: str | None = None  # None where there are no weights
     settings: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    rules: Rules = Rules()  # for the whole table, with the columns that the fit leaves out
 
     def record(self, run: Run, notices: Sequence[str], **fit: Any) -> Record:
+        rules, used = self.rules, {column.name for column in self.columns}
         return Record(
             rows=round(self.rows.total, 6),
             seed=run.seed,
             weight_kind=self.weight_kind,
             settings=self.settings,
+            missing=tuple(sorted(set(map(label_of, rules.missing)))),
+            missing_in=tuple(
+                MissingCode(str(name), code)
+                for name, codes in rules.missing_in.items()
+                if name not in used
+                for code in sorted(set(map(label_of, codes)))
+            ),
+            categorical=tuple(str(name) for name in rules.categorical if name not in used),
             notices=(*self.notices, *notices),
             software=__version__,
             **fit,
@@ -56,29 +66,22 @@ def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -
     whole_number(rules.bins, "The number of bins", 2, MOST_CATEGORIES)
     if len(frame) < 2 and weights is None:
         raise InputError(f"The table has {counted(len(frame), 'row')}. A model needs at least two.")
-    counts = as_counts(checked_weights(weights, len(frame)), weight_kind)
-    if counts.sum() < 1.999:
-        raise InputError(
-            f"The weights add up to {counts.sum():g} rows, too few to fit. If they are not counts, "
-            "use --weight-kind sampling (weight_kind='sampling' in Python)."
-        )
-    if not counts.all():
-        frame, counts = frame[counts > 0], counts[counts > 0]
     with collecting() as notices:
+        counts = counts_of(frame, weights, weight_kind)
+        if counts.sum() < 1.999:
+            raise InputError(
+                f"The weights add up to {counts.sum():g} rows, too few to fit. If they are not "
+                "counts, use --weight-kind sampling (weight_kind='sampling' in Python)."
+            )
+        warn_of_fractions(counts, weight_kind)
+        if not counts.all():
+            frame, counts = frame[counts > 0], counts[counts > 0]
         columns, codes = learn_columns(frame, counts, rules)
-    rows = Rows.merged(codes, counts, tuple(len(column.states) for column in columns))
+        states = tuple(len(column.states) for column in columns)
+        warn_of_blanks(int((~answering(Rows(codes.T, counts, states))).sum()))
     kind = None if weights is None else str(weight_kind)
-    return Prepared(tuple(columns), rows, kind, _settings(rules), tuple(notices))
-
-
-def _settings(rules: Rules) -> tuple[str, ...]:
-    """The rules that are not at their defaults, as the estimators' arguments."""
-    given = {field.name: getattr(rules, field.name) for field in dataclasses.fields(rules)}
-    return tuple(
-        f"{name.removesuffix('_in')}={value!r}"
-        for name, value in given.items()
-        if value and value != getattr(Rules(), name)
-    )
+    rows = Rows.merged(codes, counts, states)
+    return Prepared(tuple(columns), rows, kind, notices=tuple(notices), rules=rules)
 
 
 def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
@@ -204,5 +207,5 @@ def total_log_likelihood(
     """The weighted log-likelihood of a frame, and its N."""
     if not len(frame):
         raise InputError("The table has no rows to score.")
-    counts = as_counts(checked_weights(weights, len(frame)), kind)
+    counts = counts_of(frame, weights, kind)
     return float(np.sum(model.score_rows(frame) * counts)), round(float(counts.sum()), 6)

@@ -5,26 +5,24 @@ import math
 import numpy as np
 
 from latentree.analysis.posteriors import chunks, entropy, posterior
-from latentree.tree.model import bic
+from latentree.analysis.sample import answering
+from latentree.tree.model import Model, bic
 from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 
-def criteria(tree: Tree, rows: Rows) -> dict[str, float]:
-    """`docs/methods.md` gives the formulas."""
+def criteria(model: Model, rows: Rows) -> dict[str, float]:
+    """`docs/statistics.md` gives the formulas."""
+    tree, size, total = model.tree, model.n_parameters, rows.total
+    placed = rows.weights * answering(rows)
     latents = [latent for latent in tree.latents if tree.states[latent] > 1]
     scores, doubt = np.empty(len(rows)), 0.0
     for part, beliefs in chunks(tree, rows):
         scores[part] = beliefs.scores
         for node in latents:
-            doubt += float(rows.weights[part] @ entropy(posterior(beliefs, node)))
-    log_likelihood, size, total = (
-        float((scores * rows.weights).sum()),
-        tree.n_parameters,
-        rows.total,
-    )
+            doubt += float(placed[part] @ entropy(posterior(beliefs, node)))
+    log_likelihood = float((scores * rows.weights).sum())
     complete = (rows.codes < np.array(rows.states)[:, None]).all(axis=0)
-    most_doubt = total * sum(math.log2(tree.states[latent]) for latent in latents)
+    most_doubt = placed.sum() * sum(math.log2(tree.states[latent]) for latent in latents)
     g_squared, chi_squared = _goodness(rows.weights[complete], scores[complete])
     return {
         "log_likelihood": log_likelihood,
@@ -36,7 +34,7 @@ def criteria(tree: Tree, rows: Rows) -> dict[str, float]:
         "g_squared": g_squared,
         "chi_squared": chi_squared,
         "residual_df": min(round(total), math.prod(rows.states) - 1) - size,
-        "entropy": float(1 - doubt / most_doubt) if latents else math.nan,
+        "entropy": float(1 - doubt / most_doubt) if most_doubt else math.nan,
         "smallest_class": float(min((tree.marginal(n).min() for n in latents), default=1)),
     }
 

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,18 @@ def window(tree: Tree, latent: int) -> tuple[list[int], set[int]]:
             y for y in inner if all(n < tree.columns or n in inner for n in tree.neighbours[y])
         }
     return near, inner | {latent}
+
+
+class Influence(NamedTuple):
+    """What moves the root's expected count in each group of rows. Both end in [state, group]."""
+
+    rows: Floats  # each row, through the estimates
+    # Each direction that the rows leave open, by the least standard deviation that it could have.
+    drifts: Floats
+
+    @classmethod
+    def none(cls, states: int) -> "Influence":
+        return cls(np.zeros((1, states, states)), np.zeros((0, states, states)))
 
 
 class Precision:
@@ -131,13 +144,12 @@ class Precision:
             values = values @ table
         return values, slopes
 
-    def influence(self, groups: Ints) -> Floats:
-        """How each row, through the estimates, moves the root's expected count in each group.
-
-        `groups` has a number below the root's states for each row. Returns [row, state, group].
-        """
+    def influence(self, groups: Ints) -> Influence:
+        """`groups` has a number below the root's states for each row, or -1 to leave it out."""
         cells, rows = self.cells, self._rows
         states = cells.tree.states[cells.tree.root]
+        if not self.fitted:
+            return Influence.none(states)
         slopes = np.zeros((states, states, cells.size))
         for part, beliefs in chunks(cells.tree, rows, cells.size):
             own = Counts(cells, beliefs)
@@ -145,12 +157,13 @@ class Precision:
             for state, only in enumerate(np.eye(states)):
                 slopes[state] += members @ own.means(own.root * (only - own.root[:, [state]]))
         scored = cells.centred(slopes.reshape(states**2, -1))[:, self._free]
-        directions = self._root @ (self._root.T @ scored.T) * self.fitted
+        directions = self._root @ (self._root.T @ scored.T)
         moves = [
             cells.centred(Counts(cells, beliefs).means())[:, self._free] @ directions
             for _, beliefs in chunks(cells.tree, rows, cells.size)
         ]
-        return np.concatenate(moves).reshape(-1, states, states)
+        drifts = (scored @ self._flat).T / np.sqrt(FLAT)
+        return Influence(*(own.reshape(-1, states, states) for own in (np.vstack(moves), drifts)))
 
 
 def _gram(values: Floats, weights: Floats) -> Floats:

@@ -1,55 +1,110 @@
-"""Covariates and outcomes: from a table's columns to tables of three-step estimates."""
+"""Tables of three-step estimates: how latents relate to covariates and outcomes."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
-from latentree.analysis.three_step import Estimates, ThreeStep
+from latentree.analysis.outside import Variable, design_of, variables
+from latentree.analysis.portraits import Portraits
+from latentree.analysis.posteriors import chunks, posterior
+from latentree.analysis.precision import Influence
+from latentree.analysis.three_step import Estimates, ThreeStep, assigned_states, complete
 from latentree.arrays import Floats
-from latentree.errors import InputError, listed, notify
-from latentree.tables.cells import number_in
-from latentree.tables.coding import Answers, Rules
-from latentree.tables.columns import distinct_answers
+from latentree.errors import InputError, counted, listed, notify
 from latentree.tree.model import Latent
 
-MOST_ANSWERS = 50
-MOST_TERMS = 200
 Z = float(ndtri(0.975))
 
 
-class Variable(NamedTuple):
-    name: str
-    answers: tuple[str, ...]  # none for a number
-    values: Floats  # [row, answer], or [row, 1]; NaN where the cell is missing
+class Request(NamedTuple):
+    columns: Any
+    latent: str | None
+    categorical: Any
+    missing: Any
 
 
-def variable(series: pd.Series, missing: tuple[str, ...], categorical: bool) -> Variable:
-    """Numbers are taken as numbers, unless they are said to be categories."""
-    name, (which, labels) = str(series.name), distinct_answers(series)
-    found = Answers(name, which, labels, np.ones(len(series)), missing, Rules())
-    declared = isinstance(series.dtype, pd.CategoricalDtype)
-    column = found.categories(in_order=declared)
-    if len(column.states) < 2:
-        raise InputError(f"Column {name!r} has fewer than two different answers. Leave it out.")
-    codes = np.array([column.code(label) for label in labels])[which]
-    if not (categorical or declared):
-        if not found.texts:
-            numbers = np.array([*map(number_in, column.states), np.nan])
-            return Variable(name, (), numbers[codes, None])
-        if len(found.numbers) > max(2, len(found.texts)):
-            raise InputError(
-                f"Column {name!r} has text among its numbers: {listed(found.texts)}. Name that in "
-                "--missing, or the column in --categorical (missing= and categorical= in Python)."
+class _Job(NamedTuple):
+    """One table for each latent."""
+
+    subject: str
+    tabulate: Callable[[ThreeStep, Latent], pd.DataFrame]
+    rows: float
+
+
+class Relations:
+    def __init__(self, portraits: Portraits) -> None:
+        self._portraits, self._model, self._sample = portraits, portraits.model, portraits.sample
+        self._methods: dict[int, ThreeStep] = {}
+
+    def outcomes(self, request: Request) -> list[pd.DataFrame]:
+        jobs = [self._job([own], partial(_outcome_table, own)) for own in self._variables(request)]
+        return self._tables(jobs, request.latent)
+
+    def covariates(self, request: Request) -> list[pd.DataFrame]:
+        given = self._variables(request)
+        job = self._job(given, partial(_covariate_table, *design_of(given)))
+        return self._tables([job], request.latent)
+
+    def _variables(self, request: Request) -> list[Variable]:
+        columns, _, categorical, missing = request
+        return variables(self._sample.frame, columns, categorical, missing, self._model)
+
+    def _job(
+        self, given: Sequence[Variable], tabulate: Callable[[ThreeStep, Latent], pd.DataFrame]
+    ) -> _Job:
+        sample, subject = self._sample, listed(own.name for own in given)
+        placed = sample.respondents * sample.answering[sample.which]
+        rows = float(placed @ np.all([complete(own.values) for own in given], axis=0))
+        if dropped := round(placed.sum() - rows):
+            codes = sorted({code for own in given for code in own.codes})
+            notify(
+                f"The estimates for {subject} leave out {dropped:,} of "
+                f"{counted(round(placed.sum()), 'row')}, where an answer is missing."
+                + f" That includes {listed(codes)}, given as missing."
+                * bool(codes)
             )
-    if len(column.states) > MOST_ANSWERS:
-        raise InputError(
-            f"Column {name!r} has {len(column.states):,} different answers, and the limit for a "
-            f"covariate or outcome is {MOST_ANSWERS}. Merge some of them, or leave it out."
-        )
-    rows = np.vstack([np.eye(len(column.states)), np.full(len(column.states), np.nan)])
-    return Variable(name, column.states, rows[codes])
+        return _Job(subject, tabulate, round(rows) if abs(rows - round(rows)) < 1e-6 else rows)
+
+    def _method(self, node: int) -> ThreeStep:
+        if node not in self._methods:
+            tree, sample = self._model.tree, self._sample
+            own = np.vstack([posterior(beliefs, node) for _, beliefs in chunks(tree, sample.rows)])
+            influence = Influence.none(tree.states[node])
+            if precision := self._portraits.precision(node):
+                influence = precision.influence(assigned_states(own, sample))
+            self._methods[node] = ThreeStep(own, influence, sample)
+        return self._methods[node]
+
+    def _tables(self, jobs: list[_Job], latent: str | None) -> list[pd.DataFrame]:
+        """What cannot be estimated is left out with a notice, unless it was all that was asked."""
+        chosen = self._portraits.latents(latent)
+        real = [(node, own) for node, own in chosen if len(own.states) > 1]
+        if not real and latent is not None:
+            raise InputError(f"{chosen[0][1].name!r} has one state, so nothing can differ by it.")
+        if not real:
+            notify("The model finds no groups, so there is no latent to relate other columns to.")
+        tables = []
+        for (node, own), job in product(real, jobs):
+            try:
+                table = job.tabulate(self._method(node), own)
+            except InputError as error:
+                message = f"Cannot relate {own.name!r} to {job.subject}. {error}"
+                if len(real) == len(jobs) == 1:
+                    raise InputError(message) from None
+                notify(message)
+                continue
+            if table["se"].isna().any():
+                notify(
+                    f"{own.name!r} is not identified: other models fit as well, and relate it to "
+                    f"{job.subject} differently. Estimates without a standard error are arbitrary."
+                )
+            tables.append(table.assign(rows=job.rows))
+        return tables
 
 
 def _table(estimates: Estimates, name: str) -> dict[str, Floats]:
@@ -57,23 +112,15 @@ def _table(estimates: Estimates, name: str) -> dict[str, Floats]:
     return {name: values, "se": errors, "low": values - Z * errors, "high": values + Z * errors}
 
 
-def outcome_tables(
-    method: ThreeStep, latent: Latent, outcomes: list[Variable]
-) -> list[pd.DataFrame]:
-    return [_outcome_table(method, latent, outcome) for outcome in outcomes]
-
-
-def _outcome_table(method: ThreeStep, latent: Latent, outcome: Variable) -> pd.DataFrame:
+def _outcome_table(outcome: Variable, method: ThreeStep, latent: Latent) -> pd.DataFrame:
     """Each state's mean or shares, and the Wald test that all states have the same."""
-    try:
-        estimates = method.means(outcome.values)
-    except InputError as error:
-        raise InputError(f"Cannot use {outcome.name!r}: {error}. Leave it out.") from None
+    estimates = method.means(outcome.values)
     states, width = estimates.values.shape
     # The last share follows from the others.
     contrast = np.kron(np.diff(np.eye(states), axis=0), np.eye(max(width - 1, 1), width))
     gaps, spread = contrast @ estimates.values.ravel(), contrast @ estimates.covariance @ contrast.T
-    wald = gaps @ np.linalg.pinv(spread, hermitian=True) @ gaps
+    is_open = np.isnan(spread).any()
+    wald = np.nan if is_open else gaps @ np.linalg.pinv(spread, hermitian=True) @ gaps
     table = pd.DataFrame(
         {
             "latent": latent.name,
@@ -92,23 +139,16 @@ def _outcome_table(method: ThreeStep, latent: Latent, outcome: Variable) -> pd.D
     return table.iloc[np.arange(len(table)).reshape(states, width).T.ravel()]
 
 
-def covariate_tables(
-    method: ThreeStep, latent: Latent, covariates: list[Variable]
-) -> list[pd.DataFrame]:
-    """A category enters as one term for each answer but its first."""
-    terms = ["(intercept)"]
-    for name, answers, _ in covariates:
-        terms += [f"{name}: {answer} (against {answers[0]})" for answer in answers[1:]] or [name]
-    if len(terms) > MOST_TERMS:
-        raise InputError(f"The covariates make more than {MOST_TERMS} terms. Use fewer.")
-    design = np.hstack([own.values[:, bool(own.answers) :] for own in covariates])
+def _covariate_table(
+    terms: list[str], design: Floats, method: ThreeStep, latent: Latent
+) -> pd.DataFrame:
     estimates = method.logit(design)
     states = latent.states[1:]
     figures = _table(estimates, "coefficient")
     with np.errstate(over="ignore"):  # a covariate in tiny units has a huge effect for each unit
         ratios = {"odds_ratio": np.exp(figures["coefficient"])}
         ratios |= {end: np.exp(figures.pop(end)) for end in ("low", "high")}
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "latent": latent.name,
             "state": np.repeat(states, len(terms)),
@@ -118,4 +158,3 @@ def covariate_tables(
             "p": 2 * ndtr(-np.abs(figures["coefficient"] / figures["se"])),
         }
     )
-    return [table]

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from latentree.analysis.themes import node_themes
+from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.errors import counted
+from latentree.tree.bits import edge_bits, strongest_first
 from latentree.tree.model import Model, Record
-from latentree.tree.shape import Tree
 
 LINE = 100  # answers are shortened to fit this width, and left out where it leaves them no room
 SHORTEST_ANSWER = 5
@@ -80,19 +79,6 @@ def step_table(model: Model) -> str:
     return "\n".join(line.rstrip() for line in aligned(rows, ">>>>><"))
 
 
-def information(tree: Tree, node: int) -> float:
-    """The mutual information between a node and its parent, in bits."""
-    table = tree.tables[node]
-    joint = tree.marginal(tree.parent[node])[:, None] * table
-    ratio = (table + 1e-300) / (tree.marginal(node) + 1e-300)
-    return max(0.0, float((joint * np.log2(ratio)).sum()))
-
-
-def strongest_first(tree: Tree, latent: int) -> list[int]:
-    columns = [node for node in tree.children[latent] if node < tree.columns]
-    return sorted(columns, key=lambda node: -round(information(tree, node), 6))
-
-
 def row_count(rows: float) -> str:
     return counted(round(rows), "row") if abs(rows - round(rows)) < 0.005 else f"{rows:,.2f} rows"
 
@@ -117,7 +103,7 @@ def _heading(model: Model, title: str) -> Iterator[str]:
     record = model.record
     rows = f"{row_count(record.rows)}, " if record else ""
     yield f"{title}: {rows}{counted(len(model.columns), 'column')}"
-    parameters = counted(model.tree.n_parameters, "parameter")
+    parameters = counted(model.n_parameters, "parameter")
     if record is None:
         yield parameters
         return
@@ -130,6 +116,12 @@ def _heading(model: Model, title: str) -> Iterator[str]:
 def _comparison(model: Model, record: Record) -> str:
     if record.best_classes is None or record.best_classes_bic is None:
         return " (lower is better)"
+    if record.brief_classes:
+        return (
+            f", against {record.best_classes_bic:.2f} for {counted(record.best_classes, 'class')}"
+            " from a brief search. Lower is better.\nThe table is too large for a full search of "
+            "latent classes here. `latentree classes` may do better."
+        )
     return (
         f", against {record.best_classes_bic:.2f} for the best latent class model"
         f"{' so far' if record.cut_short else ''} "
@@ -141,33 +133,35 @@ def _tree(model: Model) -> Iterator[str]:
     tree = model.tree
     real = [latent for latent in tree.latents if tree.states[latent] > 1]
     yield from _heading(model, f"Latent tree with {counted(len(real), 'latent')}")
-    themes = model.themes or (1,) * tree.columns
-    theme_of = node_themes(tree, themes)
-    for theme in range(1, max(themes) + 1):
-        if max(themes) > 1:
-            name = shown(model.theme_names[theme - 1], LINE - 30) if model.theme_names else ""
-            size = counted(themes.count(theme), "column")
-            yield from ("", f"Theme {theme}{name and ': '}{name} ({size})")
-        lines = list(_branch(model, {node for node, own in theme_of.items() if own == theme}))
-        yield from lines if max(themes) == 1 else ("  " + line for line in lines[1:])
+    themes = shown_themes(model)
+    if not themes:
+        yield from _branch(model, set(tree.order), "")
+    theme_of = node_themes(tree, themes) if themes else {}
+    for theme in sorted(set(themes)):
+        title = shown(theme_title(theme, model.theme_names), LINE - 20)
+        yield from ("", f"{title} ({counted(themes.count(theme), 'column')})")
+        nodes = {node for node, own in theme_of.items() if own == theme}
+        yield from list(_branch(model, nodes, "  "))[1:]
     if real:
         yield ""
+        if themes and not model.themes:
+            yield "Themes are a first cut at the weakest links. `latentree steer` can change them."
         if sum(tree.parent[node] not in real for node in real) > 1:
             yield (
                 "Trees drawn apart are independent of each other"
-                f"{', unless they share bits' * (max(themes) > 1)}."
+                f"{', unless they share bits' * bool(themes)}."
             )
         yield "Each latent divides the rows its own way. Bits show how much a column tells of it."
         yield "Under each state is the answer that marks it most, with the share who give it."
 
 
-def _branch(model: Model, nodes: set[int]) -> Iterator[str]:
+def _branch(model: Model, nodes: set[int], margin: str) -> Iterator[str]:
     """These nodes of the tree, with an empty line before each part."""
     tree = model.tree
     real = {node for node in nodes if node >= tree.columns and tree.states[node] > 1}
     for top in sorted(node for node in real if tree.parent[node] not in real):
         yield ""
-        pending = [(top, "", "")]
+        pending = [(top, margin, margin)]
         while pending:
             latent, lead, indent = pending.pop()
             below = [node for node in tree.children[latent] if node in real]
@@ -184,16 +178,17 @@ def _branch(model: Model, nodes: set[int]) -> Iterator[str]:
         yield ""
         if tree.states[latent] == 1:
             name = shown(model.nodes[latent].name)
-            yield f"Unrelated to the other columns ({name}, 1 state): {', '.join(names)}"
+            yield f"{margin}Unrelated to the other columns ({name}, 1 state): {', '.join(names)}"
         else:
-            yield from (name + _link(model, node) for name, node in zip(names, loose, strict=True))
+            for name, node in zip(names, loose, strict=True):
+                yield margin + name + _link(model, node)
 
 
 def _link(model: Model, node: int) -> str:
     tree, above = model.tree, model.tree.parent[node]
     if node == tree.root or tree.states[above] == 1:
         return ""
-    return f"  (shares {information(tree, node):.2f} bits with {shown(model.nodes[above].name)})"
+    return f"  (shares {edge_bits(tree, node):.2f} bits with {shown(model.nodes[above].name)})"
 
 
 def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: str) -> Iterator[str]:
@@ -203,10 +198,8 @@ def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: st
     yield title + ", ".join(f"{size:.0%}" for size in sizes) + _link(model, latent)
     if not columns:
         return
-    rows = [[shown(model.columns[c].name), f"{information(tree, c):.2f} bits"] for c in columns]
-    used = (
-        len(indent) + 2 * (len(set(model.themes)) > 1) + max(cell_len(row[0]) for row in rows) + 11
-    )
+    rows = [[shown(model.columns[c].name), f"{edge_bits(tree, c):.2f} bits"] for c in columns]
+    used = len(indent) + max(cell_len(row[0]) for row in rows) + 11
     room = (LINE - used) // len(sizes) - 8
     if room >= SHORTEST_ANSWER:
         for row, column in zip(rows, columns, strict=True):

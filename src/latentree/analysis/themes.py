@@ -166,3 +166,17 @@ def lead_latents(model: Model) -> tuple[int, ...]:
         own = own or [tree.parent[c] for c in range(tree.columns) if themes[c] == theme]
         leads.append(own[int(affinity[own, theme].argmax())])
     return tuple(leads)
+
+
+def shown_themes(model: Model) -> tuple[int, ...]:
+    """What to group the columns by: the stored themes, or else the first set.
+
+    One theme without a name groups nothing, so then there are none.
+    """
+    themes = model.themes or first_themes(model.tree)
+    return themes if max(themes) > 1 or any(model.theme_names) else ()
+
+
+def theme_title(theme: int, names: Sequence[str]) -> str:
+    name = names[theme - 1] if names else ""
+    return f"Theme {theme}{name and ': '}{name}"

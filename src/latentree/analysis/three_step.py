@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints
+from latentree.analysis.precision import Influence
+from latentree.analysis.sample import Sample
+from latentree.arrays import Floats
 from latentree.errors import InputError
 
 NEWTON_STEPS = 100
 LARGEST_EFFECT = 25  # in log-odds for one standard deviation; past this an estimate is infinite
 WORST_CONDITION = 1e6
+FEWEST_ROWS = 5  # in a state; the errors of fewer would rest on nothing
 
 # From weights [row, state], each row's term in the estimating equations. It is linear.
 Terms = Callable[[Floats], Floats]
@@ -23,25 +26,26 @@ Terms = Callable[[Floats], Floats]
 
 class Estimates(NamedTuple):
     values: Floats  # [state, quantity]
-    covariance: Floats  # of the values, flattened
+    covariance: Floats  # of the values, flattened; NaN where the model leaves one open
 
     @property
     def errors(self) -> Floats:
         return np.sqrt(np.maximum(np.diag(self.covariance), 0)).reshape(self.values.shape)
 
 
+def assigned_states(posterior: Floats, sample: Sample) -> np.ndarray:
+    """Each distinct row's likeliest state, and -1 for a row with no answers."""
+    return np.where(sample.answering, posterior.argmax(axis=1), -1)
+
+
 class ThreeStep:
-    """`posterior` and `influence` are by distinct row, and `which` gives each row's.
+    """`posterior` is by distinct row."""
 
-    `spread` is what a row's squared term counts for: its count, or its squared sampling weight.
-    """
-
-    def __init__(
-        self, posterior: Floats, influence: Floats, which: Ints, counts: Floats, spread: Floats
-    ) -> None:
-        states = posterior.shape[1]
-        self._which, self._counts, self._spread = which, counts, spread
-        assigned = np.eye(states)[posterior.argmax(axis=1)]
+    def __init__(self, posterior: Floats, influence: Influence, sample: Sample) -> None:
+        states, which, counts = posterior.shape[1], sample.which, sample.counts
+        self._which, self._counts, self._spread = which, counts, sample.spread
+        self._respondents = posterior[which] * sample.respondents[:, None]
+        assigned = (assigned_states(posterior, sample)[:, None] == np.arange(states)).astype(float)
         self._assigned = assigned[which]
         joint = (posterior[which] * counts[:, None]).T @ self._assigned
         sizes = np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
@@ -53,27 +57,49 @@ class ThreeStep:
             )
         self._inverse = np.linalg.inv(errors)
         self._weights = self._assigned @ self._inverse
-        moves = posterior[:, :, None] * assigned[:, None, :] + influence
-        moves = (moves - errors * moves.sum(axis=2, keepdims=True)) / sizes
-        self._moves = (-self._inverse @ moves @ self._inverse).reshape(len(moves), -1)
 
-    def _covariance(self, terms: Terms, slope: Floats) -> Floats:
+        def in_weights(moves: Floats) -> Floats:
+            moves = (moves - errors * moves.sum(axis=2, keepdims=True)) / sizes
+            changes: Floats = -self._inverse @ moves @ self._inverse
+            return changes.reshape(-1, states**2)
+
+        self._moves = in_weights(posterior[:, :, None] * assigned[:, None, :] + influence.rows)
+        self._drifts = in_weights(influence.drifts)
+
+    def _usable(self, values: Floats) -> NDArray[np.bool_]:
+        """The rows that have a state and no NaN. Each state must have enough of them."""
+        known = complete(values) & self._assigned.any(axis=1)
+        expected, corrected = known @ self._respondents, (self._counts * known) @ self._weights
+        if expected.min() < FEWEST_ROWS or corrected.min() <= 1e-9 * self._counts.sum():
+            raise InputError(
+                f"One state has too few rows with an answer: about {expected.min():.1f}, where an "
+                f"estimate needs {FEWEST_ROWS}, and more if they are hard to assign. Leave out "
+                "columns that few answer, or fit fewer classes."
+            )
+        usable: NDArray[np.bool_] = known
+        return usable
+
+    def _covariance(self, terms: Terms, slope: Floats, units: Floats | None = None) -> Floats:
         """The sandwich. A row's term includes what the row does to all the others' weights."""
         members = (self._assigned * self._counts[:, None]).T
         each = np.eye(len(self._inverse))[:, None, :]
-        sums = np.stack([members @ terms(only) for only in each], axis=1)
-        whole = terms(self._weights) + (self._moves @ sums.reshape(-1, len(slope)))[self._which]
+        sums = np.stack([members @ terms(only) for only in each], axis=1).reshape(-1, len(slope))
+        whole = terms(self._weights) + (self._moves @ sums)[self._which]
         scaled = np.linalg.solve(slope, whole.T * np.sqrt(self._spread))
-        return scaled @ scaled.T
+        drifts = np.linalg.solve(slope, (self._drifts @ sums).T)
+        if units is not None:
+            scaled, drifts = units @ scaled, units @ drifts
+        covariance: Floats = scaled @ scaled.T
+        is_open = (drifts**2).sum(axis=1) > np.diag(covariance)
+        covariance[is_open] = covariance[:, is_open] = np.nan
+        return covariance
 
     def means(self, values: Floats) -> Estimates:
         """Each state's means of `values` [row, quantity]. A row with NaN is left out."""
-        known = _complete(values)
+        known = self._usable(values)
         values = np.where(known[:, None], values, 0)
         weights = self._weights * (self._counts * known)[:, None]
         sizes = weights.sum(axis=0)
-        if sizes.min() <= 1e-9 * self._counts.sum():
-            raise InputError("a state has too few rows that answer it")
         means = weights.T @ values / sizes[:, None]
 
         def terms(weights: Floats) -> Floats:
@@ -85,9 +111,9 @@ class ThreeStep:
 
     def logit(self, design: Floats) -> Estimates:
         """Multinomial logistic regression of the states, against the first, on [1, design]."""
-        known = _complete(design)
+        known = self._usable(design)
         counts = self._counts * known
-        x, to_units = _standardised(np.where(known[:, None], design, 0), counts)
+        x, to_units = standardised(design, counts)
         others = np.arange(len(self._inverse)) > 0
         beta = np.zeros((len(others), x.shape[1]))
 
@@ -108,8 +134,8 @@ class ThreeStep:
             solved = np.linalg.lstsq(slope, self._counts @ terms(self._weights), 1e-14)[0]
             step[others] = solved.reshape(-1, x.shape[1])
             if np.abs(step).max() < 1e-8 and np.linalg.cond(slope) < 1e12:
-                expand = np.kron(np.eye(others.sum()), to_units)
-                covariance = expand @ self._covariance(terms, slope) @ expand.T
+                expand = np.kron(np.eye(others.sum()), to_units).astype(float)
+                covariance = self._covariance(terms, slope, expand)
                 return Estimates(beta[others] @ to_units.T, covariance)
             step /= max(1, np.abs(step).max() / 2)
             while chances(beta + step)[1] < value - 1e-9 * abs(value):
@@ -128,14 +154,15 @@ def _flat(terms: Floats) -> Floats:
     return terms.reshape(len(terms), -1)
 
 
-def _complete(values: Floats) -> NDArray[np.bool_]:
+def complete(values: Floats) -> NDArray[np.bool_]:
     return np.asarray(~np.isnan(values).any(axis=1), np.bool_)
 
 
-def _standardised(design: Floats, counts: Floats) -> tuple[Floats, Floats]:
+def standardised(design: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """[1, design] in standard units, and the matrix that takes coefficients back."""
     if not counts.any():
         raise InputError("No row answers every covariate. Use fewer covariates.")
+    design = np.where(counts[:, None] > 0, design, 0)
     centre = np.average(design, 0, counts)
     unit = np.sqrt(np.average((design - centre) ** 2, 0, counts))
     x = np.column_stack([np.ones(len(design)), (design - centre) / np.where(unit, unit, 1)])

@@ -1,5 +1,6 @@
 """What each command does."""
 
+import dataclasses
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from latentree.analysis.bootstrap import check_replicates
 from latentree.analysis.summary import fit_table, step_table, summary
 from latentree.cli import inputs, reports
 from latentree.cli.console import ProgressLine, say
@@ -27,7 +29,7 @@ from latentree.tree.storage import save_model
 def _fit_figures(model: Model) -> dict[str, Any]:
     record = model.record
     assert record is not None
-    figures = score_figures(record.rows, record.log_likelihood, model.tree.n_parameters)
+    figures = score_figures(record.rows, record.log_likelihood, model.n_parameters)
     figures |= {"converged": record.converged, "cut_short": record.cut_short is not None}
     if model.is_classes:
         starts = {"starts": record.starts, "starts_at_best": record.starts_at_best}
@@ -37,6 +39,7 @@ def _fit_figures(model: Model) -> dict[str, Any]:
         "latents": {latent.name: len(latent.states) for latent in model.latents},
         "best_classes": record.best_classes,
         "best_classes_bic": record.best_classes_bic,
+        "brief_classes": record.brief_classes,
         "steps": [step._asdict() for step in record.steps],
     }
 
@@ -59,6 +62,7 @@ class Fitting(NamedTuple):
     out: Path | None
     report: reports.Wanted
     progress: ProgressLine
+    settings: tuple[str, ...]
 
     def read(self) -> tuple[Table, Prepared]:
         self.report.check()
@@ -68,8 +72,14 @@ class Fitting(NamedTuple):
             others = self.source.path, self.out, self.report.path
             inputs.check_out(checkpoint.path, *others, flag="--checkpoint")
         table = inputs.weighted(self.source)
-        covariates, outcomes = self.report.left_out(list(table.frame.columns))
-        return table, inputs.prepared(self.source, table, self.choice, covariates + outcomes)
+        outside = self.report.outside(self.source, table, self.choice.categorical)
+        data = inputs.prepared(
+            self.source, table, self.choice, outside.covariates + outside.outcomes
+        )
+        outside.check(table)
+        if self.report.support:
+            check_replicates(self.report.support, data.rows)
+        return table, data._replace(settings=self.settings, rules=outside.rules)
 
     def deliver(
         self, model: Model, table: Table, text: str, fits: pd.DataFrame | None = None
@@ -83,10 +93,11 @@ class Fitting(NamedTuple):
             print(text, flush=True)
         if self.out is not None:
             say(f"Saved the model to {self.out}.")
-        categorical = self.choice.categorical
-        reports.write(
-            self.report, model, self.source, table, categorical, self.run, self.progress, fits
-        )
+        assert model.record is not None
+        record = dataclasses.replace(model.record, settings=tuple(self.report.command))
+        model = dataclasses.replace(model, record=record)  # this command repeats fit and report
+        outside = self.report.outside(self.source, table, self.choice.categorical)
+        reports.write(self.report, model, table, outside, self.run, self.progress, fits)
         self.run.finish()
 
 
@@ -138,7 +149,9 @@ def report(
     wanted.check()
     inputs.check_out(wanted.path, path, source.path)
     model, table = _with_table(path, source)
-    reports.write(wanted, model, source, table, categorical, run, progress)
+    outside = wanted.outside(source, table, categorical)
+    outside.check(table, model)
+    reports.write(wanted, model, table, outside, run, progress)
 
 
 def rename(path: Path, latents: list[str], states: list[str], out: Path | None) -> None:

@@ -53,11 +53,11 @@ def discover(
         saved = jobs.checkpoint_for(checkpoint, out)
         run = jobs.Run(seed, threads, time_limit, progress, effort.value, scheduler, saved)
         wanted = reports.Wanted(
-            report, o.as_typed(discover, locals()), None, support, covariates, outcomes
+            report, o.as_typed(discover, locals()), data.name, support, covariates, outcomes
         )
-        jobs.discover(
-            jobs.Fitting(source, choice, run, out, wanted, progress), method.value, steps, as_json
-        )
+        settings = o.as_fitted(discover, locals())
+        job = jobs.Fitting(source, choice, run, out, wanted, progress, settings)
+        jobs.discover(job, method.value, steps, as_json)
 
 
 def classes(
@@ -108,9 +108,10 @@ def classes(
         saved = jobs.checkpoint_for(checkpoint, out)
         run = jobs.Run(seed, threads, time_limit, progress, scheduler=scheduler, checkpoint=saved)
         wanted = reports.Wanted(
-            report, o.as_typed(classes, locals()), None, None, covariates, outcomes
+            report, o.as_typed(classes, locals()), data.name, None, covariates, outcomes
         )
-        job = jobs.Fitting(source, choice, run, out, wanted, progress)
+        settings = o.as_fitted(classes, locals())
+        job = jobs.Fitting(source, choice, run, out, wanted, progress, settings)
         jobs.classes(job, counts, starts, bootstrap, as_json)
 
 
@@ -187,7 +188,7 @@ def report(
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         wanted = reports.Wanted(
-            out, o.as_typed(report, locals()), title, support, covariates, outcomes
+            out, o.as_typed(report, locals()), title or data.name, support, covariates, outcomes
         )
         run = jobs.Run(0, threads, time_limit, scheduler=scheduler)
         jobs.report(model, source, wanted, categorical, run, progress)

@@ -48,6 +48,7 @@ def _names(text: str) -> Any:
 
 _ARGUMENTS, _FLAGS = ("model", "data"), {"counts": "--classes"}
 _WITHOUT_EFFECT = "as_json", "steps", "threads", "scheduler", "checkpoint"
+_AFTER_THE_FIT = "out", "report", "support", "bootstrap", "covariates", "outcomes"
 
 
 def as_typed(command: Callable[..., None], given: dict[str, Any]) -> list[str]:
@@ -57,15 +58,28 @@ def as_typed(command: Callable[..., None], given: dict[str, Any]) -> list[str]:
     """
     words = ["latentree", command.__name__]
     for name, parameter in inspect.signature(command).parameters.items():
-        if given[name] != parameter.default and name not in _WITHOUT_EFFECT:
-            for value in given[name] if isinstance(given[name], list) else [given[name]]:
-                words += [_FLAGS.get(name, "--" + name.replace("_", "-"))] * (
-                    name not in _ARGUMENTS
-                )
-                words += [value.name if isinstance(value, Path) else str(value)] * (
-                    value is not True
-                )
+        values = given.get(name, parameter.default)
+        if values == parameter.default or name in _WITHOUT_EFFECT:
+            continue
+        for value in values if isinstance(values, list) else [values]:
+            if name not in _ARGUMENTS:
+                words.append(_FLAGS.get(name, "--" + name.replace("_", "-")))
+            if value is not True:
+                words.append(value.name if isinstance(value, Path) else str(value))
     return words
+
+
+def as_fitted(command: Callable[..., None], given: dict[str, Any]) -> tuple[str, ...]:
+    """The command that repeats just the fit, for the model's record. It names no file.
+
+    It is empty where every flag is at its default, so that Python writes the very same model file.
+    """
+    flags = {name: value for name, value in given.items() if name not in _AFTER_THE_FIT}
+    left_out = [
+        own for name in ("ignore", "covariates", "outcomes") for own in given.get(name) or ()
+    ]
+    words = as_typed(command, flags | {"data": "DATA", "ignore": left_out})
+    return () if words[2:] == ["DATA"] else tuple(words)
 
 
 Data = Annotated[

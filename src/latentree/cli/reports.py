@@ -1,25 +1,47 @@
 """Write the report that a command was asked for."""
 
+import dataclasses
+import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from latentree.analysis.bootstrap import MOST_REPLICATES
-from latentree.analysis.study import Study
+from latentree.analysis.outside import design_of, variables
 from latentree.cli import inputs
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Flag, Source, Table
 from latentree.errors import InputError, notify, whole_number
-from latentree.report.page import write_report
 from latentree.search.context import Run
+from latentree.tables.coding import Rules
 from latentree.tree.model import Model
+
+
+class Outside(NamedTuple):
+    """The columns that a report relates the latents to, and how to read them."""
+
+    covariates: list[str]
+    outcomes: list[str]
+    rules: Rules
+
+    def check(self, table: Table, model: Model | None = None) -> None:
+        """Refuse, before any long work, what no fit could be related to."""
+        if not (self.covariates or self.outcomes):
+            return
+        frame = table.frame if table.weights is None else table.frame[table.weights > 0]
+        if self.covariates:
+            design_of(variables(frame, self.covariates, self.rules.categorical, self.rules, model))
+        if self.outcomes:
+            variables(frame, self.outcomes, self.rules.categorical, self.rules, model)
 
 
 class Wanted(NamedTuple):
     path: Path | None
     command: list[str]  # as typed, for the report to show
-    title: str | None = None
+    title: str
     support: int | None = None
     covariates: Flag = None
     outcomes: Flag = None
@@ -32,48 +54,71 @@ class Wanted(NamedTuple):
         if self.support is not None:
             whole_number(self.support, "--support", 1, MOST_REPLICATES)
 
-    def left_out(self, names: list[str]) -> tuple[list[str], list[str]]:
-        """The covariates and the outcomes."""
-        covariates = inputs.named("--covariates", self.covariates, names)
-        return covariates, inputs.named("--outcomes", self.outcomes, names)
+    def outside(self, source: Source, table: Table, categorical: Flag) -> Outside:
+        names = list(table.frame.columns)
+        declared = inputs.named("--categorical", categorical, names)
+        return Outside(
+            inputs.named("--covariates", self.covariates, names),
+            inputs.named("--outcomes", self.outcomes, names),
+            dataclasses.replace(inputs.missing_rules(source.missing, names), categorical=declared),
+        )
 
 
 def write(
     wanted: Wanted,
     model: Model,
-    source: Source,
     table: Table,
-    categorical: Flag,
+    outside: Outside,
     run: Run,
     progress: ProgressLine,
     fits: pd.DataFrame | None = None,
 ) -> None:
     if wanted.path is None:
         return
-    study, names = Study(model, *table), list(table.frame.columns)
-    if model.record and model.record.weight_kind and table.weights is None:
-        notify("The model was fitted with weights, and this report has none. See --weights.")
-    covariates, outcomes = wanted.left_out(names)
-    reading: dict[str, Any] = {
-        "categorical": inputs.named("--categorical", categorical, names),
-        "missing": inputs.missing_rules(source.missing, names),
-    }
-    extras = {
-        "covariates": study.covariates(covariates, **reading) if covariates else None,
-        "outcomes": study.outcomes(outcomes, **reading) if outcomes else None,
-    }
+    from latentree.analysis.study import Study
+    from latentree.report.page import write_report
+
+    study, extras = Study(model, *table), {}
+    for name, columns in (("covariates", outside.covariates), ("outcomes", outside.outcomes)):
+        if columns:
+            reading = {"categorical": outside.rules.categorical, "missing": outside.rules}
+            extras[name] = _optional(name, partial(getattr(study, name), columns, **reading))
     if wanted.support:
-        extras["support"] = study.support(
+        search = partial(
+            study.support,
             wanted.support,
             n_jobs=run.threads,
             time_limit=run.time_limit,
             progress=progress,
             scheduler=run.scheduler,
         )
+        extras["support"] = _optional("branch support", search)
     progress.close()
-    title = wanted.title or source.path.name
-    notices, settings = progress.notices, wanted.command
     write_report(
-        study, wanted.path, title=title, notices=notices, settings=settings, fits=fits, **extras
+        study,
+        wanted.path,
+        title=wanted.title,
+        notices=[_publishable(notice, run) for notice in progress.notices],
+        settings=wanted.command,
+        fits=fits,
+        **extras,
     )
     say(f"Wrote the report to {wanted.path}.")
+
+
+def _optional(name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
+    """A part that fails does not cost the rest of the report."""
+    try:
+        return make()
+    except InputError as error:
+        notify(f"The report has no {name}. {error}")
+        return None
+
+
+def _publishable(notice: str, run: Run) -> str:
+    """Without the checkpoint's folder, or the scheduler's address."""
+    if run.checkpoint and (path := run.checkpoint.path).parent.name:
+        notice = notice.replace(os.fspath(path), path.name)
+        if path.is_absolute():
+            notice = notice.replace(os.fspath(path.parent), path.parent.name)
+    return notice.replace(run.scheduler, "ADDRESS") if run.scheduler else notice

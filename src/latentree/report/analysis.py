@@ -5,14 +5,31 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from latentree.analysis.study import Study
-from latentree.errors import InputError, listed
+from latentree.errors import InputError, listed, notify
 from latentree.estimators import LatentClasses, LatentTree
 from latentree.files import PathLike
 from latentree.report import plots
 from latentree.report.page import write_report
+from latentree.tables.columns import as_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def _frame(estimator: LatentTree | LatentClasses, table: Any) -> pd.DataFrame:
+    """An array's columns have no names, so they are found by number, or else taken to be first."""
+    model, inputs = estimator._fitted(), estimator._inputs
+    if not (model.by_position and isinstance(table, pd.DataFrame | dict)):
+        return estimator._frame(table)
+    frame = as_frame(table)
+    if frame.shape[1] < len(inputs) or {own.name for own in model.columns} <= set(frame.columns):
+        return frame
+    own = [str(place) for place in range(len(inputs))]
+    if frame.shape[1] == len(inputs) or not set(own) <= set(frame.columns):
+        own = list(frame.columns[: len(inputs)])
+        if frame.shape[1] > len(inputs):
+            notify(f"The model was fitted on an array. Its columns are taken to be {listed(own)}.")
+    return as_frame(frame.rename(columns=dict(zip(own, inputs, strict=True))))
 
 
 class Analysis(Study):
@@ -22,20 +39,32 @@ class Analysis(Study):
     ----------
     model : a fitted LatentTree or LatentClasses
     X : data frame or 2-D array
-        It may hold further columns, for `covariates` and `outcomes`.
+        A frame may hold further columns, for `covariates` and `outcomes`. If the model was fitted
+        on an array, they come after the array's.
     sample_weight : array or None
-        Of the model's `weight_kind`. Sampling weights give sandwich standard errors.
+    weight_kind : "frequency", "sampling" or None
+        By default the model's. Sampling weights give sandwich standard errors.
 
     Tables come as tidy data frames. Plots draw on `ax`, or on a new figure, and return the axes.
     """
 
-    def __init__(self, model: LatentTree | LatentClasses, X: Any, sample_weight: Any = None):
+    def __init__(
+        self,
+        model: LatentTree | LatentClasses,
+        X: Any,
+        sample_weight: Any = None,
+        *,
+        weight_kind: str | None = None,
+    ) -> None:
         if not isinstance(model, LatentTree | LatentClasses):
             raise InputError("Give a fitted LatentTree or LatentClasses, or latentree.load(path).")
-        super().__init__(model._fitted(), model._frame(X), sample_weight, model.weight_kind)
+        kind = model.weight_kind if weight_kind is None else weight_kind
+        super().__init__(model._fitted(), _frame(model, X), sample_weight, kind)
 
     def _one(self, latent: str | None) -> str:
-        names = [own.name for _, own in self._latents(latent)] or [self.model.latents[0].name]
+        names = [own.name for _, own in self._portraits.latents(latent)] or [
+            self.model.latents[0].name
+        ]
         if len(names) > 1:
             raise InputError(f"Name the latent to plot: {listed(names, 12)}.")
         return names[0]

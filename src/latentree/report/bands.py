@@ -5,12 +5,12 @@ largest branch carries straight on beneath it and only the smaller ones are inde
 n columns is never indented more than log2(n) times, however deep it is.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from latentree.analysis.summary import strongest_first
+from latentree.analysis.themes import node_themes
+from latentree.tree.bits import strongest_first
 from latentree.tree.shape import NO_PARENT, Tree
 
 MOST_ON_ONE_SIDE = 40  # columns; a larger tree is drawn to the left and right of a middle line
@@ -37,7 +37,7 @@ class _Forest:
 
     def __init__(self, tree: Tree, themes: Sequence[int]) -> None:
         self.tree = tree
-        self.theme = _node_themes(tree, themes) if themes else dict.fromkeys(tree.order, 0)
+        self.theme = node_themes(tree, themes) if themes else dict.fromkeys(tree.order, 0)
         self.size = dict.fromkeys(tree.order, 1)
         for node in reversed(tree.order):
             if self.attached(node):
@@ -116,20 +116,3 @@ def _by_theme(parts: list[list[Band]]) -> list[list[Band]]:
     last = min(range(len(ends)), key=lambda place: abs(2 * ends[place] - ends[-1]))
     count = sum(map(len, themes[: last + 1]))
     return [side for side in (bands[:count], bands[count:]) if side]
-
-
-def _node_themes(tree: Tree, themes: Sequence[int]) -> dict[int, int]:
-    """A latent belongs to the theme whose columns it joins, or else to a neighbour's."""
-    totals = Counter(themes)
-    theme = dict(enumerate(themes))
-    beneath = {column: Counter([own]) for column, own in theme.items()}
-    for latent in reversed(tree.latents):
-        below = [beneath[child] for child in tree.children[latent]]
-        beneath[latent] = sum(below, Counter())
-        partial = Counter(t for counts in below for t in counts if counts[t] < totals[t])
-        own = strongest_first(tree, latent)
-        if partial or own:
-            theme[latent] = partial.most_common(1)[0][0] if partial else themes[own[0]]
-    for latent in tree.latents:
-        theme.setdefault(latent, theme.get(tree.parent[latent], min(beneath[latent], default=1)))
-    return theme

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from latentree.analysis.summary import information
 from latentree.errors import InputError, listed
 from latentree.report import look
 from latentree.report.bands import Band
 from latentree.report.picture import Label, Line, Picture, Point
+from latentree.tree.bits import edge_bits
 from latentree.tree.model import Model
 
 THINNEST, THICKEST = 0.8, 5.5
@@ -30,6 +30,8 @@ def edge_support(model: Model, support: pd.DataFrame | None) -> dict[int, float]
     """The support of the edge from each latent to its parent."""
     if support is None:
         return {}
+    if not {"latent", "neighbour", "support", "transfer", "replicates"} <= set(support.columns):
+        raise InputError("Give support as the whole table that Analysis.support returns.")
     tree, nodes = model.tree, model.nodes
     below = {frozenset((nodes[n].name, nodes[tree.parent[n]].name)): n for n in tree.latents[1:]}
     found = {}
@@ -49,7 +51,7 @@ class Edges:
         self, model: Model, support: dict[int, float], lanes: int, first_lane: float
     ) -> None:
         self.tree, self.nodes, self.support = model.tree, model.nodes, support
-        self.bits = {node: information(self.tree, node) for node in self.tree.order[1:]}
+        self.bits = {node: edge_bits(self.tree, node) for node in self.tree.order[1:]}
         self.most_bits = max(0.01, *self.bits.values())
         self.first_lane = first_lane
         self.taken: list[list[tuple[float, float]]] = [[] for _ in range(lanes)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from latentree.analysis.themes import shown_themes, theme_title
 from latentree.errors import InputError, counted, listed
 from latentree.report import look
 from latentree.report.bands import Band, arranged
@@ -36,16 +37,20 @@ ROOMY, TIGHT = Spacing(22, 16, 84, 13, 330, 190), Spacing(16, 7, 56, 12, 170, 11
 def tree_picture(
     model: Model, support: pd.DataFrame | None = None, groups: Mapping[str, int] | None = None
 ) -> Picture:
-    themes: Sequence[int] = model.themes
+    themes, names = shown_themes(model), model.theme_names
     if groups is not None:
         if absent := [column.name for column in model.columns if column.name not in groups]:
             raise InputError(f"Give every column a theme. These have none: {listed(absent)}.")
-        themes = [groups[column.name] for column in model.columns]
-    return _Layout(model, edge_support(model, support), themes).finished()
+        themes = tuple(groups[column.name] for column in model.columns)
+        names = names if themes == model.themes else ()
+    return _Layout(model, edge_support(model, support), themes, names).finished()
 
 
 class _Layout:
-    def __init__(self, model: Model, support: dict[int, float], themes: Sequence[int]) -> None:
+    def __init__(
+        self, model: Model, support: dict[int, float], themes: Sequence[int], names: Sequence[str]
+    ) -> None:
+        self.theme_names = names
         self.model, self.tree, self.nodes, self.support = model, model.tree, model.nodes, support
         self.sides = arranged(self.tree, themes)
         self.roomy = len(self.sides) == 1
@@ -181,8 +186,11 @@ class _Layout:
         tint = look.TINTS[(theme - 1) % len(look.TINTS)]
         left = min(sign * near, sign * reach)
         self.picture.grounds.append(Box(left, top, reach - near, bottom - top, tint, 8))
-        x, name = sign * self.gutter, f"Theme {theme}"
-        self.picture.labels.append(Label(x, top + 14, name, 12, anchor=_outwards(sign), bold=True))
+        title = theme_title(theme, self.theme_names)
+        text = clipped(title, 13, reach - self.gutter - MARGIN)  # bold is wider
+        self.picture.labels.append(
+            Label(sign * self.gutter, top + 14, text, 12, look.INK, _outwards(sign), True, title)
+        )
 
 
 def _outwards(sign: int) -> Anchor:

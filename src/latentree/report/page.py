@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import math
-import re
 import shlex
 from collections.abc import Sequence
 from importlib import resources
@@ -22,7 +21,8 @@ from latentree.report.blocks import Row, grouped, rows_of
 from latentree.report.drawing import svg, templates
 from latentree.report.edges import edge_support
 from latentree.report.layout import tree_picture
-from latentree.report.sections import independent_parts, sections, unrelated_columns
+from latentree.report.sections import independent_parts, sections, themes, unrelated_columns
+from latentree.tree.model import Model
 
 ALPHA = 0.05  # shared among all the pairs of columns
 MOST_RESIDUALS = 10
@@ -76,12 +76,14 @@ def write_report(
         "record": record,
         "noun": "class" if model.is_classes else "state",
         "tree": tree_picture(model, support),
-        "support": list(shares.values()),
+        "support": _branches(model, support, shares),
+        "themes": themes(model),
+        "brief": bool(fits is None and record and record.brief_classes and study.own_rows),
         "unrelated": unrelated_columns(model),
         "parts": independent_parts(model),
         "notices": list(dict.fromkeys([*(record.notices if record else ()), *notices, *raised])),
-        "fit_settings": _command(record.settings if record else ()),
-        "settings": _command(settings),
+        "fit_settings": _typed(record.settings if record else ()),
+        "settings": _typed(settings),
         "version": __version__,
     }
     text = templates().get_template("report.html").render(numbers | context | _TOOLS)
@@ -112,10 +114,15 @@ def _residuals(pairs: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _command(settings: Sequence[str]) -> str:
-    """As a shell would take them, except an estimator's, which are name=value."""
-    is_python = all(re.match(r"\w+=", setting) for setting in settings)
-    return ", ".join(settings) if is_python else shlex.join(settings)
+def _branches(model: Model, support: pd.DataFrame | None, shares: dict[int, float]) -> list[Row]:
+    """The rows of `support` that the tree's picture shows."""
+    drawn = [{model.nodes[n].name, model.nodes[model.tree.parent[n]].name} for n in shares]
+    return [row for row in rows_of(support) if {row.latent, row.neighbour} in drawn]
+
+
+def _typed(settings: Sequence[str]) -> str:
+    """Words as a shell would take them. An estimator's call is one text, and stays as it is."""
+    return settings[0] if len(settings) == 1 else shlex.join(settings)
 
 
 def _number(value: float, places: int = 2) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.study import Study
-from latentree.analysis.summary import information, strongest_first
+from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.arrays import Floats
 from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
+from latentree.tree.bits import edge_bits, strongest_first
 from latentree.tree.model import Model
 
 ENOUGH_COVERAGE = 0.75  # the columns that reach this define a latent
@@ -42,9 +43,16 @@ class Link(NamedTuple):
     given_own: Grid  # [own state, neighbour's state]
 
 
+class Theme(NamedTuple):
+    number: int
+    title: str
+    columns: list[str]
+
+
 class Section(NamedTuple):
     number: int
     name: str
+    theme: int  # 0 without themes
     own_columns: int
     strength: float  # the bits that its own columns tell of it, added up
     defining: list[str]
@@ -65,14 +73,17 @@ def sections(
     covariates: pd.DataFrame | None,
     outcomes: pd.DataFrame | None,
 ) -> Iterator[Section]:
-    """One for each latent that divides the rows, and for a model of one class."""
+    """One for each latent that divides the rows, and for a model of one class, by theme."""
     model, tree = study.model, study.model.tree
     frames = study.sizes(None), study.profiles(None), study.information(None)
     sizes, profiles, curves, assignments, terms, estimates = (
         grouped(rows_of(frame), "latent")
         for frame in (*frames, study.assignment(None), covariates, outcomes)
     )
-    for node, (name, states) in enumerate(model.latents, tree.columns):
+    shown = shown_themes(model)
+    theme_of = node_themes(tree, shown) if shown else dict.fromkeys(tree.latents, 0)
+    for node in sorted(tree.latents, key=lambda node: (theme_of[node], node)):
+        name, states = model.latents[node - tree.columns]
         if len(states) == 1 and not model.is_classes:
             continue
         own, columns = _profiles(model, sizes[name], profiles[name]), strongest_first(tree, node)
@@ -82,8 +93,9 @@ def sections(
         yield Section(
             number=node - tree.columns + 1,
             name=name,
+            theme=theme_of[node],
             own_columns=len(columns),
-            strength=sum(information(tree, column) for column in columns),
+            strength=sum(edge_bits(tree, column) for column in columns),
             defining=_defining(curves[name]),
             sizes=sizes[name],
             marks=[_marks(own, state) for state in range(len(states))],
@@ -130,6 +142,14 @@ def _links(study: Study, node: int, support: dict[int, float]) -> list[Link]:
         table = grid(rows, "state", "neighbour_state", "probability")
         links.append(Link(name, rows[0].bits, support.get(child), table))
     return sorted(links, key=lambda link: -link.bits)
+
+
+def themes(model: Model) -> dict[int, Theme]:
+    shown = shown_themes(model)
+    found = {n: Theme(n, theme_title(n, model.theme_names), []) for n in sorted(set(shown))}
+    for column, number in zip(model.columns, shown, strict=False):
+        found[number].columns.append(column.name)
+    return found
 
 
 def unrelated_columns(model: Model) -> list[str]:

@@ -98,24 +98,21 @@ def with_segments(model: Model, definition: Definition, names: Sequence[str]) ->
         {number[node]: number[above] for node, above in tree.parent.items()},
         {number[node]: table for node, table in tree.tables.items()},
     )
-    record = _record(model, parts, tree.n_parameters - model.tree.n_parameters)
+    record = _record(model, parts)
     return dataclasses.replace(
         model, tree=tree, latents=tuple(latents[n] for n in order), is_classes=False, record=record
     )
 
 
-def _record(model: Model, parts: Sequence[Latent], surplus: int) -> Record | None:
-    """The likelihood stands. Comparisons by BIC do not, where the tables have grown."""
+def _record(model: Model, parts: Sequence[Latent]) -> Record | None:
+    """Nothing is refitted. Larger tables only restate the model, so its whole score stands."""
     if (record := model.record) is None:
         return None
     notice = f"An interview chose the segments from {' and '.join(part.name for part in parts)}."
-    if surplus:
-        record = dataclasses.replace(record, best_classes=None, best_classes_bic=None)
-        notice += (
-            f" Nothing was refitted: the {surplus:,} further parameters only restate the fitted"
-            f" model, whose BIC of {model.bic:,.1f} is the one to compare."
-        )
-    notices = (*record.notices, notice)
     return dataclasses.replace(
-        record, notices=notices, starts=None, starts_at_best=None, class_counts=()
+        record,
+        parameters=model.n_parameters,
+        notices=(*record.notices, notice),
+        starts=None,
+        starts_at_best=None,
     )

@@ -39,6 +39,11 @@ class ClassCount(NamedTuple):
     parameters: int
 
 
+class MissingCode(NamedTuple):
+    column: str
+    answer: str
+
+
 @dataclass(frozen=True)
 class Record:
     """How a model was fitted. One that was written by hand has none."""
@@ -47,6 +52,7 @@ class Record:
     log_likelihood: float
     converged: bool
     seed: int
+    parameters: int | None = None  # the free ones, where the tables only restate a smaller model
     cut_short: str | None = None  # by what
     method: str | None = None  # of a tree search, as are the next three
     steps: tuple[LoggedStep, ...] = field(default=(), repr=False)
@@ -58,7 +64,11 @@ class Record:
     brief_classes: bool = False  # the table was too large for a full search of classes
     class_counts: tuple[ClassCount, ...] = field(default=(), repr=False)  # for comparison
     weight_kind: str | None = None  # None where the rows had no weights
-    settings: tuple[str, ...] = ()  # the command's arguments, or the estimator's as name=value
+    settings: tuple[str, ...] = ()  # the command's words, or the estimator's call as one text
+    # How to read columns that were left out, should they serve as covariates or outcomes.
+    missing: tuple[str, ...] = ()  # in every column
+    missing_in: tuple[MissingCode, ...] = ()
+    categorical: tuple[str, ...] = ()
     notices: tuple[str, ...] = field(default=(), repr=False)
     software: str | None = None  # the version of latentree that fitted it
 
@@ -86,9 +96,13 @@ class Model:
         return self.columns + self.latents
 
     @property
+    def n_parameters(self) -> int:
+        return (self.record and self.record.parameters) or self.tree.n_parameters
+
+    @property
     def bic(self) -> float:
         record = self.record
-        return bic(record.log_likelihood, self.tree.n_parameters, record.rows) if record else np.nan
+        return bic(record.log_likelihood, self.n_parameters, record.rows) if record else np.nan
 
     def latent_node(self, name: object) -> int:
         """The latent of that name, exactly or else in another letter case."""

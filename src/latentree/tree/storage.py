@@ -15,7 +15,7 @@ from latentree.errors import InputError
 from latentree.files import PathLike, writing
 from latentree.tables.columns import Column
 from latentree.tables.limits import MOST_CATEGORIES, MOST_COLUMNS
-from latentree.tree.model import ClassCount, Latent, LoggedStep, Model, Record
+from latentree.tree.model import ClassCount, Latent, LoggedStep, MissingCode, Model, Record
 from latentree.tree.regular import MOST_STATES
 from latentree.tree.shape import NO_PARENT, Tree, normalised
 
@@ -31,7 +31,13 @@ _KINDS: dict[Any, str] = {
     dict: "an object",
 }
 
-_TABLES: dict[str, Any] = {"steps": LoggedStep, "class_counts": ClassCount}  # lists in a record
+# A record's lists: of texts, and of rows.
+_TEXTS = "settings", "notices", "missing", "categorical"
+_TABLES: dict[str, Any] = {
+    "steps": LoggedStep,
+    "class_counts": ClassCount,
+    "missing_in": MissingCode,
+}
 
 Value = TypeVar("Value")
 
@@ -106,10 +112,6 @@ def load_model(path: PathLike) -> Model:
         ) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    return model_of(document, path)
-
-
-def model_of(document: Any, path: PathLike) -> Model:
     return model_in(document, path)
 
 
@@ -259,7 +261,7 @@ def _table(entry: dict[str, Any], height: int, width: int) -> Floats:
 
 
 def _record(fit: dict[str, Any]) -> Record:
-    lists: dict[str, Any] = {key: _items(fit, key, str) for key in ("settings", "notices")}
+    lists: dict[str, Any] = {key: _items(fit, key, str) for key in _TEXTS}
     for name, row in _TABLES.items():
         lists[name] = tuple(
             row(*(_field(item, key, kind) for key, kind in row.__annotations__.items()))
@@ -271,4 +273,5 @@ def _record(fit: dict[str, Any]) -> Record:
         if field.name not in lists and (field.name in fit or field.default is dataclasses.MISSING)
     }
     _require(values["rows"] > 0, "'rows' must be positive")
+    _require(values.get("parameters", 0) >= 0, "'parameters' must not be negative")
     return Record(**values, **lists)

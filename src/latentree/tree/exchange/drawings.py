@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from latentree.arrays import Floats
+from latentree.tree.bits import edge_bits, edge_distance
 from latentree.tree.exchange.names import printable, report_changes, respelled
 from latentree.tree.model import Model
-from latentree.tree.shape import Tree
 
 THINNEST, WIDEST = 0.5, 6.0  # points
 
 
 def write_dot(model: Model) -> Iterator[str]:
     tree, names = model.tree, _names(model, "DOT")
-    bits = {node: _information(tree, node)[0] for node in tree.order[1:]}
+    bits = {node: edge_bits(tree, node) for node in tree.order[1:]}
     strongest = max(*bits.values(), 1e-9)
     yield "digraph latentree {"
     yield "  rankdir=LR;"
@@ -45,7 +42,7 @@ def write_newick(model: Model) -> Iterator[str]:
             parts.append(item)
             continue
         label = "'" + names[item].replace("'", "''") + "'"
-        pending.append(label if item == tree.root else f"{label}:{_distance(tree, item):.6f}")
+        pending.append(label if item == tree.root else f"{label}:{edge_distance(tree, item):.6f}")
         for place, child in enumerate(reversed(tree.children[item])):
             pending += ["," if place else ")", child]
         if tree.children[item]:
@@ -58,20 +55,3 @@ def _names(model: Model, form: str) -> list[str]:
     names = respelled(real, printable)
     report_changes(f"{form} takes no control characters in names", real, names)
     return names
-
-
-def _entropy(chances: Floats) -> float:
-    return float(-(chances * np.log2(chances + 1e-300)).sum())
-
-
-def _information(tree: Tree, node: int) -> tuple[float, float]:
-    """The mutual information and the joint entropy of a node and its parent, in bits."""
-    above = tree.marginal(tree.parent[node])
-    joint = _entropy(above[:, None] * tree.tables[node])
-    return max(0.0, _entropy(above) + _entropy(tree.marginal(node)) - joint), joint
-
-
-def _distance(tree: Tree, node: int) -> float:
-    """Rajski's distance: 0 where each end fixes the other, and 1 where they are independent."""
-    shared, joint = _information(tree, node)
-    return max(0.0, 1 - shared / joint) if joint > 1e-12 else 1.0

@@ -1,0 +1,114 @@
+"""Read the columns that were left out of a fit, as covariates and outcomes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentree.analysis.three_step import complete, standardised
+from latentree.arrays import Floats
+from latentree.errors import InputError, listed, several
+from latentree.tables.cells import folded, number_in
+from latentree.tables.coding import Answers, Rules, missing_codes
+from latentree.tables.columns import distinct_answers, find_columns, with_aliases
+from latentree.tables.notes import aliases_of
+from latentree.tree.model import Model
+
+MOST_ANSWERS = 50
+MOST_TERMS = 200
+DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?([-/.])\d\d?\2(\d\d){1,2})([ T]\d\d?:\d\d.*)?")
+
+
+class Variable(NamedTuple):
+    name: str
+    answers: tuple[str, ...]  # none for a number
+    values: Floats  # [row, answer], or [row, 1]; NaN where the cell is missing
+    codes: tuple[str, ...]  # the missing codes that its cells hold
+
+
+def missing_rules(missing: Any) -> Rules:
+    """From a `missing=` argument: codes for every column, or a mapping of them by column."""
+    if isinstance(missing, Rules):
+        return missing
+    if isinstance(missing, Mapping):
+        return Rules(missing_in={name: several(codes) for name, codes in missing.items()})
+    return Rules(missing=several(missing))
+
+
+def variables(
+    frame: pd.DataFrame, columns: Any, categorical: Any, missing: Any, model: Model | None = None
+) -> list[Variable]:
+    """What the model's fit was told of missing codes and categories holds too."""
+    names = list(frame.columns)
+    wanted = list(dict.fromkeys(find_columns(several(columns), names, "You named")))
+    if not wanted:
+        raise InputError("Name at least one column that was left out of the fit.")
+    if model is not None:
+        used = find_columns([own.name for own in model.columns], names, "The model needs")
+        if inside := [name for name in wanted if name in used]:
+            raise InputError(
+                f"The model was fitted on {listed(inside)}. The three-step method is for columns "
+                "that were left out: fit again without them (--ignore)."
+            )
+    declared = set(find_columns(several(categorical), names, "The categorical columns include"))
+    codes = missing_codes(missing_rules(missing), names)
+    if model is not None and (record := model.record):
+        for name in wanted:
+            own = (code for column, code in record.missing_in if folded(column) == folded(name))
+            codes[name] += (*record.missing, *own)
+            if folded(name) in map(folded, record.categorical):
+                declared.add(name)
+    return [_variable(frame, name, codes[name], name in declared) for name in wanted]
+
+
+def _variable(
+    frame: pd.DataFrame, name: str, missing: tuple[str, ...], categorical: bool
+) -> Variable:
+    """Numbers are taken as numbers, unless they are said to be categories."""
+    series = frame[name]
+    which, labels = distinct_answers(series)
+    missing = with_aliases(missing, aliases_of(frame, name, labels))
+    absent = {*map(folded, missing)}
+    held = tuple(label for label in labels if label and folded(label) in absent)
+    found = Answers(name, which, labels, np.ones(len(series)), missing, Rules())
+    declared = isinstance(series.dtype, pd.CategoricalDtype)
+    column = found.categories(in_order=declared)
+    if len(column.states) < 2:
+        raise InputError(f"Column {name!r} has fewer than two different answers. Leave it out.")
+    codes = np.array([column.code(label) for label in labels])[which]
+    if not (categorical or declared):
+        is_time = series.dtype.kind in "mM" or isinstance(series.dtype, pd.PeriodDtype)
+        if is_time or all(map(DATE.fullmatch, column.states)):
+            raise InputError(
+                f"Column {name!r} holds dates or times. Turn them into numbers, such as days since "
+                "the first, or name it in --categorical (categorical= in Python)."
+            )
+        if not found.texts:
+            numbers = np.array([*map(number_in, column.states), np.nan])
+            return Variable(name, (), numbers[codes, None], held)
+        if len(found.numbers) > max(2, len(found.texts)):
+            raise InputError(
+                f"Column {name!r} has text among its numbers: {listed(found.texts)}. Name that in "
+                "--missing, or the column in --categorical (missing= and categorical= in Python)."
+            )
+    if len(column.states) > MOST_ANSWERS:
+        raise InputError(
+            f"Column {name!r} has {len(column.states):,} different answers, and the limit for a "
+            f"covariate or outcome is {MOST_ANSWERS}. Merge some of them, or leave it out."
+        )
+    rows = np.vstack([np.eye(len(column.states)), np.full(len(column.states), np.nan)])
+    return Variable(name, column.states, rows[codes], held)
+
+
+def design_of(covariates: Sequence[Variable]) -> tuple[list[str], Floats]:
+    """The terms, and their values. A category enters as one term for each answer but its first."""
+    terms = ["(intercept)"]
+    for name, answers, *_ in covariates:
+        terms += [f"{name}: {answer} (against {answers[0]})" for answer in answers[1:]] or [name]
+    if len(terms) > MOST_TERMS:
+        raise InputError(f"The covariates make more than {MOST_TERMS} terms. Use fewer.")
+    design = np.hstack([own.values[:, bool(own.answers) :] for own in covariates])
+    standardised(design, complete(design).astype(float))  # refuses terms that are redundant
+    return terms, design

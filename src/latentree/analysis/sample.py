@@ -1,0 +1,79 @@
+"""The rows that a model is read against, and what each counts for."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentree.arrays import Floats
+from latentree.errors import InputError, counted, notify
+from latentree.tables.columns import encode
+from latentree.tables.weights import as_counts, checked_weights
+from latentree.tree.model import Model
+from latentree.tree.rows import Rows, distinct_rows
+
+
+def counts_of(frame: pd.DataFrame, weights: Any, kind: str) -> Floats:
+    """What each row counts for in N."""
+    if isinstance(weights, str):
+        raise InputError(
+            f"sample_weight takes a number for each row, not the name of a column. Pass "
+            f"frame[{weights!r}], and leave that column out of the table that is fitted."
+        )
+    return as_counts(checked_weights(weights, len(frame)), kind)
+
+
+def warn_of_fractions(counts: Floats, kind: str) -> None:
+    if kind == "frequency" and np.abs(counts - counts.round()).max(initial=0) > 1e-6:
+        notify(
+            "Some weights are not whole numbers, yet they are taken as counts of rows, so N is "
+            f"{counts.sum():,.1f}. If they come from a survey's design, BIC and standard errors "
+            "need --weight-kind sampling (weight_kind='sampling' in Python)."
+        )
+
+
+def answering(rows: Rows) -> np.ndarray:
+    """Which rows answer at least one column."""
+    found = np.zeros(len(rows), bool)
+    for codes, states in zip(rows.codes, rows.states, strict=True):
+        found |= codes < states
+        if found.all():
+            break
+    return found
+
+
+def warn_of_blanks(blanks: int) -> None:
+    if blanks:
+        notify(
+            f"In {counted(blanks, 'row')}, none of the model's columns is answered. Such rows "
+            "count in N, but not in entropy, assignment, covariates or outcomes."
+        )
+
+
+class Sample:
+    """A table's rows of positive weight. `which` gives each one's place in the distinct `rows`."""
+
+    def __init__(self, model: Model, frame: pd.DataFrame, weights: Any, weight_kind: str) -> None:
+        if not len(frame):
+            raise InputError("The table has no rows to analyse.")
+        if weights is None and model.record and model.record.weight_kind:
+            notify(
+                "The model was fitted with weights, but these rows have none. Give them with "
+                "--weights (sample_weight= in Python)."
+            )
+        counts = counts_of(frame, weights, weight_kind)
+        warn_of_fractions(counts, weight_kind)
+        self.frame, self.counts = frame[counts > 0], counts[counts > 0]
+        distinct, self.which = distinct_rows(encode(self.frame, model.columns))
+        states = tuple(len(column.states) for column in model.columns)
+        self.rows = Rows(distinct.T.copy(), self.merged(self.counts), states)
+        self.sampled = weights is not None and weight_kind == "sampling"
+        # What a row's squared term counts for in a variance, and how many respondents it is.
+        self.spread = self.counts**2 if self.sampled else self.counts
+        self.respondents = np.ones(len(self.counts)) if self.sampled else self.counts
+        self.answering = answering(self.rows)  # by distinct row
+        warn_of_blanks(int((~self.answering[self.which]).sum()))
+
+    def merged(self, values: Floats) -> Floats:
+        """Summed by distinct row."""
+        return np.bincount(self.which, values).astype(np.float64)

@@ -1,0 +1,55 @@
+"""An estimator's arguments: read for a fit, and written down for its record."""
+
+import inspect
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from latentree.errors import InputError, checked_seed
+
+_WITHOUT_EFFECT = "n_jobs", "progress", "scheduler", "checkpoint"
+
+
+def seed_of(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbits(32)
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(4))
+    return checked_seed(random_state)
+
+
+def recoding_of(recode: Any) -> Mapping[object, Mapping[object, object]]:
+    """A mapping of answers stands for every column, and a mapping of those for some."""
+    if not isinstance(recode, Mapping | None):
+        raise InputError("recode must map answers to new ones, such as {1: 'low', 2: 'low'}.")
+    by_column = [isinstance(value, Mapping) for value in (recode or {}).values()]
+    if any(by_column) and not all(by_column):
+        raise InputError("In recode, map either answers to answers, or columns to such mappings.")
+    return (recode or {}) if all(by_column) else {None: recode or {}}
+
+
+def as_typed(estimator: Any, seed: int, weighted: bool) -> tuple[str, ...]:
+    """The call that repeats a fit, unless all is at its default or cannot change the model."""
+    given = estimator.get_params(deep=False) | {"random_state": seed}
+    arguments = [
+        f"{name}={value!r}"
+        for name, parameter in inspect.signature(type(estimator)).parameters.items()
+        if name not in _WITHOUT_EFFECT and (value := _plain(given[name])) != parameter.default
+    ]
+    weights = ", sample_weight=weights" * weighted
+    call = f"{type(estimator).__name__}({', '.join(arguments)}).fit(X{weights})"
+    return (call,) if arguments or weighted else ()
+
+
+def _plain(value: Any) -> Any:
+    """As Python's own lists and numbers, whose repr is the same each time, and can be typed."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(own) for key, own in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        items = map(_plain, value)
+        return sorted(items, key=repr) if isinstance(value, set | frozenset) else list(items)
+    return value

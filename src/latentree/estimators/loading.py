@@ -1,0 +1,28 @@
+"""From a model, or its file, to a fitted estimator."""
+
+from latentree.estimators.base import UNRECORDED
+from latentree.estimators.classes import LatentClasses
+from latentree.estimators.tree import LatentTree
+from latentree.files import PathLike
+from latentree.search.classes import DEFAULT_STARTS
+from latentree.tree.exchange import open_model
+from latentree.tree.model import Model
+
+
+def load(path: PathLike) -> LatentTree | LatentClasses:
+    """Read a model file, BIF or XMLBIF, as a fitted estimator of the kind that it holds."""
+    return estimator_of(open_model(path))
+
+
+def estimator_of(model: Model) -> LatentTree | LatentClasses:
+    record = model.record or UNRECORDED
+    estimator: LatentTree | LatentClasses
+    if model.is_classes:
+        classes, starts = len(model.latents[0].states), record.starts or DEFAULT_STARTS
+        estimator = LatentClasses(classes, n_starts=starts, random_state=record.seed)
+    else:
+        estimator = LatentTree(
+            method=record.method or "rl", effort=record.effort or "normal", random_state=record.seed
+        )
+    estimator.weight_kind = record.weight_kind or "frequency"
+    return estimator._adopt(model)
