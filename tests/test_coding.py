@@ -201,3 +201,8 @@ def test_rules_that_cannot_be_followed():
     ]:
         with pytest.raises(lt.InputError, match=message):
             learn(SCALE, recode=rule)
+
+
+def test_other_spellings_of_a_number_fall_in_its_bin(quietly):
+    column = learn([*np.arange(ROWS) / 2, "\uff15\uff17\uff0e\uff15", "\u2461"], bins=2)
+    assert len(column.states) == 2 and column.code("\u2461") == 0

@@ -121,6 +121,7 @@ NUMBERS = "170,65.5\n181,NA\n165,58\n158,51\n190,88\n175,70\n"
         ("cm,kg\n", NUMBERS),
         (",(kg/m2)\n", NUMBERS),
         ("-,%\n", NUMBERS),
+        ("-,-\n", NUMBERS),
         ("How tall?,How heavy?\ncm,kg\n", NUMBERS),
         ("Do you smoke?,Do you drink?\n", "yes,no\nno,yes\n" * 15),
         ("Sex,years\n", "".join(f"{'fm'[n % 2]},{n}\n" for n in range(30))),
@@ -139,6 +140,7 @@ def test_units_or_questions_above_a_narrow_table(read, above, body):
         ("Refused,don't know", NUMBERS),
         ("<150,100+", NUMBERS),
         ("NA,", NUMBERS),
+        ("-,-", NUMBERS + "-,-\n"),
         ("tall,heavy", NUMBERS * 9 + "Tall,60\n"),
         ("R0,heavy", "".join(f"R{n},{n}\n" for n in range(1, 40))),
         ("Ann,heavy", "Bo,1\nCy,2\nDi,3\nEd,4\nFlo,5\n"),
@@ -147,6 +149,11 @@ def test_units_or_questions_above_a_narrow_table(read, above, body):
 )
 def test_an_unusual_first_respondent_is_kept(read, quietly, first, body):
     assert len(read(f"a,b\n{first}\n{body}")) == 1 + body.count("\n")
+
+
+def test_full_width_figures_and_the_typeset_minus(read):
+    frame = read("x,y\n\uff15\uff17\uff0e\uff11,\u22122\n3,\uff11\n")
+    assert frame.to_dict("list") == {"x": [57.1, 3], "y": [-2, 1]}
 
 
 def test_semicolons_win_over_commas_that_split_as_evenly(read):

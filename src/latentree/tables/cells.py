@@ -9,6 +9,9 @@ from decimal import Decimal
 # ASCII digits only, and an exponent short enough to stay finite.
 NUMBER = re.compile(r"[+-]?([0-9]{1,60}\.?[0-9]{0,60}|\.[0-9]{1,60})([eE][+-]?[0-9]{1,2})?")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
+# Full-width figures, as East Asian keyboards type them, and the typeset minus.
+_FIGURES = {ord(sign) + 0xFEE0: sign for sign in "0123456789+-.,"} | {0x2212: "-"}
+_FIGURES_ONLY = re.compile(r"[+-]?[0-9.,]+")
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 # How spreadsheets write a formula that failed, and statistics packages a missing cell.
 # "None" and "N/A" are answers that people give.
@@ -21,6 +24,14 @@ MISSING_MARKS = ERRORS | {"NA", "NaN", "nan", "<NA>", "NULL", "."}
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
+
+
+def in_ascii_figures(text: str) -> str:
+    """A number in ASCII. Other text stays as it is."""
+    if text.isascii():
+        return text
+    plain = text.translate(_FIGURES)
+    return plain if _FIGURES_ONLY.fullmatch(plain) else text
 
 
 def folded(label: str) -> str:
@@ -36,7 +47,7 @@ def number_in(text: str) -> float:
 
 def label_of(value: object) -> str:
     """One spelling for each answer: 1, 1.0 and "01" are all "1"."""
-    text = tidy(str(value))
+    text = in_ascii_figures(tidy(str(value)))
     if isinstance(value, datetime):
         return text.removesuffix(" 00:00:00")
     number = number_in(text)

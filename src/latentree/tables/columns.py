@@ -14,7 +14,7 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError, counted, listed, notify
-from latentree.tables.cells import folded, label_of, number_in, tidy
+from latentree.tables.cells import NUMBER, folded, label_of, number_in, tidy
 from latentree.tables.grid import Pairs
 from latentree.tables.limits import check_size
 from latentree.tables.notes import aliases_of, tidied
@@ -61,9 +61,9 @@ class Column:
         exact, loose = self._codes
         if label in exact:
             return exact[label]
-        if self.cuts and not math.isnan(number := number_in(label)):
+        spelling = label if NUMBER.fullmatch(label) and self.cuts else folded(label)
+        if self.cuts and not math.isnan(number := number_in(spelling)):
             return bisect_left(self.cuts, number)
-        spelling = folded(label)
         return loose.get(spelling if spelling in loose else TRUTH_VALUES.get(spelling, spelling))
 
 

@@ -19,7 +19,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum):?")
 _FIGURE = re.compile(r"[-+0-9.,%\s]+")
 _QUANTITY = re.compile(r"[<>=\u2264\u2265\s]*[-+]?[0-9][0-9.,'\s]*\+?")  # also "<1" and "5+"
 _NO_ANSWER = re.compile(
-    r"[-?\s]*|n/?a|none|missing|unknown|refused|declined|dk|do(n'?t| not) know|no answer"
+    r"\?*|n/?a|none|missing|unknown|refused|declined|dk|do(n'?t| not) know|no answer"
 )
 
 
@@ -116,19 +116,20 @@ def _starts_with_units(columns: list[Cells]) -> bool:
             for text, count in zip(below.texts.to_pylist(), counts, strict=True)
             if count and text and text not in MISSING_MARKS
         }
-        if folded(top) in map(folded, others):
-            return False
-        given = sum(others.values())
+        given, recurs = sum(others.values()), folded(top) in map(folded, others)
         numbers = sum(count for text, count in others.items() if _is_quantity(text))
-        if numbers >= FEWEST_NUMBERS and given - numbers <= max(1, given / 10):
+        if not recurs and numbers >= FEWEST_NUMBERS and given - numbers <= max(1, given / 10):
             strange += 1
+        elif folded(top) == "-":  # no unit, or no answer
+            continue
+        elif recurs:
+            return False
         elif given >= FEWEST_ANSWERS and 5 * len(others) < given:
             strange, plain = strange + 1, plain + 1
         elif any(map(str.isdigit, top)) or not all(re.search("[0-9]", text) for text in others):
             return False  # it may be a name, an identifier or a date like the others
-    alone = (
-        strange == 1 and not plain and sum(top not in ("", "-") for top in _row(columns, 0)) == 1
-    )
+    words = [top for top in filled(_row(columns, 0)) if folded(top) != "-"]
+    alone = strange == 1 and not plain and len(words) <= 1
     return strange >= 2 or (alone and len(columns) > 1)
 
 

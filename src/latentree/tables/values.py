@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from latentree.errors import listed, notify
-from latentree.tables.cells import MISSING_MARKS, NUMBER
+from latentree.tables.cells import MISSING_MARKS, NUMBER, in_ascii_figures
 from latentree.tables.grid import TEXT, Cells
 
 MANY_TEXTS = 1_000  # from here on, it pays to ask Arrow about a column's texts
@@ -189,6 +189,7 @@ def _spread(values: NDArray[Any], codes: NDArray[Any]) -> Any:
 
 
 def _unspaced(text: str) -> str:
+    text = in_ascii_figures(text)
     return re.sub(r"[^-+0-9.,]", "", text) if _SPACED_THOUSANDS.fullmatch(text) else text
 
 
