@@ -6,11 +6,11 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from latentree.arrays import Floats
@@ -23,13 +23,24 @@ BATCH = 0.25  # seconds of work that make a task's trip worth while
 GRACE = 2.0  # seconds after a stop, for workers to hand in the best that they have
 FETCH = 10.0  # seconds for an outcome to arrive, before the wait for it starts over
 PIECE_BYTES = 8_000_000  # dask warns of a task over 10 MB
+ANYWHERE = ""  # in place of a worker's address
+
+
+class _Share(NamedTuple):
+    start: int  # of a run of shards
+    stop: int
+    home: str
 
 
 class _Flight:
-    """Calls that are under way. Closing it calls off those that are left."""
+    """Calls that are under way. Closing it calls off those that are left.
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    It is given up when one of its `homes` is gone. If dask has no worker for a while, it never
+    offers a new one the tasks that prefer an old one.
+    """
+
+    def __init__(self, cluster: Cluster, homes: Iterable[str] = ()) -> None:
+        self._cluster, self._homes = cluster, set(homes) - {ANYWHERE}
         self._tags: dict[Any, Any] = {}
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._deadline = float("inf")
@@ -46,6 +57,8 @@ class _Flight:
     def landed(self) -> tuple[Any, Any] | None:
         """The next call to end, as its tag and value. None if there is no more to wait for."""
         while self._tags and not self._cluster.abandoned:
+            if self._homes.difference(self._cluster.threads):
+                break
             if self._cluster.workers.stopped:
                 self._deadline = min(self._deadline, time.monotonic() + GRACE)
                 self._cluster.abandoned |= time.monotonic() > self._deadline
@@ -102,8 +115,9 @@ class Dispatcher:
 
     def warm_up(self) -> None:
         """Wait until one worker has its kernels, so that compiling is not on the clock."""
-        with closing(_Flight(self._cluster)) as flight:
-            for worker in self._cluster.threads:
+        homes = list(self._cluster.threads)
+        with closing(_Flight(self._cluster, homes)) as flight:
+            for worker in homes:
                 flight.add(None, self._cluster.submit, "warm_up", label="warm_up", **_on(worker))
             flight.landed()
 
@@ -145,33 +159,42 @@ class Dispatcher:
         self, rows: Rows, make: Callable[[Rows], Any], use: Callable[[Any, Floats], Any]
     ) -> Callable[[Floats], list[Any] | None]:
         """Each worker's thread holds a run of shards. None comes back if they are given up on."""
-        cluster, recipe, shards = self._cluster, packed(make), rows.shards
-        threads = cluster.threads
-        most = max(threads.values(), default=0)
-        homes = [worker for n in range(most) for worker in sorted(threads) if n < threads[worker]]
-        homes = homes[: len(shards)] or [""]
-        spans = list(pairwise(len(shards) * n // len(homes) for n in range(len(homes) + 1)))
-        with self._lock:  # shards that were dealt to another set of workers can go
-            own = self._parcels.setdefault(rows, {})
-            self._parcels[rows] = {key: own[key] for key in own if key == "whole" or key in spans}
+        cluster, recipe = self._cluster, packed(make)
 
-        def submit(span: tuple[int, int], home: str, work: bytes) -> Any:
-            parcel = self._parcel(rows, span, shards[slice(*span)], home)
-            return cluster.submit("use_shards", parcel, recipe, work, label="em", **_on(home))
+        def submit(share: _Share, work: bytes) -> Any:
+            parcel = self._parcel(rows, share, rows.shards[share.start : share.stop], share.home)
+            return cluster.submit("use_shards", parcel, recipe, work, label="em", **_on(share.home))
 
         def step(theta: Floats) -> list[Any] | None:
             work = packed((use, theta))
-            with closing(_Flight(cluster)) as flight:
-                for span, home in zip(spans, homes, strict=True):
-                    if not cluster.abandoned:
-                        flight.add(span, submit, span, home, work)
-                parts = dict(iter(flight.landed, None))
-            whole = len(parts) == len(spans)
-            return [part for span in spans for part in parts[span]] if whole else None
+            while not cluster.abandoned:
+                shares = self._dealt(rows)
+                with closing(_Flight(cluster, (share.home for share in shares))) as flight:
+                    for share in shares:
+                        flight.add(share, submit, share, work)
+                    parts = dict(iter(flight.landed, None))
+                if len(parts) == len(shares):
+                    return [part for share in shares for part in parts[share]]
+            return None
 
         return step
 
-    def _parcel(self, rows: Rows, key: Hashable, tables: Sequence[Rows], home: str = "") -> Any:
+    def _dealt(self, rows: Rows) -> list[_Share]:
+        """Shares for the workers that are there now. Shards that were dealt otherwise can go."""
+        threads, count = self._cluster.threads, len(rows.shards)
+        most = max(threads.values(), default=0)
+        homes = [worker for n in range(most) for worker in sorted(threads) if n < threads[worker]]
+        homes = homes[:count] or [ANYWHERE]
+        spans = pairwise(count * n // len(homes) for n in range(len(homes) + 1))
+        shares = [_Share(*span, home) for span, home in zip(spans, homes, strict=True)]
+        with self._lock:
+            own = self._parcels.get(rows, {})
+            self._parcels[rows] = {key: own[key] for key in ("whole", *shares) if key in own}
+        return shares
+
+    def _parcel(
+        self, rows: Rows, key: Hashable, tables: Sequence[Rows], home: str = ANYWHERE
+    ) -> Any:
         """Sent once, as tasks and not by scattering, so dask can restore what a worker loses."""
         with self._lock:
             own = self._parcels.setdefault(rows, {})
