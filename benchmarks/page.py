@@ -71,13 +71,16 @@ def _served(browser, folder: str, name: str, *flags: str):
 
 
 def _waits(page, task: str) -> Iterator[float]:
-    """Half the clicks accept, and half pick any of the choices."""
+    """Half the clicks accept, and half pick any of the choices, or move a card."""
     rng = np.random.default_rng(0)
     for _ in range(CLICKS):
         if task == "tagging" and rng.random() < 0.5:
             page.locator(".chip").nth(int(rng.integers(4))).click()
-        choices = page.locator(".choice, .chip:not([aria-pressed])").all()
-        picks = choices and rng.random() < 0.5
+        picks = rng.random() < 0.5
+        if task == "clustering" and picks:
+            page.keyboard.press("1")  # lifts a card
+        choices = page.locator(".choice, .chip:not([aria-pressed]), .board .primary").all()
+        picks = picks and choices
         button = choices[rng.integers(len(choices))] if picks else page.locator("#accept")
         yield button.evaluate(TIMED_CLICK)[0]
 

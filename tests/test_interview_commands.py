@@ -56,6 +56,16 @@ def test_it_does_not_go_on_with_another_table_or_task(steer, run, table):
     assert "another table" in steer("clustering", "", code=2).stderr
 
 
+def test_a_card_goes_by_its_name_and_shows_any_identifier_on_request(steer, table):
+    table.assign(name=[f"pet-{chr(97 + n % 26) * (1 + n // 26)}" for n in range(30)]).to_csv(
+        "t.csv", index=False
+    )
+    plain = steer("clustering", "").stdout
+    assert "[1] pet-" in plain and "\nid " not in plain
+    chosen = steer("clustering", "", "--show", "id,name,x").stdout
+    assert "[1] pet-" in chosen and "\nid " in chosen and "\nname " not in chosen
+
+
 def test_a_correction_records_only_what_was_asserted(steer):
     steer("clustering", "1=9\n1=2 3/4\n", "--snapshot-size", 5)
     assert [answer for _, answer in told("clustering")] == [True, False]

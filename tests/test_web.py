@@ -12,9 +12,11 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 
 import latentree as lt
 
@@ -151,7 +153,7 @@ def fits_a_phone(page):
 
 
 def test_clustering_records_only_the_card_that_moved(serve, visit, table):
-    server = serve(table, "--task", "clustering", "--snapshot-size", 6, "--clusters", 3)
+    server = serve(table, "--task", "clustering", "--clusters", 3)
     page, groups, items = visit(server), server.state()["question"]["groups"], server.items()
     (item, *left), joined = sorted(groups, key=len)[::-1][:2]
     number = items.index(item) + 1
@@ -202,6 +204,19 @@ def test_classification_shows_pictures_and_text_as_text(pictured, visit):
     assert fits_a_phone(page) and page.get_by_role("article").count() == 1
 
 
+def test_cards_show_the_files_questions_and_clusters_their_pictures(serve, visit, table, tmp_path):
+    frame = pd.read_csv(table).iloc[:23, :3]
+    stem = "Thinking of the last twelve months, and of all the places you have been, " * 2
+    labels = [MARKUP, f"{stem}how far north?", None]
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", column_labels=labels)
+    flags = "--image", "picture", "--image-folder", table.parent, "--show", "x,y"
+    page = visit(serve(tmp_path / "t.sav", "--task", "clustering", *flags))
+    x, y = page.get_by_role("article").first.get_by_role("term").all_inner_texts()
+    assert x == MARKUP and y.startswith("Thinking") and y.endswith("north?") and len(y) < 100
+    expect(page.get_by_role("img", name="Typical").first).to_have_js_property("naturalWidth", 4)
+    assert fits_a_phone(page)
+
+
 def test_tagging_records_the_changes_or_the_whole_set(serve, visit, table):
     server = serve(table, "--task", "tagging", "--labels", "big,red,old")
     page, (item,) = visit(server), server.items()
@@ -218,7 +233,7 @@ def test_tagging_records_the_changes_or_the_whole_set(serve, visit, table):
 def test_hierarchy(serve, visit, table, size):
     server = serve(table, "--task", "hierarchy", "--snapshot-size", size)
     page, items = visit(server), server.items()
-    press(page, "2" if size == 3 else "1 3 2", 1)
+    press(page, "2" if size == 3 else "4 Escape 1 3 2", 1)
     ((atom, odd),) = server.told()
     assert set(atom) == set(items[:3]) and odd == items[1]
     expect(page.get_by_role("img", name="dendrogram")).to_contain_text("+")
@@ -232,6 +247,9 @@ def test_an_embedding_begun_in_python(serve, visit, tmp_path, size, quadruplets,
     server = serve()
     page = visit(server)
     expect(page.get_by_role("article")).to_have_count(size)
+    # No answer has placed these rows yet, but their numbers on the map do not hide each other.
+    circles = page.locator(".badge circle").all()
+    assert pdist([[float(c.get_attribute(a)) for a in ("cx", "cy")] for c in circles]).min() >= 14
     press(page, keys, 1)
     assert server.told() == [((c, *d, a, b) if quadruplets else (a, c, a, b), True)]
     assert fits_a_phone(page)
@@ -301,7 +319,7 @@ def test_a_segmentation_survives_every_fault(
 
 
 def test_an_act_counts_once_across_servers_on_one_file(serve, visit, table):
-    first = serve(table, "--task", "clustering")
+    first = serve(table, "--task", "clustering", "--snapshot-size", 2)
     second, start = serve(), first.state()
     ((atom, _),) = start["question"]["proposal"]
     for server in (first, first, second):

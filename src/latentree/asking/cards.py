@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,10 @@ from latentree.interview.protocol import Arrays
 from latentree.tables.cells import folded, label_of
 from latentree.tables.coding import identifiers_in
 from latentree.tables.columns import Column
+from latentree.tables.notes import question_of
 
 MOST_SHOWN = 20  # columns on a card, unless they are named
+SAMPLED = 200  # rows by which names are told from numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Cards:
     folder: str | None = None  # of the pictures
     are_columns: bool = False  # the items are a model's columns, and go by name
     chosen: bool = False  # the person named the columns to show
+    questions: dict[str, str] = field(default_factory=dict)  # of the shown columns that have one
 
     @classmethod
     def of(
@@ -41,12 +44,15 @@ class Cards:
         shown: list[str],
         features: list[str],
         image: str | None = None,
+        chosen: bool = False,
     ) -> "Cards":
         images = [] if image is None else [image]
         identifiers = [n for n in identifiers_in(typed) if n not in features + images] + images
         kept = list(dict.fromkeys(identifiers + texts + shown))
-        shown = [name for name in shown if name not in identifiers]
-        return cls(written[kept], identifiers, texts, shown, digest_of(path), image)
+        cards = cls(written[kept], identifiers, texts, [], digest_of(path), image, chosen=chosen)
+        shown = [n for n in shown if n != cards._titles and (chosen or n not in identifiers)]
+        questions = {name: text for name in shown if (text := question_of(typed, name))}
+        return replace(cards, shown=shown, questions=questions)
 
     @classmethod
     def of_columns(cls, columns: Sequence[Column], digest: str | None = None) -> "Cards":
@@ -77,13 +83,23 @@ class Cards:
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.frame["column"])}
 
+    @cached_property
+    def _titles(self) -> str | None:
+        """The identifier to know a row by: a name sooner than a number, and its picture's last."""
+
+        def digits(name: str) -> float:
+            text = "".join(map(str, self.frame[name].iloc[:SAMPLED]))
+            return round(sum(map(str.isdigit, text)) / max(len(text), 1), 1)
+
+        return min(self.identifiers, key=lambda n: (n == self.image, digits(n)), default=None)
+
     def cell(self, item: Any, name: str) -> str:
         return str(self.frame[name].iloc[self._places[item] if self.are_columns else item])
 
     def title(self, item: Any) -> str:
         if self.are_columns:
             return str(item)
-        name = next(iter(self.identifiers), None)
+        name = self._titles
         if name is None or not (value := self.cell(item, name)):
             return f"row {item + 1}"
         return value if any(map(str.isalpha, value)) else f"{name} {value}"

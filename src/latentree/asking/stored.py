@@ -108,7 +108,7 @@ class Stored(NamedTuple):
     def remark(self, result: Any) -> str:
         """What the answers have made of the tree, where there is one."""
         if self.task == "segmentation":
-            latents, columns = ", ".join(result.latents), listed(result.columns)
+            latents, columns = ", ".join(result.latents), listed(result.columns, 4)
             return f"The segments come from {latents}, and show most in {columns}." * bool(latents)
         if self.task != "themes":
             return ""
@@ -150,4 +150,5 @@ def _own_cards(structure: Any, task: str) -> Cards | None:
         column.name: pd.Categorical.from_codes(codes.astype(int), pd.Index([*column.states, ""]))
         for column, codes in zip(structure._model.columns, structure._sites.codes, strict=True)
     }
-    return Cards(pd.DataFrame(answers), shown=list(answers))
+    questions = {own.name: own.question for own in structure._model.columns if own.question}
+    return Cards(pd.DataFrame(answers), shown=list(answers), questions=questions)

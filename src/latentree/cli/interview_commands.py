@@ -83,7 +83,7 @@ def steer(
             tree = tasks.Tree(model, threads, time_limit, keep, bins, keep_case, recode, progress)
             asking = tasks.Asking(seed, snapshot_size, selection.value)
             look = interviews.Look(show, image, image_folder)
-            start = interviews.Start(source, wanted, tree, asking, look)
+            start = interviews.Start(source, wanted, tree, asking, look, not terminal)
             path, stored = interviews.begin(start, file, known, encoding)
             interviews.hold(stored, path, listener, not no_browser)
 

@@ -25,6 +25,9 @@ from latentree.tables.reading import interpreted, read_text
 from latentree.tables.text import Text
 from latentree.web.pictures import check_pictures
 
+BOARD = 6  # cards in a clustering's question on the page, where a pair would leave none to move
+FULL_BOARD, FULL_CARD = 4, 8  # cards, when they have more than this many lines
+
 
 class Look(NamedTuple):
     """What the cards should show."""
@@ -40,6 +43,7 @@ class Start(NamedTuple):
     tree: tasks.Tree
     asking: tasks.Asking
     look: Look
+    on_page: bool
 
 
 class Sheet:
@@ -75,8 +79,9 @@ class Sheet:
             shown = list(dict.fromkeys(texts + ([] if self.images else used or self.names)))
             shown = shown[:MOST_SHOWN]
         shown, image = self.chosen or shown, next(iter(self.images), None)
-        cards = Cards.of(self.path, self.written, self.frame, texts, shown, features, image)
-        return replace(cards, folder=self.folder, chosen=bool(self.chosen))
+        table = self.path, self.written, self.frame
+        cards = Cards.of(*table, texts, shown, features, image, bool(self.chosen))
+        return replace(cards, folder=self.folder)
 
 
 def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
@@ -103,7 +108,7 @@ def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
 
 
 def _start(start: Start, source: Source, known: pd.DataFrame | None) -> Stored:
-    _, task, tree, (seed, size, selection), look = start
+    _, task, tree, (seed, size, selection), look, on_page = start
     sheet = Sheet(source, look)
     codes = {name: own for name, own in tasks.codes_in(source, sheet.frame).items() if own}
     used, texts = tasks.used_columns(task, sheet.frame, sheet.images)
@@ -117,8 +122,11 @@ def _start(start: Start, source: Source, known: pd.DataFrame | None) -> Stored:
         tags = tags_in(known) if known is not None and task.name == "tagging" else []
         frame = tasks.blanked(sheet.frame[used], codes)
         structure = tasks.structure_for(task, frame, texts, task.given_labels or tags)
+    cards = sheet.cards(structure, task.name, used)
+    if size is None and on_page and task.name == "clustering":
+        size = FULL_BOARD if len(cards.shown) > FULL_CARD else BOARD
     interview = Interview(structure, seed, snapshot_size=size, selection=selection)
-    return Stored(interview, task.name, sheet.cards(structure, task.name, used), codes)
+    return Stored(interview, task.name, cards, codes)
 
 
 def _resume(start: Start, path: Path) -> Stored:
@@ -211,6 +219,6 @@ def hold(stored: Stored, path: Path, listener: socket.socket | None, browse: boo
 
         serve(stored, path, listener, announce, browse)
     held = counted(len(stored.interview.answers), "answer")
-    out = "model.json" if stored.task == "themes" else "rows.csv"
+    out = "steered.json" if stored.task in OF_TREES else "rows.csv"
     command = shlex.join(["latentree", "result", str(path), "--out", out])
     say(f"{path} holds {held}. For the outcome: {command}")

@@ -15,6 +15,7 @@ from latentree.cli.dialogues import DIALOGUES, Dialogue
 from latentree.errors import InputError, counted
 from latentree.interview.journal import Overtaken
 from latentree.interview.protocol import Items
+from latentree.report.look import percent
 
 ANSWERING = "Enter: accept   s: skip"
 COMMANDS = "u: undo   v: view   q: quit"
@@ -46,7 +47,7 @@ def overview(stored: Stored) -> Iterator[str]:
     """The structure as it stands, and the answers that the rest contradict."""
     interview, task, cards, _ = stored
     result = interview.result()
-    yield f"{counted(len(interview.answers), 'answer')}, {interview.settled:.0%} settled."
+    yield f"{counted(len(interview.answers), 'answer')}, {percent(interview.settled)} settled."
     groups = stored.groups(result)
     if task in GROUPS:
         for number, group in enumerate(groups, 1):
@@ -74,7 +75,7 @@ def converse(stored: Stored) -> None:
         if question:
             dialogue = DIALOGUES[stored.task](question, interview.result())
             status = f"{counted(len(interview.answers), 'answer')} so far"
-            show(["", f"--- {status}, {interview.settled:.0%} settled ---"])
+            show(["", f"--- {status}, {percent(interview.settled)} settled ---"])
             show(card_lines(stored.cards_for(question.items), question.items))
             show(["", *dialogue.prompt(), f"{ANSWERING}   {COMMANDS}"])
         else:

@@ -18,6 +18,7 @@ COMPONENTS = 40  # that a map's two axes are chosen among
 WIDE = 300  # features, past which an exact decomposition is slow
 REACH = 2.5  # standard deviations
 NAMED = 40  # an embedding of no more rows than this has their names on it
+PICTURES = 5  # of a group's typical rows
 BRANCHES = 24  # of a dendrogram
 LISTED = 100  # of the latest answers, and as many again of older, doubtful ones
 SPREAD = 0.05  # the weight of the rows' own spread on a map, beside that of their groups
@@ -31,10 +32,11 @@ class Overview:
 
     def of(self, moment: Moment) -> dict[str, Any]:
         groups = self._stored.groups(moment.result)
+        pictures = PICTURES * (self._stored.cards.image is not None)
         view: dict[str, Any] = {
             "revision": moment.revision,
             "items": self._structure.n_items,
-            "groups": [group._asdict() | {"typical": None} for group in groups],
+            "groups": [own._asdict() | {"typical": own.typical[:pictures]} for own in groups],
             "remark": self._stored.remark(moment.result),
             "has_model": self._task in OF_TREES,
             **self._answers(moment),

@@ -8,6 +8,15 @@ from latentree.asking.stored import GROUPS, Stored
 from latentree.interview.engine import Question
 
 LONGEST_CELL, LONGEST_TEXT = 300, 5_000
+OPENING, ENDING = 30, 60  # characters kept of a long question
+
+
+def _label(cards: Cards, name: str) -> str:
+    """A column's question, if it has one. Those of one battery differ only at the end."""
+    text = cards.questions.get(name, name)
+    if name not in cards.questions or len(text) <= OPENING + ENDING + 3:
+        return text
+    return f"{text[:OPENING].rstrip()} … {text[-ENDING:].lstrip()}"
 
 
 def _card(cards: Cards, item: Any) -> dict[str, Any]:
@@ -17,7 +26,11 @@ def _card(cards: Cards, item: Any) -> dict[str, Any]:
         "title": shortened(cards.title(item), LONGEST_CELL),
         "picture": cards.image is not None,
         "texts": [shortened(text, LONGEST_TEXT) for n, text in cells if text and n in cards.texts],
-        "cells": [(n, shortened(text, LONGEST_CELL)) for n, text in cells if n not in cards.texts],
+        "cells": [
+            (_label(cards, name), shortened(text, LONGEST_CELL), name)
+            for name, text in cells
+            if name not in cards.texts
+        ],
     }
 
 

@@ -11,10 +11,10 @@ function picture(card) {
 }
 
 function cells(card, all) {
-  const lines = card.cells.map(([name, value], row) => {
+  const lines = card.cells.map(([label, value, name], row) => {
     const shared = all.length > 1 && all.every((other) => other.cells[row][1] === value);
     const own = html("dd", { dir: "auto" }, value || html("span", { "aria-label": "empty" }, "–"));
-    return html("div", { class: shared && "shared" }, html("dt", { title: name }, name), own);
+    return html("div", { class: shared && "shared" }, html("dt", { title: name }, label), own);
   });
   return lines.length > 0 && html("dl", {}, lines);
 }

@@ -1,7 +1,7 @@
 // The odd one out, and the nearer of two. With more cards, a correction picks out one comparison.
 
 import { cardOf, guess, itemsOf, keyOf, placeOf } from "./cards.js";
-import { button, digit, html, speak } from "./dom.js";
+import { button, digit, escape, html, speak } from "./dom.js";
 
 const toggled = (chosen, one) =>
   chosen.includes(one) ? chosen.filter((other) => other !== one) : [...chosen, one];
@@ -48,7 +48,7 @@ function oddInTree(question, { present, tell }, chosen = []) {
     "Now pick the odd one out. Only that is recorded.",
   ][chosen.length];
   const answers = chosen.length ? null : question.proposal;
-  const body = branch(question.tree);
+  const body = [branch(question.tree), escape(() => oddInTree(question, { present, tell }))];
   present({ heading: "Is this nesting right?", hint, body, label: "Accept this tree", answers });
   if (chosen.length) speak(hint);
 }
@@ -96,6 +96,7 @@ export function pickNearer(question, { present, tell }, near = null) {
       { class: isChoice ? "row" : "row many" },
       anchor !== null && cardOf(question, anchor, { class: "anchor", footer: "Compare with this" }),
       pairs.map(option),
+      escape(() => pickNearer(question, { present, tell })),
     ),
     label: isChoice ? `Accept ${best}` : "Accept this order",
     answers: near ? null : question.proposal,

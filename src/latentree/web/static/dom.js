@@ -30,6 +30,9 @@ export function button(label, action, { key, id, ...attributes } = {}) {
   return html("button", { ...own, click, ...attributes }, html("span", {}, label), hint);
 }
 
+/** Unseen, and pressed by Esc. */
+export const escape = (click) => html("button", { hidden: "", "data-key": "escape", click });
+
 /** Replace an element's content, and keep the focus on the same control, or else on `fallback`. */
 export function redraw(parent, children, fallback = byId("heading")) {
   const focused = parent.contains(document.activeElement) && document.activeElement;

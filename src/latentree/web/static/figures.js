@@ -26,6 +26,21 @@ export const swatch = (group) =>
 const badge = (x, y, number) =>
   svg("g", { class: "badge" }, svg("circle", { cx: x, cy: y, r: 7 }), svg("text", { x, y }, number));
 
+/** Rows that lie on one spot would hide each other's numbers, so later ones step aside. */
+function spread(places) {
+  const taken = [];
+  for (const [x, y] of places) {
+    let place = [x, y];
+    const covers = (other) => Math.hypot(other[0] - place[0], other[1] - place[1]) < 14;
+    for (let turn = 1; taken.some(covers); turn++) {
+      const far = 4 * Math.sqrt(turn);
+      place = [x + far * Math.cos(2.4 * turn), y + far * Math.sin(2.4 * turn)];
+    }
+    taken.push(place);
+  }
+  return taken;
+}
+
 const picture = (height, label, ...children) =>
   svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label }, children);
 
@@ -49,7 +64,7 @@ export function map({ points, groups, asked, titles }, isGrouped) {
     `A map of ${counted(points.length, "row")}, with those of the question numbered`,
     svg("g", { opacity: 0.7 }, [...drawn].map(([group, own]) => marks(own, group, radius))),
     titles?.map(title),
-    asked.map((point, place) => badge(...places[point], place + 1)),
+    spread(asked.map((point) => places[point])).map((at, place) => badge(...at, place + 1)),
   );
 }
 

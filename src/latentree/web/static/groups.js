@@ -1,7 +1,7 @@
 // Clusters, themes and segments: a pair is the same or different, and more cards lie in groups.
 
 import { cardOf, guess, itemsOf, keyOf, placeOf } from "./cards.js";
-import { button, capital, html, speak } from "./dom.js";
+import { button, capital, escape, html, speak } from "./dom.js";
 
 // A, S and U are accept, skip and undo, and N is a group of its own.
 const LETTERS = "bcdefghijklmopqrtvwxyz";
@@ -115,7 +115,7 @@ function board(question, { present, tell, noun }) {
   }
 
   function draw() {
-    const back = html("button", { hidden: "", "data-key": "escape", click: () => lift(null) });
+    const back = escape(() => lift(null));
     present({
       heading: `Are these ${noun}s right?`,
       hint:

@@ -44,13 +44,18 @@ function groupLine(group, place, view, { state, act }) {
   };
   const options = { id: title, class: "quiet", "aria-label": `Name ${title}` };
   const marks = group.marks.join(isTheme ? ", " : "; ");
+  const picture = (row) => {
+    const error = (event) => event.target.remove();
+    return html("img", { src: address(`pictures/${row}`), alt: `Typical: row ${row + 1}`, error });
+  };
+  const typical = group.typical.length > 0 && html("p", { class: "typical" }, group.typical.map(picture));
   const draw = () =>
     redraw(line, [
       !isTheme && swatch(place),
       html("b", { dir: "auto" }, group.name || title),
       html("span", { class: "size" }, counted(group.size, isTheme ? "column" : "row")),
       title && button(group.name ? "Rename" : "Name", edit, options),
-      marks && html("p", { class: "note", title: marks }, marks),
+      typical || (marks && html("p", { class: "note", title: marks }, marks)),
     ]);
   draw();
   return line;
@@ -71,8 +76,9 @@ async function draw(view, context) {
   redraw(byId("figure"), await figure(view));
   const shown = view.map?.points.length ?? view.items;
   const all = counted(view.items, context.state.task === "themes" ? "column" : "row");
-  byId("extent").textContent = shown < view.items ? `a sample of ${all}` : all;
-  byId("remark").textContent = view.remark;
+  byId("extent").textContent = shown < view.items ? `${shown.toLocaleString("en")} of ${all}` : all;
+  // Set again, the same words would be read out again.
+  if (byId("remark").textContent !== view.remark) byId("remark").textContent = view.remark;
   redraw(byId("groups"), view.groups.map((group, place) => groupLine(group, place, view, context)));
   redraw(byId("downloads"), downloads(view));
   const doubts = view.doubtful ? `, ${view.doubtful} doubtful` : "";
