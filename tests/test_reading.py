@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentree as lt
-from latentree.tables import delimited, limits, values
+from latentree.tables import delimited, limits, regular, values
 from latentree.tables.cells import guarded, unguarded
 from latentree.tables.lines import Lines
 
@@ -237,12 +237,13 @@ CELLS = st.sampled_from(
     st.sampled_from([1, 12, 1000]),
     st.sampled_from(["", "1,2", "1,2,3,4\n"]),
 )
-def test_arrow_agrees_with_the_csv_module(rows, end, size, last):
+def test_the_compiled_scan_agrees_with_the_csv_module(rows, end, size, last):
     def outcome(text, split):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(delimited, "OPENING_ROWS", 2)
             patch.setattr(delimited, "split_regular", split)
             patch.setattr(delimited, "BLOCK", size)
+            patch.setattr(regular, "SHORT_BLOCK", 0)
             patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
             patch.setattr(delimited, "find_header", lambda rows: (0, rows[0]))
             try:
@@ -256,9 +257,29 @@ def test_arrow_agrees_with_the_csv_module(rows, end, size, last):
     assert outcome(text, delimited.split_regular) == outcome(text, lambda *_: None)
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_the_compiled_scan_tells_near_twins_apart(monkeypatch, quoting):
+    monkeypatch.setattr(regular, "SHORT_BLOCK", 0)
+    signs = ["b", "é", '"', ",", "\n"]
+    texts = [
+        "a" * at + sign + "a" * rest for at in range(18) for rest in range(9) for sign in signs
+    ]
+    columns = np.random.default_rng(0).choice(["", *texts], (3, 3000)).tolist()
+    file = io.StringIO(newline="")
+    csv.writer(file, quoting=quoting).writerows(zip(*columns, strict=True))
+    block = file.getvalue().encode()
+    for end in (None, -2):
+        split = regular.split_regular(block[:end], ",", list("xyz"))
+        assert [own.texts.take(own.codes).to_pylist() for own in split.columns] == columns
+        assert [len(own.texts) for own in split.columns] == [len(set(own)) for own in columns]
+    for fault in (b"a,b", b"a,b,c,d", b'a,b,"c', b'a,b"",c', b'"a"b,c', b"a,b," + b"c" * 2**18):
+        assert regular.split_regular(block + fault, ",", list("xyz")) is None
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_long_file(read, monkeypatch, end):
     monkeypatch.setattr(delimited, "BLOCK", 5000)
+    monkeypatch.setattr(regular, "SHORT_BLOCK", 0)
     monkeypatch.setattr(values, "LONG_COLUMN", 100)
     count = np.arange(3000)
     frame = pd.DataFrame({"n": count, "id": [f"R_{n}" for n in count], "weight": count / 7})

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 import latentree as lt
 from latentree.errors import collecting
-from latentree.tables import chunks, delimited, limits, lines, values, writing
+from latentree.tables import chunks, delimited, limits, lines, regular, values, writing
 from latentree.tables.cells import guarded
 from latentree.tables.columns import distinct_answers
 from latentree.tables.streaming import streamed
@@ -31,6 +31,7 @@ from latentree.tree.storage import save_model
 def cut_into(patch, rows):
     patch.setattr(delimited, "BLOCK", 7 * rows)
     patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
+    patch.setattr(regular, "SHORT_BLOCK", 0)
     patch.setattr(chunks, "MOST_ROWS", rows)
     patch.setattr(chunks, "IN_MEMORY", 1)
 

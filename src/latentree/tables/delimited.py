@@ -23,9 +23,9 @@ from latentree.tables.lines import Lines, lines_of
 from latentree.tables.regular import QUOTE, occurrences, split_regular
 
 SEPARATORS = ",;\t|"
-BLOCK = 1_000_000  # characters, few enough to stay in the processor's cache
+BLOCK = 3_000_000  # characters, few enough to stay in the processor's cache
 BLOCK_PER_COLUMN = 1_500  # each column of each block has a fixed cost
-BLOCKS_AT_ONCE = 16
+BLOCKS_AT_ONCE = 8
 THREADS = 2
 
 Record = tuple[int, list[str]]  # the line on which it ends, and its cells

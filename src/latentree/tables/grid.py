@@ -31,8 +31,8 @@ class Part(NamedTuple):
     def of(cls, array: Any) -> "Part":
         """From an Arrow dictionary array."""
         codes = array.indices.fill_null(-1) if array.null_count else array.indices
-        smallest = np.min_scalar_type(-1 - len(array.dictionary))
-        return cls(codes.to_numpy().astype(smallest), array.dictionary)
+        texts = array.dictionary
+        return cls(codes.to_numpy().astype(np.min_scalar_type(-1 - len(texts))), texts)
 
 
 @dataclass(frozen=True)

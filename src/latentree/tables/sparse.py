@@ -17,7 +17,7 @@ def sparse_frame(matrix: Any) -> pd.DataFrame:
     own.sum_duplicates()
     if own.dtype == np.longdouble:
         own = own.astype(float)
-    return _with_zeros(pd.DataFrame.sparse.from_spmatrix(own))
+    return _with_zeros(pd.DataFrame.sparse.from_spmatrix(own))  # type: ignore[attr-defined]
 
 
 def _with_zeros(frame: pd.DataFrame) -> pd.DataFrame:

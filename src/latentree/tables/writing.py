@@ -72,7 +72,7 @@ def _probabilities(numbers: Floats) -> Any:
     millionths = np.rint(numbers * 1e6).astype(np.int32)
     high = millionths // 1000
     letters = _THOUSANDTHS.take(high) | _MILLIONTHS.take(millionths - 1000 * high)
-    starts = np.arange(0, 8 * len(numbers) + 1, 8, np.int64)
+    starts = np.arange(0, 8 * len(numbers) + 1, 8, dtype=np.int64)
     return pa.LargeStringArray.from_buffers(len(numbers), *map(pa.py_buffer, (starts, letters)))
 
 
