@@ -18,13 +18,14 @@ from drawn import (
     shaped,
     studied,
 )
+from matplotlib.figure import Figure
 
 import latentree as lt
 from latentree.analysis.study import Study
 from latentree.analysis.summary import summary
 from latentree.analysis.themes import first_themes
 from latentree.report import look
-from latentree.report.drawing import tree_svg
+from latentree.report.drawing import templates, tree_svg
 from latentree.report.layout import tree_picture
 from latentree.report.page import write_report
 from latentree.tree.bits import edge_bits
@@ -188,6 +189,14 @@ def test_hostile_names_stay_text(opened, page):
     assert page.locator("script, img, i, [style]").count() == 0
 
 
+def test_estimates_that_the_model_leaves_open_show_no_errors(opened, survey):
+    frame = survey.assign(score=(survey["c"] == "yes") + np.arange(400) % 5)
+    analysis = lt.Analysis(lt.LatentClasses().fit(frame[["a", "b"]]), frame)
+    tables = {name: getattr(analysis, name)("score") for name in ("covariates", "outcomes")}
+    assert opened(analysis, **tables).count(f"({look.NOT_DEFINED}) ") >= 4
+    assert analysis.plot_outcomes(tables["outcomes"], Figure().subplots()).has_data()
+
+
 def test_long_names_fit(opened):
     text = opened(studied(renamed(random_model(7), LONG)))
     assert all(name in text for name in LONG)
@@ -203,6 +212,7 @@ def test_one_state_latents_and_latents_without_columns(opened, page):
     text = opened(studied(model))
     assert "5 ways, in 2 sets that are independent" in text
     assert "treats question_1 as unrelated to the other columns" in text
+    assert "unrelated" in tree_labels(page)
     assert text.count("It has no columns of its own") == 1
     assert page.locator("section.latent").count() == 5
 
@@ -309,15 +319,14 @@ def test_the_report_groups_by_stored_themes_or_else_the_first(opened, page):
     first = first_themes(model.tree)
     text = opened(studied(model))
     assert max(first) > 1 and f"a first set of {max(first)} themes" in text
-    assert page.locator("#themes td:last-child").all_inner_texts()[0].count(
-        "question"
-    ) == first.count(1)
+    assert {*page.locator(".within").all_inner_texts()} == {f"Theme {n}" for n in first}
     assert f"Theme {max(first)}" in tree_labels(page)
     names = HOSTILE[0], "", LONG[0] * 2
     text = opened(studied(replace(model, themes=(3, 3, 3, 2, 2, 2, 1, 1, 1), theme_names=names)))
     titles = [f"Theme 1: {names[0]}", "Theme 2", f"Theme 3: {names[2]}"]
     assert "first set" not in text and page.locator(".within").all_inner_texts() == titles
     assert "question_7" in page.locator("section.latent .panels").first.inner_text()
+    assert page.locator("#themes th.theme").all_inner_texts() == titles
     assert set(titles[:2]) <= set(tree_labels(page))
     assert "Theme" not in opened(studied(replace(model, themes=(1,) * 9)))
 
@@ -374,3 +383,18 @@ def test_answers_darken_in_order(count):
         np.dot([*bytes.fromhex(c[1:])], [0.21, 0.72, 0.07]) for c in look.answer_colours(count)
     ]
     assert all(first - second > 8 for first, second in itertools.pairwise(light))
+
+
+@pytest.mark.parametrize("folder", ["kept", "file/below"])
+def test_templates_that_are_kept_damaged_or_unwritable_draw_the_same(tmp_path, monkeypatch, folder):
+    (tmp_path / "file").touch()
+    model = random_model(4)
+    expected, environment = tree_svg(model), templates()
+    monkeypatch.setattr(environment.bytecode_cache, "directory", str(tmp_path / folder))
+    for turn in range(3):
+        environment.cache.clear()
+        assert tree_svg(model) == expected
+        kept = list(tmp_path.glob("kept/*"))
+        assert len(kept) == (folder == "kept")
+        for path in kept * turn:
+            path.write_bytes(path.read_bytes()[:30])

@@ -22,6 +22,10 @@ _UNFITTED = (
     "The model is not the best fit to these rows, so its probabilities have no standard errors. "
     "Give the table, weights and missing codes that it was fitted on."
 )
+_RESTATED = (
+    "The segments restate a smaller model in larger tables, whose probabilities have no standard "
+    "errors. For those, report on the model that was steered."
+)
 
 Parts = list[dict[str, Any]]  # of a table, each by column
 Value = TypeVar("Value")
@@ -58,7 +62,8 @@ class Portraits:
         squares = self.sample.merged(self.sample.spread) if self.sample.sampled else None
         precision = Precision(cells, self.rows, squares)
         if not precision.fitted:
-            self._once("unfitted", 0, lambda: notify(_UNFITTED))
+            restated = self.model.n_parameters < tree.n_parameters
+            self._once("unfitted", 0, lambda: notify(_RESTATED if restated else _UNFITTED))
         return precision
 
     def _errors(self, node: int) -> dict[int, Floats]:

@@ -1,7 +1,7 @@
 """A model together with a table, and everything that an analyst reads off the two."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec
 
@@ -36,9 +36,14 @@ def _repeatable(method: Method[Arguments]) -> Method[Arguments]:
     return held
 
 
-def _stacked(parts: Iterable[dict[str, Any] | pd.DataFrame], columns: str) -> pd.DataFrame:
-    frames = [pd.DataFrame(part)[columns.split()] for part in parts]
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns.split())
+def _stacked(parts: Sequence[dict[str, Any] | pd.DataFrame], columns: str) -> pd.DataFrame:
+    """One frame in all, since making one for each part takes longer than the figures do."""
+    names = columns.split()
+    filled = (
+        np.broadcast_arrays(*(np.array(part[name], object) for name in names)) for part in parts
+    )
+    cells = [np.concatenate(column).tolist() for column in zip(*filled, strict=True)]
+    return pd.DataFrame(dict(zip(names, cells, strict=False)), columns=names)
 
 
 class Study:

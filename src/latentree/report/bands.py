@@ -38,6 +38,9 @@ class _Forest:
     def __init__(self, tree: Tree, themes: Sequence[int]) -> None:
         self.tree = tree
         self.theme = node_themes(tree, themes) if themes else dict.fromkeys(tree.order, 0)
+        for latent in tree.latents:  # one that links nothing is drawn beside its own columns
+            if tree.states[latent] == 1 and (own := strongest_first(tree, latent)):
+                self.theme[latent] = self.theme[own[0]]
         self.size = dict.fromkeys(tree.order, 1)
         for node in reversed(tree.order):
             if self.attached(node):
