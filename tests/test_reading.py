@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentree as lt
-from latentree.tables import delimited, limits, values
+from latentree.tables import delimited, limits, regular, values
 from latentree.tables.cells import guarded, unguarded
 from latentree.tables.lines import Lines
 
@@ -112,6 +112,50 @@ def test_a_second_header_row(read):
         assert len(read("Q1,Q2,Q3\nApple,Pear,Plum\n" + "1,2,1\n2,1,1\n" * 20)) == 40
 
 
+NUMBERS = "170,65.5\n181,NA\n165,58\n158,51\n190,88\n175,70\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "body"),
+    [
+        ("cm,kg\n", NUMBERS),
+        (",(kg/m2)\n", NUMBERS),
+        ("-,%\n", NUMBERS),
+        ("-,-\n", NUMBERS),
+        ("How tall?,How heavy?\ncm,kg\n", NUMBERS),
+        ("Do you smoke?,Do you drink?\n", "yes,no\nno,yes\n" * 15),
+        ("Sex,years\n", "".join(f"{'fm'[n % 2]},{n}\n" for n in range(30))),
+    ],
+)
+def test_units_or_questions_above_a_narrow_table(read, above, body):
+    with pytest.warns(lt.Notice, match="header row|'NA' as missing") as notices:
+        pd.testing.assert_frame_equal(read("a,b\n" + above + body), read("a,b\n" + body))
+    assert sum("header row" in str(own.message) for own in notices) == above.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("first", "body"),
+    [
+        ("tall,70", NUMBERS),
+        ("Refused,don't know", NUMBERS),
+        ("<150,100+", NUMBERS),
+        ("NA,", NUMBERS),
+        ("-,-", NUMBERS + "-,-\n"),
+        ("tall,heavy", NUMBERS * 9 + "Tall,60\n"),
+        ("R0,heavy", "".join(f"R{n},{n}\n" for n in range(1, 40))),
+        ("Ann,heavy", "Bo,1\nCy,2\nDi,3\nEd,4\nFlo,5\n"),
+        ("maybe,", "yes,no\nno,yes\n" * 15),
+    ],
+)
+def test_an_unusual_first_respondent_is_kept(read, quietly, first, body):
+    assert len(read(f"a,b\n{first}\n{body}")) == 1 + body.count("\n")
+
+
+def test_full_width_figures_and_the_typeset_minus(read):
+    frame = read("x,y\n\uff15\uff17\uff0e\uff11,\u22122\n3,\uff11\n")
+    assert frame.to_dict("list") == {"x": [57.1, 3], "y": [-2, 1]}
+
+
 def test_semicolons_win_over_commas_that_split_as_evenly(read):
     assert read("Height, cm;Weight, kg\n1,5;2,5\n").to_dict("list") == {
         "Height, cm": [1.5],
@@ -193,12 +237,13 @@ CELLS = st.sampled_from(
     st.sampled_from([1, 12, 1000]),
     st.sampled_from(["", "1,2", "1,2,3,4\n"]),
 )
-def test_arrow_agrees_with_the_csv_module(rows, end, size, last):
+def test_the_compiled_scan_agrees_with_the_csv_module(rows, end, size, last):
     def outcome(text, split):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(delimited, "OPENING_ROWS", 2)
             patch.setattr(delimited, "split_regular", split)
             patch.setattr(delimited, "BLOCK", size)
+            patch.setattr(regular, "SHORT_BLOCK", 0)
             patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
             patch.setattr(delimited, "find_header", lambda rows: (0, rows[0]))
             try:
@@ -212,9 +257,29 @@ def test_arrow_agrees_with_the_csv_module(rows, end, size, last):
     assert outcome(text, delimited.split_regular) == outcome(text, lambda *_: None)
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_the_compiled_scan_tells_near_twins_apart(monkeypatch, quoting):
+    monkeypatch.setattr(regular, "SHORT_BLOCK", 0)
+    signs = ["b", "é", '"', ",", "\n"]
+    texts = [
+        "a" * at + sign + "a" * rest for at in range(18) for rest in range(9) for sign in signs
+    ]
+    columns = np.random.default_rng(0).choice(["", *texts], (3, 3000)).tolist()
+    file = io.StringIO(newline="")
+    csv.writer(file, quoting=quoting).writerows(zip(*columns, strict=True))
+    block = file.getvalue().encode()
+    for end in (None, -2):
+        split = regular.split_regular(block[:end], ",", list("xyz"))
+        assert [own.texts.take(own.codes).to_pylist() for own in split.columns] == columns
+        assert [len(own.texts) for own in split.columns] == [len(set(own)) for own in columns]
+    for fault in (b"a,b", b"a,b,c,d", b'a,b,"c', b'a,b"",c', b'"a"b,c', b"a,b," + b"c" * 2**18):
+        assert regular.split_regular(block + fault, ",", list("xyz")) is None
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_long_file(read, monkeypatch, end):
     monkeypatch.setattr(delimited, "BLOCK", 5000)
+    monkeypatch.setattr(regular, "SHORT_BLOCK", 0)
     monkeypatch.setattr(values, "LONG_COLUMN", 100)
     count = np.arange(3000)
     frame = pd.DataFrame({"n": count, "id": [f"R_{n}" for n in count], "weight": count / 7})

@@ -31,8 +31,8 @@ class Part(NamedTuple):
     def of(cls, array: Any) -> "Part":
         """From an Arrow dictionary array."""
         codes = array.indices.fill_null(-1) if array.null_count else array.indices
-        smallest = np.min_scalar_type(-1 - len(array.dictionary))
-        return cls(codes.to_numpy().astype(smallest), array.dictionary)
+        texts = array.dictionary
+        return cls(codes.to_numpy().astype(np.min_scalar_type(-1 - len(texts))), texts)
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,10 @@ def written(value: object) -> str:
 def as_cells(values: Any) -> Cells:
     codes, distinct = pd.factorize(values)
     return Cells.of(Part(codes, pa.array(map(written, distinct.tolist()), TEXT)))
+
+
+def as_written(values: Values) -> Cells:
+    return values if isinstance(values, Cells) else as_cells(values)
 
 
 def widened(numbers: NDArray[Any]) -> NDArray[np.float64]:

@@ -4,86 +4,152 @@ import dataclasses
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentree.errors import InputError, counted, listed, notify
 from latentree.tables import qualtrics
-from latentree.tables.cells import folded
-from latentree.tables.grid import Cells, Grid, Rows, filled
+from latentree.tables.cells import MISSING_MARKS, NUMBER, folded
+from latentree.tables.chunks import Chunk, Chunks
+from latentree.tables.grid import Cells, Grid, filled
+
+LABEL_ROWS = 1_000  # a second header row is told from this many
+FEWEST_NUMBERS, FEWEST_ANSWERS = 5, 30  # rows from which a column's kind is plain
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?")
 _FIGURE = re.compile(r"[-+0-9.,%\s]+")
+_QUANTITY = re.compile(r"[<>=\u2264\u2265\s]*[-+]?[0-9][0-9.,'\s]*\+?")  # also "<1" and "5+"
+_NO_ANSWER = re.compile(
+    r"\?*|n/?a|none|missing|unknown|refused|declined|dk|do(n'?t| not) know|no answer"
+)
 
 
-def without_header_rows(grid: Grid) -> tuple[Grid, bool]:
-    """The grid with only its answers as rows, and whether it is an export from Qualtrics."""
-    columns = [column for column in grid.columns if isinstance(column, Cells)]
-    top = [[column.at(row) for column in columns] for row in range(min(2, len(columns[0])))]
+def without_header_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]:
+    """The grid with its questions, its rows of answers, and whether Qualtrics exported it."""
+    top = [_row(chunk, row) for chunk in chunks.between(0, 2) for row in range(len(chunk[0]))]
     questions: list[str] = []
     if skipped := qualtrics.further_header_rows(grid.header, top):
         notify(f"Skipped {counted(skipped, 'further header row')} of a Qualtrics export.")
-        columns = _rows(columns, slice(skipped, None))
+        chunks = chunks.between(skipped)
         questions = [text if "ImportId" not in text else "" for text in top[0]]
-    columns = _without_totals(_without_repeats(grid.header, columns))
-    if not skipped and _starts_with_labels(columns):
-        questions = [column.at(0) for column in columns]
-        labels = listed(filter(None, questions))
-        notify(f"Skipped a second header row, as no other row gives its answers: {labels}.")
-        columns = _rows(columns, slice(1, None))
+    chunks = _without_totals(_without_repeats(grid.header, chunks))
+    for ordinal in () if skipped else ("second", "third"):
+        opening = chunks.head(LABEL_ROWS)
+        if not (_starts_with_labels(opening) or _starts_with_units(opening)):
+            break
+        questions = questions or _row(opening, 0)
+        notify(
+            f"Skipped a {ordinal} header row, as no other row gives its answers: "
+            f"{listed(filled(_row(opening, 0)))}. If it is a respondent, move it further down."
+        )
+        chunks = chunks.between(1)
     # In an export, "1,5" is a list of ticked boxes whatever the separator.
     pointed = None if skipped else grid.pointed
-    changes = dataclasses.replace(grid, pointed=pointed, questions=dict(enumerate(questions)))
-    return dataclasses.replace(changes, columns=list(columns)), bool(skipped)
+    grid = dataclasses.replace(grid, pointed=pointed, questions=dict(enumerate(questions)))
+    return grid, chunks, bool(skipped)
 
 
-def _rows(columns: list[Cells], rows: Rows) -> list[Cells]:
-    return [column[rows] for column in columns]
+def _row(columns: list[Cells], row: int) -> list[str]:
+    return [column.at(row) for column in columns]
 
 
-def _without_repeats(header: list[str], columns: list[Cells]) -> list[Cells]:
+def _without_repeats(header: list[str], chunks: Chunks) -> Chunks:
     """Rows that repeat the header go, unless its names are answers in other rows too."""
-    again = np.ones(len(columns[0]), bool)
-    anywhere = ~again
-    for name, column in zip(header, columns, strict=True):
-        same = column.saying(name)
-        again &= same
-        anywhere |= same & bool(name)
-        if not again.any():
-            return columns
-    if anywhere[~again].any():
-        return columns
-    notify(f"Skipped {counted(again.sum(), 'row')} repeating the header.")
-    return _rows(columns, ~again)
+
+    def repeating(chunk: Chunk) -> NDArray[np.bool_]:
+        again = np.ones(len(chunk[0]), bool)
+        for name, column in zip(header, chunk, strict=True):
+            again &= column.saying(name)
+            if not again.any():
+                break
+        return again
+
+    if not (repeats := sum(int(repeating(chunk).sum()) for chunk in chunks)):
+        return chunks
+    others = chunks.where(lambda chunk: ~repeating(chunk))
+    for chunk in others:
+        if any(name and own.saying(name).any() for name, own in zip(header, chunk, strict=True)):
+            return chunks
+    notify(f"Skipped {counted(repeats, 'row')} repeating the header.")
+    return others
 
 
-def _without_totals(columns: list[Cells]) -> list[Cells]:
+def _without_totals(chunks: Chunks) -> Chunks:
     """A last row goes if it is the only one to start with "Total", and has just figures after."""
-    if len(columns[0]) < 3 or not (last := filled([column.at(-1) for column in columns])):
-        return columns
+    rows, final = 0, []
+    for final in chunks:
+        rows += len(final[0])
+    if rows < 3 or not (last := filled(_row(final, -1))):
+        return chunks
     if not _TOTAL.fullmatch(folded(last[0])) or not all(map(_FIGURE.fullmatch, last[1:])):
-        return columns
-    if sum(column.saying(last[0]).sum() for column in columns) > 1:
-        return columns
+        return chunks
+    if sum(column.saying(last[0]).sum() for chunk in chunks for column in chunk) > 1:
+        return chunks
     notify(f"Skipped the last row, which starts with {last[0]!r}.")
-    return _rows(columns, slice(-1))
+    return chunks.between(0, rows - 1)
 
 
 def _starts_with_labels(columns: list[Cells]) -> bool:
     """Whether, in nearly all columns whose answers repeat, the first row's never does."""
-    if len(columns[0]) < 30:
+    if not columns or len(columns[0]) < FEWEST_ANSWERS:
         return False
-    openings = (column.codes[:1000] for column in columns)
+    openings = (column.codes for column in columns)
     repeating = [own for own in openings if 5 * len(np.unique(own[1:])) < len(own) and own[0]]
     alone = sum(own[0] not in own[1:] for own in repeating)
     return alone >= 3 and alone >= 0.8 * len(repeating)
 
 
-def check_header(names: list[str], columns: list[Cells]) -> None:
+def _starts_with_units(columns: list[Cells]) -> bool:
+    """Whether the first row has words above numbers, and nothing that a respondent would give.
+
+    This tells a row of units or questions where the table is too narrow or short to go by repeats.
+    """
+    strange = plain = 0
+    for column in columns:
+        top, below = column.at(0), column[1:]
+        if top in MISSING_MARKS or _NO_ANSWER.fullmatch(folded(top)):
+            continue
+        if _is_quantity(top):
+            return False
+        counts = np.bincount(below.codes, minlength=len(below.texts)).tolist()
+        others = {
+            text: count
+            for text, count in zip(below.texts.to_pylist(), counts, strict=True)
+            if count and text and text not in MISSING_MARKS
+        }
+        given, recurs = sum(others.values()), folded(top) in map(folded, others)
+        numbers = sum(count for text, count in others.items() if _is_quantity(text))
+        if not recurs and numbers >= FEWEST_NUMBERS and given - numbers <= max(1, given / 10):
+            strange += 1
+        elif folded(top) == "-":  # no unit, or no answer
+            continue
+        elif recurs:
+            return False
+        elif given >= FEWEST_ANSWERS and 5 * len(others) < given:
+            strange, plain = strange + 1, plain + 1
+        elif any(map(str.isdigit, top)) or not all(re.search("[0-9]", text) for text in others):
+            return False  # it may be a name, an identifier or a date like the others
+    words = [top for top in filled(_row(columns, 0)) if folded(top) != "-"]
+    alone = strange == 1 and not plain and len(words) <= 1
+    return strange >= 2 or (alone and len(columns) > 1)
+
+
+def _is_quantity(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text) or _QUANTITY.fullmatch(text))
+
+
+def check_header(names: list[str], chunks: Chunks) -> None:
     """Refuse a first row whose cells are all answers in their columns."""
     counting = names in ([str(first + n) for n in range(len(names))] for first in (0, 1))
-    pairs = list(zip(names, columns, strict=True))
-    if counting or not all(column.saying(name).any() for name, column in pairs):
+    unmet = dict(enumerate(names))
+    for chunk in chunks:
+        unmet = {at: name for at, name in unmet.items() if not chunk[at].saying(name).any()}
+    if counting or unmet:
         return
-    boxes = len(set(names)) == len(names) and all(len(column.texts) == 2 for column in columns)
+    boxes = len(set(names)) == len(names) and all(
+        np.all(column.saying(name) | (column.codes == 0))
+        for chunk in chunks
+        for name, column in zip(names, chunk, strict=True)
+    )
     if not boxes:
         raise InputError(
             f"the table seems to have no header: its first row ({listed(names, 4)}) looks like "

@@ -15,6 +15,7 @@ from latentree.tree.rows import Rows, distinct_rows
 from latentree.tree.shape import NO_PARENT, Tree
 
 CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
+FEWEST_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost
 
 
 class Latent(NamedTuple):
@@ -38,6 +39,11 @@ class ClassCount(NamedTuple):
     parameters: int
 
 
+class MissingCode(NamedTuple):
+    column: str
+    answer: str
+
+
 @dataclass(frozen=True)
 class Record:
     """How a model was fitted. One that was written by hand has none."""
@@ -46,6 +52,7 @@ class Record:
     log_likelihood: float
     converged: bool
     seed: int
+    parameters: int | None = None  # the free ones, where the tables only restate a smaller model
     cut_short: str | None = None  # by what
     method: str | None = None  # of a tree search, as are the next three
     steps: tuple[LoggedStep, ...] = field(default=(), repr=False)
@@ -57,7 +64,11 @@ class Record:
     brief_classes: bool = False  # the table was too large for a full search of classes
     class_counts: tuple[ClassCount, ...] = field(default=(), repr=False)  # for comparison
     weight_kind: str | None = None  # None where the rows had no weights
-    settings: tuple[str, ...] = ()  # the command's arguments, or the estimator's as name=value
+    settings: tuple[str, ...] = ()  # the command's words, or the estimator's call as one text
+    # How to read columns that were left out, should they serve as covariates or outcomes.
+    missing: tuple[str, ...] = ()  # in every column
+    missing_in: tuple[MissingCode, ...] = ()
+    categorical: tuple[str, ...] = ()
     notices: tuple[str, ...] = field(default=(), repr=False)
     software: str | None = None  # the version of latentree that fitted it
 
@@ -85,9 +96,13 @@ class Model:
         return self.columns + self.latents
 
     @property
+    def n_parameters(self) -> int:
+        return (self.record and self.record.parameters) or self.tree.n_parameters
+
+    @property
     def bic(self) -> float:
         record = self.record
-        return bic(record.log_likelihood, self.tree.n_parameters, record.rows) if record else np.nan
+        return bic(record.log_likelihood, self.n_parameters, record.rows) if record else np.nan
 
     def latent_node(self, name: object) -> int:
         """The latent of that name, exactly or else in another letter case."""
@@ -98,14 +113,21 @@ class Model:
         return len(self.columns) + names.index(str(name) if name in names else alike[0])
 
     def score_rows(self, frame: pd.DataFrame) -> Floats:
-        scores = [beliefs.scores[which] for beliefs, which in self._infer(frame)]
+        return self.score_codes(encode(frame, self.columns))
+
+    def score_codes(self, codes: Bytes) -> Floats:
+        """`codes` is [row, column]."""
+        scores = [beliefs.scores[which] for beliefs, which in self._infer(codes)]
         return np.concatenate([np.empty(0), *scores])
 
     def posteriors(self, frame: pd.DataFrame) -> list[Floats]:
         """For each latent, [row, state]."""
-        out = [np.empty((len(frame), len(latent.states))) for latent in self.latents]
+        return self.posteriors_of_codes(encode(frame, self.columns))
+
+    def posteriors_of_codes(self, codes: Bytes) -> list[Floats]:
+        out = [np.empty((len(codes), len(latent.states))) for latent in self.latents]
         start = 0
-        for beliefs, which in self._infer(frame):
+        for beliefs, which in self._infer(codes):
             for node, posterior in enumerate(out, len(self.columns)):
                 own = beliefs.posterior(node)[which, : posterior.shape[1]]
                 posterior[start : start + len(which)] = own / own.sum(axis=1, keepdims=True)
@@ -120,10 +142,9 @@ class Model:
             for latent, posterior in zip(self.latents, posteriors, strict=True)
         }
 
-    def _infer(self, frame: pd.DataFrame) -> Iterator[tuple[Beliefs, Ints]]:
-        codes = encode(frame, self.columns)
+    def _infer(self, codes: Bytes) -> Iterator[tuple[Beliefs, Ints]]:
         states = tuple(len(column.states) for column in self.columns)
-        size = CHUNK_CELLS // len(states)
+        size = max(CHUNK_CELLS // len(states), FEWEST_ROWS)
         for start in range(0, len(codes), size):
             distinct, which = distinct_rows(codes[start : start + size])
             rows = Rows(distinct.T.copy(), np.ones(len(distinct)), states)
