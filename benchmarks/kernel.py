@@ -1,0 +1,72 @@
+"""How near the E step comes to the processor's limits, on one thread."""
+
+import timeit
+from collections.abc import Iterator
+
+import numba
+import numpy as np
+
+from benchmarks.common import Result
+from benchmarks.synthetic import random_tree
+from latentree.tree.circuit import Circuit, Effort, flatten, links_of, width_of
+from latentree.tree.kernels import layout, passes
+from latentree.tree.model import draw
+from latentree.tree.rows import Rows
+
+
+@numba.njit
+def _stream(a, b, times):
+    for _ in range(times):
+        for i in range(a.size):
+            a[i] += b[i]
+
+
+def _least(job) -> float:
+    job()
+    return min(timeit.repeat(job, number=1, repeat=7))
+
+
+def _demands(ops: np.ndarray) -> tuple[float, float]:
+    """The floating-point operations and the bytes loaded and stored in one E step."""
+    flops = moved = 0
+    for op, below in zip(ops[1:], ops, strict=False):
+        patterns, own = op[layout.PATTERNS], width_of(op[layout.STATES])
+        if op[layout.KIND] == layout.PRODUCT:
+            factors, free = op[layout.FACTORS], op[layout.FREE_FACTORS]
+            flops += patterns * own * (factors - 1 + free)
+            moved += patterns * (8 * own * (factors + 2 + 2 * free) + 4 * (factors + free))
+        elif op[layout.KIND] == layout.EDGE:
+            other = width_of(below[layout.STATES])
+            flops += patterns * (6 * own * other + own + other)
+            moved += patterns * 8 * (6 * own + 4 * other)
+    return flops, moved
+
+
+def limits() -> Iterator[Result]:
+    rng = np.random.default_rng(0)
+    tree = random_tree(70, rng)
+    states = tuple(tree.states[column] for column in range(70))
+    rows = Rows.merged(draw(tree, 10_240, rng).T, np.ones(10_240), states)
+    tree = tree.rerooted(tree.centre(tree.root, rows.entropies))
+    circuit, stop = Circuit(links_of(tree), rows), np.zeros(1, np.uint8)
+    start = flatten(tree.tables[node] for node in tree.order)
+    start *= rng.uniform(0.1, 1, start.size)
+
+    def climb():
+        return circuit.maximise(start, Effort(50, 0.0), stop)
+
+    seconds, ops = _least(climb) / climb().steps, circuit._arrays[0]
+    flops, moved = _demands(ops)
+    yield Result("One step of EM: 70 columns, 10,240 rows", f"{1e3 * seconds:.2f} ms")
+    size = int(ops[-1, layout.VALUES]) + passes.BLOCK_ROWS  # messages, and as many counts
+    a, b, square = np.zeros(size), np.ones(size), np.ones((1_000, 1_000))
+    bandwidth = 24 * size * 50 / _least(lambda: _stream(a, b, 50))
+    peak = 2e9 / _least(lambda: square @ square)
+    yield Result(
+        "Its loads and stores, against `a += b` in as much memory",
+        f"{moved / seconds / 1e9:.0f} of {bandwidth / 1e9:.0f} GB/s",
+    )
+    yield Result(
+        "Its arithmetic, against a matrix product",
+        f"{flops / seconds / 1e9:.1f} of {peak / 1e9:.0f} GFLOP/s",
+    )

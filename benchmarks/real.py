@@ -1,0 +1,112 @@
+"""Larger public sets: agreement between seeds, and test likelihood against simpler models."""
+
+import time
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+import latentree as lt
+from benchmarks.common import SHARED, Result, training_file
+from latentree.fitting import prepare
+from latentree.search import classes
+from latentree.search.context import Run
+from latentree.search.islands import bridged_islands
+from latentree.search.sharded import fit_tables
+from latentree.search.warm_up import load_kernels
+from latentree.tables.coding import Rules
+from latentree.tree.beliefs import Beliefs
+from latentree.tree.em import FINAL
+from latentree.tree.rows import Rows
+from latentree.tree.tidy import smoothed
+
+SLIDES_COIL = -34_121
+
+
+def _timed_fit(frame: pd.DataFrame, **settings) -> tuple[lt.LatentTree, float]:
+    load_kernels()
+    start = time.perf_counter()
+    with warnings.catch_warnings(action="ignore", category=lt.Notice):
+        model = lt.LatentTree(n_jobs=2, **settings).fit(frame)
+    return model, time.perf_counter() - start
+
+
+def _test_rows(name: str) -> pd.DataFrame:
+    return lt.read_table(next((SHARED / "data/trees").glob(f"{name}_test.csv*")))
+
+
+def _held_out(model: lt.LatentTree, name: str) -> float:
+    with warnings.catch_warnings(action="ignore", category=lt.Notice):
+        return model.score_samples(_test_rows(name)).sum()
+
+
+def coil() -> Iterator[Result]:
+    frame = lt.read_table(training_file("coil_42"))
+    models, seconds = zip(*(_timed_fit(frame, random_state=seed) for seed in range(5)), strict=True)
+    figure = f"{np.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})"
+    yield Result("coil_42: median time of 5 seeds", figure, "under 10 s", np.median(seconds) < 10)
+    scores = [-model.bic_ / 2 for model in models]
+    spread = np.ptp(scores) / -max(scores)
+    figure = f"{spread:.3%} ({min(scores):,.0f} to {max(scores):,.0f})"
+    yield Result("coil_42: spread of their scores", figure, "within 0.1%", spread <= 0.001)
+    model, seconds = _timed_fit(frame, effort="thorough")
+    yield Result("coil_42, thorough: score", f"{-model.bic_ / 2:,.0f} in {seconds:.0f} s")
+    test = _held_out(model, "coil_42")
+    target = f"above {SLIDES_COIL:,}, or the cause found"
+    yield Result("coil_42, thorough: test log-likelihood", f"{test:,.0f}", target, test > SLIDES_COIL)
+
+
+def _rows(frame: pd.DataFrame) -> Rows:
+    with warnings.catch_warnings(action="ignore", category=lt.Notice):
+        return prepare(frame, None, "frequency", Rules()).rows
+
+
+def news() -> Iterator[Result]:
+    frame = lt.read_table(training_file("news_100"))
+    model, seconds = _timed_fit(frame)
+    yield Result("news_100: time", f"{seconds:.0f} s", "under 60 s", seconds < 60)
+    islands, _ = Run().supervised(
+        _rows(frame), lambda context: fit_tables(bridged_islands(context).tree, context, FINAL)
+    )
+    score, target = -model.bic_ / 2, f"above {islands.score:,.0f}, our bridged islands' alone"
+    yield Result("news_100: score", f"{score:,.0f}", target, score > islands.score)
+
+
+def _chow_liu(train: np.ndarray, test: np.ndarray) -> float:
+    """The test log-likelihood of the best tree on 0/1 columns, with 0.5 added to each count."""
+    sides = np.stack([1.0 - train, train])
+    joint = (np.einsum("anx,bny->xyab", sides, sides, optimize=True) + 0.5) / (len(train) + 2)
+    apart = joint.sum(3, keepdims=True) * joint.sum(2, keepdims=True)
+    information = (joint * np.log(joint / apart)).sum((2, 3))
+    order, parent = breadth_first_order(minimum_spanning_tree(-1 - information), 0, False)
+    total = np.log(joint[0, 1].sum(1)[test[:, 0]]).sum()
+    for column in order[1:]:
+        table = joint[parent[column], column]
+        table = table / table.sum(1, keepdims=True)
+        total += np.log(table[test[:, parent[column]], test[:, column]]).sum()
+    return total
+
+
+def _best_classes(train: np.ndarray, test: np.ndarray) -> tuple[int, float]:
+    """The number of classes that BIC picks after a full search, smoothed as a tree is."""
+    states = (2,) * train.shape[1]
+    rows, held = (Rows.merged(own, np.ones(len(own)), states) for own in (train, test))
+    fits, _ = Run().supervised(rows, lambda context: classes.scan_classes(context, []))
+    scores = Beliefs(smoothed(fits[0].tree, rows, 0.05), held).scores
+    return classes.class_count(fits[0]), float(scores @ held.weights)
+
+
+def densities() -> Iterator[Result]:
+    for name in ("nltcs", "plants"):
+        frame = lt.read_table(training_file(name))
+        model, seconds = _timed_fit(frame)
+        columns = list(model.columns_)  # less any that is constant
+        train, test = (own[columns].to_numpy(np.uint8) for own in (frame, _test_rows(name)))
+        ours, simple = _held_out(model, name) / len(test), _chow_liu(train, test) / len(test)
+        count, flat = _best_classes(train, test)
+        measure, figure = f"{name}: test log-likelihood per row", f"{ours:.3f}"
+        yield Result(measure, f"{figure} in {seconds:.0f} s", f"above {simple:.3f} (Chow-Liu)", ours > simple)
+        flat /= len(test)
+        yield Result(measure, figure, f"at least {flat:.3f} ({count} latent classes)", ours >= flat)
