@@ -58,10 +58,9 @@ def coil() -> Iterator[Result]:
 
 def start_up() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as cache:
-        first = run(COMMAND, *DEMO, NUMBA_CACHE_DIR=cache).seconds
-        demo = statistics.median(
-            run(COMMAND, *DEMO, NUMBA_CACHE_DIR=cache).seconds for _ in range(5)
-        )
+        job = COMMAND, *DEMO, "--out", f"{cache}/demo.json", "--report", f"{cache}/demo.html"
+        first = run(*job, NUMBA_CACHE_DIR=cache).seconds
+        demo = statistics.median(run(*job, NUMBA_CACHE_DIR=cache).seconds for _ in range(5))
     helping = statistics.median(run(COMMAND, "--help").seconds for _ in range(5))
     yield Result("`latentree --help`", f"{helping:.2f} s", "under 0.3 s", helping < 0.3)
     yield Result("The demo, once compiled", f"{demo:.2f} s", "under 3 s", demo < 3)

@@ -13,12 +13,17 @@ from benchmarks.common import SHARED, Result, training_file
 from latentree.fitting import prepare
 from latentree.search import classes
 from latentree.search.context import Run
+from latentree.search.east import settle
 from latentree.search.islands import bridged_islands
 from latentree.search.sharded import fit_tables
+from latentree.search.starts import east
+from latentree.search.steps import started
 from latentree.search.warm_up import load_kernels
 from latentree.tables.coding import Rules
+from latentree.tables.columns import encode
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.em import FINAL
+from latentree.tree.model import Model
 from latentree.tree.rows import Rows
 from latentree.tree.tidy import smoothed
 
@@ -54,8 +59,29 @@ def coil() -> Iterator[Result]:
     model, seconds = _timed_fit(frame, effort="thorough")
     yield Result("coil_42, thorough: score", f"{-model.bic_ / 2:,.0f} in {seconds:.0f} s")
     test = _held_out(model, "coil_42")
-    target = f"above {SLIDES_COIL:,}, or the cause found"
-    yield Result("coil_42, thorough: test log-likelihood", f"{test:,.0f}", target, test > SLIDES_COIL)
+    measure = "coil_42, thorough: test log-likelihood"
+    yield Result(measure, f"{test:,.0f}", f"above {SLIDES_COIL:,}", test > SLIDES_COIL)
+    yield _grown_by_aic(model._model, _rows(frame))
+
+
+class _AicRows(Rows):
+    price = 1.0
+
+
+def _grown_by_aic(model: Model, rows: Rows) -> Result:
+    """Whether it is BIC that holds the test likelihood back, rather than the search."""
+    cheap = _AicRows(rows.codes, rows.weights, rows.states)
+    route, _ = Run().supervised(
+        cheap, lambda own: east(own, "rl", started(settle([model.tree], own), "BIC's tree"), 0)
+    )
+    tree, codes = smoothed(route.fit.tree, rows, 0.05), encode(_test_rows("coil_42"), model.columns)
+    held = Rows.merged(codes, np.ones(len(codes)), rows.states)
+    score = route.fit.log_likelihood - tree.n_parameters * rows.price
+    return Result(
+        f"coil_42, that tree grown under AIC, from {model.n_parameters} parameters",
+        f"test log-likelihood {Beliefs(tree, held).scores @ held.weights:,.0f}, with "
+        f"{tree.n_parameters} parameters and a score of {score:,.0f}",
+    )
 
 
 def _rows(frame: pd.DataFrame) -> Rows:
@@ -107,6 +133,8 @@ def densities() -> Iterator[Result]:
         ours, simple = _held_out(model, name) / len(test), _chow_liu(train, test) / len(test)
         count, flat = _best_classes(train, test)
         measure, figure = f"{name}: test log-likelihood per row", f"{ours:.3f}"
-        yield Result(measure, f"{figure} in {seconds:.0f} s", f"above {simple:.3f} (Chow-Liu)", ours > simple)
+        yield Result(
+            measure, f"{figure} in {seconds:.0f} s", f"above {simple:.3f} (Chow-Liu)", ours > simple
+        )
         flat /= len(test)
         yield Result(measure, figure, f"at least {flat:.3f} ({count} latent classes)", ours >= flat)

@@ -25,8 +25,8 @@ OTHER_SCORES = {
     "coil_42": -51550.0,
 }
 SPEED_UPS = {
-    "EAST": (100, ["spect_heart", "synth12_1k", "synth18_1k"]),
-    "BI": (20, ["alarm", "nltcs", "synth12_1k", "synth12_10k", "synth18_1k"]),
+    "EAST": (1_000, ["spect_heart", "synth12_1k", "synth18_1k"]),
+    "BI": (100, ["alarm", "nltcs", "synth12_1k", "synth12_10k", "synth18_1k"]),
 }
 
 
@@ -52,7 +52,7 @@ def scores_and_times() -> Iterator[Result]:
             theirs = peers[(peers.dataset == name) & (peers.peer == peer)].cpu_seconds.min()
             ratio = theirs / fitted(name)[1]
             measure = f"{name}: CPU time against {peer} ({theirs:.0f} s)"
-            yield Result(measure, f"1/{ratio:.0f}", f"under 1/{factor}", ratio > factor)
+            yield Result(measure, f"1/{ratio:,.0f}", f"under 1/{factor:,}", ratio > factor)
 
 
 def true_shapes() -> Iterator[Result]:

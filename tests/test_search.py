@@ -40,7 +40,7 @@ def test_the_true_shape_of_a_synthetic_tree(shared, method):
 
 
 @pytest.mark.parametrize("name", ["trees/hannover", "trees/house_building", "surveys/gss82"])
-def test_never_worse_than_the_best_latent_class_model(shared, name):
+def test_never_worse_than_the_best_latent_class_model(shared, name, quietly):
     frame = lt.read_table(shared / f"data/{name}.csv")
     best = min(lt.LatentClasses(classes).fit(frame).bic_ for classes in range(1, 7))
     model = lt.LatentTree().fit(frame)
@@ -48,7 +48,7 @@ def test_never_worse_than_the_best_latent_class_model(shared, name):
     assert model.bic_ <= best + 1e-3
 
 
-def test_every_published_latent_class_fit(shared):
+def test_every_published_latent_class_fit(shared, quietly):
     for peer in pd.read_csv(shared / "reference/latent_class_peers.csv").itertuples():
         frame = lt.read_table(shared / f"data/surveys/{peer.dataset}.csv")
         if peer.items.startswith("first"):
@@ -60,7 +60,7 @@ def test_every_published_latent_class_fit(shared):
         assert model.bic_ == pytest.approx(expected, abs=0.002)
 
 
-def test_the_count_of_starts_tells_an_easy_optimum_from_a_hard_one(shared):
+def test_the_count_of_starts_tells_an_easy_optimum_from_a_hard_one(shared, quietly):
     votes = lt.read_table(shared / "data/surveys/house_votes84.csv").drop(columns="party")
     assert lt.LatentClasses(2).fit(votes).n_starts_at_best_ == 100
     assert 1 < lt.LatentClasses(4).fit(votes).n_starts_at_best_ < 60

@@ -48,7 +48,14 @@ class Judge:
     A `thrifty` one leaves out node deletions that seldom gain.
     """
 
-    def __init__(self, tree: Tree, context: Context, method: Method, turn: tuple[int, ...], thrifty: bool = False) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        context: Context,
+        method: Method,
+        turn: tuple[int, ...],
+        thrifty: bool = False,
+    ) -> None:
         self._thrifty = thrifty
         self.tree = tree
         self._context = context

@@ -42,7 +42,9 @@ def _sides(tree: Tree, site: int) -> list[list[int]]:
         return []
     kind = side[upper[0]] + side[upper[1]]
     first, between, second = np.bincount(kind, strength[upper]) / np.bincount(kind)
-    return [around[side == n].tolist() for n in (0, 1)] if between < WEAK * min(first, second) else []
+    return (
+        [around[side == n].tolist() for n in (0, 1)] if between < WEAK * min(first, second) else []
+    )
 
 
 def _merger(sizes: Floats, tables: list[Floats], states: int) -> Floats:

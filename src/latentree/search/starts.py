@@ -48,7 +48,9 @@ def from_several_starts(context: Context, method: Method) -> Outcome:
     budget = context.level.budget(first.work, len(routes))
     if context.level.restarts:
         restart = partial(_restarted, method=method)
-        routes.append(min(context.spread("restarts", restart, range(context.level.restarts)), key=_loss))
+        routes.append(
+            min(context.spread("restarts", restart, range(context.level.restarts)), key=_loss)
+        )
     ends = [
         context.kept(("shaken", number), shaken, context, method, route, number, budget)
         for number, route in enumerate(routes)
