@@ -34,11 +34,14 @@ def two_workers() -> Iterator[Result]:
             job(4)  # so that its imports are not on the clock
 
         add_worker(1)
-        starts, one = 4, job(4)[1]
-        while one <= LEAST:
-            # A short run is mostly overhead, so the full size is judged from a longer one.
-            starts = math.ceil(starts * (AIM if one > AIM / 10 else AIM / 7) / one)
+        starts, overhead = 16, job(1)[1]
+        while (one := job(starts)[1]) < overhead + AIM / 15:
+            starts *= 2
+        while True:
+            starts = math.ceil(starts * max(AIM - overhead, 1) / max(one - overhead, 1))
             alone, one = job(starts)
+            if one > LEAST:
+                break
         add_worker(2)
         together, two = job(starts)
     name = f"coil_42, {CLASSES[0]} to {CLASSES[-1]} classes, {starts} starts each"

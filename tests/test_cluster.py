@@ -141,8 +141,9 @@ def test_a_large_table_survives_the_loss_of_every_worker(cluster, client, tmp_pa
         return future
 
     monkeypatch.setattr(link.Cluster, "submit", fatal)
-    there = lt.LatentTree(effort="quick", scheduler=client, time_limit=120).fit(table)  # no hang
-    assert saved(there, tmp_path) == saved(lt.LatentTree(effort="quick").fit(table), tmp_path)
+    settings = {"effort": "quick", "time_limit": 120}  # so that a hang fails
+    there = lt.LatentTree(scheduler=client, **settings).fit(table)
+    assert saved(there, tmp_path) == saved(lt.LatentTree(**settings).fit(table), tmp_path)
     assert not old and sent["em"] > 6
     assert sent["rows"] < sent["em"] / 2  # shards stay where they are
 
