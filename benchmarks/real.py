@@ -119,7 +119,7 @@ def _best_classes(train: np.ndarray, test: np.ndarray) -> tuple[int, float]:
     """The number of classes that BIC picks after a full search, smoothed as a tree is."""
     states = (2,) * train.shape[1]
     rows, held = (Rows.merged(own, np.ones(len(own)), states) for own in (train, test))
-    fits, _ = Run().supervised(rows, lambda context: classes.scan_classes(context, []))
+    fits, _ = Run().supervised(rows, classes.scan_classes)
     scores = Beliefs(smoothed(fits[0].tree, rows, 0.05), held).scores
     return classes.class_count(fits[0]), float(scores @ held.weights)
 

@@ -23,8 +23,8 @@ FOLLOWERS = 6  # relocations to a latent that has just been introduced
 # Data completion understates a move, because the completed data were made by the old tree. So a
 # move is shortlisted when its estimate covers just this share of what it must gain.
 SHARE = 0.35
-# For a new state, all the dependence left around the latent must cover this share. For a new latent,
-# that between its two neighbours.
+# For a new state, all the dependence left around the latent must cover this share. For a new
+# latent, that between its two neighbours.
 STATE_SHARE, NODE_SHARE = 0.1, 0.45
 # A merger of states or latents is left out if it destroys this many times what it saves.
 STATE_LOSS, NODE_LOSS = 20, 8

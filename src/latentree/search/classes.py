@@ -145,7 +145,7 @@ def rough_classes(context: Context) -> list[Fit]:
     return _ranked([refit(_best(fits).tree, rows, effort._replace(tolerance=0.01), stop), *fits])
 
 
-def scan_classes(context: Context, earlier: list[Fit]) -> list[Fit]:
+def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     """Latent class models around the number of classes with the best score, that one first.
 
     It adds one class at a time until it is past the best, then merges its way back, and goes to

@@ -25,7 +25,8 @@ def shaken(context: Context, method: Method, best: Route, number: int, budget: f
     """Ends when the budget of work is spent, or too many shakes in a row have failed.
 
     How many depends on the signs of a better tree: pairs of columns that this one leaves
-    unexplained, latents that may be two, or a shake that has gained. The first shake in the order that gains is taken, so spare workers can try those after it.
+    unexplained, latents that may be two, or a shake that has gained. The first shake in the order
+    that gains is taken, so spare workers can try those after it.
     """
     if budget <= 0 or context.workers.stopped:
         return best
