@@ -48,7 +48,7 @@ def score(path: Path, source: Source, as_json: bool) -> None:
             for chunk, own in zip(table.chunks, counts, strict=True)
         )
         coder.report()
-    figures = score_figures(rows, total, model.tree.n_parameters)
+    figures = score_figures(rows, total, model.n_parameters)
     if as_json:
         print(json.dumps(figures))
         return
