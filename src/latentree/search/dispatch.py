@@ -19,7 +19,7 @@ from latentree.search.remote import packed, packed_rows
 from latentree.tree.rows import Rows
 from latentree.workers import Workers
 
-BATCH = 0.25  # seconds of work that make a task's trip worth while
+BATCH = 1.0  # seconds of work that make a task's trip worth while
 GRACE = 2.0  # seconds after a stop, for workers to hand in the best that they have
 FETCH = 10.0  # seconds for an outcome to arrive, before the wait for it starts over
 PIECE_BYTES = 8_000_000  # dask warns of a task over 10 MB
