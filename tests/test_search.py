@@ -39,6 +39,12 @@ def test_the_true_shape_of_a_synthetic_tree(shared, method):
     assert model.log_likelihood_ >= truth["sets"]["train_5k"]["log_likelihood"]
 
 
+def test_data_completion_does_not_pile_states_on_one_latent(shared):
+    frame = lt.read_table(shared / "data/trees/synth18_train_1k.csv.gz")
+    rl, dc = (lt.LatentTree(method=own, effort="quick").fit(frame) for own in ("rl", "dc"))
+    assert dc.bic_ == pytest.approx(rl.bic_, abs=1)
+
+
 @pytest.mark.parametrize("name", ["trees/hannover", "trees/house_building", "surveys/gss82"])
 def test_never_worse_than_the_best_latent_class_model(shared, name, quietly):
     frame = lt.read_table(shared / f"data/{name}.csv")

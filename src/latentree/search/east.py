@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from latentree.search.candidates import Candidate, Judge, Method
+from latentree.search.candidates import EXPANSIONS, Candidate, Judge, Method
 from latentree.search.context import Context
 from latentree.search.moves import WORDING, Move, Operator, still_possible
 from latentree.search.steps import Step, record
@@ -43,6 +43,11 @@ def settle(trees: Iterable[Tree], context: Context, to_beat: float = -np.inf) ->
     alike = [tree for tree in regular if tree.parent == fitter.shape.parent]
     starts = np.array([fitter.theta(tree) for tree in alike if tree.states == fitter.shape.states])
     return fitter.fit(revived(starts, context.rows), FULL_EM, context.workers.stop, to_beat)
+
+
+def _unit_gain(before: Fit, after: Fit) -> float:
+    added = after.tree.n_parameters - before.tree.n_parameters
+    return (after.score - before.score - LEAST_GAIN) / max(added, 1)
 
 
 class Search:
@@ -148,9 +153,13 @@ class Search:
             if best.basis is not before.tree:
                 queue += self._score([move])
                 continue
-            self.work += self._work_of(move)
-            trees = (best.patch.applied(before.tree, theta) for theta in best.patch.starts)
-            after = settle(trees, self._context, before.score)
+            after = self._settled(best)
+            if rival := self._rival_of(best, queue):
+                other = self._settled(rival)
+                if _unit_gain(before, other) > max(_unit_gain(before, after), 0):
+                    move, after = rival.move, other
+                elif other.score <= before.score + LEAST_GAIN:
+                    queue[:] = [own for own in queue if own.move != rival.move]
             if after.score > before.score + LEAST_GAIN:
                 action = move.operator.name.lower().replace("_", " ")
                 self._scores.append(after.score)
@@ -158,3 +167,15 @@ class Search:
                 return move, record(action, WORDING[move.operator], before.tree, move[1:], after)
             failures -= 1
         return None
+
+    def _settled(self, candidate: Candidate) -> Fit:
+        self.work += self._work_of(candidate.move)
+        trees = (candidate.patch.applied(self.fit.tree, theta) for theta in candidate.patch.starts)
+        return settle(trees, self._context, self.fit.score)
+
+    def _rival_of(self, best: Candidate, queue: list[Candidate]) -> Candidate | None:
+        """The best expansion of the other kind: data completion has no one scale for the two."""
+        if self._method != "dc" or best.move.operator not in EXPANSIONS:
+            return None
+        others = [own for own in queue if own.move.operator != best.move.operator]
+        return self.judge.score(max(others, key=lambda own: own.merit).move) if others else None
