@@ -9,23 +9,36 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # for 
 from benchmarks import (
     classes,
     classification,
+    cluster,
     clustering,
     command,
     embedding,
     hierarchy,
     intervals,
     interviews,
+    kernel,
+    page,
     reading,
+    real,
     report,
+    scale,
+    segmentation,
+    slides,
     tagging,
+    themes,
     trees,
 )
 
 BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
     "command": [command.coil, command.start_up],
+    "real": [real.coil, real.news, real.densities],
+    "scale": [scale.wide, scale.long, scale.threads],
+    "cluster": [cluster.two_workers],
+    "kernel": [kernel.limits],
+    "slides": [slides.rl_against_dc, slides.scorers_against_bic],
     "classes": [classes.against_stepmix],
-    "analyst": [reading.large_csv, report.hundred_columns],
+    "analyst": [reading.large_csv, reading.streaming, reading.sparse_input, report.hundred_columns],
     "intervals": [intervals.run],
     "clustering": [
         clustering.four_sets,
@@ -38,6 +51,14 @@ BENCHMARKS = {
     "hierarchy": [hierarchy.against_random],
     "embedding": [embedding.uniform_points, embedding.crowd],
     "waiting": [interviews.waiting, interviews.large_table],
+    "themes": [themes.branches, themes.few_rows, themes.election, themes.latency],
+    "segmentation": [
+        segmentation.one_latent,
+        segmentation.other_targets,
+        segmentation.real_tables,
+        segmentation.speed,
+    ],
+    "page": [page.clicks],
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
