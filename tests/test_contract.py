@@ -1,5 +1,8 @@
 """One suite, for every structure."""
 
+import warnings
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +25,35 @@ class TrueOrder(simulation.Truth):
         return atom[0] % 5 * ITEMS + atom[0] < atom[1] % 5 * ITEMS + atom[1]
 
 
+COLUMNS = [f"q{item}" for item in range(12)]
+
+
+@cache
+def fitted(cells, shape):
+    frame = pd.DataFrame(np.frombuffer(cells, bool).reshape(shape)).add_prefix("q")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lt.Notice)
+        return lt.LatentTree().fit(frame), frame
+
+
+def themes(X):
+    """A column for each of the first items. Near items get like answers."""
+    X, rng = X[: len(COLUMNS)], np.random.default_rng(0)
+    alike = np.exp(-((X[:, None] - X) ** 2).sum(axis=2) / 8) + 0.2 * np.eye(len(X))
+    cells = rng.multivariate_normal(np.zeros(len(X)), alike, 300, method="cholesky") > 0
+    return lt.Themes(*fitted(cells.tobytes(), cells.shape))
+
+
+def segmentation(rows):
+    """The tree has a latent for each axis of X, seen through three cuts."""
+
+    def cut(rows):
+        return np.c_[rows[:, :1] > [1, 3.5, 6], rows[:, 1:2] > [1, 1.5, 2]]
+
+    model, frame = fitted(cut(X).tobytes(), (ITEMS, 6))
+    return lt.Segmentation(model, pd.DataFrame(cut(rows), columns=frame.columns))
+
+
 KINDS = {
     "clustering": (lt.Clustering, simulation.TrueClusters(GROUPS // 2)),
     "classification": (
@@ -34,6 +66,8 @@ KINDS = {
     ),
     "hierarchy": (lt.Hierarchy, simulation.TruePaths([(g % 2, g) for g in GROUPS])),
     "embedding": (lt.Embedding, simulation.TruePlaces(X * [0.3, 1])),
+    "themes": (themes, simulation.TrueThemes(dict(zip(COLUMNS, GROUPS % 2, strict=False)))),
+    "segmentation": (segmentation, simulation.TrueClusters(GROUPS % 2)),
     "ranking": (lambda X: Ranking(len(X)), TrueOrder()),
 }
 
@@ -208,3 +242,15 @@ def test_a_mixed_frame_gives_each_item_a_confidence_and_a_row(name, tmp_path, qu
     pd.testing.assert_frame_equal(
         lt.Interview.open(tmp_path / "a").result().table(), result.table()
     )
+
+
+@pytest.mark.parametrize("name", ["themes", "segmentation"])
+def test_a_steered_tree_gives_each_item_a_confidence_and_a_row_and_keeps_its_model(name, tmp_path):
+    make, truth = KINDS[name]
+    interview = lt.Interview(make(X), path=tmp_path / "a")
+    play(interview, truth, 12)
+    result, reopened = interview.result(), lt.Interview.open(tmp_path / "a").result()
+    assert len(result.table()) == interview.structure.n_items
+    assert result.table().confidence.between(0, 1).all()
+    pd.testing.assert_frame_equal(reopened.table(), result.table())
+    assert reopened.model.summary() == result.model.summary()

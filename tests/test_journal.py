@@ -151,7 +151,8 @@ def test_other_files_are_left_alone(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "task", ["clustering", "classification", "tagging", "hierarchy", "embedding"]
+    "task",
+    ["clustering", "classification", "tagging", "hierarchy", "embedding", "themes", "segmentation"],
 )
 def test_version_1_still_opens(task, tmp_path):
     interview = lt.Interview.open(shutil.copy(HERE / f"fixtures/{task}-v1.interview", tmp_path))
