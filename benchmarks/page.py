@@ -25,6 +25,11 @@ TASKS = {
     "themes": ["--model", "model.json"],
     "segmentation": ["--model", "model.json"],
 }
+# Themes that no cut of the chain gives, by a column's latent and position.
+ACROSS = {
+    "distant": lambda latent, place: latent % 3,
+    "moved": lambda latent, place: (latent + (place == EACH - 1)) // 2 % 4,
+}
 # Seconds from the click until the question is painted, and until the panel beside it is too.
 TIMED_CLICK = """async (button) => {
   const [start, before] = [performance.now(), document.body.dataset.revision];
@@ -85,10 +90,11 @@ def _waits(page, task: str) -> Iterator[float]:
         yield button.evaluate(TIMED_CLICK)[0]
 
 
-def _reshaping_waits(page) -> Iterator[float]:
+def _reshaping_waits(page, theme_of) -> Iterator[float]:
     """The person wants themes that cut across the tree. Only clicks that reshape it count."""
     for _ in range(CLICKS):
-        first, second = (title[-1] for title in page.locator(".card .title").all_inner_texts())
+        titles = page.locator(".card .title").all_inner_texts()
+        first, second = (theme_of(*map(int, title[1:].split("_"))) for title in titles)
         before = page.locator("#remark").inner_text()
         waits = page.locator(".choice").nth(int(first != second)).evaluate(TIMED_CLICK)
         if (remark := page.locator("#remark").inner_text()) != before and "reshaped" in remark:
@@ -108,8 +114,10 @@ def clicks() -> Iterator[Result]:
                 wait = np.median(list(_waits(page, task)))
             measure = f"Page, {task}: median from a click to the next question"
             yield Result(measure, f"{wait:.2f} s", "under 0.3 s", wait < 0.3)
-        with _served(browser, folder, "across", "--task", "themes", *TASKS["themes"]) as page:
-            waits = list(_reshaping_waits(page))
+        waits = []
+        for name, theme_of in ACROSS.items():
+            with _served(browser, folder, name, "--task", "themes", *TASKS["themes"]) as page:
+                waits += _reshaping_waits(page, theme_of)
         yield Result(
             f"Page, themes: median to the next question and reshaped tree, of {len(waits)} clicks",
             f"{np.median(waits):.2f} s (longest {max(waits):.2f} s)",

@@ -10,11 +10,18 @@ function picture(card) {
   return html("img", { src, alt: `Picture: ${card.title}`, draggable: "false", error });
 }
 
+const isColumn = (card) => typeof card.item === "string";
+
+/** A column's answers, set so that a line breaks between them. */
+const answers = (all) => all.split(" · ").map((own) => [html("span", { class: "answer" }, own), " "]);
+
 function cells(card, all) {
   const lines = card.cells.map(([label, value, name], row) => {
     const shared = all.length > 1 && all.every((other) => other.cells[row][1] === value);
-    const own = html("dd", { dir: "auto" }, value || html("span", { "aria-label": "empty" }, "–"));
-    return html("div", { class: shared && "shared" }, html("dt", { title: name }, label), own);
+    const empty = html("span", { role: "img", "aria-label": "empty" }, "–");
+    const own = html("dd", { dir: "auto" }, value ? (isColumn(card) ? answers(value) : value) : empty);
+    const term = html("dt", { title: name, class: label !== name && "worded" }, label);
+    return html("div", { class: shared && "shared" }, term, own);
   });
   return lines.length > 0 && html("dl", {}, lines);
 }
