@@ -64,7 +64,8 @@ class Sheet:
     def names_alone(self, task: str) -> Cards:
         if task == "themes":
             return Cards.of_columns([Column(name, ()) for name in self.names])
-        return Cards.of(self.path, self.written, self.frame, [], [], [], *self.images)
+        image = next(iter(self.images), None)
+        return Cards.of(self.path, self.written, self.frame, [], [], [], image)
 
     def cards(self, structure: Any, task: str, used: list[str]) -> Cards:
         if task == "themes":

@@ -73,8 +73,8 @@ def advanced(
     sweeps = int(np.clip(WORK // (DRAWS * size**2 * chains), 1, MOST_SWEEPS))
     if committee is None:
         drawn = rng.choice(len(levels.chances), chains * DRAWS, p=levels.chances)
-        forests = theme_kernels.from_prior(*levels[:3], drawn, _seed(rng))
-        return {"forests": forests.astype(np.int16), "members": _tops(forests).astype(np.int16)}
+        first = theme_kernels.from_prior(*levels[:3], drawn, _seed(rng))
+        return {"forests": first.astype(np.int16), "members": _tops(first).astype(np.int16)}
     log_weights, mistakes = told.log_weights(beta), told.mistakes(committee["members"])
     logs = log_weights[mistakes] - before.log_weights(beta)[before.mistakes(committee["members"])]
     weights = np.exp(logs - logs.max())

@@ -55,7 +55,7 @@ class Consensus:
         """As [column, column]: the share of members that put the two in one theme."""
         by_column = np.ascontiguousarray(self.members.T)
         counts = [np.count_nonzero(by_column == own, axis=1) for own in by_column]
-        return np.array(counts) / len(self.members)
+        return np.array(counts, np.float64) / len(self.members)
 
     @cached_property
     def themes(self) -> tuple[int, ...]:
