@@ -27,8 +27,9 @@ TASKS = {
 }
 # Themes that no cut of the chain gives, by a column's latent and position.
 ACROSS = {
-    "distant": lambda latent, place: latent % 3,
-    "moved": lambda latent, place: (latent + (place == EACH - 1)) // 2 % 4,
+    "join distant latents": lambda latent, place: latent % 3,
+    "move a column of each latent": lambda latent, place: (latent + (place == EACH - 1)) // 2 % 4,
+    "part every latent's columns": lambda latent, place: place,
 }
 # Seconds from the click until the question is painted, and until the panel beside it is too.
 TIMED_CLICK = """async (button) => {
@@ -114,13 +115,12 @@ def clicks() -> Iterator[Result]:
                 wait = np.median(list(_waits(page, task)))
             measure = f"Page, {task}: median from a click to the next question"
             yield Result(measure, f"{wait:.2f} s", "under 0.3 s", wait < 0.3)
-        waits = []
         for name, theme_of in ACROSS.items():
             with _served(browser, folder, name, "--task", "themes", *TASKS["themes"]) as page:
-                waits += _reshaping_waits(page, theme_of)
-        yield Result(
-            f"Page, themes: median to the next question and reshaped tree, of {len(waits)} clicks",
-            f"{np.median(waits):.2f} s (longest {max(waits):.2f} s)",
-            "under 3 s",
-            np.median(waits) < 3,
-        )
+                waits = list(_reshaping_waits(page, theme_of))
+            yield Result(
+                f"Page, themes that {name}: median until the reshaped tree is shown",
+                f"{np.median(waits):.2f} s ({len(waits)} clicks, longest {max(waits):.2f} s)",
+                "under 3 s",
+                np.median(waits) < 3,
+            )

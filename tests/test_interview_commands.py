@@ -200,6 +200,8 @@ def test_a_tree_is_discovered_first_with_its_weights(steer, run, surveyed, surve
     said = steer("themes", "", "--weights", "n", "--weight-kind", "frequency", "--time-limit", 600)
     assert "Discovered a tree of 2 latents" in said.stderr
     assert "at no cost in BIC" in run("result", "themes", "--out", "steered.json").stdout
+    fitted_by = " ".join(json.loads(Path("steered.json").read_text())["fit"]["settings"])
+    assert fitted_by.startswith("latentree discover DATA --weights n --weight-kind frequency")
     assert lt.load("steered.json").bic_ == pytest.approx(tree_model.bic_, abs=0.2)
 
 

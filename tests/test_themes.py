@@ -340,6 +340,8 @@ def test_bad_input_is_refused(model, themes):
     ]:
         with pytest.raises(lt.InputError, match=words):
             lt.Themes(*arguments)
+    with pytest.raises(lt.InputError, match="not the name of a column"):
+        lt.Themes(model, FRAME, sample_weight="w")
     interview = lt.Interview(themes)
     for atom in ("ab", ("a1",), ("a1", "a1"), ("a1", "other"), (0, 1), ("a1", None)):
         with pytest.raises(lt.InputError):

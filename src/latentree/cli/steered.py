@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 import latentree
-from latentree.cli import inputs
+from latentree.cli import inputs, options
 from latentree.cli.console import say
 from latentree.cli.inputs import Choice, Source, Table
+from latentree.cli.model_commands import discover
 from latentree.cli.tasks import Task, Tree
 from latentree.errors import InputError, counted, listed, notify
 from latentree.fitting import fit_tree
@@ -55,7 +56,10 @@ def _discovered(
         tree.keep_case,
         tree.recode,
     )
-    model = fit_tree(inputs.prepared(source, table, choice, hidden), "rl", run)
+    flags = source._asdict() | choice._asdict() | {"seed": seed, "time_limit": tree.time_limit}
+    settings = options.as_fitted(discover, flags | {"ignore": [*(task.ignore or ()), *hidden]})
+    prepared = inputs.prepared(source, table, choice, hidden)._replace(settings=settings)
+    model = fit_tree(prepared, "rl", run)
     tree.progress.close()
     say(f"Discovered a tree of {counted(len(model.latents), 'latent')}, BIC {model.bic:.2f}.")
     return model, table

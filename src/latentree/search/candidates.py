@@ -1,7 +1,8 @@
 """Shortlist moves by data completion, and score the shortlist."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeVar
 
 from latentree.arrays import Floats
 from latentree.search import moves
@@ -15,11 +16,12 @@ from latentree.tree.regular import closest_states, merging
 from latentree.tree.shape import Tree
 
 Method = Literal["rl", "dc"]
+Option = TypeVar("Option")
 
 EXPANSIONS = Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION
 PAIRS = 4  # node introductions kept for each latent
 TARGETS = 2  # relocations kept for each node, by each of two rankings
-FOLLOWERS = 6  # relocations to a latent that has just been introduced
+FOLLOWERS = 3  # relocations to a latent that has just been introduced
 # Data completion understates a move, because the completed data were made by the old tree. So a
 # move is shortlisted when its estimate covers just this share of what it must gain.
 SHARE = 0.35
@@ -88,23 +90,32 @@ class Judge:
         tree, price = self.tree, self._context.rows.price
         if tree.states[node] == 1 or self._context.workers.stopped:
             return []
-        present = information(self._completion.counts(site, node))
-        implied = {site: tree.conditional(site, node)}
+        completion, states = self._completion, tree.states
+        present, tables = completion.knowledge(site, node), {site: tree.conditional(site, node)}
+        towards: dict[int, int] = {}
+
+        def implied(target: int) -> Floats:
+            pending = [target]
+            while pending[-1] not in tables:
+                pending.append(towards[pending[-1]])
+            for near, far in pairwise(reversed(pending)):
+                tables[far] = tree.conditional(far, near) @ tables[near]
+            return tables[target]
+
         informed, surprising = [], []
         for near, target in tree.beyond(site, node):
-            move = Move(Operator.NODE_RELOCATION, site, node, target)
-            count = self._completion.counts if near == site else self._completion.distant_counts
-            counts = count(target, node)
-            implied[target] = tree.conditional(target, near) @ implied[near]
-            known = information(counts)
-            kept = known - self._cost(move)
+            known = completion.knowledge(target, node, near != site)
+            kept = known - (states[target] - states[site]) * (states[node] - 1) * price
+            towards[target] = near
             if kept > SHARE * present:
-                informed.append((-kept, move))
+                informed.append((-kept, target))
             if near != site and kept > present - SLACK * price and known > price:
-                unexplained = known - information(counts.sum(1, keepdims=True) * implied[target])
+                sizes = completion.distant_counts(target, node).sum(1, keepdims=True)
+                unexplained = known - information(sizes * implied(target))
                 if unexplained > price / 2:
-                    surprising.append((-unexplained, move))
-        return sorted({*_best(informed, TARGETS), *_best(surprising, TARGETS)})
+                    surprising.append((-unexplained, target))
+        targets = sorted({*_best(informed, TARGETS), *_best(surprising, TARGETS)})
+        return [Move(Operator.NODE_RELOCATION, site, node, target) for target in targets]
 
     def followers(self, site: int, new: int) -> list[Move]:
         """The neighbours of `site` that might do better at its neighbour `new`."""
@@ -112,9 +123,7 @@ class Judge:
         for node in self.tree.neighbours[site]:
             if node != new and self.tree.states[node] > 1:
                 move = Move(Operator.NODE_RELOCATION, site, node, new)
-                present, there = (
-                    information(self._completion.counts(n, node)) for n in (site, new)
-                )
+                present, there = (self._completion.knowledge(n, node) for n in (site, new))
                 share = (there - self._cost(move)) / (present + 1e-9)
                 if share > SHARE:
                     ranked.append((-share, move))
@@ -179,5 +188,5 @@ class Judge:
         return [candidate for candidate in scored if candidate is not None]
 
 
-def _best(ranked: list[tuple[float, Move]], count: int) -> list[Move]:
-    return [move for _, move in sorted(ranked)[:count]]
+def _best(ranked: list[tuple[float, Option]], count: int) -> list[Option]:
+    return [option for _, option in sorted(ranked)[:count]]

@@ -1,7 +1,6 @@
 """Data completion: score moves from the current model's expected counts, with no iterations."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -33,7 +32,8 @@ class DataCompletion:
         self._tree = beliefs.tree
         self._weights = beliefs.rows.weights
         self._whole = Evidence(np.ones((1, 1)), np.zeros(len(self._weights), np.uint32))
-        self._with_columns: dict[int, list[Floats]] = {}
+        self._with_columns: dict[int, tuple[Floats, list[int]]] = {}
+        self._distant: dict[tuple[int, int], Floats] = {}
         self._with_latents: dict[tuple[int, int], Floats] = {}
         self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
 
@@ -67,12 +67,8 @@ class DataCompletion:
         """Expected counts, as [state of `latent`, state of `node`]."""
         tree = self._tree
         if node < tree.columns:
-            if latent not in self._with_columns:
-                columns = list(range(tree.columns))
-                tally, starts = self._tally(self._beliefs.posterior(latent), *self._whole, columns)
-                own = tally[0, :, : tree.states[latent]].T
-                self._with_columns[latent] = [own[:, a : b - 1] for a, b in pairwise(starts)]
-            return self._with_columns[latent][node]
+            tally, starts = self._against_columns(latent)
+            return tally[: tree.states[latent], starts[node] : starts[node + 1] - 1, 0]
         if node > latent:
             return self.counts(node, latent).T
         if (latent, node) not in self._with_latents:
@@ -80,14 +76,33 @@ class DataCompletion:
             self._with_latents[latent, node] = np.array(sums).T[: tree.states[latent]]
         return self._with_latents[latent, node]
 
+    def _against_columns(self, latent: int) -> tuple[Floats, list[int]]:
+        """[state, code of each column in turn, 1], and where each column's codes begin."""
+        if latent not in self._with_columns:
+            columns = list(range(self._tree.columns))
+            tally, starts = self._tally(self._beliefs.posterior(latent), *self._whole, columns)
+            self._with_columns[latent] = np.ascontiguousarray(tally.T), starts
+        return self._with_columns[latent]
+
+    def knowledge(self, latent: int, node: int, distant: bool = False) -> float:
+        """The `information` in their counts."""
+        if node >= self._tree.columns:
+            return information((self.distant_counts if distant else self.counts)(latent, node))
+        tally, starts = self._against_columns(latent)
+        return rowwise.g_squared(tally, starts[node], starts[node + 1] - 1)[0] / 2
+
     def distant_counts(self, latent: int, node: int) -> Floats:
         """The counts if the two were independent given the row: nearly so, and much cheaper."""
         if node < self._tree.columns:
             return self.counts(latent, node)
-        beliefs, states = self._beliefs, self._tree.states
-        own = beliefs.posterior(latent), beliefs.every_row
-        counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *self._whole, *own)
-        return counts[0, : states[latent], : states[node]]
+        if node > latent:
+            return self.distant_counts(node, latent).T
+        if (latent, node) not in self._distant:
+            beliefs, states = self._beliefs, self._tree.states
+            own = beliefs.posterior(latent), beliefs.every_row
+            counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *self._whole, *own)
+            self._distant[latent, node] = counts[0, : states[latent], : states[node]]
+        return self._distant[latent, node]
 
     def dependence(self, site: int) -> dict[tuple[int, int], tuple[float, int]]:
         """G-squared, and its degrees of freedom, for each pair of neighbours given `site`."""

@@ -20,6 +20,7 @@ FAILURES = 6  # a phase ends when this many candidates in a row fail full EM, or
 # A run that is behind is dropped when repeating its last PACE steps CATCH_UP times falls short.
 PACE, CATCH_UP = 4, 4
 CELLS_PER_CALL = 40_000  # arithmetic that takes about as long as setting up one candidate
+LIKELY = 2  # node introductions at one latent
 SAME = 0.15  # optima whose scores differ by less count as one
 
 Proposer = Callable[[Judge, int], list[Move]]
@@ -142,8 +143,13 @@ class Search:
         return 1 + len(self._context.rows) * states * (states + 4) / CELLS_PER_CALL
 
     def _score(self, options: list[Move]) -> list[Candidate]:
-        self.work += sum(map(self._work_of, options))
-        return [own for own in self.judge.score_all(options) if not self.judge.hopeless(own)]
+        """Further node introductions are scored only if none of the likeliest gains."""
+        spare = [move for move in options if move.operator == Operator.NODE_INTRODUCTION][LIKELY:]
+        scored = self.judge.score_all(move for move in options if move not in spare)
+        if spare and not any(c.merit > 0 and c.move.operator == spare[0].operator for c in scored):
+            scored += self.judge.score_all(spare)
+        self.work += sum(self._work_of(own.move) for own in scored)
+        return [own for own in scored if not self.judge.hopeless(own)]
 
     def _take_best(self, queue: list[Candidate], failures: int) -> tuple[Move, Step] | None:
         """Try the best candidates by full EM, using them up, until one raises the score."""

@@ -12,8 +12,8 @@ from latentree.tree.circuit import Link, flatten, unflatten
 from latentree.tree.regular import closest_states, merging
 from latentree.tree.shape import NO_PARENT, Tree, normalised
 
-MOST_SPLITS = 8  # starts for a new state
-FEWEST_SPLITS = 4
+MOST_SPLITS = 5  # starts for a new state
+FEWEST_SPLITS = 3
 SPLIT_SPREAD = 0.7
 NODE_STARTS = 4
 MERGERS = 2  # starts for a state deletion

@@ -10,7 +10,7 @@ from latentree.tree.circuit import Circuit, Effort, Evidence
 from latentree.tree.em import revived
 from latentree.tree.kernels import rowwise
 
-EFFORT = Effort(steps=30, tolerance=0.1, heat=5)
+EFFORT = Effort(steps=15, tolerance=0.3, heat=5)
 
 
 class RestrictedLikelihood:

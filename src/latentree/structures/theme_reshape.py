@@ -87,6 +87,7 @@ def _record(source: Source, tree: Tree, steps: list[LoggedStep], converged: bool
         old,
         log_likelihood=total,
         converged=converged,
+        parameters=None,
         steps=(*earlier, *steps, last),
         starts=None,
         starts_at_best=None,

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from latentree.analysis.sample import counts_of
 from latentree.errors import InputError, notify
 from latentree.structures.stored_model import model_of
 from latentree.tables.columns import as_frame, encode
-from latentree.tables.weights import as_counts, checked_weights
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.circuit import Effort
 from latentree.tree.em import Fit, Fitter, revived
@@ -52,9 +52,7 @@ class Source:
             )
         frame = as_frame(table) if given is model else given._frame(table)
         kind = (model.record and model.record.weight_kind) or "frequency"
-        counts = (
-            as_counts(checked_weights(weights, len(frame)), kind) if len(frame) else np.zeros(0)
-        )
+        counts = counts_of(frame, weights, kind) if len(frame) else np.zeros(0)
         if counts.sum() < 1.999:
             raise InputError("Themes need at least two rows. Give those that the model was fit to.")
         states = tuple(len(column.states) for column in model.columns)
