@@ -33,7 +33,8 @@ def model(frame):
 
 
 def stepmix(frame, column, structural, **settings):
-    from stepmix import StepMix
+    with warnings.catch_warnings(action="ignore"):  # its docstrings warn when they are compiled
+        from stepmix import StepMix
 
     peer = StepMix(
         3,

@@ -19,7 +19,7 @@ CHUNK_CELLS = 200_000
 WEIGHT = "instance weight"  # the column for the weights that rows may end in
 
 _TOKEN = re.compile(
-    r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}]|[^\s,{}%'"][^\s,{}%]*|['"]"""
+    r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+"|%.*|[{}]|[^\s,{}%'"][^\s,{}%]*|['"]"""
 )
 _PLAIN = re.compile(r"""[^'"{}%]*""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}

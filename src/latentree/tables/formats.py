@@ -42,7 +42,7 @@ _SIGNATURES: dict[bytes, Format | str] = {
     rb".{40}ASCII SPSS PORT FILE": Format.POR,
     rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": Format.DTA,
     rb"PAR1\x15": Format.PARQUET,
-    _TEXT + rb"(?:%[^\r\n]*+\s++)*+(?i:@relation)\s": Format.ARFF,
+    _TEXT + rb"(?>%[^\r\n]*+\s++)*+(?i:@relation)\s": Format.ARFF,
     rb"\x1c\0{7}ENCRYPTED|PARE.{0,200}?[\0-\x08]": PASSWORD,
     _TEXT + rb"(?i:<(!doctype|html|head|meta|\?xml|table[\s>])|MIME-Version:)": (
         f"this is a web page or XML, whatever its name. Open it in a spreadsheet. {_SAVE}"

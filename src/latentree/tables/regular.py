@@ -18,7 +18,7 @@ from latentree.tables.limits import LONGEST_LINE
 
 QUOTE, FEED, RETURN = b'"\n\r'
 SHORT_BLOCK = 1_000_000  # bytes, up to which loading the compiled scan takes longer than it saves
-_FIRST_ROW = re.compile(rb'(?:"[^"]*+"|[^"\r\n]++)++')
+_FIRST_ROW = re.compile(rb'(?>"[^"]*+"|[^"\r\n]++)++')
 
 
 class Split(NamedTuple):

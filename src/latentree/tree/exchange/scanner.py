@@ -7,11 +7,11 @@ from latentree.tree.exchange.network import Unusable, check_count
 from latentree.tree.regular import MOST_STATES
 
 _COMMENT = r"//[^\r\n]*+|/\*(?s:.*?)\*/"
-_GAP = re.compile(rf"(?:\s++|{_COMMENT})*+")
+_GAP = re.compile(rf"(?>\s++|{_COMMENT})*+")
 # Unquoted labels such as `<5`, `n/a` and `other (say)` are in files that pgmpy writes.
-_WORD = re.compile(r'"([^"\r\n]*+)"|((?:[^\s{}(),;|"/]++|/(?![/*])|\([^(){};\r\n]*+\))++)')
+_WORD = re.compile(r'"([^"\r\n]*+)"|((?>[^\s{}(),;|"/]++|/(?![/*])|\([^(){};\r\n]*+\))++)')
 _NUMBERS = re.compile(r"[^;{}()/]+")
-_PROPERTIES = re.compile(rf'(?:property\b(?:[^;"]++|"[^"\r\n]*+"|")*+;{_GAP.pattern})++')
+_PROPERTIES = re.compile(rf'(?>property\b(?>[^;"]++|"[^"\r\n]*+"|")*+;{_GAP.pattern})++')
 
 
 class Scanner:
