@@ -11,8 +11,8 @@ class Level(NamedTuple):
     rounds: int  # in which each region of a large tree is shaken
     restarts: int  # further searches of the whole tree, from other starts
 
-    def budget(self, work: float, routes: int) -> float:
-        return max(self.times * work / routes, self.least)
+    def budget(self, work: float) -> float:
+        return max(self.times * work, self.least)
 
 
 LEVELS = {

@@ -37,24 +37,22 @@ def from_several_starts(context: Context, method: Method) -> Outcome:
         lca.rough_classes,
     ]
     first, rough = context.spread("openings", call, jobs, 50 * len(context.rows))
-    classes, brief = rivals(context, rough, first.fit)
-    price = lca.class_price(context.rows)
+    budget = context.level.budget(first.work)
+    ends = [context.kept(("shaken", 0), shaken, context, method, first, 0, budget)]
+    classes, brief = rivals(context, rough, ends[0].fit)
+    best, price = ends[0].fit.score, lca.class_price(context.rows)
     second = started(classes[0], "the best latent class model")
-    if second.fit.score > first.fit.score - HOPELESS * price:
-        second = context.kept("second", east, context, method, second, 1, first.fit.score)
-    routes = sorted([first, second], key=_loss)
-    if not SAME < routes[0].fit.score - routes[1].fit.score < CONTENDING * price:
-        del routes[1]
-    budget = context.level.budget(first.work, len(routes))
+    if second.fit.score > best - HOPELESS * price:
+        second = context.kept("second", east, context, method, second, 1, best)
+        is_new = all(abs(second.fit.score - own) > SAME for own in (first.fit.score, best))
+        if is_new and second.fit.score > best - CONTENDING * price:
+            share = budget if second.fit.score > best else budget / 2
+            second = context.kept(("shaken", 1), shaken, context, method, second, 1, share)
+        ends.append(second)
     if context.level.restarts:
         restart = partial(_restarted, method=method)
-        routes.append(
-            min(context.spread("restarts", restart, range(context.level.restarts)), key=_loss)
-        )
-    ends = [
-        context.kept(("shaken", number), shaken, context, method, route, number, budget)
-        for number, route in enumerate(routes)
-    ]
+        third = min(context.spread("restarts", restart, range(context.level.restarts)), key=_loss)
+        ends.append(context.kept(("shaken", 2), shaken, context, method, third, 2, budget))
     return Outcome(min(ends, key=_loss), classes, brief)
 
 
@@ -81,7 +79,7 @@ def _restarted(context: Context, number: int, method: Method) -> Route:
         route = east(own, method, started(bridged_islands(own), "bridged islands"), 0)
     else:
         route = from_two_states(own, method)
-    return shaken(own, method, route, 0, own.level.budget(route.work, 1))
+    return shaken(own, method, route, 0, own.level.budget(route.work))
 
 
 def call(context: Context, job: Callable[[Context], Any]) -> Any:
