@@ -4,18 +4,20 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
 
 import latentree as lt
 from benchmarks.command import WATCH, megabytes_in, run
-from benchmarks.common import Result
+from benchmarks.common import Result, training_file
 from benchmarks.synthetic import random_tree
 from latentree.search.warm_up import load_kernels
 from latentree.tree.model import draw
 from tests.naive import splits
+
+STARTS = 5_000
 
 
 def siblings(parents: dict, columns: list) -> set:
@@ -43,7 +45,7 @@ def fit(columns: int, rows: int, threads: int) -> dict:
 
 
 @cache
-def measured(columns: int, rows: int, threads: int = 2) -> dict:
+def measured(columns: int, rows: int, threads: int) -> dict:
     job = sys.executable, "-m", "benchmarks.scale", columns, rows, threads
     output = run(sys.executable, "-c", WATCH, *job).output
     return json.loads(output.splitlines()[0]) | {"megabytes": megabytes_in(output)}
@@ -62,27 +64,41 @@ def _growth(name: str, small: dict, large: dict, most: int) -> Result:
 
 
 def wide() -> Iterator[Result]:
-    name, own = "1,000 columns and 10,000 rows", measured(1_000, 10_000)
+    name, own = "1,000 columns and 10,000 rows", measured(1_000, 10_000, 2)
     yield _cost(name, own, 5)
     for key, what in ("recall", "true sibling pairs found"), ("precision", "found pairs true"):
         yield Result(f"{name}: {what}", f"{own[key]:.1%}", "95%", own[key] >= 0.95)
-    yield _growth("1,000 columns against 100", measured(100, 10_000), own, 15)
+    yield _growth("1,000 columns against 100", measured(100, 10_000, 2), own, 15)
 
 
 def long() -> Iterator[Result]:
-    name, own = "1,000,000 rows and 50 columns", measured(50, 1_000_000)
+    name, own = "1,000,000 rows and 50 columns", measured(50, 1_000_000, 2)
     yield _cost(name, own, 2)
     true = own["true_shape"]
     yield Result(f"{name}: shape", "true" if true else "other", "the true one", true)
-    yield _growth("1,000,000 rows against 100,000", measured(50, 100_000), own, 10)
+    yield _growth("1,000,000 rows against 100,000", measured(50, 100_000, 2), own, 10)
+
+
+def _classes(threads: int) -> dict:
+    frame = lt.read_table(training_file("coil_42"))
+    load_kernels()
+    start = time.perf_counter()
+    model = lt.LatentClasses(6, n_starts=STARTS, n_jobs=threads).fit(frame)
+    return {"seconds": time.perf_counter() - start, "bic": model.bic_}
 
 
 def threads() -> Iterator[Result]:
-    one, two = measured(1_000, 10_000, 1), measured(1_000, 10_000)
-    ratio = one["seconds"] / two["seconds"]
-    figure = f"{ratio:.2f} times ({one['seconds']:.0f} s and {two['seconds']:.0f} s)"
-    yield Result("Two threads against one, on 1,000 columns", figure, "1.7 times", ratio >= 1.7)
-    same = one["bic"] == two["bic"]
+    jobs = {
+        "a tree of 1,000 columns": partial(measured, 1_000, 10_000),
+        "a tree of 1,000,000 rows": partial(measured, 50, 1_000_000),
+        f"{STARTS:,} starts of 6 latent classes on coil_42": _classes,
+    }
+    same = True
+    for name, job in jobs.items():
+        one, two = job(1), job(2)
+        ratio, same = one["seconds"] / two["seconds"], same and one["bic"] == two["bic"]
+        figure = f"{ratio:.2f} times ({one['seconds']:.0f} s and {two['seconds']:.0f} s)"
+        yield Result(f"Two threads against one: {name}", figure, "1.7 times", ratio >= 1.7)
     yield Result("Their BIC", "the same" if same else "different", "the same", same)
 
 

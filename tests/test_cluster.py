@@ -125,7 +125,7 @@ def test_a_stop_keeps_the_best_so_far_and_leaves_nothing_running(client, stop):
 def test_a_large_table_survives_the_loss_of_every_worker(cluster, client, tmp_path, monkeypatch):
     """One dies among the tasks, and the other, with the only copy of the shards, during EM."""
     monkeypatch.setattr(discover, "WIDE", 10)
-    monkeypatch.setattr(rows, "SHARD_CELLS", 20_000)
+    monkeypatch.setattr(rows, "SHARD_CELLS", 5_000)
     monkeypatch.setattr(context, "SHARDS_WORTH_SENDING", 2)
     table, old = simulated(24, 2_000), cluster.processes[1:]
     sent, submit = Counter(), link.Cluster.submit

@@ -131,7 +131,7 @@ def test_em_over_shards_ends_where_em_over_all_rows_does(monkeypatch):
 def test_each_course_finds_the_true_tree_at_any_thread_count(monkeypatch, limits, step):
     for name, value in limits.items():
         monkeypatch.setattr(discover, name, value)
-    monkeypatch.setattr("latentree.tree.rows.SHARD_CELLS", 30_000)
+    monkeypatch.setattr("latentree.tree.rows.SHARD_CELLS", 7_500)
     truth = chain(6)
     cells = simulated(truth, 4_000)[0]
     one, three = (lt.LatentTree(n_jobs=threads).fit(cells) for threads in (1, 3))

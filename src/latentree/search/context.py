@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 # With fewer shards than this, an E step takes less time here than its trip to a cluster.
-SHARDS_WORTH_SENDING = 8
+SHARDS_WORTH_SENDING = 26
 
 
 class Purpose(IntEnum):

@@ -8,7 +8,9 @@ import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ints
 
-SHARD_CELLS = 2_000_000
+# A shard's messages should stay under 32 MB. Past that, glibc maps fresh pages for each E step,
+# and threads wait on each other's page faults.
+SHARD_CELLS, FEWEST_SHARDS = 500_000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Rows:
     @cached_property
     def shards(self) -> list["Rows"]:
         """A large table in an even number of equal parts, which depends on nothing but its size."""
-        if self.codes.size <= SHARD_CELLS:
+        if self.codes.size <= FEWEST_SHARDS * SHARD_CELLS:
             return [self[:]]
         size = -(-len(self) // (2 * -(-self.codes.size // (2 * SHARD_CELLS))))
         return [self[start : start + size] for start in range(0, len(self), size)]
