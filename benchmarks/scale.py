@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import combinations
@@ -17,7 +18,7 @@ from latentree.search.warm_up import load_kernels
 from latentree.tree.model import draw
 from tests.naive import splits
 
-STARTS = 5_000
+STARTS = 10_000
 
 
 def siblings(parents: dict, columns: list) -> set:
@@ -83,7 +84,8 @@ def _classes(threads: int) -> dict:
     frame = lt.read_table(training_file("coil_42"))
     load_kernels()
     start = time.perf_counter()
-    model = lt.LatentClasses(6, n_starts=STARTS, n_jobs=threads).fit(frame)
+    with warnings.catch_warnings(action="ignore", category=lt.Notice):
+        model = lt.LatentClasses(10, n_starts=STARTS, n_jobs=threads).fit(frame)
     return {"seconds": time.perf_counter() - start, "bic": model.bic_}
 
 
@@ -91,7 +93,7 @@ def threads() -> Iterator[Result]:
     jobs = {
         "a tree of 1,000 columns": partial(measured, 1_000, 10_000),
         "a tree of 1,000,000 rows": partial(measured, 50, 1_000_000),
-        f"{STARTS:,} starts of 6 latent classes on coil_42": _classes,
+        f"{STARTS:,} starts of 10 latent classes on coil_42": _classes,
     }
     same = True
     for name, job in jobs.items():

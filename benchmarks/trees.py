@@ -1,6 +1,7 @@
 """Latent trees against the recorded runs of Java EAST and Bridged Islands."""
 
 import json
+import warnings
 from collections.abc import Iterator
 from functools import cache
 
@@ -34,7 +35,8 @@ SPEED_UPS = {
 def fitted(name: str) -> tuple[lt.LatentTree, float]:
     frame = lt.read_table(training_file(name))
     load_kernels()
-    return timed(lambda: lt.LatentTree().fit(frame))
+    with warnings.catch_warnings(action="ignore", category=lt.Notice):
+        return timed(lambda: lt.LatentTree().fit(frame))
 
 
 def scores_and_times() -> Iterator[Result]:

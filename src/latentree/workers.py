@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 # Below this many cell updates in a task, handing it to another thread costs more than it saves.
 WORTH_A_THREAD = 100_000
+RELAY = 0.05  # seconds between looks at the reports: waking for each would hold up the workers
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Workers:
         self._idle = threading.Semaphore(threads - 1)
         # Callers that wait for their helpers hold a thread but no core, so threads outnumber cores.
         self._pool = ThreadPoolExecutor(16 * threads, "latentree")
-        self._reports: queue.SimpleQueue[Progress | None] = queue.SimpleQueue()
+        self._reports: queue.SimpleQueue[Progress] = queue.SimpleQueue()
 
     @property
     def stopped(self) -> bool:
@@ -75,8 +76,8 @@ class Workers:
         self._reports.put(Progress(message, bic))
 
     def unread(self) -> list[Progress]:
-        """The reports so far, where no `supervise` is taking them."""
-        return list(filter(None, (self._reports.get() for _ in range(self._reports.qsize()))))
+        """Take the reports so far."""
+        return [self._reports.get() for _ in range(self._reports.qsize())]
 
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], cost: float = np.inf
@@ -194,11 +195,12 @@ class Workers:
         """
         deadline = time.monotonic() + (np.inf if time_limit is None else time_limit)
         running = self._pool.submit(job)
-        running.add_done_callback(lambda _: self._reports.put(None))
         try:
             while not (running.done() and self._reports.empty()):
                 try:
-                    self._relay(deadline, progress)
+                    left = np.inf if self.stopped else max(deadline - time.monotonic(), 0)
+                    wait([running], min(left, RELAY))
+                    self._relay(progress)
                     if time.monotonic() >= deadline and not running.done():
                         self.halt("the time limit")
                 except KeyboardInterrupt:
@@ -212,12 +214,8 @@ class Workers:
         finally:
             self._pool.shutdown(wait=False)
 
-    def _relay(self, deadline: float, progress: Callable[[Progress], object] | None) -> None:
-        wait = 0.1 if self.stopped else min(0.1, max(0.0, deadline - time.monotonic()))
-        try:
-            report = self._reports.get(timeout=wait)
-        except queue.Empty:
-            return
-        if report is not None and progress is not None:
-            self._best = min(self._best, report.bic)
-            progress(Progress(report.message, self._best))
+    def _relay(self, progress: Callable[[Progress], object] | None) -> None:
+        for report in self.unread():
+            if progress is not None:
+                self._best = min(self._best, report.bic)
+                progress(Progress(report.message, self._best))
