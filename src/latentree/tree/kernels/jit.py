@@ -39,7 +39,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
             self.said = True
             logging.getLogger("latentree").warning(
                 "latentree is compiling its kernels for this machine. This happens once, and takes "
-                "up to half a minute."
+                "up to a minute."
             )
 
     def on_end(self, happening: Any) -> None:
