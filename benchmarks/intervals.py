@@ -6,9 +6,9 @@ import pandas as pd
 from benchmarks.common import Result
 from latentree.analysis.study import Study
 from latentree.comparison import compare
+from latentree.data.coding import Column
 from latentree.fitting import Prepared
 from latentree.search.context import Run
-from latentree.tables.columns import Column
 from latentree.tree.em import FINAL, refit
 from latentree.tree.model import Model, draw, numbered_latents
 from latentree.tree.rows import Rows

@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 import latentree as lt
 from benchmarks.common import SHARED, Result, training_file
+from latentree.data.codebook.rules import Rules
+from latentree.data.coding import encode
 from latentree.fitting import prepare
 from latentree.search import classes
 from latentree.search.context import Run
@@ -19,8 +21,6 @@ from latentree.search.sharded import fit_tables
 from latentree.search.starts import east
 from latentree.search.steps import started
 from latentree.search.warm_up import load_kernels
-from latentree.tables.coding import Rules
-from latentree.tables.columns import encode
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.em import FINAL
 from latentree.tree.model import Model

@@ -12,8 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import latentree as lt
 from benchmarks.common import SHARED, Result, timed
+from latentree.data.coding import Column
 from latentree.simulation import Expert, TrueClusters, learning_curve
-from latentree.tables.columns import Column
 from latentree.tree.model import Model, numbered_latents
 from latentree.tree.shape import NO_PARENT, Tree
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.study import Study
-from latentree.tables.columns import Column
+from latentree.data.coding import Column
 from latentree.tree.em import FINAL, refit
 from latentree.tree.model import Latent, Model, numbered_latents
 from latentree.tree.shape import NO_PARENT, Tree

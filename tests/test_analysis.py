@@ -12,7 +12,7 @@ import latentree as lt
 from latentree.analysis import bootstrap, information, precision
 from latentree.analysis.identification import dimension
 from latentree.analysis.study import Study
-from latentree.tables.columns import Column
+from latentree.data.coding import Column
 from latentree.tree.em import FINAL, refit
 from latentree.tree.model import Model, draw, numbered_latents
 from latentree.tree.rows import Rows

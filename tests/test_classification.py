@@ -5,11 +5,11 @@ from scipy.special import expit
 from sklearn.datasets import load_digits, make_blobs, make_moons
 
 import latentree as lt
+from latentree.steering.features.matrix import Features
 from latentree.structures import gaussian_process
 from latentree.structures.gaussian_process import LOGISTIC_SPREAD, Design, posterior
 from latentree.structures.kernel_space import FOCUS_LINEAR, FOCUS_SHARP, OFFSET, Kernel, Space
 from latentree.structures.kernel_tuning import untuned
-from latentree.tables.features import Features
 
 
 def blobs(rows=150):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.tables.coding import Rules, learn_columns
-from latentree.tables.columns import encode
+from latentree.data.codebook.rules import Rules, learn_columns
+from latentree.data.coding import encode
 
 ROWS = 200
 rng = np.random.default_rng(0)

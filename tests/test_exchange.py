@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import latentree as lt
-from latentree.tables.columns import Column
+from latentree.data.coding import Column
 from latentree.tree import exchange
 from latentree.tree.exchange import export_model, notes, open_model, xmlbif
 from latentree.tree.exchange.names import bif_name, bif_state, respelled

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import latentree as lt
+from latentree.steering.features.matrix import Features
 from latentree.structures.neighbours import nearest
-from latentree.tables.features import Features
 
 TEXTS = [
     "my card has not arrived yet",

@@ -14,14 +14,15 @@ import pyreadstat
 import pytest
 
 import latentree as lt
+from latentree.data import limits
+from latentree.data.codebook.rules import Rules, learn_columns
+from latentree.data.coding import as_frame
+from latentree.data.formats import failures
+from latentree.data.formats.endings import Format
+from latentree.data.reading import read_text
 from latentree.errors import collecting
 from latentree.fitting import prepare
-from latentree.tables import failures, limits
-from latentree.tables.coding import Rules, learn_columns
-from latentree.tables.columns import as_frame
-from latentree.tables.features import Features
-from latentree.tables.formats import Format
-from latentree.tables.reading import read_text
+from latentree.steering.features.matrix import Features
 
 LEVELS = ["low", "middle", "high"]
 OLE = bytes.fromhex("d0cf11e0a1b11ae1")

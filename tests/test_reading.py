@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentree as lt
-from latentree.tables import delimited, limits, regular, values
-from latentree.tables.cells import guarded, unguarded
-from latentree.tables.lines import Lines
+from latentree.data import limits
+from latentree.data.cells import guarded, unguarded
+from latentree.data.codebook import values
+from latentree.data.formats import delimited, regular
+from latentree.data.formats.lines import Lines
 
 CLEAN = "name,pet,age,score\nAnn,None,31,1.5\nBob,cat,,2.25\nCy,dog,45,3\n"
 EXPECTED = pd.DataFrame(

@@ -11,6 +11,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import latentree as lt
+from latentree.data.coding import Column
 from latentree.estimators import estimator_of
 from latentree.interview.posterior import ERROR_PRIOR, ERROR_RATES
 from latentree.interview.protocol import Answer
@@ -19,7 +20,6 @@ from latentree.structures import segment_sites
 from latentree.structures.segment_committee import STRAY, Members, merging_prior
 from latentree.structures.segment_model import Definition, with_segments
 from latentree.structures.stored_model import dump_model, restore_model
-from latentree.tables.columns import Column
 from latentree.tree.model import Latent, Model, Record
 from latentree.tree.shape import NO_PARENT, Tree
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import get_tags
 
 import latentree as lt
-from latentree.tables.columns import Column, as_frame, distinct_answers, encode
+from latentree.data.coding import Column, as_frame, distinct_answers, encode
 from latentree.tree.rows import distinct_rows
 
 

@@ -19,12 +19,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import latentree as lt
+from latentree.data import limits, writing
+from latentree.data.cells import guarded
+from latentree.data.codebook import values
+from latentree.data.codebook.weights import evident_kind
+from latentree.data.coding import distinct_answers
+from latentree.data.formats import chunks, delimited, lines, regular
+from latentree.data.streaming import streamed
 from latentree.errors import collecting
-from latentree.tables import chunks, delimited, limits, lines, regular, values, writing
-from latentree.tables.cells import guarded
-from latentree.tables.columns import distinct_answers
-from latentree.tables.streaming import streamed
-from latentree.tables.weights import evident_kind
 from latentree.tree.storage import save_model
 
 

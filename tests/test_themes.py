@@ -14,6 +14,7 @@ import pytest
 import latentree as lt
 from latentree.analysis.summary import summary
 from latentree.analysis.themes import are_branches, first_themes, lead_latents, numbered, strengths
+from latentree.data.coding import Column
 from latentree.estimators import estimator_of
 from latentree.interview.posterior import log_weight_by_mistakes
 from latentree.interview.selection import RULES
@@ -21,7 +22,6 @@ from latentree.structures import theme_prior
 from latentree.structures.theme_committee import Told, advanced
 from latentree.structures.theme_reshape import reshaped
 from latentree.structures.theme_source import Source
-from latentree.tables.columns import Column
 from latentree.tree.model import Model, numbered_latents
 from latentree.tree.shape import NO_PARENT, Tree
 from latentree.tree.storage import document_of, model_in

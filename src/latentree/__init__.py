@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from latentree.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from latentree.data.reading import read_table
     from latentree.errors import InputError, Notice
     from latentree.estimators import LatentClasses, LatentTree, compare_classes, load
     from latentree.interview.engine import Interview
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from latentree.structures.segmentation import Segmentation
     from latentree.structures.tagging import Tagging
     from latentree.structures.themes import Themes
-    from latentree.tables.reading import read_table
 
 __all__ = [
     "Analysis",
@@ -60,7 +60,7 @@ _HOMES = {
     "Analysis": "report.analysis",
     "compare_classes": "estimators",
     "load": "estimators",
-    "read_table": "tables.reading",
+    "read_table": "data.reading",
 }
 
 

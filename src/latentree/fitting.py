@@ -9,16 +9,16 @@ import pandas as pd
 
 from latentree.analysis.identification import dimension
 from latentree.analysis.sample import answering, counts_of, warn_of_blanks, warn_of_fractions
+from latentree.data.cells import label_of
+from latentree.data.codebook.rules import Rules, learn_columns
+from latentree.data.coding import Column
+from latentree.data.limits import MOST_CATEGORIES
 from latentree.errors import InputError, collecting, counted, notify, whole_number
 from latentree.search.candidates import Method
 from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
 from latentree.search.context import Context, Run
 from latentree.search.discover import discover
 from latentree.search.steps import Place, Step
-from latentree.tables.cells import label_of
-from latentree.tables.coding import Rules, learn_columns
-from latentree.tables.columns import Column
-from latentree.tables.limits import MOST_CATEGORIES
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.model import Latent, LoggedStep, MissingCode, Model, Record, numbered_latents
 from latentree.tree.regular import MOST_STATES

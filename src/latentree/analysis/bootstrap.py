@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.data.limits import MOST_ROWS
 from latentree.errors import InputError, counted, notify, whole_number
 from latentree.search.classes import class_count, independent, random_start
 from latentree.search.context import Context, Purpose, Run
 from latentree.search.discover import discover
 from latentree.search.patches import split_state
-from latentree.tables.limits import MOST_ROWS
 from latentree.tree.circuit import Effort
 from latentree.tree.em import Fit, Fitter, revived
 from latentree.tree.model import draw

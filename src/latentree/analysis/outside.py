@@ -9,11 +9,11 @@ import pandas as pd
 
 from latentree.analysis.three_step import complete, standardised
 from latentree.arrays import Floats
+from latentree.data.cells import folded, number_in
+from latentree.data.codebook.metadata import aliases_of
+from latentree.data.codebook.rules import Answers, Rules, missing_codes
+from latentree.data.coding import distinct_answers, find_columns, with_aliases
 from latentree.errors import InputError, listed, several
-from latentree.tables.cells import folded, number_in
-from latentree.tables.coding import Answers, Rules, missing_codes
-from latentree.tables.columns import distinct_answers, find_columns, with_aliases
-from latentree.tables.notes import aliases_of
 from latentree.tree.model import Model
 
 MOST_ANSWERS = 50

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Floats
+from latentree.data.codebook.weights import as_counts, checked_weights
+from latentree.data.coding import encode
 from latentree.errors import InputError, counted, notify
-from latentree.tables.columns import encode
-from latentree.tables.weights import as_counts, checked_weights
 from latentree.tree.model import Model
 from latentree.tree.rows import Rows, distinct_rows
 

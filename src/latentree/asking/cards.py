@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentree.data.cells import folded, label_of
+from latentree.data.codebook.metadata import question_of
+from latentree.data.codebook.rules import identifiers_in
+from latentree.data.coding import Column
 from latentree.errors import InputError, listed
 from latentree.interview.protocol import Arrays
-from latentree.tables.cells import folded, label_of
-from latentree.tables.coding import identifiers_in
-from latentree.tables.columns import Column
-from latentree.tables.notes import question_of
 
 MOST_SHOWN = 20  # columns on a card, unless they are named
 SAMPLED = 200  # rows by which names are told from numbers

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from latentree.data.cells import folded, label_of
 from latentree.interview.engine import Question
 from latentree.interview.protocol import Items
-from latentree.tables.cells import folded, label_of
 
 
 def groups(question: Question) -> list[list[Any]]:

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from latentree.asking import snapshots
+from latentree.data.cells import folded, label_of
 from latentree.errors import InputError, listed
 from latentree.interview.engine import Question
 from latentree.interview.protocol import Atom
-from latentree.tables.cells import folded, label_of
 
 Reply = dict[Atom, Any]
 

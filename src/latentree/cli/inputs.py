@@ -12,14 +12,14 @@ import pandas as pd
 
 from latentree.arrays import Floats
 from latentree.cli.console import say
+from latentree.data.codebook.rules import Rules, missing_codes
+from latentree.data.codebook.weights import checked_weights, evident_kind
+from latentree.data.coding import find_columns
+from latentree.data.reading import TextTable, read_table, read_text
+from latentree.data.streaming import Stream, streamed
 from latentree.errors import InputError, listed
 from latentree.files import check_writable
 from latentree.fitting import Prepared, prepare
-from latentree.tables.coding import Rules, missing_codes
-from latentree.tables.columns import find_columns
-from latentree.tables.reading import TextTable, read_table, read_text
-from latentree.tables.streaming import Stream, streamed
-from latentree.tables.weights import checked_weights, evident_kind
 from latentree.tree.model import Model
 from latentree.tree.regular import MOST_STATES
 

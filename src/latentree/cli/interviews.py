@@ -18,11 +18,11 @@ from latentree.cli.inputs import Flag, Source, check_out, named
 from latentree.cli.known import known_answers, tags_in
 from latentree.cli.steered import steered
 from latentree.cli.terminal import converse
+from latentree.data.coding import Column, find_columns
+from latentree.data.reading import interpreted, read_text
 from latentree.errors import InputError, counted, notify, whole_number
 from latentree.interview.engine import LARGEST_SNAPSHOT, Interview
-from latentree.tables.columns import Column, find_columns
-from latentree.tables.reading import interpreted, read_text
-from latentree.tables.text import Text
+from latentree.steering.features.text import Text
 from latentree.web.pictures import check_pictures
 
 BOARD = 6  # cards in a clustering's question on the page, where a pair would leave none to move

@@ -9,10 +9,10 @@ import pandas as pd
 from latentree.asking.cards import Cards
 from latentree.asking.stored import GROUPS
 from latentree.cli.tasks import split_tags
+from latentree.data.cells import folded, label_of, number_in
+from latentree.data.coding import find_columns
 from latentree.errors import InputError, listed, notify
 from latentree.interview.protocol import Atom
-from latentree.tables.cells import folded, label_of, number_in
-from latentree.tables.columns import find_columns
 
 PER_GROUP = 5  # rows taken from each group of an earlier result
 MOST_GROUPS = 200

@@ -15,12 +15,12 @@ from latentree.cli.inputs import Source, check_out, named
 from latentree.cli.known import themes_in
 from latentree.cli.steered import steered
 from latentree.cli.terminal import overview, show
+from latentree.data.cells import folded
+from latentree.data.codebook.rules import identifiers_in
+from latentree.data.reading import interpreted, read_text
 from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
 from latentree.interview.engine import MOST_ANSWERS
 from latentree.interview.protocol import Structure
-from latentree.tables.cells import folded
-from latentree.tables.coding import identifiers_in
-from latentree.tables.reading import interpreted, read_text
 from latentree.tree.exchange import ENDINGS
 from latentree.tree.storage import save_model
 

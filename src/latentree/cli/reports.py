@@ -14,9 +14,9 @@ from latentree.analysis.outside import design_of, variables
 from latentree.cli import inputs
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Flag, Source, Table
+from latentree.data.codebook.rules import Rules
 from latentree.errors import InputError, notify, whole_number
 from latentree.search.context import Run
-from latentree.tables.coding import Rules
 from latentree.tree.model import Model
 
 

@@ -15,14 +15,14 @@ from latentree.arrays import Floats
 from latentree.cli import inputs
 from latentree.cli.console import say
 from latentree.cli.inputs import Source
+from latentree.data.codebook.rules import identifiers_in
+from latentree.data.codebook.weights import checked_parts, counting, exact_sum
+from latentree.data.formats.chunks import Chunks, answering, rows_at_once, spooled
+from latentree.data.formats.grid import as_written
+from latentree.data.limits import MOST_ROWS, check_size
+from latentree.data.streaming import Stream
+from latentree.data.writing import making_room, write_csv
 from latentree.errors import checked_seed, counted, whole_number
-from latentree.tables.chunks import Chunks, answering, rows_at_once, spooled
-from latentree.tables.coding import identifiers_in
-from latentree.tables.grid import as_written
-from latentree.tables.limits import MOST_ROWS, check_size
-from latentree.tables.streaming import Stream
-from latentree.tables.weights import checked_parts, counting, exact_sum
-from latentree.tables.writing import making_room, write_csv
 from latentree.tree.exchange import open_model
 from latentree.tree.model import Model, bic
 

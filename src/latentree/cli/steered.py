@@ -11,10 +11,10 @@ from latentree.cli.console import say
 from latentree.cli.inputs import Choice, Source, Table
 from latentree.cli.model_commands import discover
 from latentree.cli.tasks import Task, Tree
+from latentree.data.codebook.weights import as_counts
 from latentree.errors import InputError, counted, listed, notify
 from latentree.fitting import fit_tree
 from latentree.search.context import Run
-from latentree.tables.weights import as_counts
 from latentree.tree.exchange import open_model
 from latentree.tree.model import Model
 

@@ -12,12 +12,12 @@ from latentree import simulation
 from latentree.asking.stored import OF_TREES
 from latentree.cli.console import ProgressLine
 from latentree.cli.inputs import Flag, Source, missing_rules, named, split
+from latentree.data.cells import folded, label_of, number_in
+from latentree.data.codebook.rules import Rules, missing_codes
+from latentree.data.coding import distinct_answers
 from latentree.errors import InputError, notify, whole_number
 from latentree.interview.protocol import Structure
-from latentree.tables.cells import folded, label_of, number_in
-from latentree.tables.coding import Rules, missing_codes
-from latentree.tables.columns import distinct_answers
-from latentree.tables.features import Features, NoFeatures
+from latentree.steering.features.matrix import Features, NoFeatures
 
 OF_FEATURES = ("clustering", "classification", "tagging", "hierarchy", "embedding")
 

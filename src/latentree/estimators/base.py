@@ -14,14 +14,14 @@ from latentree import fitting
 from latentree.analysis.outside import missing_rules
 from latentree.analysis.summary import summary
 from latentree.arrays import Floats
+from latentree.data.coding import as_frame
+from latentree.data.limits import MOST_ROWS, check_size
 from latentree.errors import InputError, several, whole_number
 from latentree.estimators.arguments import as_typed, recoding_of, seed_of
 from latentree.files import PathLike
 from latentree.search.checkpoint import Checkpoint
 from latentree.search.cluster import address_of, is_client
 from latentree.search.context import Run
-from latentree.tables.columns import as_frame
-from latentree.tables.limits import MOST_ROWS, check_size
 from latentree.tree.exchange import export_model
 from latentree.tree.model import Model, Record
 from latentree.tree.naming import renamed

@@ -8,13 +8,13 @@ import pandas as pd
 from latentree import fitting
 from latentree.arrays import Floats, Ints
 from latentree.comparison import compare
+from latentree.data.codebook.rules import Rules
+from latentree.data.coding import as_frame
 from latentree.errors import InputError, several
 from latentree.estimators.base import Estimator
 from latentree.files import PathLike
 from latentree.search.classes import DEFAULT_STARTS
 from latentree.search.context import Run
-from latentree.tables.coding import Rules
-from latentree.tables.columns import as_frame
 from latentree.tree.model import Model, Record
 from latentree.workers import Progress
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from latentree import fitting
+from latentree.data.codebook.rules import Rules
 from latentree.estimators.base import Estimator
 from latentree.files import PathLike
 from latentree.search.context import Run
-from latentree.tables.coding import Rules
 from latentree.tree.model import LoggedStep, Model, Record
 from latentree.workers import Progress
 

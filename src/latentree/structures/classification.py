@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Answer, Arrays, Atom
+from latentree.steering.features.matrix import Features
 from latentree.structures.gaussian_belief import Belief
 from latentree.structures.gaussian_structure import (
     GaussianResult,
@@ -23,7 +24,6 @@ from latentree.structures.gaussian_structure import (
     likeliest,
 )
 from latentree.structures.kernel_space import Space
-from latentree.tables.features import Features
 
 MOST_CLASSES = 1_000
 

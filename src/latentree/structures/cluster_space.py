@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Arrays
+from latentree.steering.features.matrix import Features
 from latentree.structures.neighbours import landmarks, nearest
-from latentree.tables.features import Features
 
 Singles = NDArray[np.float32]
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Bytes, Floats, Ints
+from latentree.steering.features.matrix import Features
 from latentree.structures.cluster_committee import Committee, Told
 from latentree.structures.cluster_consensus import Consensus
 from latentree.structures.cluster_space import Singles, Space
-from latentree.tables.features import Features
 
 SAMPLE = 560  # items that stand for all in the consensus and the choice of a question
 ANSWERED = 60  # of them have been answered about, so that a rare cluster, once met, is not lost

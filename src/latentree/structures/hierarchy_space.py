@@ -7,6 +7,7 @@ from scipy import sparse
 
 from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Arrays
+from latentree.steering.features.matrix import Features
 from latentree.structures.embedding_axes import principal_axes
 from latentree.structures.hierarchy_trees import (
     WARD,
@@ -17,7 +18,6 @@ from latentree.structures.hierarchy_trees import (
     to_distances,
 )
 from latentree.structures.neighbours import landmarks, nearest
-from latentree.tables.features import Features
 
 LANDMARKS = 248  # rows of 256 distances would compete for cache lines, at twice the cost
 MOST_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components

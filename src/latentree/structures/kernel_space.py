@@ -8,9 +8,9 @@ import numpy as np
 
 from latentree.arrays import Floats, Ints
 from latentree.interview.protocol import Arrays
+from latentree.steering.features.matrix import Features
 from latentree.structures.kernel_graph import Graph, links
 from latentree.structures.neighbours import landmarks
-from latentree.tables.features import Features
 
 ANCHORS = 2_000
 AXES = 40  # principal components in the leading term

@@ -8,6 +8,7 @@ import pandas as pd
 
 from latentree.analysis.information import pairwise_bits
 from latentree.arrays import Floats, Ints
+from latentree.data.limits import MOST_COLUMNS
 from latentree.errors import InputError, several, whole_number
 from latentree.structures.cluster_committee import Told
 from latentree.structures.cluster_result import TYPICAL, Clusters
@@ -16,7 +17,6 @@ from latentree.structures.segment_committee import Evidence, Members
 from latentree.structures.segment_model import Definition, segmented, unique_names, with_segments
 from latentree.structures.segment_rows import coded, marks, telling_columns
 from latentree.structures.segment_sites import joint, merged
-from latentree.tables.limits import MOST_COLUMNS
 from latentree.tree.model import Model
 from latentree.workers import one_thread
 

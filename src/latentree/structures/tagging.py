@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.interview.protocol import Answer, Arrays, Atom, Items
+from latentree.steering.features.matrix import Features
 from latentree.structures.gaussian_belief import Belief
 from latentree.structures.gaussian_shares import matched
 from latentree.structures.gaussian_structure import (
@@ -27,7 +28,6 @@ from latentree.structures.gaussian_structure import (
     likeliest,
 )
 from latentree.structures.kernel_space import Space
-from latentree.tables.features import Features
 
 MOST_TAGS = 200
 

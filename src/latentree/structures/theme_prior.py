@@ -13,11 +13,11 @@ import numpy as np
 
 from latentree.analysis.themes import node_themes, reach, strengths
 from latentree.arrays import Floats, Ints
+from latentree.data.coding import Column
 from latentree.search.candidates import Judge
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
 from latentree.structures.theme_source import Source
-from latentree.tables.columns import Column
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
 from latentree.workers import Workers

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from latentree.analysis.sample import counts_of
+from latentree.data.coding import as_frame, encode
 from latentree.errors import InputError, notify
 from latentree.structures.stored_model import model_of
-from latentree.tables.columns import as_frame, encode
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.circuit import Effort
 from latentree.tree.em import Fit, Fitter, revived

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.analysis.themes import are_branches, first_themes
+from latentree.data.cells import tidy
 from latentree.errors import InputError, listed
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
@@ -19,7 +20,6 @@ from latentree.structures.theme_questions import best_questions
 from latentree.structures.theme_reshape import reshaped
 from latentree.structures.theme_result import ThemedTree
 from latentree.structures.theme_source import Source
-from latentree.tables.cells import tidy
 from latentree.tree.model import Model
 from latentree.tree.rows import Rows
 from latentree.workers import one_thread

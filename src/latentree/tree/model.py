@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
+from latentree.data.coding import Column, encode
 from latentree.errors import InputError, listed
-from latentree.tables.columns import Column, encode
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.rows import Rows, distinct_rows
 from latentree.tree.shape import NO_PARENT, Tree

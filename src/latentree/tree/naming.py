@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from latentree.data.cells import tidy
 from latentree.errors import InputError, counted, listed, several
-from latentree.tables.cells import tidy
 from latentree.tree.model import Latent, Model
 
 LONGEST_NAME = 200

@@ -8,10 +8,10 @@ from itertools import count
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.data.cells import label_of, tidy
+from latentree.data.coding import Column
+from latentree.data.limits import MOST_CATEGORIES, MOST_COLUMNS
 from latentree.errors import listed, notify
-from latentree.tables.cells import label_of, tidy
-from latentree.tables.columns import Column
-from latentree.tables.limits import MOST_CATEGORIES, MOST_COLUMNS
 from latentree.tree.exchange.names import Spelling
 from latentree.tree.exchange.network import (
     NOT_A_TREE,

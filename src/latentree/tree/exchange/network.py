@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.data.limits import MOST_COLUMNS
 from latentree.errors import listed
-from latentree.tables.limits import MOST_COLUMNS
 from latentree.tree.regular import MOST_STATES
 from latentree.tree.shape import normalised
 

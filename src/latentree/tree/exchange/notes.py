@@ -10,8 +10,8 @@ import typing
 from collections.abc import Sequence
 from typing import Any
 
+from latentree.data.coding import Column
 from latentree.errors import listed
-from latentree.tables.columns import Column
 from latentree.tree.exchange.network import Note, Unusable, require
 from latentree.tree.model import Latent, Model
 

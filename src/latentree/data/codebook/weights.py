@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Floats
+from latentree.data.formats.grid import written
 from latentree.errors import InputError
-from latentree.tables.grid import written
 
 WeightKind = Literal["frequency", "sampling"]
 LARGEST_TOTAL = 1e15

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, dropwhile, islice
 
-from latentree.errors import InputError, counted
-from latentree.files import PathLike
-from latentree.tables.grid import (
+from latentree.data.formats.grid import (
     OPENING_ROWS,
     Grid,
     Part,
@@ -19,8 +17,10 @@ from latentree.tables.grid import (
     find_header,
     gathered,
 )
-from latentree.tables.lines import Lines, lines_of
-from latentree.tables.regular import QUOTE, occurrences, split_regular
+from latentree.data.formats.lines import Lines, lines_of
+from latentree.data.formats.regular import QUOTE, occurrences, split_regular
+from latentree.errors import InputError, counted
+from latentree.files import PathLike
 
 SEPARATORS = ",;\t|"
 BLOCK = 3_000_000  # characters, few enough to stay in the processor's cache

@@ -7,17 +7,17 @@ from typing import Any
 import pandas as pd
 
 from latentree.arrays import Ints
+from latentree.data.cells import label_of
+from latentree.data.codebook.metadata import ALIASES
+from latentree.data.codebook.values import Witnesses, conventions
+from latentree.data.coding import Coder, Column, distinct_answers
+from latentree.data.formats.chunks import Chunk, Chunks, compacted, grouped, rows_at_once, spooled
+from latentree.data.formats.delimited import blocks_of
+from latentree.data.formats.endings import LAID_OUT, Format, format_of
+from latentree.data.formats.grid import Cells, Grid, Pairs
+from latentree.data.formats.lines import lines_of
+from latentree.data.reading import Layout, Sheet, laid_out, naming, whole_grid
 from latentree.files import PathLike
-from latentree.tables.cells import label_of
-from latentree.tables.chunks import Chunk, Chunks, compacted, grouped, rows_at_once, spooled
-from latentree.tables.columns import Coder, Column, distinct_answers
-from latentree.tables.delimited import blocks_of
-from latentree.tables.formats import LAID_OUT, Format, format_of
-from latentree.tables.grid import Cells, Grid, Pairs
-from latentree.tables.lines import lines_of
-from latentree.tables.notes import ALIASES
-from latentree.tables.reading import Layout, Sheet, laid_out, naming, whole_grid
-from latentree.tables.values import Witnesses, conventions
 
 
 class Stream:
@@ -88,7 +88,7 @@ def _opened(
             grid, blocks = blocks_of(lines)
             spool = stack.enter_context(spooled(grouped(blocks)))
     elif kind is Format.PARQUET and sheet is None:
-        from latentree.tables.parquet import parquet_chunks
+        from latentree.data.formats.parquet import parquet_chunks
 
         with parquet_chunks(path) as (grid, chunks):
             spool = stack.enter_context(spooled(chunks))

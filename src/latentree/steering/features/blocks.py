@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats
+from latentree.data.cells import number_in
+from latentree.data.codebook.rules import answers_of
+from latentree.data.coding import UNTICKED, Column, distinct_answers, encode
 from latentree.errors import listed, notify
-from latentree.tables.cells import number_in
-from latentree.tables.coding import answers_of
-from latentree.tables.columns import UNTICKED, Column, distinct_answers, encode
-from latentree.tables.text import Text
+from latentree.steering.features.text import Text
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 MOST_STATES = 100  # of a category; rarer answers share one feature

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
+from latentree.data.cells import folded, label_of, natural_key, number_in
+from latentree.data.codebook.metadata import BOOKKEEPING, aliases_of, notes_of, question_of
+from latentree.data.codebook.recoding import Original, Recoder, Recoding
+from latentree.data.codebook.scales import MANY_VALUES, SCALE_POINTS, is_continuous
+from latentree.data.coding import UNTICKED, Column, distinct_answers, find_columns, with_aliases
+from latentree.data.formats.grid import Pairs
+from latentree.data.limits import MOST_CATEGORIES
 from latentree.errors import InputError, listed, notify
-from latentree.tables.cells import folded, label_of, natural_key, number_in
-from latentree.tables.columns import UNTICKED, Column, distinct_answers, find_columns, with_aliases
-from latentree.tables.grid import Pairs
-from latentree.tables.limits import MOST_CATEGORIES
-from latentree.tables.notes import BOOKKEEPING, aliases_of, notes_of, question_of
-from latentree.tables.recoding import Original, Recoder, Recoding
-from latentree.tables.scales import MANY_VALUES, SCALE_POINTS, is_continuous
 
 MANY_ANSWERS = 100  # more text answers than this are free text
 LONG_TEXT = 25  # characters

@@ -15,13 +15,23 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 
+from latentree.data.cells import label_of, tidy
+from latentree.data.codebook.scales import is_continuous
+from latentree.data.formats.endings import Format, damaged, refusing_damage
+from latentree.data.formats.grid import (
+    TEXT,
+    Cells,
+    Grid,
+    Pairs,
+    Part,
+    Values,
+    as_cells,
+    widened,
+    written,
+)
+from latentree.data.limits import check_size
 from latentree.errors import InputError, listed, notify
 from latentree.files import PathLike
-from latentree.tables.cells import label_of, tidy
-from latentree.tables.formats import Format, damaged, refusing_damage
-from latentree.tables.grid import TEXT, Cells, Grid, Pairs, Part, Values, as_cells, widened, written
-from latentree.tables.limits import check_size
-from latentree.tables.scales import is_continuous
 
 # How questionnaires code a refusal or the like: -1, 77, 88, 98, 999 and so on.
 _SPECIAL_CODE = re.compile(r"-[0-9]+|9+[4-9]|7{2,}|8{2,}")

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from latentree.data.cells import ERRORS
+from latentree.data.formats.endings import Format
 from latentree.errors import notify
-from latentree.tables.cells import ERRORS
-from latentree.tables.formats import Format
 
 UNSAVED = "\ue000unsaved"  # the text of a formula that has no value
 PIECE = 4_000_000  # bytes

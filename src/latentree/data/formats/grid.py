@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from latentree.data.cells import NUMBER, tidy, unguarded
+from latentree.data.limits import check_size
 from latentree.errors import InputError, counted, listed, notify
-from latentree.tables.cells import NUMBER, tidy, unguarded
-from latentree.tables.limits import check_size
 
 OPENING_ROWS = 100  # the header is looked for among these
 TEXT = pa.large_string()

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from latentree.data.cells import folded, label_of, natural_key, number_in
+from latentree.data.coding import find_columns
+from latentree.data.formats.grid import Pairs
 from latentree.errors import InputError, listed, notify
-from latentree.tables.cells import folded, label_of, natural_key, number_in
-from latentree.tables.columns import find_columns
-from latentree.tables.grid import Pairs
 
 Rule = dict[str, str]  # each old answer's new one; an empty one is a missing cell
 

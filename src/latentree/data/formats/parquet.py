@@ -13,13 +13,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from latentree.data.codebook.metadata import ALIASES, QUESTIONS
+from latentree.data.formats.chunks import Chunk, compacted, rows_at_once
+from latentree.data.formats.endings import Format, refusing_damage
+from latentree.data.formats.grid import Cells, Grid, Part, Values, as_cells, widened
+from latentree.data.limits import check_size, check_unpacked
 from latentree.errors import listed, notify
 from latentree.files import PathLike
-from latentree.tables.chunks import Chunk, compacted, rows_at_once
-from latentree.tables.formats import Format, refusing_damage
-from latentree.tables.grid import Cells, Grid, Part, Values, as_cells, widened
-from latentree.tables.limits import check_size, check_unpacked
-from latentree.tables.notes import ALIASES, QUESTIONS
 
 MOST_COMPRESSION = 1_000  # after Parquet's own encodings, which take out plain repetition
 READ_BYTES = 65_536  # of a column at a time, where the file is streamed

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from latentree.data.cells import tidy
+from latentree.data.codebook.metadata import ALIASES, BOOKKEEPING, QUESTIONS, Notes
+from latentree.data.codebook.values import narrowed, typed_columns
+from latentree.data.formats import qualtrics
+from latentree.data.formats.chunks import Chunk, Chunks, answering, compacted
+from latentree.data.formats.endings import LAID_OUT, Format, format_of
+from latentree.data.formats.grid import Cells, Grid, Values, answered, as_written
+from latentree.data.formats.headers import check_header, without_header_rows
 from latentree.errors import InputError, counted, listed, notify
 from latentree.files import PathLike
-from latentree.tables import qualtrics
-from latentree.tables.cells import tidy
-from latentree.tables.chunks import Chunk, Chunks, answering, compacted
-from latentree.tables.formats import LAID_OUT, Format, format_of
-from latentree.tables.grid import Cells, Grid, Values, answered, as_written
-from latentree.tables.headers import check_header, without_header_rows
-from latentree.tables.notes import ALIASES, BOOKKEEPING, QUESTIONS, Notes
-from latentree.tables.values import narrowed, typed_columns
 
 Sheet = str | int | None
 
@@ -97,24 +97,24 @@ def naming(path: PathLike) -> Iterator[None]:
 
 def whole_grid(path: PathLike, kind: Format, encoding: str, sheet: Sheet) -> Grid:
     if kind in (Format.XLSX, Format.XLS, Format.ODS):
-        from latentree.tables.workbooks import read_workbook
+        from latentree.data.formats.workbooks import read_workbook
 
         return read_workbook(path, kind, sheet)
     if sheet is not None:
         raise InputError("only a workbook has sheets. Leave out --sheet (sheet= in Python).")
     if kind is Format.CSV:
-        from latentree.tables.delimited import read_delimited
+        from latentree.data.formats.delimited import read_delimited
 
         return read_delimited(path, encoding)
     if kind is Format.ARFF:
-        from latentree.tables.arff import read_arff
+        from latentree.data.formats.arff import read_arff
 
         return read_arff(path, encoding)
     if kind is Format.PARQUET:
-        from latentree.tables.parquet import read_parquet
+        from latentree.data.formats.parquet import read_parquet
 
         return read_parquet(path)
-    from latentree.tables.labelled import read_labelled
+    from latentree.data.formats.labelled import read_labelled
 
     return read_labelled(path, kind, encoding)
 

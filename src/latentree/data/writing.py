@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentree.arrays import Floats
+from latentree.data.cells import FORMULA_SIGNS, guarded
+from latentree.data.formats.grid import TEXT, Cells, Part
 from latentree.errors import listed, notify
 from latentree.files import PathLike, writing
-from latentree.tables.cells import FORMULA_SIGNS, guarded
-from latentree.tables.grid import TEXT, Cells, Part
 
 ROWS_AT_ONCE = 50_000
 BYTES_AT_ONCE = 16_000_000

@@ -6,11 +6,11 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from latentree.data.cells import MISSING_MARKS, NUMBER, folded
+from latentree.data.formats import qualtrics
+from latentree.data.formats.chunks import Chunk, Chunks
+from latentree.data.formats.grid import Cells, Grid, filled
 from latentree.errors import InputError, counted, listed, notify
-from latentree.tables import qualtrics
-from latentree.tables.cells import MISSING_MARKS, NUMBER, folded
-from latentree.tables.chunks import Chunk, Chunks
-from latentree.tables.grid import Cells, Grid, filled
 
 LABEL_ROWS = 1_000  # a second header row is told from this many
 FEWEST_NUMBERS, FEWEST_ANSWERS = 5, 30  # rows from which a column's kind is plain

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from latentree.data.limits import LONGEST_LINE, MOST_ROWS
 from latentree.errors import InputError
 from latentree.files import PathLike
-from latentree.tables.limits import LONGEST_LINE, MOST_ROWS
 
 
 class Lines(Iterator[str]):

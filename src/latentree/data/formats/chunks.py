@@ -15,8 +15,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from latentree.data.formats.grid import Cells, Part, Rows, answered
 from latentree.errors import InputError
-from latentree.tables.grid import Cells, Part, Rows, answered
 
 CHUNK_CELLS = 2_000_000
 FEWEST_ROWS, MOST_ROWS = 2_000, 50_000  # in a chunk; each of its columns has a fixed cost

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from latentree.tables.grid import TEXT, Part, extent, filled
-from latentree.tables.limits import LONGEST_LINE
+from latentree.data.formats.grid import TEXT, Part, extent, filled
+from latentree.data.limits import LONGEST_LINE
 
 QUOTE, FEED, RETURN = b'"\n\r'
 SHORT_BLOCK = 1_000_000  # bytes, up to which loading the compiled scan takes longer than it saves
@@ -60,7 +60,7 @@ def _line_ends(block: bytes) -> int:
 
 
 def _parsed(block: bytes, separator: str, count: int, most_rows: int) -> list[Part] | None:
-    from latentree.tables.scanning import scanned
+    from latentree.data.formats.scanning import scanned
 
     if not (found := scanned(block, ord(separator), count, most_rows, csv.field_size_limit())):
         return None

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from latentree.data.cells import NUMBER
+from latentree.data.formats.grid import Cells, Grid, Values, by_column, gathered
+from latentree.data.formats.lines import lines_of
+from latentree.data.limits import check_size
 from latentree.errors import InputError, counted
 from latentree.files import PathLike
-from latentree.tables.cells import NUMBER
-from latentree.tables.grid import Cells, Grid, Values, by_column, gathered
-from latentree.tables.limits import check_size
-from latentree.tables.lines import lines_of
 
 CHUNK_CELLS = 200_000
 WEIGHT = "instance weight"  # the column for the weights that rows may end in

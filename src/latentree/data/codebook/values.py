@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from latentree.data.cells import MISSING_MARKS, NUMBER, in_ascii_figures
+from latentree.data.formats.grid import TEXT, Cells
 from latentree.errors import listed, notify
-from latentree.tables.cells import MISSING_MARKS, NUMBER, in_ascii_figures
-from latentree.tables.grid import TEXT, Cells
 
 MANY_TEXTS = 1_000  # from here on, it pays to ask Arrow about a column's texts
 FIRST_TEXTS = 1_000  # of a column, among which two spellings of a number are noticed

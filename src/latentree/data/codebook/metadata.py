@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from latentree.tables.cells import tidy
-from latentree.tables.grid import Pairs
+from latentree.data.cells import tidy
+from latentree.data.formats.grid import Pairs
 
 QUESTIONS, ALIASES, BOOKKEEPING = KINDS = "questions", "aliases", "bookkeeping"
 

@@ -71,7 +71,7 @@ class Text:
         holding = np.concatenate([own.getnnz(axis=0) for own in counts])
         rarity = 1 + np.log((1 + len(learned)) / (1 + holding))
         if model:
-            from latentree.tables.sentences import embed
+            from latentree.steering.features.sentences import embed
 
             axes = np.empty((0, embed(model, learned[:1]).shape[1]))
         else:
@@ -99,7 +99,7 @@ class Text:
         if not texts:
             return np.empty((0, self.width))
         if self.model:
-            from latentree.tables.sentences import embed
+            from latentree.steering.features.sentences import embed
 
             vectors = embed(self.model, texts)
         else:

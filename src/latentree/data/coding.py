@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Ints
+from latentree.data.cells import NUMBER, folded, label_of, number_in, tidy
+from latentree.data.codebook.metadata import aliases_of, tidied
+from latentree.data.formats.grid import Pairs
+from latentree.data.limits import check_size
+from latentree.data.reading import check_names
+from latentree.data.sparse import checked_gaps, factorized, sparse_frame, warn_of_weights
 from latentree.errors import InputError, counted, listed, notify
-from latentree.tables.cells import NUMBER, folded, label_of, number_in, tidy
-from latentree.tables.grid import Pairs
-from latentree.tables.limits import check_size
-from latentree.tables.notes import aliases_of, tidied
-from latentree.tables.reading import check_names
-from latentree.tables.sparse import checked_gaps, factorized, sparse_frame, warn_of_weights
 
 UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer
 MOST_UNSEEN = 1_000  # answers that are counted for a notice, in one column

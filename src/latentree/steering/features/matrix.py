@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats
+from latentree.data.codebook.metadata import BOOKKEEPING, notes_of
+from latentree.data.coding import as_frame, find_columns
+from latentree.data.limits import MOST_FEATURE_CELLS, check_size
 from latentree.errors import InputError, listed, notify
-from latentree.tables.blocks import Block, block_for, restore_block
-from latentree.tables.columns import as_frame, find_columns
-from latentree.tables.limits import MOST_FEATURE_CELLS, check_size
-from latentree.tables.notes import BOOKKEEPING, notes_of
-from latentree.tables.text import Text
+from latentree.steering.features.blocks import Block, block_for, restore_block
+from latentree.steering.features.text import Text
 from latentree.workers import one_thread
 
 MARKS = 5

@@ -8,12 +8,10 @@ from pathlib import Path
 
 import python_calamine as calamine
 
-from latentree.errors import InputError, listed, notify
-from latentree.files import PathLike
-from latentree.tables.cells import folded
-from latentree.tables.failures import UNSAVED, warn_of_binary_errors, with_failures_as_text
-from latentree.tables.formats import PASSWORD, Format, refusing_damage
-from latentree.tables.grid import (
+from latentree.data.cells import folded
+from latentree.data.formats.endings import PASSWORD, Format, refusing_damage
+from latentree.data.formats.failures import UNSAVED, warn_of_binary_errors, with_failures_as_text
+from latentree.data.formats.grid import (
     OPENING_ROWS,
     Grid,
     by_column,
@@ -22,7 +20,9 @@ from latentree.tables.grid import (
     gathered,
     written,
 )
-from latentree.tables.limits import MOST_COLUMNS, MOST_SHEET_CELLS, check_unpacked
+from latentree.data.limits import MOST_COLUMNS, MOST_SHEET_CELLS, check_unpacked
+from latentree.errors import InputError, listed, notify
+from latentree.files import PathLike
 
 CHUNK_CELLS = 200_000
 MOST_DEFLATION = 300  # sheets of answers shrink far less than this

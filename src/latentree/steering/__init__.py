@@ -1,0 +1,1 @@
+"""Structural Query-by-Committee: the protocol, question selection and the journal."""

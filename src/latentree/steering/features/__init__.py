@@ -1,0 +1,1 @@
+"""Rows as numbers, for the structures that compare them."""
