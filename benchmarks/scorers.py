@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import ROOT, Result
+from latentree.runtime.threads import Workers
 from latentree.search import moves
 from latentree.search.candidates import Judge
 from latentree.search.classes import independent, random_start
@@ -19,7 +20,6 @@ from latentree.tree.circuit import Effort
 from latentree.tree.em import Fit, Fitter, refit, revived
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
-from latentree.workers import Workers
 
 PICTURE = ROOT / "docs/images/scorers.png"
 TREES, EACH = 8, 10  # trees along one search, and candidates of each operator on each

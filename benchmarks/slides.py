@@ -19,6 +19,7 @@ from benchmarks import scorers
 from benchmarks.common import SHARED, Result, timed, training_file
 from benchmarks.synthetic import random_tree
 from latentree.fitting import SMOOTHING
+from latentree.runtime.threads import Workers, available_cores
 from latentree.search.context import Context
 from latentree.search.sharded import fit_tables
 from latentree.search.starts import from_two_states
@@ -29,7 +30,6 @@ from latentree.tree.model import draw
 from latentree.tree.rows import Rows
 from latentree.tree.shape import NO_PARENT, Tree
 from latentree.tree.tidy import smoothed, standard_form
-from latentree.workers import Workers, available_cores
 
 COLUMNS, SIZES, RUNS, TEST_ROWS = (7, 12, 18), (1_000, 5_000, 10_000), 10, 20_000
 REAL, REAL_RUNS = {"coil_42": "coil_42_test.csv.gz", "nltcs": "nltcs_test.csv"}, 5

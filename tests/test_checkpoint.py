@@ -15,8 +15,9 @@ from pandas.testing import assert_frame_equal
 
 import latentree as lt
 from latentree.errors import InputError
-from latentree.search import checkpoint, discover
-from latentree.search.checkpoint import Checkpoint
+from latentree.runtime import checkpoint
+from latentree.runtime.checkpoint import Checkpoint
+from latentree.search import discover
 from latentree.search.context import Context, Run
 from latentree.tree.model import draw
 from latentree.tree.rows import Rows

@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 import latentree as lt
-from latentree.search import cluster as link
+from latentree.runtime.dask import connection as link
 from latentree.search import context, discover
 from latentree.tree import rows
 from latentree.tree.model import draw

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import latentree as lt
+from latentree.runtime.threads import Workers
 from latentree.search import discover, sharded
 from latentree.search.bridges import Bridges
 from latentree.search.classes import independent
@@ -24,7 +25,6 @@ from latentree.tree.em import FINAL, refit
 from latentree.tree.model import draw
 from latentree.tree.rows import Rows
 from latentree.tree.shape import NO_PARENT, Tree
-from latentree.workers import Workers
 
 
 def chain(latents, states=2, each=4):

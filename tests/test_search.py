@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.workers import Workers
+from latentree.runtime.threads import Workers
 
 
 def test_it_finds_both_latents(tree_model):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.files import writing
+from latentree.runtime.files import writing
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from latentree.workers import WORTH_A_THREAD, Workers
+from latentree.runtime.threads import WORTH_A_THREAD, Workers
 
 PATIENCE = 20  # seconds, reached only where a test fails
 

@@ -15,7 +15,7 @@ from latentree.errors import InputError, Notice, collecting
 if TYPE_CHECKING:
     from rich.status import Status
 
-    from latentree.workers import Progress
+    from latentree.runtime.threads import Progress
 
 LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
 

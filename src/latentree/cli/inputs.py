@@ -18,8 +18,8 @@ from latentree.data.coding import find_columns
 from latentree.data.reading import TextTable, read_table, read_text
 from latentree.data.streaming import Stream, streamed
 from latentree.errors import InputError, listed
-from latentree.files import check_writable
 from latentree.fitting import Prepared, prepare
+from latentree.runtime.files import check_writable
 from latentree.tree.model import Model
 from latentree.tree.regular import MOST_STATES
 

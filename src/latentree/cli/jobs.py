@@ -18,7 +18,7 @@ from latentree.cli.row_jobs import score_figures
 from latentree.comparison import compare
 from latentree.errors import InputError, listed
 from latentree.fitting import Prepared, fit_tree
-from latentree.search.checkpoint import Checkpoint
+from latentree.runtime.checkpoint import Checkpoint
 from latentree.search.context import Run as Run
 from latentree.tree.exchange import ENDINGS, export_model, open_model
 from latentree.tree.model import Model

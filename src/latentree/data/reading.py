@@ -20,7 +20,7 @@ from latentree.data.formats.endings import LAID_OUT, Format, format_of
 from latentree.data.formats.grid import Cells, Grid, Values, answered, as_written
 from latentree.data.formats.headers import check_header, without_header_rows
 from latentree.errors import InputError, counted, listed, notify
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 Sheet = str | int | None
 

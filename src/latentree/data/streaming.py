@@ -17,7 +17,7 @@ from latentree.data.formats.endings import LAID_OUT, Format, format_of
 from latentree.data.formats.grid import Cells, Grid, Pairs
 from latentree.data.formats.lines import lines_of
 from latentree.data.reading import Layout, Sheet, laid_out, naming, whole_grid
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 
 class Stream:

@@ -16,7 +16,7 @@ from latentree.arrays import Floats
 from latentree.data.cells import FORMULA_SIGNS, guarded
 from latentree.data.formats.grid import TEXT, Cells, Part
 from latentree.errors import listed, notify
-from latentree.files import PathLike, writing
+from latentree.runtime.files import PathLike, writing
 
 ROWS_AT_ONCE = 50_000
 BYTES_AT_ONCE = 16_000_000

@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 
 from latentree.errors import InputError, checked_seed, whole_number
-from latentree.files import PathLike
 from latentree.interview.history import QUESTION, SETTLED, History
 from latentree.interview.journal import Journal, Overtaken, StoredJournal
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Result, Structure
 from latentree.interview.selection import RULES, Chooser
-from latentree.workers import one_thread
+from latentree.runtime.files import PathLike
+from latentree.runtime.threads import one_thread
 
 LARGEST_SNAPSHOT = 30
 MOST_ANSWERS = 100_000

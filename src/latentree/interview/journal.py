@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentree.errors import InputError
-from latentree.files import PathLike, check_writable, draft_beside
 from latentree.interview.protocol import Arrays
+from latentree.runtime.files import PathLike, check_writable, draft_beside
 
 APPLICATION_ID = int.from_bytes(b"LTiv")
 VERSION = 1

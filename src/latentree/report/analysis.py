@@ -8,9 +8,9 @@ from latentree.analysis.study import Study
 from latentree.data.coding import as_frame
 from latentree.errors import InputError, listed, notify
 from latentree.estimators import LatentClasses, LatentTree
-from latentree.files import PathLike
 from latentree.report import plots
 from latentree.report.page import write_report
+from latentree.runtime.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

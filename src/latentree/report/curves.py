@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from latentree.errors import InputError
-from latentree.files import check_writable, writing_bytes
+from latentree.runtime.files import check_writable, writing_bytes
 from latentree.simulation import Curves
 
 FORMATS = ("png", "svg", "pdf")

@@ -15,14 +15,14 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.errors import InputError, checked_seed, listed, whole_number
-from latentree.search.checkpoint import NOTHING, Checkpoint
-from latentree.search.checkpoint_file import Key
-from latentree.search.cluster import is_client
-from latentree.search.dispatch import Dispatcher, dispatching
+from latentree.runtime.checkpoint import NOTHING, Checkpoint
+from latentree.runtime.checkpoint_file import Key
+from latentree.runtime.dask.connection import is_client
+from latentree.runtime.dask.dispatch import Dispatcher, dispatching
+from latentree.runtime.threads import WORTH_A_THREAD, Progress, Workers, available_cores
 from latentree.search.effort import LEVELS, Level
 from latentree.search.warm_up import load_kernels
 from latentree.tree.rows import Rows
-from latentree.workers import WORTH_A_THREAD, Progress, Workers, available_cores
 
 Held = TypeVar("Held")
 Item = TypeVar("Item")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.runtime.threads import one_thread
 from latentree.search.candidates import SHARE, Judge, Method
 from latentree.search.context import Context
 from latentree.search.east import FULL_EM, LEAST_GAIN
@@ -12,7 +13,6 @@ from latentree.search.steps import Route, record
 from latentree.tree import pairs
 from latentree.tree.beliefs import Beliefs
 from latentree.tree.shape import Tree
-from latentree.workers import one_thread
 
 TARGETS = 2  # for each node
 WORTH = 1.0  # in score

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.runtime.threads import one_thread
 from latentree.search import moves
 from latentree.search.classes import independent, random_start
 from latentree.search.context import Context, Purpose
@@ -17,7 +18,6 @@ from latentree.tree.beliefs import Beliefs
 from latentree.tree.em import Fit, Fitter
 from latentree.tree.joining import Edges, joined
 from latentree.tree.shape import Tree
-from latentree.workers import one_thread
 
 LARGEST_ISLAND = 10
 LARGEST_GROUP = 60  # columns among which one task looks for islands

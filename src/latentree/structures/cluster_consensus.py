@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from latentree.arrays import Bytes, Floats, Ints
-from latentree.tree.kernels.jit import kernel
+from latentree.runtime.jit import kernel
 
 CORE = 300  # items that the number of clusters is read from
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.tree.kernels.jit import allocating, inner, kernel
+from latentree.runtime.jit import allocating, inner, kernel
 
 Array = NDArray[Any]
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from latentree.arrays import Floats, Ints
+from latentree.runtime.jit import kernel
 from latentree.structures.cluster_committee import Told
-from latentree.tree.kernels.jit import kernel
 
 DOUBT = 0.01  # added to a share of the votes before its logarithm is taken
 SPARE = 100  # clusters, for answered items that fit none of the committee's

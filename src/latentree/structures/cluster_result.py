@@ -10,9 +10,9 @@ import pandas as pd
 from latentree.arrays import Floats, Ints
 from latentree.errors import whole_number
 from latentree.interview.protocol import Atom, Result
+from latentree.runtime.threads import one_thread
 from latentree.structures.cluster_honour import honoured
 from latentree.structures.cluster_vote import Vote
-from latentree.workers import one_thread
 
 TYPICAL = 5
 

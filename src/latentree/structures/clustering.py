@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from latentree.errors import InputError, counted, whole_number
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.structures.cluster_committee import Committee, Sampler, Told
 from latentree.structures.cluster_questions import best_questions
 from latentree.structures.cluster_result import Clusters
 from latentree.structures.cluster_space import Space
 from latentree.structures.cluster_vote import Vote
-from latentree.workers import one_thread
 
 MOST_CLUSTERS = 100
 MOST_REVISITED = 600  # answered items that may come up in the next question

@@ -14,12 +14,12 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, whole_number
 from latentree.interview.posterior import checked_beta, checked_loss
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.structures import embedding_chains as chains
 from latentree.structures.embedding_axes import principal_axes
 from latentree.structures.embedding_kernels import BOUND, Singles, log_likelihoods
 from latentree.structures.embedding_result import EmbeddingResult, comparisons
-from latentree.workers import one_thread
 
 MOST_ITEMS, MOST_DIMENSIONS = 10_000_000, 10
 MOST_FEATURES = 64  # a wider table is reduced to this many principal components

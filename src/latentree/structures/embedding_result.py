@@ -11,9 +11,9 @@ from scipy.linalg import eigh
 from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.interview.protocol import Answer, Arrays, Atom, Result
+from latentree.runtime.threads import one_thread
 from latentree.structures.embedding_chains import find, margins_of
 from latentree.structures.embedding_kernels import satisfy
-from latentree.workers import one_thread
 
 if TYPE_CHECKING:
     from latentree.structures.embedding import Embedding

@@ -17,12 +17,12 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, listed
 from latentree.interview.posterior import checked_beta, checked_loss
 from latentree.interview.protocol import Answer, Arrays, Items, Result, Structure
+from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.structures import gaussian_questions, gaussian_settling
 from latentree.structures.gaussian_belief import Belief
 from latentree.structures.gaussian_fitting import believe, retuned
 from latentree.structures.kernel_space import Space
-from latentree.workers import one_thread
 
 Name = str | int | bool
 Array = TypeVar("Array", bound=NDArray[Any])

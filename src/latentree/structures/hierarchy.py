@@ -12,12 +12,12 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, whole_number
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.structures.hierarchy_committee import Sampler, places
 from latentree.structures.hierarchy_result import HierarchyResult, triplets_of
 from latentree.structures.hierarchy_space import Space
 from latentree.structures.hierarchy_trees import layout, odd_places
-from latentree.workers import one_thread
 
 MOST_ITEMS = 10_000_000
 CANDIDATES = 800  # random triplets that `propose` compares

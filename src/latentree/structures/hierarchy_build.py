@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Ints
+from latentree.runtime.jit import inlined, kernel
 from latentree.structures.hierarchy_trees import children, layout, odd_places
-from latentree.tree.kernels.jit import inlined, kernel
 
 TRIES = 8  # of the guide's splits, before any split that the triplets allow will do
 

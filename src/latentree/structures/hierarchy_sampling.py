@@ -3,7 +3,7 @@
 import numpy as np
 
 from latentree.arrays import Floats, Ints
-from latentree.tree.kernels.jit import inlined, kernel
+from latentree.runtime.jit import inlined, kernel
 
 NEGLIGIBLE = 16.0  # a term this far below the largest, in logs, is left out of a sum
 

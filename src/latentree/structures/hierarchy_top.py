@@ -10,7 +10,7 @@ spans: the nodes in each clade.
 import numpy as np
 
 from latentree.arrays import Floats, Ints
-from latentree.tree.kernels.jit import allocating, inlined, kernel
+from latentree.runtime.jit import allocating, inlined, kernel
 
 CLADES, SPANS = range(2)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
-from latentree.tree.kernels.jit import inlined, kernel
+from latentree.runtime.jit import inlined, kernel
 
 Singles = NDArray[np.float32]
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
+from latentree.runtime.jit import kernel
 from latentree.structures.cluster_space import Singles
-from latentree.tree.kernels.jit import kernel
 
 Mergings = NDArray[np.int16]
 

@@ -5,7 +5,7 @@
 import numpy as np
 
 from latentree.arrays import Floats, Ints
-from latentree.tree.kernels.jit import allocating, inner, kernel
+from latentree.runtime.jit import allocating, inner, kernel
 
 
 @inner

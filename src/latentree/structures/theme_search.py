@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.analysis.themes import are_branches
+from latentree.runtime.threads import Workers
 from latentree.search.candidates import Candidate, Judge
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
@@ -17,7 +18,6 @@ from latentree.tree.em import Fit
 from latentree.tree.regular import regularised
 from latentree.tree.rows import Rows
 from latentree.tree.shape import Tree
-from latentree.workers import Workers
 
 BRIEF, TRIAL = Effort(steps=4, tolerance=0.1), Effort(steps=40, tolerance=0.1)
 LEAST_GAIN = 0.5  # in score

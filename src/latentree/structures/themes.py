@@ -12,6 +12,7 @@ from latentree.data.cells import tidy
 from latentree.errors import InputError, listed
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.runtime.threads import one_thread
 from latentree.structures.stored_model import dump_model, restore_model
 from latentree.structures.theme_committee import Told, advanced
 from latentree.structures.theme_consensus import Consensus
@@ -22,7 +23,6 @@ from latentree.structures.theme_result import ThemedTree
 from latentree.structures.theme_source import Source
 from latentree.tree.model import Model
 from latentree.tree.rows import Rows
-from latentree.workers import one_thread
 
 REMEMBERED = 16  # reshaped trees
 

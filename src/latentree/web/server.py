@@ -23,6 +23,7 @@ from latentree.asking.cards import shortened
 from latentree.asking.stored import OF_TREES, Stored
 from latentree.errors import InputError
 from latentree.interview.journal import Overtaken
+from latentree.runtime.threads import one_thread
 from latentree.tree.storage import save_model
 from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK
@@ -30,7 +31,6 @@ from latentree.web.overview import Overview
 from latentree.web.pictures import picture
 from latentree.web.requests import read_act
 from latentree.web.sitting import Sitting
-from latentree.workers import one_thread
 
 FILES = Path(__file__).parent / "static"
 # Not guessed, since some systems register .js as plain text, and then no module loads.

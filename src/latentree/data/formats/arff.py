@@ -13,7 +13,7 @@ from latentree.data.formats.grid import Cells, Grid, Values, by_column, gathered
 from latentree.data.formats.lines import lines_of
 from latentree.data.limits import check_size
 from latentree.errors import InputError, counted
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 CHUNK_CELLS = 200_000
 WEIGHT = "instance weight"  # the column for the weights that rows may end in

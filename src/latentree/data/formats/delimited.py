@@ -20,7 +20,7 @@ from latentree.data.formats.grid import (
 from latentree.data.formats.lines import Lines, lines_of
 from latentree.data.formats.regular import QUOTE, occurrences, split_regular
 from latentree.errors import InputError, counted
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 SEPARATORS = ",;\t|"
 BLOCK = 3_000_000  # characters, few enough to stay in the processor's cache

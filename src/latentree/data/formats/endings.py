@@ -7,7 +7,7 @@ from enum import Enum
 from pathlib import Path
 
 from latentree.errors import InputError, Notice
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 
 class Format(Enum):

@@ -31,7 +31,7 @@ from latentree.data.formats.grid import (
 )
 from latentree.data.limits import check_size
 from latentree.errors import InputError, listed, notify
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 # How questionnaires code a refusal or the like: -1, 77, 88, 98, 999 and so on.
 _SPECIAL_CODE = re.compile(r"-[0-9]+|9+[4-9]|7{2,}|8{2,}")

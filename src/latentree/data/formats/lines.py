@@ -11,7 +11,7 @@ from typing import TextIO
 
 from latentree.data.limits import LONGEST_LINE, MOST_ROWS
 from latentree.errors import InputError
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 
 class Lines(Iterator[str]):

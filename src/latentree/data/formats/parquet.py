@@ -19,7 +19,7 @@ from latentree.data.formats.endings import Format, refusing_damage
 from latentree.data.formats.grid import Cells, Grid, Part, Values, as_cells, widened
 from latentree.data.limits import check_size, check_unpacked
 from latentree.errors import listed, notify
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 MOST_COMPRESSION = 1_000  # after Parquet's own encodings, which take out plain repetition
 READ_BYTES = 65_536  # of a column at a time, where the file is streamed

@@ -22,7 +22,7 @@ from latentree.data.formats.grid import (
 )
 from latentree.data.limits import MOST_COLUMNS, MOST_SHEET_CELLS, check_unpacked
 from latentree.errors import InputError, listed, notify
-from latentree.files import PathLike
+from latentree.runtime.files import PathLike
 
 CHUNK_CELLS = 200_000
 MOST_DEFLATION = 300  # sheets of answers shrink far less than this

@@ -15,9 +15,9 @@ from latentree.data.codebook.metadata import BOOKKEEPING, notes_of
 from latentree.data.coding import as_frame, find_columns
 from latentree.data.limits import MOST_FEATURE_CELLS, check_size
 from latentree.errors import InputError, listed, notify
+from latentree.runtime.threads import one_thread
 from latentree.steering.features.blocks import Block, block_for, restore_block
 from latentree.steering.features.text import Text
-from latentree.workers import one_thread
 
 MARKS = 5
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from latentree.errors import InputError
-from latentree.files import PathLike, writing
+from latentree.runtime.files import PathLike, writing
 from latentree.tree.exchange.assembly import assemble
 from latentree.tree.exchange.bif import read_bif, write_bif
 from latentree.tree.exchange.drawings import write_dot, write_newick

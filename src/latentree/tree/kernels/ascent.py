@@ -9,7 +9,7 @@ is shortened, and then replaced by plain EM, so the likelihood never falls.
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.tree.kernels.jit import allocating, inlined, inner, kernel, plain
+from latentree.runtime.jit import allocating, inlined, inner, kernel, plain
 from latentree.tree.kernels.layout import FLOOR
 from latentree.tree.kernels.passes import BLOCK_ROWS, Workspace, expect, workspace
 

@@ -7,7 +7,7 @@ distinct pattern of them, however many rows share it. Most branches have few pat
 import numpy as np
 
 from latentree.arrays import Bytes, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, kernel, plain
+from latentree.runtime.jit import inlined, inner, kernel, plain
 from latentree.tree.kernels.simd import LANES, at
 
 # Kinds of node. A BORDER node is a latent whose branch arrives as fixed soft evidence. A PRIOR

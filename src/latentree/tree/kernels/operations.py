@@ -3,7 +3,7 @@
 import numpy as np
 
 from latentree.arrays import Floats, Ids, Ints
-from latentree.tree.kernels.jit import inlined, inner, plain
+from latentree.runtime.jit import inlined, inner, plain
 from latentree.tree.kernels.layout import (
     FACTORS,
     FREE_FACTORS,

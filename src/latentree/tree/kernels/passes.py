@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats, Ids, Ints
-from latentree.tree.kernels.jit import allocating, inner, kernel, plain
+from latentree.runtime.jit import allocating, inner, kernel, plain
 from latentree.tree.kernels.layout import (
     EDGE,
     FACTORS,

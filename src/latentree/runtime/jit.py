@@ -18,7 +18,10 @@ FASTMATH = {"contract", "reassoc", "nsz"}
 # numba checks only the file that defines a cached function, not the files of those it calls.
 # Cache entries are named after the function, so a digest of the whole folder goes in each name.
 _SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    b"".join(
+        path.read_bytes()
+        for path in sorted(Path(__file__).parents[1].joinpath("tree", "kernels").glob("*.py"))
+    )
 ).hexdigest()[:8]
 
 _OPTIONS = {"fastmath": FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}

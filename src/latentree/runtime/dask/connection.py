@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from latentree.errors import InputError
-from latentree.search.release import release
-from latentree.workers import Workers
+from latentree.runtime.release import release
+from latentree.runtime.threads import Workers
 
 # All in seconds.
 CONNECTING = 5.0  # for the scheduler to answer, and then for its first worker
@@ -37,9 +37,9 @@ def _doorway() -> Callable[..., Any]:
     def enter(wanted: str, name: str, *arguments: Any) -> Any:
         from importlib import import_module
 
-        if (found := import_module("latentree.search.release").release()) != wanted:
+        if (found := import_module("latentree.runtime.release").release()) != wanted:
             raise ImportError(f"it has version {found}")
-        return getattr(import_module("latentree.search.remote"), name)(*arguments)
+        return getattr(import_module("latentree.runtime.dask.remote"), name)(*arguments)
 
     return enter
 

@@ -1,0 +1,1 @@
+"""How work runs: threads, dask, checkpoints, compiling and atomic writes."""
