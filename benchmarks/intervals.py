@@ -8,11 +8,11 @@ from latentree.analysis.study import Study
 from latentree.comparison import compare
 from latentree.data.coding import Column
 from latentree.fitting import Prepared
+from latentree.model.inference.em import FINAL, refit
+from latentree.model.model import Model, draw, numbered_latents
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Run
-from latentree.tree.em import FINAL, refit
-from latentree.tree.model import Model, draw, numbered_latents
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
 
 TABLES, ROWS = 400, 1_000
 TESTS, REPLICATES = 200, 39

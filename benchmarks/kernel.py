@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.common import Result
 from benchmarks.synthetic import random_tree
-from latentree.tree.circuit import Circuit, Effort, flatten, links_of, width_of
-from latentree.tree.kernels import layout, passes
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
+from latentree.model.inference.circuit import Circuit, Effort, flatten, links_of, width_of
+from latentree.model.inference.kernels import layout, passes
+from latentree.model.model import draw
+from latentree.model.rows import Rows
 
 
 @numba.njit

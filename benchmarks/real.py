@@ -13,6 +13,11 @@ from benchmarks.common import SHARED, Result, training_file
 from latentree.data.codebook.rules import Rules
 from latentree.data.coding import encode
 from latentree.fitting import prepare
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.em import FINAL
+from latentree.model.model import Model
+from latentree.model.rows import Rows
+from latentree.model.standard_form import smoothed
 from latentree.search import classes
 from latentree.search.context import Run
 from latentree.search.east import settle
@@ -21,11 +26,6 @@ from latentree.search.sharded import fit_tables
 from latentree.search.starts import east
 from latentree.search.steps import started
 from latentree.search.warm_up import load_kernels
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.em import FINAL
-from latentree.tree.model import Model
-from latentree.tree.rows import Rows
-from latentree.tree.tidy import smoothed
 
 SLIDES_COIL = -34_121
 

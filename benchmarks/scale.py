@@ -14,8 +14,8 @@ import latentree as lt
 from benchmarks.command import WATCH, megabytes_in, run
 from benchmarks.common import Result, training_file
 from benchmarks.synthetic import random_tree
+from latentree.model.model import draw
 from latentree.search.warm_up import load_kernels
-from latentree.tree.model import draw
 from tests.naive import splits
 
 STARTS = 10_000

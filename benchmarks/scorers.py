@@ -9,6 +9,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import ROOT, Result
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import Fit, Fitter, refit, revived
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search import moves
 from latentree.search.candidates import Judge
@@ -16,10 +20,6 @@ from latentree.search.classes import independent, random_start
 from latentree.search.context import Context
 from latentree.search.east import Search, settle
 from latentree.search.moves import Move, Operator
-from latentree.tree.circuit import Effort
-from latentree.tree.em import Fit, Fitter, refit, revived
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 PICTURE = ROOT / "docs/images/scorers.png"
 TREES, EACH = 8, 10  # trees along one search, and candidates of each operator on each

@@ -13,9 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 import latentree as lt
 from benchmarks.common import SHARED, Result, timed
 from latentree.data.coding import Column
+from latentree.model.model import Model, numbered_latents
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.simulation import Expert, TrueClusters, learning_curve
-from latentree.tree.model import Model, numbered_latents
-from latentree.tree.shape import NO_PARENT, Tree
 
 TREES = 4
 ANSWERS = 30

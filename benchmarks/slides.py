@@ -19,17 +19,17 @@ from benchmarks import scorers
 from benchmarks.common import SHARED, Result, timed, training_file
 from benchmarks.synthetic import random_tree
 from latentree.fitting import SMOOTHING
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.em import FINAL
+from latentree.model.model import draw
+from latentree.model.rows import Rows
+from latentree.model.standard_form import smoothed, standard_form
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers, available_cores
 from latentree.search.context import Context
 from latentree.search.sharded import fit_tables
 from latentree.search.starts import from_two_states
 from latentree.search.warm_up import load_kernels
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.em import FINAL
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.tidy import smoothed, standard_form
 
 COLUMNS, SIZES, RUNS, TEST_ROWS = (7, 12, 18), (1_000, 5_000, 10_000), 10, 20_000
 REAL, REAL_RUNS = {"coil_42": "coil_42_test.csv.gz", "nltcs": "nltcs_test.csv"}, 5

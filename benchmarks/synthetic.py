@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentree.tree.shape import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalised
 
 
 def _table(rng, above, own, low, high):

@@ -12,8 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import latentree as lt
 from benchmarks.common import SHARED, Result
-from latentree.tree.model import draw
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.model import draw
+from latentree.model.tree import NO_PARENT, Tree
 
 TREES = range(10)
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from latentree.analysis.study import Study
 from latentree.data.coding import Column
-from latentree.tree.em import FINAL, refit
-from latentree.tree.model import Latent, Model, numbered_latents
-from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.tidy import standard_form
+from latentree.model.inference.em import FINAL, refit
+from latentree.model.model import Latent, Model, numbered_latents
+from latentree.model.standard_form import standard_form
+from latentree.model.tree import NO_PARENT, Tree
 
 HOSTILE = (
     "<script>alert(1)</script>",

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 from scipy.special import logsumexp
 
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.model import draw
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 
 GO = np.zeros(1, np.uint8)  # a stop flag that is never set
 

@@ -13,10 +13,10 @@ from latentree.analysis import bootstrap, information, precision
 from latentree.analysis.identification import dimension
 from latentree.analysis.study import Study
 from latentree.data.coding import Column
-from latentree.tree.em import FINAL, refit
-from latentree.tree.model import Model, draw, numbered_latents
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree, normalised
+from latentree.model.inference.em import FINAL, refit
+from latentree.model.model import Model, draw, numbered_latents
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree, normalised
 
 
 def model_of(tree):
@@ -251,7 +251,7 @@ def test_information_curves_match_enumeration(monkeypatch, patterns, tolerance):
 
 @pytest.mark.parametrize("band", [256, 5])
 def test_residuals_match_each_two_way_table(monkeypatch, band):
-    monkeypatch.setattr("latentree.tree.pairs.BAND", band)
+    monkeypatch.setattr("latentree.model.pairs.BAND", band)
     tree = naive.random_tree(rng := np.random.default_rng(4), most_states=3)
     frame, joint = frame_of(tree, 500, rng, 0.1), enumerated(tree)
     frame["c5"] = frame["c0"] % 2  # a dependence that the tree lacks

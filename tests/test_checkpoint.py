@@ -15,12 +15,12 @@ from pandas.testing import assert_frame_equal
 
 import latentree as lt
 from latentree.errors import InputError
+from latentree.model.model import draw
+from latentree.model.rows import Rows
 from latentree.runtime import checkpoint
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search import discover
 from latentree.search.context import Context, Run
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
 
 FIXTURE = Path(__file__).parent / "fixtures" / "discover-v1.checkpoint"
 

@@ -14,10 +14,10 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 import latentree as lt
+from latentree.model import rows
+from latentree.model.model import draw
 from latentree.runtime.dask import connection as link
 from latentree.search import context, discover
-from latentree.tree import rows
-from latentree.tree.model import draw
 
 pytestmark = pytest.mark.usefixtures("quietly")
 

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 import latentree as lt
 from latentree.data.coding import Column
-from latentree.tree import exchange
-from latentree.tree.exchange import export_model, notes, open_model, xmlbif
-from latentree.tree.exchange.names import bif_name, bif_state, respelled
-from latentree.tree.model import Latent, Model
-from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.storage import save_model
+from latentree.model import exchange
+from latentree.model.exchange import export_model, notes, open_model, xmlbif
+from latentree.model.exchange.names import bif_name, bif_state, respelled
+from latentree.model.model import Latent, Model
+from latentree.model.storage import save_model
+from latentree.model.tree import NO_PARENT, Tree
 
 AWKWARD = [
     *("<script>", "=1+1", "$x$", 'say "no"', "it's", "a\\n\\", "a, b", "(x) [y] {z}", "a;b:c"),

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from naive import GO, random_rows, random_tree
 from numpy.testing import assert_allclose
 
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import Effort
-from latentree.tree.em import FINAL, refit
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.tidy import smoothed, standard_form
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import FINAL, refit
+from latentree.model.model import draw
+from latentree.model.rows import Rows
+from latentree.model.standard_form import smoothed, standard_form
+from latentree.model.tree import NO_PARENT, Tree
 
 rngs = st.integers(0, 10_000).map(np.random.default_rng)
 

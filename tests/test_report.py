@@ -24,13 +24,13 @@ import latentree as lt
 from latentree.analysis.study import Study
 from latentree.analysis.summary import summary
 from latentree.analysis.themes import first_themes
+from latentree.model.information import edge_bits
+from latentree.model.model import Record
+from latentree.model.tree import Tree
 from latentree.report import look
 from latentree.report.drawing import templates, tree_svg
 from latentree.report.layout import tree_picture
 from latentree.report.page import write_report
-from latentree.tree.bits import edge_bits
-from latentree.tree.model import Record
-from latentree.tree.shape import Tree
 
 LONG = tuple(
     f"How satisfied were you with the help that you were given at the {place}?"

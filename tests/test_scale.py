@@ -5,6 +5,11 @@ import numpy as np
 import pytest
 
 import latentree as lt
+from latentree.model import pairs
+from latentree.model.inference.em import FINAL, refit
+from latentree.model.model import draw
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers
 from latentree.search import discover, sharded
 from latentree.search.bridges import Bridges
@@ -20,11 +25,6 @@ from latentree.search.regions import refined
 from latentree.search.shakes import _fused
 from latentree.search.shaking import shaken
 from latentree.search.steps import started
-from latentree.tree import pairs
-from latentree.tree.em import FINAL, refit
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
 
 
 def chain(latents, states=2, each=4):
@@ -111,7 +111,7 @@ def test_misfit_is_what_a_direct_link_would_gain():
 
 
 def test_em_over_shards_ends_where_em_over_all_rows_does(monkeypatch):
-    monkeypatch.setattr("latentree.tree.rows.SHARD_CELLS", 3_000)
+    monkeypatch.setattr("latentree.model.rows.SHARD_CELLS", 3_000)
     truth = chain(4)
     context = simulated(truth, 2_000)[1]
     assert len(context.rows.shards) > 4
@@ -131,7 +131,7 @@ def test_em_over_shards_ends_where_em_over_all_rows_does(monkeypatch):
 def test_each_course_finds_the_true_tree_at_any_thread_count(monkeypatch, limits, step):
     for name, value in limits.items():
         monkeypatch.setattr(discover, name, value)
-    monkeypatch.setattr("latentree.tree.rows.SHARD_CELLS", 7_500)
+    monkeypatch.setattr("latentree.model.rows.SHARD_CELLS", 7_500)
     truth = chain(6)
     cells = simulated(truth, 4_000)[0]
     one, three = (lt.LatentTree(n_jobs=threads).fit(cells) for threads in (1, 3))

@@ -9,15 +9,15 @@ from naive import GO, random_rows, random_tree
 from numpy.testing import assert_allclose
 from scipy.stats import chi2_contingency
 
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import refit
+from latentree.model.regularity import absorbed, regularised, state_limit
 from latentree.search import moves
 from latentree.search.completion import DataCompletion
 from latentree.search.moves import Operator
 from latentree.search.patches import patch_for
 from latentree.search.restricted import RestrictedLikelihood
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import Effort
-from latentree.tree.em import refit
-from latentree.tree.regular import absorbed, regularised, state_limit
 
 BOUNDED = [
     op for op in Operator if op not in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION)

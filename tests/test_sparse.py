@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 
 import latentree as lt
 from latentree.data.coding import Column, as_frame, distinct_answers, encode
-from latentree.tree.rows import distinct_rows
+from latentree.model.rows import distinct_rows
 
 
 @pytest.fixture(scope="module")

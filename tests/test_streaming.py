@@ -27,7 +27,7 @@ from latentree.data.coding import distinct_answers
 from latentree.data.formats import chunks, delimited, lines, regular
 from latentree.data.streaming import streamed
 from latentree.errors import collecting
-from latentree.tree.storage import save_model
+from latentree.model.storage import save_model
 
 
 def cut_into(patch, rows):

@@ -18,13 +18,13 @@ from latentree.data.coding import Column
 from latentree.estimators import estimator_of
 from latentree.interview.posterior import log_weight_by_mistakes
 from latentree.interview.selection import RULES
+from latentree.model.model import Model, numbered_latents
+from latentree.model.storage import document_of, model_in
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.structures import theme_prior
 from latentree.structures.theme_committee import Told, advanced
 from latentree.structures.theme_reshape import reshaped
 from latentree.structures.theme_source import Source
-from latentree.tree.model import Model, numbered_latents
-from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.storage import document_of, model_in
 
 NAMES = [f"{letter}{number}" for letter in "abcd" for number in "123"]
 

@@ -8,7 +8,7 @@ import pytest
 from test_analysis import chain, clear_tree, fitted, frame_of
 
 import latentree as lt
-from latentree.tree.shape import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalised
 
 
 def simulated(rows, classes, rng, strength=0.75):

@@ -10,10 +10,10 @@ from latentree.analysis.bootstrap import check_replicates, null_gains
 from latentree.analysis.criteria import criteria
 from latentree.errors import InputError, notify
 from latentree.fitting import Prepared, fit_latent_classes
+from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.search.classes import fit_classes
 from latentree.search.context import Context, Run
-from latentree.tree.model import Model
 
 TIE = 0.01  # a replicate that gains no less than this below the real table counts as reaching it
 

@@ -14,17 +14,17 @@ from latentree.data.codebook.rules import Rules, learn_columns
 from latentree.data.coding import Column
 from latentree.data.limits import MOST_CATEGORIES
 from latentree.errors import InputError, collecting, counted, notify, whole_number
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.model import Latent, LoggedStep, MissingCode, Model, Record, numbered_latents
+from latentree.model.regularity import MOST_STATES
+from latentree.model.rows import Rows
+from latentree.model.standard_form import smoothed, standard_form
+from latentree.model.tree import Tree
 from latentree.search.candidates import Method
 from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
 from latentree.search.context import Context, Run
 from latentree.search.discover import discover
 from latentree.search.steps import Place, Step
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.model import Latent, LoggedStep, MissingCode, Model, Record, numbered_latents
-from latentree.tree.regular import MOST_STATES
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
-from latentree.tree.tidy import smoothed, standard_form
 from latentree.version import __version__
 
 MOST_STARTS = 100_000

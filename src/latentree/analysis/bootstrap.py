@@ -10,15 +10,15 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.data.limits import MOST_ROWS
 from latentree.errors import InputError, counted, notify, whole_number
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import Fit, Fitter, revived
+from latentree.model.model import draw
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.search.classes import class_count, independent, random_start
 from latentree.search.context import Context, Purpose, Run
 from latentree.search.discover import discover
 from latentree.search.patches import split_state
-from latentree.tree.circuit import Effort
-from latentree.tree.em import Fit, Fitter, revived
-from latentree.tree.model import draw
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 MOST_REPLICATES = 10_000
 # A replicate that misses its best fit makes the test too eager, so each runs several races.

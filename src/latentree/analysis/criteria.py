@@ -6,8 +6,8 @@ import numpy as np
 
 from latentree.analysis.posteriors import chunks, entropy, posterior
 from latentree.analysis.sample import answering
-from latentree.tree.model import Model, bic
-from latentree.tree.rows import Rows
+from latentree.model.model import Model, bic
+from latentree.model.rows import Rows
 
 
 def criteria(model: Model, rows: Rows) -> dict[str, float]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from latentree.analysis.posteriors import posterior, transition
 from latentree.arrays import Floats, Ints
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.pairs import indicators
-from latentree.tree.shape import Tree
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.pairs import indicators
+from latentree.model.tree import Tree
 
 
 class Cells:

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from latentree.analysis.curvature import Cells, Counts
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 
 MOST_PARAMETERS = 300  # a larger model is only checked against its number of possible rows
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from latentree.analysis.posteriors import entropy, posterior
 from latentree.arrays import Floats
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.model import CHUNK_CELLS, draw
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.model import CHUNK_CELLS, draw
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 
 PATTERNS = 6_000  # a curve is exact while its columns have no more, and is then thinned to this
 SIMULATED_ROWS = 20_000

@@ -14,7 +14,7 @@ from latentree.data.codebook.metadata import aliases_of
 from latentree.data.codebook.rules import Answers, Rules, missing_codes
 from latentree.data.coding import distinct_answers, find_columns, with_aliases
 from latentree.errors import InputError, listed, several
-from latentree.tree.model import Model
+from latentree.model.model import Model
 
 MOST_ANSWERS = 50
 MOST_TERMS = 200

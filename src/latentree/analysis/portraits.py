@@ -13,8 +13,8 @@ from latentree.analysis.precision import MOST_CELLS, Precision, window
 from latentree.analysis.sample import Sample
 from latentree.arrays import Floats
 from latentree.errors import InputError, notify
-from latentree.tree.bits import edge_bits, strongest_first
-from latentree.tree.model import Latent, Model
+from latentree.model.information import edge_bits, strongest_first
+from latentree.model.model import Latent, Model
 
 CURVE, LONGEST_CURVE = 12, 30  # columns on an information curve: more where the latent has more
 BORROWED = 5  # columns that describe a latent with none of its own

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.model import CHUNK_CELLS
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree, normalised
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.model import CHUNK_CELLS
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree, normalised
 
 
 def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beliefs]]:

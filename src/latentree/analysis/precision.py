@@ -9,8 +9,8 @@ import numpy as np
 from latentree.analysis.curvature import Cells, Counts
 from latentree.analysis.posteriors import chunks
 from latentree.arrays import Floats, Ints
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 
 BOUNDARY = 0.05  # a cell that expects fewer rows is taken as fixed at zero
 FLAT = 1e-5  # a direction that keeps less of the complete data's information is not identified

@@ -16,7 +16,7 @@ from latentree.analysis.precision import Influence
 from latentree.analysis.three_step import Estimates, ThreeStep, assigned_states, complete
 from latentree.arrays import Floats
 from latentree.errors import InputError, counted, listed, notify
-from latentree.tree.model import Latent
+from latentree.model.model import Latent
 
 Z = float(ndtri(0.975))
 

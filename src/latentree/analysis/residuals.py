@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.information import implied
-from latentree.tree import pairs
-from latentree.tree.model import Model
-from latentree.tree.rows import Rows
+from latentree.model import pairs
+from latentree.model.model import Model
+from latentree.model.rows import Rows
 
 
 def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) -> pd.DataFrame:

@@ -9,8 +9,8 @@ from latentree.arrays import Floats
 from latentree.data.codebook.weights import as_counts, checked_weights
 from latentree.data.coding import encode
 from latentree.errors import InputError, counted, notify
-from latentree.tree.model import Model
-from latentree.tree.rows import Rows, distinct_rows
+from latentree.model.model import Model
+from latentree.model.rows import Rows, distinct_rows
 
 
 def counts_of(frame: pd.DataFrame, weights: Any, kind: str) -> Floats:

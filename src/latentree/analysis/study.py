@@ -14,12 +14,12 @@ from latentree.analysis.portraits import Portraits
 from latentree.analysis.relations import Relations, Request
 from latentree.analysis.residuals import bivariate_residuals
 from latentree.analysis.sample import Sample
+from latentree.model.model import ClassCount, Model, bic
+from latentree.model.rows import Rows
 from latentree.runtime.threads import Progress, one_thread
 from latentree.search.classes import class_counts, scan_classes
 from latentree.search.context import Run
 from latentree.search.effort import LEVELS
-from latentree.tree.model import ClassCount, Model, bic
-from latentree.tree.rows import Rows
 
 SCAN_CELLS = 2_000_000  # a larger table is not searched for latent classes just for a comparison
 

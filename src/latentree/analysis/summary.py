@@ -7,8 +7,8 @@ from rich.cells import cell_len, set_cell_size
 
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.errors import counted
-from latentree.tree.bits import edge_bits, strongest_first
-from latentree.tree.model import Model, Record
+from latentree.model.information import edge_bits, strongest_first
+from latentree.model.model import Model, Record
 
 LINE = 100  # answers are shortened to fit this width, and left out where it leaves them no room
 SHORTEST_ANSWER = 5

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.tree.model import Model
-from latentree.tree.shape import Tree
+from latentree.model.model import Model
+from latentree.model.tree import Tree
 
 LEAST_MODULARITY = 0.02  # what a first cut must gain, as a share of its branch's dependence
 # In a large tree modularity joins any small branches that touch. So a branch is judged as if the

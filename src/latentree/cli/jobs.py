@@ -18,12 +18,12 @@ from latentree.cli.row_jobs import score_figures
 from latentree.comparison import compare
 from latentree.errors import InputError, listed
 from latentree.fitting import Prepared, fit_tree
+from latentree.model.exchange import ENDINGS, export_model, open_model
+from latentree.model.model import Model
+from latentree.model.naming import renamed
+from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search.context import Run as Run
-from latentree.tree.exchange import ENDINGS, export_model, open_model
-from latentree.tree.model import Model
-from latentree.tree.naming import renamed
-from latentree.tree.storage import save_model
 
 
 def _fit_figures(model: Model) -> dict[str, Any]:

@@ -21,8 +21,8 @@ from latentree.data.reading import interpreted, read_text
 from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
 from latentree.interview.engine import MOST_ANSWERS
 from latentree.interview.protocol import Structure
-from latentree.tree.exchange import ENDINGS
-from latentree.tree.storage import save_model
+from latentree.model.exchange import ENDINGS
+from latentree.model.storage import save_model
 
 BAR = 20  # characters for a score of 1
 

@@ -16,8 +16,8 @@ from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Flag, Source, Table
 from latentree.data.codebook.rules import Rules
 from latentree.errors import InputError, notify, whole_number
+from latentree.model.model import Model
 from latentree.search.context import Run
-from latentree.tree.model import Model
 
 
 class Outside(NamedTuple):

@@ -23,8 +23,8 @@ from latentree.data.limits import MOST_ROWS, check_size
 from latentree.data.streaming import Stream
 from latentree.data.writing import making_room, write_csv
 from latentree.errors import checked_seed, counted, whole_number
-from latentree.tree.exchange import open_model
-from latentree.tree.model import Model, bic
+from latentree.model.exchange import open_model
+from latentree.model.model import Model, bic
 
 IDENTIFYING_ROWS = 10_000  # an identifier is looked for among these
 

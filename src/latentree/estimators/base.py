@@ -18,15 +18,15 @@ from latentree.data.coding import as_frame
 from latentree.data.limits import MOST_ROWS, check_size
 from latentree.errors import InputError, several, whole_number
 from latentree.estimators.arguments import as_typed, recoding_of, seed_of
+from latentree.model.exchange import export_model
+from latentree.model.model import Model, Record
+from latentree.model.naming import renamed
+from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.dask.connection import address_of, is_client
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress
 from latentree.search.context import Run
-from latentree.tree.exchange import export_model
-from latentree.tree.model import Model, Record
-from latentree.tree.naming import renamed
-from latentree.tree.storage import save_model
 
 UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)
 

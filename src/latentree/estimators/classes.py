@@ -12,11 +12,11 @@ from latentree.data.codebook.rules import Rules
 from latentree.data.coding import as_frame
 from latentree.errors import InputError, several
 from latentree.estimators.base import Estimator
+from latentree.model.model import Model, Record
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress
 from latentree.search.classes import DEFAULT_STARTS
 from latentree.search.context import Run
-from latentree.tree.model import Model, Record
 
 
 class LatentClasses(Estimator):

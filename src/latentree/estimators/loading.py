@@ -3,10 +3,10 @@
 from latentree.estimators.base import UNRECORDED
 from latentree.estimators.classes import LatentClasses
 from latentree.estimators.tree import LatentTree
+from latentree.model.exchange import open_model
+from latentree.model.model import Model
 from latentree.runtime.files import PathLike
 from latentree.search.classes import DEFAULT_STARTS
-from latentree.tree.exchange import open_model
-from latentree.tree.model import Model
 
 
 def load(path: PathLike) -> LatentTree | LatentClasses:

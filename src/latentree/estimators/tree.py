@@ -10,10 +10,10 @@ import pandas as pd
 from latentree import fitting
 from latentree.data.codebook.rules import Rules
 from latentree.estimators.base import Estimator
+from latentree.model.model import LoggedStep, Model, Record
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress
 from latentree.search.context import Run
-from latentree.tree.model import LoggedStep, Model, Record
 
 
 class LatentTree(Estimator):

@@ -10,8 +10,8 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from latentree.analysis.themes import node_themes
-from latentree.tree.bits import strongest_first
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.information import strongest_first
+from latentree.model.tree import NO_PARENT, Tree
 
 MOST_ON_ONE_SIDE = 40  # columns; a larger tree is drawn to the left and right of a middle line
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from latentree.errors import InputError, listed
+from latentree.model.information import edge_bits
+from latentree.model.model import Model
 from latentree.report import look
 from latentree.report.bands import Band
 from latentree.report.picture import Label, Line, Picture, Point
-from latentree.tree.bits import edge_bits
-from latentree.tree.model import Model
 
 THINNEST, THICKEST = 0.8, 5.5
 WEAK_SUPPORT = 0.5

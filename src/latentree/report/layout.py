@@ -8,12 +8,12 @@ import pandas as pd
 
 from latentree.analysis.themes import shown_themes, theme_title
 from latentree.errors import InputError, counted, listed
+from latentree.model.model import Model
 from latentree.report import look
 from latentree.report.bands import Band, arranged
 from latentree.report.edges import LANE, Edges, Place, edge_support
 from latentree.report.look import bits, clipped, width_of
 from latentree.report.picture import Anchor, Box, Label, Picture
-from latentree.tree.model import Model
 
 PILL = 22  # a latent's height
 INDENT = 46

@@ -15,6 +15,7 @@ from latentree import __version__
 from latentree.analysis.study import Study
 from latentree.analysis.summary import row_count
 from latentree.errors import collecting, counted
+from latentree.model.model import Model
 from latentree.report import charts, look
 from latentree.report.blocks import Row, grouped, rows_of
 from latentree.report.drawing import svg, templates
@@ -22,7 +23,6 @@ from latentree.report.edges import edge_support
 from latentree.report.layout import tree_picture
 from latentree.report.sections import independent_parts, sections, themes, unrelated_columns
 from latentree.runtime.files import PathLike, check_writable, writing
-from latentree.tree.model import Model
 
 ALPHA = 0.05  # shared among all the pairs of columns
 MOST_RESIDUALS = 10

@@ -12,6 +12,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
+from latentree.model.model import Model
 from latentree.report import look
 from latentree.report.axes import (
     checked,
@@ -26,7 +27,6 @@ from latentree.report.axes import (
 )
 from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
 from latentree.report.layout import tree_picture
-from latentree.tree.model import Model
 
 HEAT = LinearSegmentedColormap.from_list("latentree", look.HEAT_RAMP)
 STATE_COLOURS = (

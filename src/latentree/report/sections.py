@@ -9,9 +9,9 @@ import pandas as pd
 from latentree.analysis.study import Study
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.arrays import Floats
+from latentree.model.information import edge_bits, strongest_first
+from latentree.model.model import Model
 from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
-from latentree.tree.bits import edge_bits, strongest_first
-from latentree.tree.model import Model
 
 ENOUGH_COVERAGE = 0.75  # the columns that reach this define a latent
 MOST_DEFINING = 3

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from latentree.errors import InputError, counted, notify
+from latentree.model.inference.em import Fit
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.runtime import checkpoint_file as stored
 from latentree.runtime.checkpoint_file import Header, Key
 from latentree.runtime.files import check_writable, writing_bytes
 from latentree.runtime.release import release
 from latentree.runtime.threads import Workers
-from latentree.tree.em import Fit
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 INTERVAL, SHARE = 1.0, 0.02  # writes are this many seconds apart, and take this share at most
 UNASKED_AFTER = 10.0  # seconds that a run lasts before it gets a checkpoint that nobody asked for

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentree.errors import InputError
-from latentree.tree.em import Fit
-from latentree.tree.rows import Rows, distinct_rows
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.inference.em import Fit
+from latentree.model.rows import Rows, distinct_rows
+from latentree.model.tree import NO_PARENT, Tree
 
 FORMAT, VERSION = "latentree-checkpoint", 1
 OPENING = json.dumps({"format": FORMAT})[:-1].encode()
@@ -155,4 +155,4 @@ def _record(name: str) -> Any:
     module, _, title = name.partition(":")
     kind = getattr(sys.modules.get(module), title, None)
     named = isinstance(kind, type) and issubclass(kind, tuple)
-    return kind if named and module.startswith(("latentree.search.", "latentree.tree.")) else None
+    return kind if named and module.startswith(("latentree.search.", "latentree.model.")) else None

@@ -20,7 +20,9 @@ FASTMATH = {"contract", "reassoc", "nsz"}
 _SOURCES = hashlib.sha256(
     b"".join(
         path.read_bytes()
-        for path in sorted(Path(__file__).parents[1].joinpath("tree", "kernels").glob("*.py"))
+        for path in sorted(
+            Path(__file__).parents[1].joinpath("model", "inference", "kernels").glob("*.py")
+        )
     )
 ).hexdigest()[:8]
 

@@ -11,7 +11,7 @@ from latentree.version import __version__
 def release() -> str:
     """The version, and a digest of the search's source, which changes between versions too."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256()
-    for folder in ("search", "tree"):
+    for folder in ("search", "model", "runtime"):
         for source in sorted(path.read_bytes() for path in (package / folder).rglob("*.py")):
             digest.update(source)
     return f"{__version__}+{digest.hexdigest()[:12]}"

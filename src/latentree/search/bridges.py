@@ -10,13 +10,13 @@ from itertools import pairwise
 import numpy as np
 
 from latentree.arrays import Bytes, Floats
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.regularity import reduced
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree, normalised
 from latentree.search.classes import independent
 from latentree.search.completion import DataCompletion, information
 from latentree.search.shakes import Shake
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.regular import reduced
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree, normalised
 
 PAIRS_PER_COLUMN = 10  # of the most dependent pairs, this many are checked against each tree
 BRIDGES = 2  # pairs tried for each tree, from both ends

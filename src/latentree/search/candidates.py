@@ -5,15 +5,15 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeVar
 
 from latentree.arrays import Floats
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.regularity import closest_states, merging
+from latentree.model.tree import Tree
 from latentree.search import moves
 from latentree.search.completion import DataCompletion, information
 from latentree.search.context import Context, Purpose
 from latentree.search.moves import Move, Operator
 from latentree.search.patches import Patch, patch_for
 from latentree.search.restricted import RestrictedLikelihood
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.regular import closest_states, merging
-from latentree.tree.shape import Tree
 
 Method = Literal["rl", "dc"]
 Option = TypeVar("Option")

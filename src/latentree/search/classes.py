@@ -9,15 +9,15 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.errors import counted
+from latentree.model.inference.circuit import Effort, flatten
+from latentree.model.inference.em import FINAL, Fit, Fitter, refit, revived
+from latentree.model.model import ClassCount
+from latentree.model.regularity import MOST_STATES, most_states
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.search.context import Context, Purpose
 from latentree.search.patches import merge_states, split_state
 from latentree.search.sharded import fit_tables, resettle
-from latentree.tree.circuit import Effort, flatten
-from latentree.tree.em import FINAL, Fit, Fitter, refit, revived
-from latentree.tree.model import ClassCount
-from latentree.tree.regular import MOST_STATES, most_states
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 DEFAULT_STARTS = 100
 EACH_START = Effort(steps=2_000, tolerance=1e-4)

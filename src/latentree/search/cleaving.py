@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.model import pairs
+from latentree.model.regularity import closest_states, merging
+from latentree.model.tree import NO_PARENT, Tree, normalised
 from latentree.search.shakes import Shake
-from latentree.tree import pairs
-from latentree.tree.regular import closest_states, merging
-from latentree.tree.shape import NO_PARENT, Tree, normalised
 
 WEAK = 0.5  # the mean dependence between the sides, over that within the looser one
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Evidence, flatten
+from latentree.model.inference.kernels import rowwise
+from latentree.model.regularity import closest_states, merging
+from latentree.model.tree import normalised
 from latentree.search.moves import Move, Operator
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import Evidence, flatten
-from latentree.tree.kernels import rowwise
-from latentree.tree.regular import closest_states, merging
-from latentree.tree.shape import normalised
 
 
 def _expected_log(counts: Floats, table: Floats | None = None) -> float:

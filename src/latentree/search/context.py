@@ -15,6 +15,7 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.errors import InputError, checked_seed, listed, whole_number
+from latentree.model.rows import Rows
 from latentree.runtime.checkpoint import NOTHING, Checkpoint
 from latentree.runtime.checkpoint_file import Key
 from latentree.runtime.dask.connection import is_client
@@ -22,7 +23,6 @@ from latentree.runtime.dask.dispatch import Dispatcher, dispatching
 from latentree.runtime.threads import WORTH_A_THREAD, Progress, Workers, available_cores
 from latentree.search.effort import LEVELS, Level
 from latentree.search.warm_up import load_kernels
-from latentree.tree.rows import Rows
 
 Held = TypeVar("Held")
 Item = TypeVar("Item")

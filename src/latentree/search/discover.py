@@ -4,6 +4,9 @@ import dataclasses
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from latentree.model.inference.em import FINAL, Fit
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.search import classes as lca
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
@@ -15,9 +18,6 @@ from latentree.search.shaking import shaken
 from latentree.search.sharded import fit_tables, resettle
 from latentree.search.starts import east, from_several_starts, rivals
 from latentree.search.steps import Route, Step, record, started
-from latentree.tree.em import FINAL, Fit
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 WIDE = 48  # more columns than this start from islands
 LONG, FIRST_SAMPLE, GROWTH = 30_000, 12_000, 5  # more distinct rows than LONG start on a sample

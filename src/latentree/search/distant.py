@@ -3,6 +3,9 @@
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.model import pairs
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.candidates import SHARE, Judge, Method
 from latentree.search.context import Context
@@ -10,9 +13,6 @@ from latentree.search.east import FULL_EM, LEAST_GAIN
 from latentree.search.moves import Move, Operator, still_possible
 from latentree.search.sharded import resettle
 from latentree.search.steps import Route, record
-from latentree.tree import pairs
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.shape import Tree
 
 TARGETS = 2  # for each node
 WORTH = 1.0  # in score

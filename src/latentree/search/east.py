@@ -5,14 +5,14 @@ from itertools import cycle
 
 import numpy as np
 
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import Fit, Fitter, revived
+from latentree.model.regularity import regularised
+from latentree.model.tree import Tree
 from latentree.search.candidates import EXPANSIONS, Candidate, Judge, Method
 from latentree.search.context import Context
 from latentree.search.moves import WORDING, Move, Operator, still_possible
 from latentree.search.steps import Step, record
-from latentree.tree.circuit import Effort
-from latentree.tree.em import Fit, Fitter, revived
-from latentree.tree.regular import regularised
-from latentree.tree.shape import Tree
 
 FULL_EM = Effort(steps=150, tolerance=0.02)
 LEAST_GAIN = 0.05  # in score; less may be only EM converging further

@@ -6,6 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.model import pairs
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.em import Fit, Fitter
+from latentree.model.joining import Edges, joined
+from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search import moves
 from latentree.search.classes import independent, random_start
@@ -13,11 +18,6 @@ from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, settle
 from latentree.search.patches import Patch, patch_for, split_state
 from latentree.search.sharded import resettle
-from latentree.tree import pairs
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.em import Fit, Fitter
-from latentree.tree.joining import Edges, joined
-from latentree.tree.shape import Tree
 
 LARGEST_ISLAND = 10
 LARGEST_GROUP = 60  # columns among which one task looks for islands

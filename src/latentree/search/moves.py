@@ -5,8 +5,8 @@ from enum import IntEnum
 from itertools import combinations
 from typing import NamedTuple
 
-from latentree.tree.regular import most_states, state_limit
-from latentree.tree.shape import Tree
+from latentree.model.regularity import most_states, state_limit
+from latentree.model.tree import Tree
 
 NOBODY = -1
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.model.inference.circuit import Link, flatten, unflatten
+from latentree.model.regularity import closest_states, merging
+from latentree.model.tree import NO_PARENT, Tree, normalised
 from latentree.search.moves import Move, Operator, introduced_states
-from latentree.tree.circuit import Link, flatten, unflatten
-from latentree.tree.regular import closest_states, merging
-from latentree.tree.shape import NO_PARENT, Tree, normalised
 
 MOST_SPLITS = 5  # starts for a new state
 FEWEST_SPLITS = 3

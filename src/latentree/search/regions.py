@@ -13,16 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Bytes
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.joining import edges_of, joined
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, LEAST_GAIN, Search, settle
 from latentree.search.shaking import shaken
 from latentree.search.sharded import resettle
 from latentree.search.steps import Route, record
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.joining import edges_of, joined
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
 
 LEAVES = 20  # a region stops growing at this many columns and branches
 PATTERNS = 30_000  # or when they can form this many distinct rows, in a table that has far more

@@ -3,12 +3,12 @@
 import numpy as np
 
 from latentree.arrays import Bytes, Floats
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Circuit, Effort, Evidence
+from latentree.model.inference.em import revived
+from latentree.model.inference.kernels import rowwise
 from latentree.search.moves import Move, Operator
 from latentree.search.patches import Patch, unchanged
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import Circuit, Effort, Evidence
-from latentree.tree.em import revived
-from latentree.tree.kernels import rowwise
 
 EFFORT = Effort(steps=15, tolerance=0.3, heat=5)
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentree.model.regularity import reduced
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.search import moves
 from latentree.search.patches import patch_for, split_state
-from latentree.tree.regular import reduced
-from latentree.tree.shape import NO_PARENT, Tree
 
 NEARBY = 4  # a forced relocation goes to one of this many nearest latents
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from latentree.model.inference.em import Fit
 from latentree.search.bridges import Bridges
 from latentree.search.candidates import Method
 from latentree.search.cleaving import cleavings
@@ -9,7 +10,6 @@ from latentree.search.context import Context, Purpose
 from latentree.search.east import SAME, Search, settle
 from latentree.search.shakes import Shake, shakes_for
 from latentree.search.steps import Route, record
-from latentree.tree.em import Fit
 
 PER_MISFIT = 1.5  # further shakes that may fail, for each parameter's price that a link would gain
 

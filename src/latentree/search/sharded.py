@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.model.inference.circuit import Circuit, Effort, flatten, links_of, unflatten
+from latentree.model.inference.em import Fit, refit, revived
+from latentree.model.inference.kernels.ascent import PATIENCE, WINDOW
+from latentree.model.inference.kernels.layout import FLOOR
+from latentree.model.regularity import regularised
+from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.context import Context
-from latentree.tree.circuit import Circuit, Effort, flatten, links_of, unflatten
-from latentree.tree.em import Fit, refit, revived
-from latentree.tree.kernels.ascent import PATIENCE, WINDOW
-from latentree.tree.kernels.layout import FLOOR
-from latentree.tree.regular import regularised
-from latentree.tree.shape import Tree
 
 PLAIN_STEPS = 3  # before acceleration, which takes its scale from where they end
 PRECISION = 1e-11  # of the log-likelihood: a smaller gain is not worth a pass over the rows

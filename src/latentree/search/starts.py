@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from latentree.model.inference.em import Fit, Fitter
 from latentree.search import classes as lca
 from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
@@ -15,7 +16,6 @@ from latentree.search.effort import LEVELS
 from latentree.search.islands import bridged_islands
 from latentree.search.shaking import shaken
 from latentree.search.steps import Route, started
-from latentree.tree.em import Fit, Fitter
 
 FIRST_STARTS = 4  # for the tables of the tree with one two-state latent
 # These three are leads of the tree, in units of what one latent class costs.

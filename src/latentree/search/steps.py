@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from latentree.tree.em import Fit
-from latentree.tree.shape import Tree
+from latentree.model.inference.em import Fit
+from latentree.model.tree import Tree
 
 NAMING_COLUMNS = 2
 

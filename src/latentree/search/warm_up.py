@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import refit
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.completion import DataCompletion
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import Effort
-from latentree.tree.em import refit
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
 
 
 @cache

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Ints
+from latentree.model.model import Latent, Model, Record
+from latentree.model.tree import NO_PARENT, Tree, normalised
 from latentree.structures.segment_kernels import Mergings
 from latentree.structures.segment_sites import Site, joint
-from latentree.tree.model import Latent, Model, Record
-from latentree.tree.shape import NO_PARENT, Tree, normalised
 
 
 class Definition(NamedTuple):

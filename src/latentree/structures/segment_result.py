@@ -10,6 +10,7 @@ from latentree.analysis.information import pairwise_bits
 from latentree.arrays import Floats, Ints
 from latentree.data.limits import MOST_COLUMNS
 from latentree.errors import InputError, several, whole_number
+from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.structures.cluster_committee import Told
 from latentree.structures.cluster_result import TYPICAL, Clusters
@@ -18,7 +19,6 @@ from latentree.structures.segment_committee import Evidence, Members
 from latentree.structures.segment_model import Definition, segmented, unique_names, with_segments
 from latentree.structures.segment_rows import coded, marks, telling_columns
 from latentree.structures.segment_sites import joint, merged
-from latentree.tree.model import Model
 
 DEFINING = 0.2  # a column defines the segments if it tells this share of what the best one does
 

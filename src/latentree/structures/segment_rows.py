@@ -8,11 +8,11 @@ import numpy as np
 
 from latentree.arrays import Bytes, Ints
 from latentree.data.coding import as_frame, encode
+from latentree.model.model import Model
 from latentree.steering.features.matrix import MARKS
 from latentree.structures.segment_committee import Members
 from latentree.structures.segment_model import Definition
 from latentree.structures.segment_sites import Sites
-from latentree.tree.model import Model
 
 PLAUSIBLE = 0.02  # of the likeliest latent's weight
 HEARD = 300  # members

@@ -11,11 +11,11 @@ import numpy as np
 from latentree.analysis.information import pairwise_bits
 from latentree.analysis.posteriors import chunks, entropy, posterior, transition
 from latentree.arrays import Bytes, Floats, Ints
+from latentree.model.regularity import MOST_STATES
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree, normalised
 from latentree.structures.cluster_space import Singles
 from latentree.structures.segment_kernels import Mergings
-from latentree.tree.regular import MOST_STATES
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree, normalised
 
 SAMPLE = 1_500  # rows that stand for all, and that questions are made of
 RARE = 0.005  # a combination of states with a smaller share of the rows goes with a near one

@@ -10,6 +10,7 @@ from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.structures.segment_committee import Evidence, Members
 from latentree.structures.segment_questions import PANEL, Panel, agreement, likeliest, shares_of
@@ -17,7 +18,6 @@ from latentree.structures.segment_result import Segments
 from latentree.structures.segment_rows import coded
 from latentree.structures.segment_sites import Sites
 from latentree.structures.stored_model import dump_model, model_of, restore_model
-from latentree.tree.model import Model
 
 VOTERS = 200
 COMPARED = 400  # rows on which members are compared

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from latentree.errors import InputError
-from latentree.tree.model import Model
-from latentree.tree.storage import document_of, model_in
+from latentree.model.model import Model
+from latentree.model.storage import document_of, model_in
 
 
 def model_of(given: Any) -> Model:

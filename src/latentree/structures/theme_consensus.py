@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from latentree.analysis.themes import are_branches, numbered
 from latentree.arrays import Floats, Ints
+from latentree.model.tree import Tree
 from latentree.structures.theme_committee import Told
-from latentree.tree.shape import Tree
 
 DISBELIEVED = 0.25  # from a person who has slipped, an answer with less of the vote is dropped
 STARTS = 24  # members compared, to start the search for a consensus

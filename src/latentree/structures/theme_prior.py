@@ -14,13 +14,13 @@ import numpy as np
 from latentree.analysis.themes import node_themes, reach, strengths
 from latentree.arrays import Floats, Ints
 from latentree.data.coding import Column
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search.candidates import Judge
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
 from latentree.structures.theme_source import Source
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 # How freely a person's themes leave the data, and how finely they cut it. Both are inferred.
 FREEDOM = np.array([0.004, 0.02, 0.1, 0.6, 5.0])

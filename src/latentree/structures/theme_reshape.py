@@ -6,12 +6,12 @@ from itertools import count
 
 import numpy as np
 
+from latentree.model.model import Latent, LoggedStep, Model, Record, bic
+from latentree.model.standard_form import smoothed
+from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.moves import WORDING
 from latentree.structures.theme_search import Change, ThemedSearch
 from latentree.structures.theme_source import THOROUGH, Source, fitted, log_likelihood
-from latentree.tree.model import Latent, LoggedStep, Model, Record, bic
-from latentree.tree.shape import NO_PARENT, Tree
-from latentree.tree.tidy import smoothed
 from latentree.version import __version__
 
 SMOOTHING = 0.05  # log-likelihood spent on giving empty cells a sliver of a row

@@ -11,10 +11,10 @@ import pandas as pd
 from latentree.analysis.themes import strengths
 from latentree.errors import InputError, whole_number
 from latentree.interview.protocol import Atom, Result
+from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.structures.theme_consensus import Consensus
 from latentree.structures.theme_source import Source
-from latentree.tree.model import Model
 
 if TYPE_CHECKING:
     from latentree.estimators import LatentTree

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.analysis.themes import are_branches
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import Fit
+from latentree.model.regularity import regularised
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search.candidates import Candidate, Judge
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
 from latentree.structures.theme_source import fitted
 from latentree.structures.theme_surgery import Surgery
-from latentree.tree.circuit import Effort
-from latentree.tree.em import Fit
-from latentree.tree.regular import regularised
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 BRIEF, TRIAL = Effort(steps=4, tolerance=0.1), Effort(steps=40, tolerance=0.1)
 LEAST_GAIN = 0.5  # in score

@@ -9,13 +9,13 @@ import numpy as np
 from latentree.analysis.sample import counts_of
 from latentree.data.coding import as_frame, encode
 from latentree.errors import InputError, notify
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import Fit, Fitter, revived
+from latentree.model.model import Model
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.structures.stored_model import model_of
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.circuit import Effort
-from latentree.tree.em import Fit, Fitter, revived
-from latentree.tree.model import Model
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
 
 MOST_COLUMNS = 1_000  # the committee's work grows with their square
 THOROUGH = Effort(steps=1_000, tolerance=1e-3)

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from latentree.analysis.themes import owners, spans
+from latentree.model.tree import Tree, normalised
 from latentree.search.moves import Move, Operator
-from latentree.tree.shape import Tree, normalised
 
 BLUR = 0.1  # of a new latent, which starts as a copy of its neighbour
 

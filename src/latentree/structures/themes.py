@@ -12,6 +12,8 @@ from latentree.data.cells import tidy
 from latentree.errors import InputError, listed
 from latentree.interview.posterior import checked_beta
 from latentree.interview.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.model.model import Model
+from latentree.model.rows import Rows
 from latentree.runtime.threads import one_thread
 from latentree.structures.stored_model import dump_model, restore_model
 from latentree.structures.theme_committee import Told, advanced
@@ -21,8 +23,6 @@ from latentree.structures.theme_questions import best_questions
 from latentree.structures.theme_reshape import reshaped
 from latentree.structures.theme_result import ThemedTree
 from latentree.structures.theme_source import Source
-from latentree.tree.model import Model
-from latentree.tree.rows import Rows
 
 REMEMBERED = 16  # reshaped trees
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from latentree.arrays import Floats
+from latentree.model.rows import Rows
 from latentree.runtime.dask.connection import Cluster, connected
 from latentree.runtime.dask.remote import packed, packed_rows
 from latentree.runtime.threads import Workers
-from latentree.tree.rows import Rows
 
 BATCH = 1.0  # seconds of work that make a task's trip worth while
 GRACE = 2.0  # seconds after a stop, for workers to hand in the best that they have

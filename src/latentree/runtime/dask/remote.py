@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from latentree.model.rows import Rows
 from latentree.runtime.threads import Progress, Workers
-from latentree.tree.rows import Rows
 
 GLANCE = 0.02  # seconds between looks at whether a task is still wanted
 

@@ -12,8 +12,8 @@ from latentree.data.cells import label_of, tidy
 from latentree.data.coding import Column
 from latentree.data.limits import MOST_CATEGORIES, MOST_COLUMNS
 from latentree.errors import listed, notify
-from latentree.tree.exchange.names import Spelling
-from latentree.tree.exchange.network import (
+from latentree.model.exchange.names import Spelling
+from latentree.model.exchange.network import (
     NOT_A_TREE,
     Network,
     Note,
@@ -22,9 +22,9 @@ from latentree.tree.exchange.network import (
     check_count,
     require,
 )
-from latentree.tree.exchange.notes import COLUMN_FIELDS, noted
-from latentree.tree.model import Latent, Model
-from latentree.tree.shape import NO_PARENT, Tree, normalised
+from latentree.model.exchange.notes import COLUMN_FIELDS, noted
+from latentree.model.model import Latent, Model
+from latentree.model.tree import NO_PARENT, Tree, normalised
 
 
 @dataclass(eq=False)

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from latentree.errors import listed
-from latentree.tree.exchange.names import as_network, printable
-from latentree.tree.exchange.network import (
+from latentree.model.exchange.names import as_network, printable
+from latentree.model.exchange.network import (
     Network,
     Note,
     Outline,
@@ -18,8 +18,8 @@ from latentree.tree.exchange.network import (
     require,
     sized,
 )
-from latentree.tree.exchange.notes import note_text, read_note
-from latentree.tree.model import Model
+from latentree.model.exchange.notes import note_text, read_note
+from latentree.model.model import Model
 
 MOST_ELEMENTS = 2_000_000
 _NOTE = "latentree = "

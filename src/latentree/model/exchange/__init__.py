@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 from latentree.errors import InputError
+from latentree.model.exchange.assembly import assemble
+from latentree.model.exchange.bif import read_bif, write_bif
+from latentree.model.exchange.drawings import write_dot, write_newick
+from latentree.model.exchange.network import Unusable
+from latentree.model.exchange.xmlbif import read_xmlbif, write_xmlbif
+from latentree.model.model import Model
+from latentree.model.storage import LARGEST_FILE, load_model
 from latentree.runtime.files import PathLike, writing
-from latentree.tree.exchange.assembly import assemble
-from latentree.tree.exchange.bif import read_bif, write_bif
-from latentree.tree.exchange.drawings import write_dot, write_newick
-from latentree.tree.exchange.network import Unusable
-from latentree.tree.exchange.xmlbif import read_xmlbif, write_xmlbif
-from latentree.tree.model import Model
-from latentree.tree.storage import LARGEST_FILE, load_model
 
 _WRITERS = {
     ".bif": write_bif,

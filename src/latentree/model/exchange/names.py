@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from latentree.errors import counted, listed, notify
-from latentree.tree.exchange.network import Network, Variable
-from latentree.tree.exchange.notes import model_note, node_note
-from latentree.tree.model import Model
-from latentree.tree.shape import NO_PARENT
+from latentree.model.exchange.network import Network, Variable
+from latentree.model.exchange.notes import model_note, node_note
+from latentree.model.model import Model
+from latentree.model.tree import NO_PARENT
 
 Spelling = Callable[[str], str]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.tree.shape import Tree
+from latentree.model.tree import Tree
 
 MOST_STATES = 500  # of any latent
 

@@ -9,9 +9,9 @@ is shortened, and then replaced by plain EM, so the likelihood never falls.
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.model.inference.kernels.layout import FLOOR
+from latentree.model.inference.kernels.passes import BLOCK_ROWS, Workspace, expect, workspace
 from latentree.runtime.jit import allocating, inlined, inner, kernel, plain
-from latentree.tree.kernels.layout import FLOOR
-from latentree.tree.kernels.passes import BLOCK_ROWS, Workspace, expect, workspace
 
 MEMORY = 8  # pairs of steps and gradient changes kept
 PLAIN_STEPS = 2  # before acceleration begins

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentree.tree.shape import Tree
+from latentree.model.tree import Tree
 
 
 def edge_bits(tree: Tree, node: int) -> float:

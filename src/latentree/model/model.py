@@ -10,9 +10,9 @@ import pandas as pd
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.data.coding import Column, encode
 from latentree.errors import InputError, listed
-from latentree.tree.beliefs import Beliefs
-from latentree.tree.rows import Rows, distinct_rows
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.rows import Rows, distinct_rows
+from latentree.model.tree import NO_PARENT, Tree
 
 CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
 FEWEST_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost

@@ -3,10 +3,10 @@
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.model.inference.kernels.layout import padded
+from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
+from latentree.model.inference.kernels.simd import LANES, at, load, splat, store, total
 from latentree.runtime.jit import inner, kernel, plain
-from latentree.tree.kernels.layout import padded
-from latentree.tree.kernels.operations import TINY, clear, pad_table, project
-from latentree.tree.kernels.simd import LANES, at, load, splat, store, total
 
 
 @inner

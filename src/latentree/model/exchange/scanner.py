@@ -3,8 +3,8 @@
 import re
 
 from latentree.errors import listed
-from latentree.tree.exchange.network import Unusable, check_count
-from latentree.tree.regular import MOST_STATES
+from latentree.model.exchange.network import Unusable, check_count
+from latentree.model.regularity import MOST_STATES
 
 _COMMENT = r"//[^\r\n]*+|/\*(?s:.*?)\*/"
 _GAP = re.compile(rf"(?>\s++|{_COMMENT})*+")

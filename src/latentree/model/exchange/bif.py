@@ -8,8 +8,8 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.errors import listed, notify
-from latentree.tree.exchange.names import as_network, bif_name, bif_state, respelled
-from latentree.tree.exchange.network import (
+from latentree.model.exchange.names import as_network, bif_name, bif_state, respelled
+from latentree.model.exchange.network import (
     MOST_NODES,
     ROUNDING,
     Network,
@@ -21,10 +21,10 @@ from latentree.tree.exchange.network import (
     shortfall,
     sized,
 )
-from latentree.tree.exchange.notes import note_text, read_note
-from latentree.tree.exchange.scanner import Scanner
-from latentree.tree.model import Model
-from latentree.tree.regular import MOST_STATES
+from latentree.model.exchange.notes import note_text, read_note
+from latentree.model.exchange.scanner import Scanner
+from latentree.model.model import Model
+from latentree.model.regularity import MOST_STATES
 
 _NOTE = re.compile(r"// latentree = ([^\r\n]*)")
 _TYPE = re.compile(r"type\s+discrete\s*\[\s*([0-9]{1,9})\s*\]")

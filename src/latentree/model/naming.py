@@ -7,7 +7,7 @@ from typing import Any
 
 from latentree.data.cells import tidy
 from latentree.errors import InputError, counted, listed, several
-from latentree.tree.model import Latent, Model
+from latentree.model.model import Latent, Model
 
 LONGEST_NAME = 200
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats, Ids, Ints
-from latentree.runtime.jit import allocating, inner, kernel, plain
-from latentree.tree.kernels.layout import (
+from latentree.model.inference.kernels.layout import (
     EDGE,
     FACTORS,
     INDEX,
@@ -23,7 +22,7 @@ from latentree.tree.kernels.layout import (
     VALUES,
     padded,
 )
-from latentree.tree.kernels.operations import (
+from latentree.model.inference.kernels.operations import (
     LN2,
     clear,
     descend,
@@ -35,7 +34,7 @@ from latentree.tree.kernels.operations import (
     project,
     share_out,
 )
-from latentree.tree.kernels.simd import (
+from latentree.model.inference.kernels.simd import (
     LANES,
     at,
     larger,
@@ -45,6 +44,7 @@ from latentree.tree.kernels.simd import (
     store,
     total,
 )
+from latentree.runtime.jit import allocating, inner, kernel, plain
 
 # Every factor is at most 1. So while each row's likelihood stays above this, whatever
 # underflowed on the way was negligible. Below it, wide products are redone with exponents apart.

@@ -12,8 +12,8 @@ from typing import Any
 
 from latentree.data.coding import Column
 from latentree.errors import listed
-from latentree.tree.exchange.network import Note, Unusable, require
-from latentree.tree.model import Latent, Model
+from latentree.model.exchange.network import Note, Unusable, require
+from latentree.model.model import Latent, Model
 
 COLUMN_FIELDS = {
     name: kind

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids
-from latentree.tree.kernels import ascent, layout, passes
-from latentree.tree.kernels.simd import LANES
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree
+from latentree.model.inference.kernels import ascent, layout, passes
+from latentree.model.inference.kernels.simd import LANES
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree
 
 
 class Evidence(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from latentree.tree.rows import Rows
-from latentree.tree.shape import NO_PARENT, Tree, normalised
+from latentree.model.rows import Rows
+from latentree.model.tree import NO_PARENT, Tree, normalised
 
 MOST_SMOOTHING = 0.01  # of one row, in a cell that no row fills
 

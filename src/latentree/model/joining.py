@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.tree.shape import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalised
 
 Edges = dict[tuple[int, int], Floats]  # the joint distribution of each edge's two ends
 

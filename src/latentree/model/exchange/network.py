@@ -9,8 +9,8 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.data.limits import MOST_COLUMNS
 from latentree.errors import listed
-from latentree.tree.regular import MOST_STATES
-from latentree.tree.shape import normalised
+from latentree.model.regularity import MOST_STATES
+from latentree.model.tree import normalised
 
 MOST_NODES = 3 * MOST_COLUMNS
 MOST_PROBABILITIES = 10_000_000

@@ -7,8 +7,8 @@ distinct pattern of them, however many rows share it. Most branches have few pat
 import numpy as np
 
 from latentree.arrays import Bytes, Ids, Ints
+from latentree.model.inference.kernels.simd import LANES, at
 from latentree.runtime.jit import inlined, inner, kernel, plain
-from latentree.tree.kernels.simd import LANES, at
 
 # Kinds of node. A BORDER node is a latent whose branch arrives as fixed soft evidence. A PRIOR
 # node gives each row its own fixed distribution of the root, in place of the root's table.

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from latentree.tree.bits import edge_bits, edge_distance
-from latentree.tree.exchange.names import printable, report_changes, respelled
-from latentree.tree.model import Model
+from latentree.model.exchange.names import printable, report_changes, respelled
+from latentree.model.information import edge_bits, edge_distance
+from latentree.model.model import Model
 
 THINNEST, WIDEST = 0.5, 6.0  # points
 

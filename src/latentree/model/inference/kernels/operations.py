@@ -3,8 +3,7 @@
 import numpy as np
 
 from latentree.arrays import Floats, Ids, Ints
-from latentree.runtime.jit import inlined, inner, plain
-from latentree.tree.kernels.layout import (
+from latentree.model.inference.kernels.layout import (
     FACTORS,
     FREE_FACTORS,
     INDEX,
@@ -17,7 +16,7 @@ from latentree.tree.kernels.layout import (
     VALUES,
     padded,
 )
-from latentree.tree.kernels.simd import (
+from latentree.model.inference.kernels.simd import (
     LANES,
     Vector,
     at,
@@ -30,6 +29,7 @@ from latentree.tree.kernels.simd import (
     splat,
     store,
 )
+from latentree.runtime.jit import inlined, inner, plain
 
 TINY = 1e-300  # keeps 0 / 0 at 0 in the padding
 LN2 = float(np.log(2))

@@ -14,10 +14,10 @@ from latentree.arrays import Floats
 from latentree.data.coding import Column
 from latentree.data.limits import MOST_CATEGORIES, MOST_COLUMNS
 from latentree.errors import InputError
+from latentree.model.model import ClassCount, Latent, LoggedStep, MissingCode, Model, Record
+from latentree.model.regularity import MOST_STATES
+from latentree.model.tree import NO_PARENT, Tree, normalised
 from latentree.runtime.files import PathLike, writing
-from latentree.tree.model import ClassCount, Latent, LoggedStep, MissingCode, Model, Record
-from latentree.tree.regular import MOST_STATES
-from latentree.tree.shape import NO_PARENT, Tree, normalised
 
 FORMAT = "latentree-model"
 VERSION = 1

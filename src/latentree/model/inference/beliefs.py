@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.tree.circuit import Circuit, Evidence, flatten, links_of, width_of
-from latentree.tree.kernels import rowwise
-from latentree.tree.kernels.layout import FLOOR
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
+from latentree.model.inference.circuit import Circuit, Evidence, flatten, links_of, width_of
+from latentree.model.inference.kernels import rowwise
+from latentree.model.inference.kernels.layout import FLOOR
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 
 
 class Beliefs:

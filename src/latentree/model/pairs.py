@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.tree.rows import Rows
+from latentree.model.rows import Rows
 
 HELD = 2_000_000  # numbers in one chunk of indicators
 BAND = 256  # answers whose tables with all the others are held at once

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentree.arrays import Bytes, Floats
-from latentree.tree.circuit import Circuit, Effort, flatten, links_of, unflatten
-from latentree.tree.rows import Rows
-from latentree.tree.shape import Tree
+from latentree.model.inference.circuit import Circuit, Effort, flatten, links_of, unflatten
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 
 FINAL = Effort(steps=20_000, tolerance=1e-7)
 

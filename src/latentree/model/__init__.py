@@ -1,0 +1,1 @@
+"""The latent tree: its shape, leaves, inference and files."""

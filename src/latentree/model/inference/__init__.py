@@ -1,0 +1,1 @@
+"""Exact inference and EM on a tree."""

@@ -1,1 +1,0 @@
-"""The model: shape, parameters, kernels, EM, sampling and model files."""
