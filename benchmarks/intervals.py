@@ -5,9 +5,9 @@ import pandas as pd
 
 from benchmarks.common import Result
 from latentree.analysis.study import Study
-from latentree.comparison import compare
 from latentree.data.coding import Column
-from latentree.fitting import Prepared
+from latentree.estimators.comparison import compare
+from latentree.estimators.fitting import Prepared
 from latentree.model.inference.em import FINAL, refit
 from latentree.model.model import Model, draw, numbered_latents
 from latentree.model.rows import Rows

@@ -12,7 +12,7 @@ import latentree as lt
 from benchmarks.common import SHARED, Result, training_file
 from latentree.data.codebook.rules import Rules
 from latentree.data.coding import encode
-from latentree.fitting import prepare
+from latentree.estimators.fitting import prepare
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import FINAL
 from latentree.model.model import Model
@@ -21,8 +21,8 @@ from latentree.model.standard_form import smoothed
 from latentree.search import classes
 from latentree.search.context import Run
 from latentree.search.east import settle
-from latentree.search.islands import bridged_islands
-from latentree.search.sharded import fit_tables
+from latentree.search.large.islands import bridged_islands
+from latentree.search.large.sharded import fit_tables
 from latentree.search.starts import east
 from latentree.search.steps import started
 from latentree.search.warm_up import load_kernels

@@ -15,11 +15,11 @@ from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search import moves
-from latentree.search.candidates import Judge
 from latentree.search.classes import independent, random_start
 from latentree.search.context import Context
 from latentree.search.east import Search, settle
 from latentree.search.moves import Move, Operator
+from latentree.search.scoring.candidates import Judge
 
 PICTURE = ROOT / "docs/images/scorers.png"
 TREES, EACH = 8, 10  # trees along one search, and candidates of each operator on each

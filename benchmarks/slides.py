@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import scorers
 from benchmarks.common import SHARED, Result, timed, training_file
 from benchmarks.synthetic import random_tree
-from latentree.fitting import SMOOTHING
+from latentree.estimators.fitting import SMOOTHING
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import FINAL
 from latentree.model.model import draw
@@ -27,7 +27,7 @@ from latentree.model.standard_form import smoothed, standard_form
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers, available_cores
 from latentree.search.context import Context
-from latentree.search.sharded import fit_tables
+from latentree.search.large.sharded import fit_tables
 from latentree.search.starts import from_two_states
 from latentree.search.warm_up import load_kernels
 

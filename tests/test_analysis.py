@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.analysis import bootstrap, information, precision
-from latentree.analysis.identification import dimension
+from latentree.analysis import information
 from latentree.analysis.study import Study
+from latentree.analysis.uncertainty import bootstrap
+from latentree.analysis.uncertainty import standard_errors as precision
+from latentree.analysis.uncertainty.identification import dimension
 from latentree.data.coding import Column
 from latentree.model.inference.em import FINAL, refit
 from latentree.model.model import Model, draw, numbered_latents

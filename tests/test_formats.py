@@ -21,7 +21,7 @@ from latentree.data.formats import failures
 from latentree.data.formats.endings import Format
 from latentree.data.reading import read_text
 from latentree.errors import collecting
-from latentree.fitting import prepare
+from latentree.estimators.fitting import prepare
 from latentree.steering.features.matrix import Features
 
 LEVELS = ["low", "middle", "high"]

@@ -11,19 +11,20 @@ from latentree.model.model import draw
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers
-from latentree.search import discover, sharded
-from latentree.search.bridges import Bridges
+from latentree.search import discover
 from latentree.search.classes import independent
-from latentree.search.cleaving import cleavings
-from latentree.search.completion import information
 from latentree.search.context import Context
-from latentree.search.distant import relocated
 from latentree.search.east import settle
-from latentree.search.effort import LEVELS
-from latentree.search.islands import bridged_islands
-from latentree.search.regions import refined
-from latentree.search.shakes import _fused
-from latentree.search.shaking import shaken
+from latentree.search.large import sharded
+from latentree.search.large.distant import relocated
+from latentree.search.large.islands import bridged_islands
+from latentree.search.large.regions import refined
+from latentree.search.perturb.bridges import Bridges
+from latentree.search.perturb.iterated_search import shaken
+from latentree.search.perturb.perturbations import _fused
+from latentree.search.perturb.splits import cleavings
+from latentree.search.scoring.completion import information
+from latentree.search.settings import LEVELS
 from latentree.search.steps import started
 
 

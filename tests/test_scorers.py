@@ -14,10 +14,10 @@ from latentree.model.inference.circuit import Effort
 from latentree.model.inference.em import refit
 from latentree.model.regularity import absorbed, regularised, state_limit
 from latentree.search import moves
-from latentree.search.completion import DataCompletion
 from latentree.search.moves import Operator
-from latentree.search.patches import patch_for
-from latentree.search.restricted import RestrictedLikelihood
+from latentree.search.scoring.completion import DataCompletion
+from latentree.search.scoring.patches import patch_for
+from latentree.search.scoring.restricted import RestrictedLikelihood
 
 BOUNDED = [
     op for op in Operator if op not in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION)

@@ -8,18 +8,18 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 import pandas as pd
 
-from latentree.analysis import bootstrap
+from latentree.analysis.auxiliary.relations import Relations, Request
 from latentree.analysis.criteria import criteria
-from latentree.analysis.portraits import Portraits
-from latentree.analysis.relations import Relations, Request
+from latentree.analysis.profiles import Portraits
 from latentree.analysis.residuals import bivariate_residuals
 from latentree.analysis.sample import Sample
+from latentree.analysis.uncertainty import bootstrap
 from latentree.model.model import ClassCount, Model, bic
 from latentree.model.rows import Rows
 from latentree.runtime.threads import Progress, one_thread
 from latentree.search.classes import class_counts, scan_classes
 from latentree.search.context import Run
-from latentree.search.effort import LEVELS
+from latentree.search.settings import LEVELS
 
 SCAN_CELLS = 2_000_000  # a larger table is not searched for latent classes just for a comparison
 

@@ -18,7 +18,7 @@ from latentree.data.coding import find_columns
 from latentree.data.reading import TextTable, read_table, read_text
 from latentree.data.streaming import Stream, streamed
 from latentree.errors import InputError, listed
-from latentree.fitting import Prepared, prepare
+from latentree.estimators.fitting import Prepared, prepare
 from latentree.model.model import Model
 from latentree.model.regularity import MOST_STATES
 from latentree.runtime.files import check_writable

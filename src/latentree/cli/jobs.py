@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.bootstrap import check_replicates
 from latentree.analysis.summary import fit_table, step_table, summary
+from latentree.analysis.uncertainty.bootstrap import check_replicates
 from latentree.cli import inputs, reports
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Choice, Flag, Source, Table
 from latentree.cli.row_jobs import score_figures
-from latentree.comparison import compare
 from latentree.errors import InputError, listed
-from latentree.fitting import Prepared, fit_tree
+from latentree.estimators.comparison import compare
+from latentree.estimators.fitting import Prepared, fit_tree
 from latentree.model.exchange import ENDINGS, export_model, open_model
 from latentree.model.model import Model
 from latentree.model.naming import renamed

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from latentree.analysis.bootstrap import MOST_REPLICATES
-from latentree.analysis.outside import design_of, variables
+from latentree.analysis.auxiliary.variables import design_of, variables
+from latentree.analysis.uncertainty.bootstrap import MOST_REPLICATES
 from latentree.cli import inputs
 from latentree.cli.console import ProgressLine, say
 from latentree.cli.inputs import Flag, Source, Table

@@ -13,7 +13,7 @@ from latentree.cli.model_commands import discover
 from latentree.cli.tasks import Task, Tree
 from latentree.data.codebook.weights import as_counts
 from latentree.errors import InputError, counted, listed, notify
-from latentree.fitting import fit_tree
+from latentree.estimators.fitting import fit_tree
 from latentree.model.exchange import open_model
 from latentree.model.model import Model
 from latentree.search.context import Run

@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from latentree import fitting
-from latentree.analysis.outside import missing_rules
+from latentree.analysis.auxiliary.variables import missing_rules
 from latentree.analysis.summary import summary
 from latentree.arrays import Floats
 from latentree.data.coding import as_frame
 from latentree.data.limits import MOST_ROWS, check_size
 from latentree.errors import InputError, several, whole_number
+from latentree.estimators import fitting
 from latentree.estimators.arguments import as_typed, recoding_of, seed_of
 from latentree.model.exchange import export_model
 from latentree.model.model import Model, Record

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from latentree import fitting
 from latentree.arrays import Floats, Ints
-from latentree.comparison import compare
 from latentree.data.codebook.rules import Rules
 from latentree.data.coding import as_frame
 from latentree.errors import InputError, several
+from latentree.estimators import fitting
 from latentree.estimators.base import Estimator
+from latentree.estimators.comparison import compare
 from latentree.model.model import Model, Record
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress

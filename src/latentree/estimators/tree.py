@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree import fitting
 from latentree.data.codebook.rules import Rules
+from latentree.estimators import fitting
 from latentree.estimators.base import Estimator
 from latentree.model.model import LoggedStep, Model, Record
 from latentree.runtime.files import PathLike

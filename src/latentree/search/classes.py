@@ -16,8 +16,8 @@ from latentree.model.regularity import MOST_STATES, most_states
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.patches import merge_states, split_state
-from latentree.search.sharded import fit_tables, resettle
+from latentree.search.large.sharded import fit_tables, resettle
+from latentree.search.scoring.patches import merge_states, split_state
 
 DEFAULT_STARTS = 100
 EACH_START = Effort(steps=2_000, tolerance=1e-4)

@@ -21,7 +21,7 @@ from latentree.runtime.checkpoint_file import Key
 from latentree.runtime.dask.connection import is_client
 from latentree.runtime.dask.dispatch import Dispatcher, dispatching
 from latentree.runtime.threads import WORTH_A_THREAD, Progress, Workers, available_cores
-from latentree.search.effort import LEVELS, Level
+from latentree.search.settings import LEVELS, Level
 from latentree.search.warm_up import load_kernels
 
 Held = TypeVar("Held")

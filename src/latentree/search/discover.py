@@ -8,14 +8,14 @@ from latentree.model.inference.em import FINAL, Fit
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search import classes as lca
-from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
-from latentree.search.distant import relocated
 from latentree.search.east import FULL_EM
-from latentree.search.islands import bridged_islands
-from latentree.search.regions import refined
-from latentree.search.shaking import shaken
-from latentree.search.sharded import fit_tables, resettle
+from latentree.search.large.distant import relocated
+from latentree.search.large.islands import bridged_islands
+from latentree.search.large.regions import refined
+from latentree.search.large.sharded import fit_tables, resettle
+from latentree.search.perturb.iterated_search import shaken
+from latentree.search.scoring.candidates import Method
 from latentree.search.starts import east, from_several_starts, rivals
 from latentree.search.steps import Route, Step, record, started
 

@@ -9,9 +9,9 @@ from latentree.model.inference.circuit import Effort
 from latentree.model.inference.em import Fit, Fitter, revived
 from latentree.model.regularity import regularised
 from latentree.model.tree import Tree
-from latentree.search.candidates import EXPANSIONS, Candidate, Judge, Method
 from latentree.search.context import Context
 from latentree.search.moves import WORDING, Move, Operator, still_possible
+from latentree.search.scoring.candidates import EXPANSIONS, Candidate, Judge, Method
 from latentree.search.steps import Step, record
 
 FULL_EM = Effort(steps=150, tolerance=0.02)

@@ -9,12 +9,12 @@ import numpy as np
 
 from latentree.model.inference.em import Fit, Fitter
 from latentree.search import classes as lca
-from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, SAME, Search, settle
-from latentree.search.effort import LEVELS
-from latentree.search.islands import bridged_islands
-from latentree.search.shaking import shaken
+from latentree.search.large.islands import bridged_islands
+from latentree.search.perturb.iterated_search import shaken
+from latentree.search.scoring.candidates import Method
+from latentree.search.settings import LEVELS
 from latentree.search.steps import Route, started
 
 FIRST_STARTS = 4  # for the tables of the tree with one two-state latent

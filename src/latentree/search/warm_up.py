@@ -9,7 +9,7 @@ from latentree.model.inference.circuit import Effort
 from latentree.model.inference.em import refit
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
-from latentree.search.completion import DataCompletion
+from latentree.search.scoring.completion import DataCompletion
 
 
 @cache

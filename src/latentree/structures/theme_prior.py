@@ -17,9 +17,9 @@ from latentree.data.coding import Column
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
-from latentree.search.candidates import Judge
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
+from latentree.search.scoring.candidates import Judge
 from latentree.structures.theme_source import Source
 
 # How freely a person's themes leave the data, and how finely they cut it. Both are inferred.

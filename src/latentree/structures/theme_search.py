@@ -13,9 +13,9 @@ from latentree.model.regularity import regularised
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
-from latentree.search.candidates import Candidate, Judge
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
+from latentree.search.scoring.candidates import Candidate, Judge
 from latentree.structures.theme_source import fitted
 from latentree.structures.theme_surgery import Surgery
 

@@ -18,7 +18,7 @@ from latentree.model.tree import Tree
 from latentree.search.classes import class_count, independent, random_start
 from latentree.search.context import Context, Purpose, Run
 from latentree.search.discover import discover
-from latentree.search.patches import split_state
+from latentree.search.scoring.patches import split_state
 
 MOST_REPLICATES = 10_000
 # A replicate that misses its best fit makes the test too eager, so each runs several races.

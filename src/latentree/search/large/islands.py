@@ -16,8 +16,8 @@ from latentree.search import moves
 from latentree.search.classes import independent, random_start
 from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, settle
-from latentree.search.patches import Patch, patch_for, split_state
-from latentree.search.sharded import resettle
+from latentree.search.large.sharded import resettle
+from latentree.search.scoring.patches import Patch, patch_for, split_state
 
 LARGEST_ISLAND = 10
 LARGEST_GROUP = 60  # columns among which one task looks for islands

@@ -15,8 +15,8 @@ from latentree.model.regularity import reduced
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree, normalised
 from latentree.search.classes import independent
-from latentree.search.completion import DataCompletion, information
-from latentree.search.shakes import Shake
+from latentree.search.perturb.perturbations import Shake
+from latentree.search.scoring.completion import DataCompletion, information
 
 PAIRS_PER_COLUMN = 10  # of the most dependent pairs, this many are checked against each tree
 BRIDGES = 2  # pairs tried for each tree, from both ends

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.identification import dimension
 from latentree.analysis.sample import answering, counts_of, warn_of_blanks, warn_of_fractions
+from latentree.analysis.uncertainty.identification import dimension
 from latentree.data.cells import label_of
 from latentree.data.codebook.rules import Rules, learn_columns
 from latentree.data.coding import Column
@@ -20,10 +20,10 @@ from latentree.model.regularity import MOST_STATES
 from latentree.model.rows import Rows
 from latentree.model.standard_form import smoothed, standard_form
 from latentree.model.tree import Tree
-from latentree.search.candidates import Method
 from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
 from latentree.search.context import Context, Run
 from latentree.search.discover import discover
+from latentree.search.scoring.candidates import Method
 from latentree.search.steps import Place, Step
 from latentree.version import __version__
 

@@ -7,11 +7,11 @@ from latentree.model import pairs
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
-from latentree.search.candidates import SHARE, Judge, Method
 from latentree.search.context import Context
 from latentree.search.east import FULL_EM, LEAST_GAIN
+from latentree.search.large.sharded import resettle
 from latentree.search.moves import Move, Operator, still_possible
-from latentree.search.sharded import resettle
+from latentree.search.scoring.candidates import SHARE, Judge, Method
 from latentree.search.steps import Route, record
 
 TARGETS = 2  # for each node

@@ -13,7 +13,7 @@ from latentree.arrays import Floats
 from latentree.model import pairs
 from latentree.model.regularity import closest_states, merging
 from latentree.model.tree import NO_PARENT, Tree, normalised
-from latentree.search.shakes import Shake
+from latentree.search.perturb.perturbations import Shake
 
 WEAK = 0.5  # the mean dependence between the sides, over that within the looser one
 

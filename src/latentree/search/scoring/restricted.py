@@ -8,7 +8,7 @@ from latentree.model.inference.circuit import Circuit, Effort, Evidence
 from latentree.model.inference.em import revived
 from latentree.model.inference.kernels import rowwise
 from latentree.search.moves import Move, Operator
-from latentree.search.patches import Patch, unchanged
+from latentree.search.scoring.patches import Patch, unchanged
 
 EFFORT = Effort(steps=15, tolerance=0.3, heat=5)
 

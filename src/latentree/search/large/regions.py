@@ -17,11 +17,11 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.joining import edges_of, joined
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
-from latentree.search.candidates import Method
 from latentree.search.context import Context, Purpose
 from latentree.search.east import FULL_EM, LEAST_GAIN, Search, settle
-from latentree.search.shaking import shaken
-from latentree.search.sharded import resettle
+from latentree.search.large.sharded import resettle
+from latentree.search.perturb.iterated_search import shaken
+from latentree.search.scoring.candidates import Method
 from latentree.search.steps import Route, record
 
 LEAVES = 20  # a region stops growing at this many columns and branches

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from latentree.analysis import information
-from latentree.analysis.curvature import Cells
 from latentree.analysis.posteriors import chunks, posterior
-from latentree.analysis.precision import MOST_CELLS, Precision, window
 from latentree.analysis.sample import Sample
+from latentree.analysis.uncertainty.observed_information import Cells
+from latentree.analysis.uncertainty.standard_errors import MOST_CELLS, Precision, window
 from latentree.arrays import Floats
 from latentree.errors import InputError, notify
 from latentree.model.information import edge_bits, strongest_first

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.three_step import complete, standardised
+from latentree.analysis.auxiliary.bch import complete, standardised
 from latentree.arrays import Floats
 from latentree.data.cells import folded, number_in
 from latentree.data.codebook.metadata import aliases_of

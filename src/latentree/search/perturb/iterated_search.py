@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from latentree.model.inference.em import Fit
-from latentree.search.bridges import Bridges
-from latentree.search.candidates import Method
-from latentree.search.cleaving import cleavings
 from latentree.search.context import Context, Purpose
 from latentree.search.east import SAME, Search, settle
-from latentree.search.shakes import Shake, shakes_for
+from latentree.search.perturb.bridges import Bridges
+from latentree.search.perturb.perturbations import Shake, shakes_for
+from latentree.search.perturb.splits import cleavings
+from latentree.search.scoring.candidates import Method
 from latentree.search.steps import Route, record
 
 PER_MISFIT = 1.5  # further shakes that may fail, for each parameter's price that a link would gain

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.analysis.curvature import Cells, Counts
 from latentree.analysis.posteriors import chunks
+from latentree.analysis.uncertainty.observed_information import Cells, Counts
 from latentree.arrays import Floats, Ints
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree

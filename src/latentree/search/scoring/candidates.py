@@ -9,11 +9,11 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.regularity import closest_states, merging
 from latentree.model.tree import Tree
 from latentree.search import moves
-from latentree.search.completion import DataCompletion, information
 from latentree.search.context import Context, Purpose
 from latentree.search.moves import Move, Operator
-from latentree.search.patches import Patch, patch_for
-from latentree.search.restricted import RestrictedLikelihood
+from latentree.search.scoring.completion import DataCompletion, information
+from latentree.search.scoring.patches import Patch, patch_for
+from latentree.search.scoring.restricted import RestrictedLikelihood
 
 Method = Literal["rl", "dc"]
 Option = TypeVar("Option")

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
-from latentree.analysis.outside import Variable, design_of, variables
-from latentree.analysis.portraits import Portraits
+from latentree.analysis.auxiliary.bch import Estimates, ThreeStep, assigned_states, complete
+from latentree.analysis.auxiliary.variables import Variable, design_of, variables
 from latentree.analysis.posteriors import chunks, posterior
-from latentree.analysis.precision import Influence
-from latentree.analysis.three_step import Estimates, ThreeStep, assigned_states, complete
+from latentree.analysis.profiles import Portraits
+from latentree.analysis.uncertainty.standard_errors import Influence
 from latentree.arrays import Floats
 from latentree.errors import InputError, counted, listed, notify
 from latentree.model.model import Latent

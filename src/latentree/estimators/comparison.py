@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.bootstrap import check_replicates, null_gains
 from latentree.analysis.criteria import criteria
+from latentree.analysis.uncertainty.bootstrap import check_replicates, null_gains
 from latentree.errors import InputError, notify
-from latentree.fitting import Prepared, fit_latent_classes
+from latentree.estimators.fitting import Prepared, fit_latent_classes
 from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.search.classes import fit_classes

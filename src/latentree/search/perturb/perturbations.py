@@ -8,7 +8,7 @@ import numpy as np
 from latentree.model.regularity import reduced
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search import moves
-from latentree.search.patches import patch_for, split_state
+from latentree.search.scoring.patches import patch_for, split_state
 
 NEARBY = 4  # a forced relocation goes to one of this many nearest latents
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from latentree.analysis.curvature import Cells, Counts
+from latentree.analysis.uncertainty.observed_information import Cells, Counts
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.analysis.precision import Influence
 from latentree.analysis.sample import Sample
+from latentree.analysis.uncertainty.standard_errors import Influence
 from latentree.arrays import Floats
 from latentree.errors import InputError
 

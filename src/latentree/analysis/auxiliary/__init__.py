@@ -1,0 +1,1 @@
+"""Covariates and outcomes, by the three-step method."""

@@ -1,0 +1,1 @@
+"""Standard errors, identification and the bootstrap."""

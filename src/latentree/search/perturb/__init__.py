@@ -1,0 +1,1 @@
+"""Escape local optima: perturb a tree, and search again."""

@@ -1,0 +1,1 @@
+"""Score candidate moves, by restricted likelihood or by data completion."""
