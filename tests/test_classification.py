@@ -6,10 +6,20 @@ from sklearn.datasets import load_digits, make_blobs, make_moons
 
 import latentree as lt
 from latentree.steering.features.matrix import Features
-from latentree.structures import gaussian_process
-from latentree.structures.gaussian_process import LOGISTIC_SPREAD, Design, posterior
-from latentree.structures.kernel_space import FOCUS_LINEAR, FOCUS_SHARP, OFFSET, Kernel, Space
-from latentree.structures.kernel_tuning import untuned
+from latentree.steering.structures.gaussian_process import posterior as gaussian_process
+from latentree.steering.structures.gaussian_process.covariance import (
+    FOCUS_LINEAR,
+    FOCUS_SHARP,
+    OFFSET,
+    Kernel,
+    Space,
+)
+from latentree.steering.structures.gaussian_process.hyperparameters import untuned
+from latentree.steering.structures.gaussian_process.posterior import (
+    LOGISTIC_SPREAD,
+    Design,
+    posterior,
+)
 
 
 def blobs(rows=150):
@@ -204,7 +214,7 @@ def test_probabilities_are_calibrated_where_classes_overlap(rows):
 
 
 def test_more_answers_than_are_fitted_are_all_checked(monkeypatch):
-    monkeypatch.setattr("latentree.structures.gaussian_fitting.FITTED_ROWS", 100)
+    monkeypatch.setattr("latentree.steering.structures.gaussian_process.fitting.FITTED_ROWS", 100)
     cells, truth = blobs(600)
     given = np.where(np.arange(600) % 50 == 0, (truth + 1) % 3, truth)
     interview = told(lt.Classification(cells), given, range(600))

@@ -8,9 +8,14 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import latentree as lt
-from latentree.interview.posterior import log_weight_by_mistakes
-from latentree.interview.protocol import Answer
-from latentree.structures.cluster_committee import MOST_CLASSES, REPULSION, Sampler, Told
+from latentree.steering.posterior import log_weight_by_mistakes
+from latentree.steering.protocol import Answer
+from latentree.steering.structures.clustering.committee import (
+    MOST_CLASSES,
+    REPULSION,
+    Sampler,
+    Told,
+)
 
 BLOBS, KINDS = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 

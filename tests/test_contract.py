@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import latentree as lt
 from latentree import simulation
-from latentree.interview.selection import RULES
+from latentree.steering.selection import RULES
 
 ITEMS = 36
 GROUPS = np.arange(ITEMS) % 4

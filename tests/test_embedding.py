@@ -6,9 +6,9 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import latentree as lt
-from latentree.interview.posterior import ERROR_PRIOR, ERROR_RATES, LOSSES
-from latentree.interview.protocol import Answer
-from latentree.structures import embedding_chains as chains
+from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, LOSSES
+from latentree.steering.protocol import Answer
+from latentree.steering.structures.embedding import chains
 
 TOLD = [
     Answer((0, 1, 0, 2), True),

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import latentree as lt
 from latentree.steering.features.matrix import Features
-from latentree.structures.neighbours import nearest
+from latentree.steering.features.neighbours import nearest
 
 TEXTS = [
     "my card has not arrived yet",
@@ -91,7 +91,7 @@ def test_bad_tables(table):
 
 
 def test_nearest_neighbours_equal_a_full_sort(monkeypatch):
-    monkeypatch.setattr("latentree.structures.neighbours.BLOCK_CELLS", 100)
+    monkeypatch.setattr("latentree.steering.features.neighbours.BLOCK_CELLS", 100)
     queries, reference = np.random.default_rng(0).normal(size=(2, 40, 3))
     squares = np.square(queries[:, None] - reference).sum(axis=2)
     found, apart = nearest(queries, reference, 5)

@@ -16,15 +16,15 @@ from latentree.analysis.summary import summary
 from latentree.analysis.themes import are_branches, first_themes, lead_latents, numbered, strengths
 from latentree.data.coding import Column
 from latentree.estimators import estimator_of
-from latentree.interview.posterior import log_weight_by_mistakes
-from latentree.interview.selection import RULES
 from latentree.model.model import Model, numbered_latents
 from latentree.model.storage import document_of, model_in
 from latentree.model.tree import NO_PARENT, Tree
-from latentree.structures import theme_prior
-from latentree.structures.theme_committee import Told, advanced
-from latentree.structures.theme_reshape import reshaped
-from latentree.structures.theme_source import Source
+from latentree.steering.posterior import log_weight_by_mistakes
+from latentree.steering.selection import RULES
+from latentree.steering.structures.themes import prior as theme_prior
+from latentree.steering.structures.themes.committee import Told, advanced
+from latentree.steering.structures.themes.reshape import reshaped
+from latentree.steering.structures.themes.source import Source
 
 NAMES = [f"{letter}{number}" for letter in "abcd" for number in "123"]
 

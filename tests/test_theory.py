@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from ranking import BETA, Ranking
 
 import latentree as lt
-from latentree.interview.posterior import disagreement, distance, posterior
-from latentree.interview.selection import Chooser, by_halving, by_rejection
+from latentree.steering.posterior import disagreement, distance, posterior
+from latentree.steering.selection import Chooser, by_halving, by_rejection
 
 rngs = st.integers(0, 10_000).map(np.random.default_rng)
 
@@ -97,7 +97,7 @@ def test_disagreement_is_the_mean_distance_over_all_pairs(rng, shape, diameter):
 
 @pytest.mark.parametrize(("loss", "size"), [("zero_one", 1), ("zero_one", 2), ("squared", 1)])
 def test_algorithm_1_asks_in_proportion_to_uncertainty_or_variance(loss, size, monkeypatch):
-    monkeypatch.setattr("latentree.interview.selection.BATCH_ATOMS", 10)
+    monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
     rng = np.random.default_rng(0)
     table = [[0, 0, 0, 2], [0, 0, 1, 0], [0, 0, 2, 0], [0, 1, 0, 0]]
     structure = Listed(table, loss, prior=[0.4, 0.3, 0.2, 0.1])
@@ -149,8 +149,8 @@ def target_masses(structure, respond, rounds):
 
 
 def test_theorem_6_the_target_wins_under_bounded_noise(monkeypatch):
-    monkeypatch.setattr("latentree.interview.selection.BATCH_ATOMS", 10)
-    monkeypatch.setattr("latentree.interview.selection.MOST_BATCHES", 5)
+    monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
+    monkeypatch.setattr("latentree.steering.selection.MOST_BATCHES", 5)
     margin = 0.6  # right with probability 0.8
     structure = Listed(list(product([0, 1], repeat=4)), beta=margin / 2)
     masses = target_masses(structure, lambda z, rng: z ^ (rng.random() < 0.2), 250)
@@ -159,8 +159,8 @@ def test_theorem_6_the_target_wins_under_bounded_noise(monkeypatch):
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_theorem_7_the_target_wins_under_a_general_loss(loss, monkeypatch):
-    monkeypatch.setattr("latentree.interview.selection.BATCH_ATOMS", 10)
-    monkeypatch.setattr("latentree.interview.selection.MOST_BATCHES", 5)
+    monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
+    monkeypatch.setattr("latentree.steering.selection.MOST_BATCHES", 5)
     # Assumption 4: the target predicts E[y] under squared loss, and the log-odds under logistic.
     chance, level = {
         "squared": (lambda z: (1 + z) / 2, 0.6),

@@ -9,16 +9,16 @@ if TYPE_CHECKING:
     from latentree.data.reading import read_table
     from latentree.errors import InputError, Notice
     from latentree.estimators import LatentClasses, LatentTree, compare_classes, load
-    from latentree.interview.engine import Interview
-    from latentree.interview.protocol import Result, Structure
     from latentree.report.analysis import Analysis
-    from latentree.structures.classification import Classification
-    from latentree.structures.clustering import Clustering
-    from latentree.structures.embedding import Embedding
-    from latentree.structures.hierarchy import Hierarchy
-    from latentree.structures.segmentation import Segmentation
-    from latentree.structures.tagging import Tagging
-    from latentree.structures.themes import Themes
+    from latentree.steering.engine import Interview
+    from latentree.steering.protocol import Result, Structure
+    from latentree.steering.structures.classification.structure import Classification
+    from latentree.steering.structures.clustering.structure import Clustering
+    from latentree.steering.structures.embedding.structure import Embedding
+    from latentree.steering.structures.hierarchy.structure import Hierarchy
+    from latentree.steering.structures.segmentation.structure import Segmentation
+    from latentree.steering.structures.tagging.structure import Tagging
+    from latentree.steering.structures.themes.structure import Themes
 
 __all__ = [
     "Analysis",
@@ -47,16 +47,16 @@ _HOMES = {
     "Notice": "errors",
     "LatentClasses": "estimators",
     "LatentTree": "estimators",
-    "Interview": "interview.engine",
-    "Result": "interview.protocol",
-    "Structure": "interview.protocol",
-    "Classification": "structures.classification",
-    "Clustering": "structures.clustering",
-    "Embedding": "structures.embedding",
-    "Hierarchy": "structures.hierarchy",
-    "Segmentation": "structures.segmentation",
-    "Tagging": "structures.tagging",
-    "Themes": "structures.themes",
+    "Interview": "steering.engine",
+    "Result": "steering.protocol",
+    "Structure": "steering.protocol",
+    "Classification": "steering.structures.classification.structure",
+    "Clustering": "steering.structures.clustering.structure",
+    "Embedding": "steering.structures.embedding.structure",
+    "Hierarchy": "steering.structures.hierarchy.structure",
+    "Segmentation": "steering.structures.segmentation.structure",
+    "Tagging": "steering.structures.tagging.structure",
+    "Themes": "steering.structures.themes.structure",
     "Analysis": "report.analysis",
     "compare_classes": "estimators",
     "load": "estimators",

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.interview.engine import Interview, Question
-from latentree.interview.protocol import Atom, Structure
+from latentree.steering.engine import Interview, Question
+from latentree.steering.protocol import Atom, Structure
 
 TEST_QUESTIONS = 3_000
 POINTS = 10  # on a learning curve, after its start

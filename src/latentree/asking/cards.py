@@ -15,7 +15,7 @@ from latentree.data.codebook.metadata import question_of
 from latentree.data.codebook.rules import identifiers_in
 from latentree.data.coding import Column
 from latentree.errors import InputError, listed
-from latentree.interview.protocol import Arrays
+from latentree.steering.protocol import Arrays
 
 MOST_SHOWN = 20  # columns on a card, unless they are named
 SAMPLED = 200  # rows by which names are told from numbers

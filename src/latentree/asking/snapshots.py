@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from latentree.data.cells import folded, label_of
-from latentree.interview.engine import Question
-from latentree.interview.protocol import Items
+from latentree.steering.engine import Question
+from latentree.steering.protocol import Items
 
 
 def groups(question: Question) -> list[list[Any]]:

@@ -11,8 +11,8 @@ from typing import Any
 from latentree.asking import snapshots
 from latentree.data.cells import folded, label_of
 from latentree.errors import InputError, listed
-from latentree.interview.engine import Question
-from latentree.interview.protocol import Atom
+from latentree.steering.engine import Question
+from latentree.steering.protocol import Atom
 
 Reply = dict[Atom, Any]
 

@@ -21,7 +21,7 @@ from latentree.cli.terminal import converse
 from latentree.data.coding import Column, find_columns
 from latentree.data.reading import interpreted, read_text
 from latentree.errors import InputError, counted, notify, whole_number
-from latentree.interview.engine import LARGEST_SNAPSHOT, Interview
+from latentree.steering.engine import LARGEST_SNAPSHOT, Interview
 from latentree.steering.features.text import Text
 from latentree.web.pictures import check_pictures
 

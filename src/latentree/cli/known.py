@@ -12,7 +12,7 @@ from latentree.cli.tasks import split_tags
 from latentree.data.cells import folded, label_of, number_in
 from latentree.data.coding import find_columns
 from latentree.errors import InputError, listed, notify
-from latentree.interview.protocol import Atom
+from latentree.steering.protocol import Atom
 
 PER_GROUP = 5  # rows taken from each group of an earlier result
 MOST_GROUPS = 200

@@ -19,10 +19,10 @@ from latentree.data.cells import folded
 from latentree.data.codebook.rules import identifiers_in
 from latentree.data.reading import interpreted, read_text
 from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
-from latentree.interview.engine import MOST_ANSWERS
-from latentree.interview.protocol import Structure
 from latentree.model.exchange import ENDINGS
 from latentree.model.storage import save_model
+from latentree.steering.engine import MOST_ANSWERS
+from latentree.steering.protocol import Structure
 
 BAR = 20  # characters for a score of 1
 

@@ -16,8 +16,8 @@ from latentree.data.cells import folded, label_of, number_in
 from latentree.data.codebook.rules import Rules, missing_codes
 from latentree.data.coding import distinct_answers
 from latentree.errors import InputError, notify, whole_number
-from latentree.interview.protocol import Structure
 from latentree.steering.features.matrix import Features, NoFeatures
+from latentree.steering.protocol import Structure
 
 OF_FEATURES = ("clustering", "classification", "tagging", "hierarchy", "embedding")
 

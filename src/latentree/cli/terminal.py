@@ -13,9 +13,9 @@ from latentree.asking.cards import Cards
 from latentree.asking.stored import GROUPS, Stored
 from latentree.cli.dialogues import DIALOGUES, Dialogue
 from latentree.errors import InputError, counted
-from latentree.interview.journal import Overtaken
-from latentree.interview.protocol import Items
 from latentree.report.look import percent
+from latentree.steering.journal import Overtaken
+from latentree.steering.protocol import Items
 
 ANSWERING = "Enter: accept   s: skip"
 COMMANDS = "u: undo   v: view   q: quit"

@@ -9,8 +9,8 @@ import numpy as np
 from latentree.arrays import Floats, Ints
 from latentree.asking.cards import shortened
 from latentree.asking.stored import OF_TREES, Stored
-from latentree.structures.embedding_axes import principal_axes
-from latentree.structures.neighbours import landmarks
+from latentree.steering.features.axes import principal_axes
+from latentree.steering.features.neighbours import landmarks
 from latentree.web.sitting import Moment
 
 POINTS = 1_200  # on a map

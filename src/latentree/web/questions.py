@@ -5,7 +5,7 @@ from typing import Any
 from latentree.asking import snapshots
 from latentree.asking.cards import Cards, shortened
 from latentree.asking.stored import GROUPS, Stored
-from latentree.interview.engine import Question
+from latentree.steering.engine import Question
 
 LONGEST_CELL, LONGEST_TEXT = 300, 5_000
 OPENING, ENDING = 30, 60  # characters kept of a long question

@@ -22,9 +22,9 @@ from starlette.routing import Route
 from latentree.asking.cards import shortened
 from latentree.asking.stored import OF_TREES, Stored
 from latentree.errors import InputError
-from latentree.interview.journal import Overtaken
 from latentree.model.storage import save_model
 from latentree.runtime.threads import one_thread
+from latentree.steering.journal import Overtaken
 from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK
 from latentree.web.overview import Overview

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from latentree.asking.snapshots import spelled
 from latentree.asking.stored import GROUPS, Stored
 from latentree.errors import InputError, counted
-from latentree.interview.journal import Entry, Overtaken
-from latentree.interview.protocol import Answer, Atom, Items
 from latentree.report.look import percent
+from latentree.steering.journal import Entry, Overtaken
+from latentree.steering.protocol import Answer, Atom, Items
 from latentree.web.questions import question_view
 from latentree.web.requests import Act, check_length
 

@@ -1,1 +1,0 @@
-"""Structural Query-by-Committee: the protocol, question selection and the journal."""

@@ -1,0 +1,214 @@
+"""An interview's file: its settings, its items, and an append-only list of what the person did.
+
+`docs/interview-files.md` describes the format.
+"""
+
+import io
+import json
+import os
+import sqlite3
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentree.errors import InputError
+from latentree.runtime.files import PathLike, check_writable, draft_beside
+from latentree.steering.protocol import Arrays
+
+APPLICATION_ID = int.from_bytes(b"LTiv")
+VERSION = 1
+WAIT = 30.0  # seconds, for another process to finish writing
+CACHED = 3  # committees kept
+PART_BYTES = 2**26  # SQLite refuses a value over 1e9 bytes
+
+SCHEMA = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE arrays (part INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
+CREATE TABLE journal (
+    id INTEGER PRIMARY KEY,
+    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    kind TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE TABLE cache (id INTEGER PRIMARY KEY, digest TEXT UNIQUE NOT NULL, bytes BLOB NOT NULL);
+"""
+APPEND = "INSERT INTO journal (kind, body) VALUES (?, ?)"
+LAST = "SELECT coalesce(max(id), 0) FROM journal"
+UNREADABLE = (ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+class Overtaken(InputError):
+    """The journal has grown since the state that an entry was meant for."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The interview has moved on in another window, so that was not recorded. Here is "
+            "where it stands now."
+        )
+
+
+class Entry(NamedTuple):
+    id: int
+    kind: str  # tell, skip, name or undo
+    body: Any
+
+
+def _packed(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _unpacked(content: bytes) -> Arrays:
+    with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+        return dict(archive)
+
+
+class Journal:
+    """Kept in memory alone."""
+
+    def __init__(self) -> None:
+        self._entries: list[Entry] = []
+
+    def append(self, kind: str, body: Any, follows: int | None = None) -> int:
+        """Returns the entry's id. With `follows`, the last entry must still have that id."""
+        if follows not in (None, self.last()):
+            raise Overtaken
+        self._entries.append(Entry(len(self._entries) + 1, kind, json.loads(json.dumps(body))))
+        return len(self._entries)
+
+    def last(self) -> int:
+        """The id of the last entry, or 0."""
+        return len(self._entries)
+
+    def after(self, last: int) -> list[Entry]:
+        return self._entries[last:]
+
+    def cached(self, digest: str) -> Arrays | None:
+        return None
+
+    def cache(self, digest: str, committee: Arrays) -> None:
+        pass
+
+
+class StoredJournal(Journal):
+    """Kept in SQLite. Each call has its own connection, so any thread or process may call."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._name, self._path = os.fspath(path), Path(path).absolute()
+        if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on a name too long
+            raise InputError(f"There is no interview file at {path}. Check the path.")
+        with self._connected() as db:
+            kind, version = (
+                db.execute(f"PRAGMA {p}").fetchone()[0] for p in ("application_id", "user_version")
+            )
+        if kind != APPLICATION_ID:
+            raise self._not_an_interview()
+        if version > VERSION:
+            raise InputError(
+                f"{path} has format version {version}, from a newer latentree. This one reads up "
+                f"to version {VERSION}. Upgrade latentree to open it."
+            )
+
+    @classmethod
+    def create(
+        cls, path: PathLike, settings: dict[str, Any], arrays: Arrays, entries: list[Entry]
+    ) -> "StoredJournal":
+        """The file appears complete or not at all, and never replaces another."""
+        check_writable(path)
+        content = memoryview(_packed(arrays))
+        parts = [(content[at : at + PART_BYTES],) for at in range(0, len(content), PART_BYTES)]
+        values = [(name, json.dumps(value)) for name, value in settings.items()]
+        try:
+            with draft_beside(Path(path)) as draft:
+                with closing(sqlite3.connect(draft)) as db, db:
+                    db.executescript(SCHEMA)
+                    db.executemany("INSERT INTO settings VALUES (?, ?)", values)
+                    db.executemany("INSERT INTO arrays (bytes) VALUES (?)", parts)
+                    db.executemany(APPEND, [(kind, json.dumps(body)) for _, kind, body in entries])
+                Path(path).touch(exist_ok=False)  # claim the name
+                draft.replace(path)
+        except FileExistsError:
+            raise InputError(
+                f"{path} exists already. Go on with it by Interview.open, or choose another name."
+            ) from None
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(f"Cannot write {path}: {error}. Choose another place.") from error
+        return cls(path)
+
+    def _not_an_interview(self) -> InputError:
+        return InputError(f"{self._name} is not an interview file. Give one that steer made.")
+
+    def damaged(self, fault: object) -> InputError:
+        return InputError(f"{self._name} is damaged ({fault}). Restore it from a copy.")
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            address = f"{self._path.as_uri()}?mode=rw"
+            with closing(sqlite3.connect(address, WAIT, uri=True)) as db, db:
+                db.execute("PRAGMA synchronous = EXTRA")  # durable through a power cut too
+                yield db
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name == "SQLITE_NOTADB":
+                raise self._not_an_interview() from error
+            if name in ("SQLITE_CORRUPT", "SQLITE_ERROR"):
+                raise self.damaged(error) from error
+            raise InputError(
+                f"Cannot use {self._name}: {error}. Its earlier answers are safe. Check that it "
+                "is still there, and that its disk can be written to."
+            ) from error
+
+    def contents(self) -> tuple[dict[str, Any], Arrays]:
+        with self._connected() as db:
+            values = db.execute("SELECT name, value FROM settings").fetchall()
+            parts = [part for (part,) in db.execute("SELECT bytes FROM arrays ORDER BY part")]
+        try:
+            return {name: json.loads(value) for name, value in values}, _unpacked(b"".join(parts))
+        except UNREADABLE as error:
+            raise self.damaged(error) from error
+
+    def append(self, kind: str, body: Any, follows: int | None = None) -> int:
+        with self._connected() as db:
+            db.execute("BEGIN IMMEDIATE")  # no other process writes between the check and the entry
+            if follows is not None and follows != db.execute(LAST).fetchone()[0]:
+                raise Overtaken
+            return db.execute(APPEND, (kind, json.dumps(body))).lastrowid or 0
+
+    def last(self) -> int:
+        with self._connected() as db:
+            return int(db.execute(LAST).fetchone()[0])
+
+    def after(self, last: int) -> list[Entry]:
+        with self._connected() as db:
+            query = "SELECT id, kind, body FROM journal WHERE id > ? ORDER BY id"
+            rows = db.execute(query, (last,)).fetchall()
+        try:
+            return [Entry(number, kind, json.loads(body)) for number, kind, body in rows]
+        except UNREADABLE as error:
+            raise self.damaged(error) from error
+
+    def cached(self, digest: str) -> Arrays | None:
+        try:
+            with self._connected() as db:
+                row = db.execute("SELECT bytes FROM cache WHERE digest = ?", (digest,)).fetchone()
+            return None if row is None else _unpacked(row[0])
+        except UNREADABLE:  # the journal can rebuild it
+            return None
+
+    def cache(self, digest: str, committee: Arrays) -> None:
+        with suppress(InputError), self._connected() as db:  # a read-only file still opens
+            insert = "INSERT OR REPLACE INTO cache (digest, bytes) VALUES (?, ?)"
+            newest = db.execute(insert, (digest, _packed(committee))).lastrowid or 0
+            db.execute("DELETE FROM cache WHERE id <= ?", (newest - CACHED,))

@@ -1,0 +1,167 @@
+"""What an interview needs from a kind of structure. `docs/structures.md` has a worked example."""
+
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentree.arrays import Floats
+from latentree.errors import InputError
+from latentree.steering.posterior import disagreement
+
+Atom = tuple[Any, ...]
+Items = tuple[Any, ...]  # what one question shows
+Arrays = dict[str, NDArray[Any]]  # of numbers, never of objects
+
+CANDIDATES = 300  # questions compared by the default `propose`
+
+
+class Answer(NamedTuple):
+    atom: Atom
+    answer: Any
+
+
+class Result(ABC):
+    """The one structure that stands for the posterior."""
+
+    # Set by the interview: for an item, the name that the person gave to its group.
+    given_names: Mapping[int, str] = {}
+
+    @abstractmethod
+    def answers(self, atoms: Sequence[Atom]) -> list[Any]:
+        """Its answer to each atom, in the form that a person would give it."""
+
+    def anchor(self, group: Any) -> int:
+        """An item that will carry a group's name, however the groups change."""
+        raise InputError("This kind of structure has no groups to name.")
+
+
+class Structure(ABC):
+    """A class of structures over some items, with a prior.
+
+    A committee is a dict of arrays that stands for the posterior, prior x exp(-beta x loss).
+    Every method must be a function of its arguments alone, and must leave them unchanged: that is
+    what lets an interview undo, and reopen in the same state.
+    """
+
+    n_items: int
+    arity: int = 2  # items in the smallest question
+    # None if members' votes are compared for equality. For real-valued votes, the largest squared
+    # distance between two of them: the paper's D.
+    diameter: float | None = None
+    version: ClassVar[int] = 1  # of what `dump` writes
+
+    @abstractmethod
+    def update(
+        self,
+        committee: Arrays | None,
+        answers: Sequence[Answer],
+        new: int,
+        rng: np.random.Generator,
+    ) -> Arrays:
+        """The committee after all of `answers`, given the one from before the last `new` of them.
+
+        The first call has no committee and no answers.
+        """
+
+    @abstractmethod
+    def votes(
+        self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
+    ) -> NDArray[Any]:
+        """Equally likely members' predictions, as [member, atom] or [member, atom, dimension]."""
+
+    @abstractmethod
+    def result(self, committee: Arrays, answers: Sequence[Answer]) -> Result:
+        """The structure to show. An answer that it goes against is listed as a contradiction."""
+
+    def check_atom(self, atom: Any) -> Atom:
+        """The atom in plain Python values, or an `InputError`. By default, different items."""
+        items = self.check_items(atom, self.arity)
+        if len(set(items)) < len(items):
+            raise InputError(f"The atom {atom!r} must name {self.arity} different items.")
+        return items
+
+    def check_answer(self, atom: Atom, answer: Any) -> Any:
+        """The answer as a bool, number or string, or an `InputError`. By default, yes or no."""
+        if isinstance(answer, numbers.Integral | np.bool_) and answer in (0, 1):
+            return bool(answer)
+        raise InputError(f"The answer to {atom!r} must be True or False, not {answer!r}.")
+
+    def check_together(self, answers: Sequence[Answer]) -> None:  # noqa: B027
+        """Raise an `InputError` if all these answers would pass a limit. They may contradict."""
+
+    def check_items(self, items: Any, count: int) -> tuple[int, ...]:
+        items = items.tolist() if isinstance(items, np.ndarray) else items
+        if not isinstance(items, tuple | list) or len(items) != count:
+            raise InputError(f"An atom here is a tuple of {count} row positions, not {items!r}.")
+        for item in items:
+            whole = isinstance(item, numbers.Integral) and not isinstance(item, bool)
+            if not (whole and 0 <= item < self.n_items):
+                raise InputError(
+                    f"Items are row positions from 0 to {self.n_items - 1}, not {item!r}."
+                )
+        return tuple(map(int, items))
+
+    def key(self, atom: Atom) -> Hashable:
+        """Equal for atoms that ask the same thing. By default their items' order does not count."""
+        return frozenset(atom)
+
+    def extended(self, answers: Sequence[Answer]) -> "Structure":
+        """The structure that makes the questions, where answers can add to their atoms."""
+        return self
+
+    def atoms(self, items: Items) -> list[Atom]:
+        """The atoms of the snapshot of these items."""
+        return list(combinations(items, self.arity))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Items:
+        """A question of `size` items, at random."""
+        return tuple(sorted(rng.choice(self.n_items, size, replace=False).tolist()))
+
+    def questions(self, size: int) -> Iterator[Items]:
+        """Enough questions to cover every atom. Used only when random ones are hard to come by."""
+        for items in combinations(range(self.n_items), self.arity):
+            others = [item for item in range(size) if item not in items]
+            yield tuple(sorted((*items, *others[: size - self.arity])))
+
+    def propose(
+        self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
+    ) -> Iterable[Items]:
+        """Questions for `selection="auto"`, best first. The first that is still open is asked."""
+        drawn = [self.draw(size, rng) for _ in range(max(CANDIDATES * self.arity // size, 20))]
+        return [drawn[i] for i in np.argsort(-self.disputes(committee, drawn, rng), kind="stable")]
+
+    def disputes(
+        self, committee: Arrays, questions: Sequence[Items], rng: np.random.Generator
+    ) -> Floats:
+        """Each question's expected distance between two members."""
+        atoms = [self.atoms(items) for items in questions]
+        votes = self.votes(committee, [atom for own in atoms for atom in own], rng)
+        sizes = np.array([len(own) for own in atoms])
+        sums = np.add.reduceat(disagreement(votes, self.diameter), sizes.cumsum() - sizes)
+        means: Floats = sums / sizes
+        return means
+
+    def settled(
+        self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
+    ) -> float:
+        """From 0, where members agree no more than by chance, to 1, where they agree on all."""
+        atoms = [atom for _ in range(CANDIDATES) for atom in self.atoms(self.draw(self.arity, rng))]
+        votes = self.votes(committee, atoms, rng)
+        chance = disagreement(votes.reshape(-1, 1, *votes.shape[2:]), self.diameter)[0]
+        return float(1 - disagreement(votes, self.diameter).mean() / chance) if chance > 0 else 1.0
+
+    def dump(self) -> tuple[dict[str, Any], Arrays]:
+        """JSON values and arrays from which `restore` rebuilds this structure."""
+        return {}, {}
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
+        raise InputError(
+            f"This interview is about a {cls.__name__}, which cannot rebuild itself. "
+            "Open it with Interview.open(path, structure=...)."
+        )

@@ -1,0 +1,1 @@
+"""The kinds of structure that an interview can learn, each in a folder."""

@@ -1,0 +1,1 @@
+"""Groups of rows, from answers about pairs."""

@@ -1,0 +1,1 @@
+"""A map of the rows, from comparisons of distances."""

@@ -1,0 +1,194 @@
+"""The one embedding that stands for a committee."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import eigh
+
+from latentree.arrays import Floats, Ints
+from latentree.errors import InputError
+from latentree.runtime.threads import one_thread
+from latentree.steering.protocol import Answer, Arrays, Atom, Result
+from latentree.steering.structures.embedding.chains import find, margins_of
+from latentree.steering.structures.embedding.kernels import satisfy
+
+if TYPE_CHECKING:
+    from latentree.steering.structures.embedding.structure import Embedding
+
+MARGIN = 0.01  # by which a mended answer holds, where the items' deviation is about 1
+PASSES = 300
+SECOND_THOUGHTS = 3
+# Where the answers cannot all hold, those that this share of members agree with are mended, as
+# long as that is a small matter. Forcing a noisy person's answers would spoil the layout.
+SUPPORTS, SMALL_SHIFT = (0.2, 0.5, 0.8), 0.03
+
+
+def comparisons(answers: Sequence[Answer]) -> Ints:
+    """[answer, 4], with the nearer pair first."""
+    rows = [atom if nearer else atom[2:] + atom[:2] for atom, nearer in answers]
+    return np.array(rows, np.int64).reshape(-1, 4)
+
+
+def _verdicts(rows: Ints) -> tuple[Ints, Ints]:
+    """The row that stands for each atom, and how many rows go against it."""
+    pairs = np.sort(rows.reshape(-1, 2, 2), axis=2) @ np.array([rows.max() + 1, 1])
+    sides = np.where(pairs[:, 0] < pairs[:, 1], 1, -1)
+    ranks = np.unique(pairs, return_inverse=True)[1].reshape(-1, 2)
+    atoms = np.unique(np.sort(ranks, axis=1) @ np.array([ranks.size, 1]), return_inverse=True)[1]
+    lead = np.bincount(atoms, sides)
+    winners = np.flatnonzero(sides * lead[atoms] >= 0)
+    last = np.zeros(len(lead), np.int64)
+    np.maximum.at(last, atoms[winners], winners)
+    return last, ((np.bincount(atoms) - np.abs(lead)) // 2).astype(np.int64)
+
+
+class EmbeddingResult(Result):
+    """The layout nearest to the members' mean squared distances, nudged to fit the answers."""
+
+    def __init__(self, embedding: "Embedding", committee: Arrays, told: Sequence[Answer]) -> None:
+        self._embedding, self._committee, self._told = embedding, committee, told
+
+    @cached_property
+    def _members(self) -> tuple[Floats, Floats, Floats]:
+        """Points, weights and freedom, with every member scaled to a deviation of 1."""
+        points, weights, freedom = (
+            self._committee[name].astype(float) for name in ("points", "weights", "freedom")
+        )
+        spread = np.square(np.tensordot(self._embedding.root, weights, 1)).sum(axis=0).mean(axis=0)
+        size = np.sqrt(spread + freedom**2)
+        return points / size, weights / size, freedom / size
+
+    @cached_property
+    def _consensus(self) -> tuple[Floats, Floats]:
+        """The answered items' places, and the weights that place the rest: classical scaling."""
+        points, weights, _ = self._members
+        embedding, items = self._embedding, self._committee["items"]
+        features, axes, chains = weights.shape
+        # Members sample the prior coarsely, so its exact mean has a share while answers are few.
+        share = 1 / (1 + len(self._told) / 4) ** 2
+        exact = np.sqrt(share) * np.eye(features)
+        sampled = np.sqrt((1 - share) / chains)
+        maps = np.hstack([sampled * weights.reshape(features, axes * chains), exact])
+        stacked = np.hstack(
+            [sampled * points.reshape(len(items), axes * chains), embedding.basis[items] @ exact]
+        )
+        centred = stacked - stacked.sum(axis=0) / max(len(items), 1)
+        unasked = np.sqrt(embedding.n_items - len(items)) * embedding.root @ maps
+        both = np.vstack([centred, unasked])
+        turn = _leading_axes(both, axes)
+        return stacked @ turn, maps @ turn
+
+    @cached_property
+    def _answered(self) -> Floats:
+        start, _ = self._consensus
+        if not self._told:
+            return start
+        rows = np.searchsorted(self._committee["items"], comparisons(self._told))
+        standing, against = _verdicts(rows)
+        rows = rows[standing]
+        support = (margins_of(self._committee["points"], rows) > 0).mean(axis=1)
+        # Second thoughts stand. But a crowd splits on many atoms, so only the latest are forced.
+        disputed = np.flatnonzero(against)
+        forced = disputed[np.argsort(standing[disputed])[-SECOND_THOUGHTS:]]
+        support[forced] = 2
+        order = np.argsort(support, kind="stable")
+        rows, support = rows[order], support[order]
+        give = 1 / np.bincount(rows.ravel(), minlength=len(start)).clip(1)
+        if satisfy(points := start.copy(), rows, give, MARGIN, PASSES):
+            return points
+        for least in SUPPORTS:
+            held = satisfy(
+                points := start.copy(), rows[support >= least], give, MARGIN, PASSES // 3
+            )
+            if held and np.square(points - start).mean() < SMALL_SHIFT**2:
+                return points
+        points = start.copy()
+        satisfy(points, rows[support > 1], give, MARGIN, PASSES)
+        return points
+
+    def _by_features(self, basis: Floats) -> Floats:
+        # Summed row by row, so that an item's place does not depend on the others asked for.
+        places: Floats = np.einsum("if,fa->ia", basis, self._consensus[1])
+        return places
+
+    def _places(self, items: Ints) -> Floats:
+        places = self._by_features(self._embedding.basis[items].astype(float))
+        # A scatter too small to see keeps equal rows, and items with no features, from tying.
+        places += 1e-7 * np.sin(np.outer(items + 1.0, np.sqrt(np.arange(places.shape[1]) + 2)))
+        found, where = find(self._committee["items"], items)
+        places[found] = self._answered[where]
+        return places
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """[item, dimension], widest dimension first. Only the order of distances has meaning."""
+        with one_thread():
+            return self._places(np.arange(self._embedding.n_items))
+
+    def _doubt(self, basis: Floats, points: Floats | None = None) -> Floats:
+        """The variance of the members' places for an item, once they are turned to match."""
+        own, weights, freedom = self._members
+        (places, maps), root = self._consensus, self._embedding.root
+        middle = own.sum(axis=0) / max(len(own), 1)
+        unasked = self._embedding.n_items - len(own)
+        overlap = np.einsum("iac,ib->cab", own - middle, places)
+        overlap += unasked * np.einsum("fac,fb->cab", weights, root.T @ root @ maps)
+        left, _, right = np.linalg.svd(overlap)
+        if points is not None:
+            turned = np.einsum("iac,cab->ibc", points - middle, left @ right)
+            variance: Floats = turned.var(axis=2).mean(axis=1)
+            return variance
+        turned = np.einsum("fac,cab->fbc", weights, left @ right)
+        turned -= turned.mean(axis=2, keepdims=True)
+        spread = np.einsum("fbc,gbc->fg", turned, turned) / middle.size
+        unknown: Floats = ((basis @ spread) * basis).sum(axis=1) + np.square(freedom).mean()
+        return unknown
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """For each item, 1 less the deviation of its place over that of all items."""
+        basis = self._embedding.basis.astype(float)
+        with one_thread():
+            doubt = self._doubt(basis)
+            doubt[self._committee["items"]] = self._doubt(basis, self._members[0])
+        return _confidence(doubt)
+
+    def answers(self, atoms: Sequence[Atom]) -> list[Any]:
+        with one_thread():
+            places = self._places(np.array(atoms, np.int64).ravel())
+        pairs = places.reshape(len(atoms), 2, 2, places.shape[1])
+        apart = np.linalg.norm(pairs[:, :, 0] - pairs[:, :, 1], axis=2)
+        return list((apart[:, 0] < apart[:, 1]).tolist())
+
+    def table(self, new_rows: Any = None) -> pd.DataFrame:
+        """Coordinates and confidence, for the items or for new rows."""
+        if new_rows is None:
+            places, confidence = self.coordinates, self.confidence
+        elif self._embedding.features is None:
+            raise InputError(
+                "An embedding without features cannot be applied to new rows. "
+                "Start it from a table in place of a number of items."
+            )
+        else:
+            with one_thread():
+                basis = self._embedding.basis_of(self._embedding.features.transform(new_rows))
+                places = self._by_features(basis.astype(float))
+                confidence = _confidence(self._doubt(basis.astype(float)))
+        columns = {f"x{axis + 1}": column for axis, column in enumerate(places.T)}
+        return pd.DataFrame(columns | {"confidence": confidence})
+
+
+def _confidence(variance: Floats) -> Floats:
+    confidence: Floats = 1 - np.sqrt(variance.clip(0, 1))
+    return confidence
+
+
+def _leading_axes(matrix: Floats, count: int) -> Floats:
+    """The first right singular vectors, each with a positive sum so that pictures seldom flip."""
+    width = matrix.shape[1]
+    vectors = eigh(matrix.T @ matrix, subset_by_index=(width - count, width - 1))[1][:, ::-1]
+    signed: Floats = vectors * np.where(vectors.sum(axis=0) < 0, -1, 1)
+    return signed

@@ -1,0 +1,235 @@
+"""Items as points in a few dimensions, learnt from comparisons of distances."""
+
+import numbers
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from latentree.arrays import Floats, Ints
+from latentree.errors import InputError, whole_number
+from latentree.runtime.threads import one_thread
+from latentree.steering.features.axes import principal_axes
+from latentree.steering.features.matrix import Features
+from latentree.steering.posterior import checked_beta, checked_loss
+from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.steering.structures.embedding import chains
+from latentree.steering.structures.embedding.kernels import BOUND, Singles, log_likelihoods
+from latentree.steering.structures.embedding.result import EmbeddingResult, comparisons
+
+MOST_ITEMS, MOST_DIMENSIONS = 10_000_000, 10
+MOST_FEATURES = 64  # a wider table is reduced to this many principal components
+CANDIDATES = 1500  # atoms that `propose` compares
+POOL = 150  # items that they are drawn from
+# Close calls fit a folded layout as well as the true one, so they are scored as if hard to answer.
+SHARPEST = 3.0
+
+
+class Embedding(Structure):
+    """Points for the items, such that distances are in the order that the person gives.
+
+    An atom is (i, j, k, l), and its answer says whether i is nearer to j than k is to l.
+
+    Parameters
+    ----------
+    X : int, array or data frame
+        The number of items, or their features, which then guide where the items lie.
+    n_dimensions : int
+    quadruplets : bool
+        Ask about two separate pairs. By default a question is a triplet, with k = i.
+    beta : float or None
+        The weight of the loss. By default, how often and how finely the person errs is inferred.
+    loss : "logistic", "squared" or "zero_one"
+    text, text_model
+        Columns of free text, and a sentence model for them.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        n_dimensions: int = 2,
+        *,
+        quadruplets: bool = False,
+        beta: float | None = None,
+        loss: str = "logistic",
+        text: Any = None,
+        text_model: str | None = None,
+    ) -> None:
+        self.n_dimensions = whole_number(n_dimensions, "n_dimensions", 1, MOST_DIMENSIONS)
+        if not isinstance(quadruplets, bool | np.bool_):
+            raise InputError(f"quadruplets must be True or False, not {quadruplets!r}.")
+        self.quadruplets, self.arity = bool(quadruplets), 4 if quadruplets else 3
+        self.beta = checked_beta(beta)
+        self.loss = checked_loss(loss, ("logistic", "squared", "zero_one"))
+        self.diameter = {"logistic": 4 * BOUND**2, "squared": 4.0}.get(self.loss)
+        self.features = None if isinstance(X, numbers.Number) else Features.of(X, text, text_model)
+        if self.features is None:
+            self.n_items = whole_number(X, "The number of items", 1, MOST_ITEMS)
+        else:
+            self.n_items = len(self.features)
+        self._tables = chains.log_likelihood_tables(self.loss, self.beta)
+        chances = np.exp(self._tables - np.logaddexp(self._tables, self._tables[:, ::-1]))
+        self._chances = chances, _entropy(chances)
+
+    @cached_property
+    def _projection(self) -> tuple[Floats, Floats]:
+        """A centre and a matrix that take features to a basis whose total variance is 1."""
+        assert self.features is not None
+        matrix = self.features.matrix
+        varied = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
+        centre = matrix.mean(axis=0)
+        with one_thread():
+            if len(varied) > MOST_FEATURES:
+                axes = principal_axes(matrix, MOST_FEATURES)
+            else:
+                axes = (np.arange(len(centre))[:, None] == varied).astype(float)
+            return centre, axes / (np.sqrt(((matrix - centre) @ axes).var(axis=0).sum()) or 1)
+
+    def basis_of(self, matrix: Floats) -> Singles:
+        centre, axes = self._projection
+        with one_thread():
+            return ((matrix - centre) @ axes).astype(np.float32)
+
+    @cached_property
+    def basis(self) -> Singles:
+        """[item, feature]: what an item's expected place is a linear function of."""
+        if self.features is None:
+            return np.empty((self.n_items, 0), np.float32)
+        return self.basis_of(self.features.matrix)
+
+    @cached_property
+    def root(self) -> Floats:
+        """A square root of the basis's covariance, which stands in for all its rows."""
+        basis = self.basis.astype(float)
+        with one_thread():
+            variances, axes = np.linalg.eigh(basis.T @ basis / self.n_items)
+        root: Floats = (axes * np.sqrt(variances.clip(0))).T
+        return root
+
+    def check_atom(self, atom: Any) -> Atom:
+        items = self.check_items(atom, 4)
+        if items[0] == items[1] or items[2] == items[3] or set(items[:2]) == set(items[2:]):
+            raise InputError(
+                f"The atom {atom!r} must name two different pairs of items: (i, j, k, l) asks if "
+                "i is nearer to j than k is to l."
+            )
+        return items
+
+    def key(self, atom: Atom) -> Hashable:
+        return frozenset((frozenset(atom[:2]), frozenset(atom[2:])))
+
+    def atoms(self, items: Items) -> list[Atom]:
+        if self.quadruplets:
+            pairs = zip(items[::2], items[1::2], strict=False)
+            return [first + second for first, second in combinations(pairs, 2)]
+        anchor, *others = items
+        return [(anchor, one, anchor, other) for one, other in combinations(others, 2)]
+
+    def _shown(self, size: int) -> int:
+        return size - size % 2 if self.quadruplets else size
+
+    def draw(self, size: int, rng: np.random.Generator) -> Items:
+        return tuple(rng.choice(self.n_items, self._shown(size), replace=False).tolist())
+
+    def questions(self, size: int) -> Iterator[Items]:
+        everything, size = range(self.n_items), self._shown(size)
+        for a, b, c, *rest in combinations(everything, self.arity):
+            extra = [i for i in everything[: size + 4] if i not in (a, b, c, *rest)]
+            for first in (a, b, c), (b, c, a), (c, a, b):
+                yield (*first, *rest, *extra)[:size]
+
+    def update(
+        self,
+        committee: Arrays | None,
+        answers: Sequence[Answer],
+        new: int,
+        rng: np.random.Generator,
+    ) -> Arrays:
+        inferred = self.beta is None
+        if committee is None:
+            committee = chains.from_prior(self.basis.shape[1], self.n_dimensions, inferred, rng)
+        if not answers:
+            return committee
+        rows = comparisons(answers)
+        return chains.Chains(committee, self.basis, rows, self._tables, inferred, rng).absorb(new)
+
+    def _placed(
+        self, committee: Arrays, atoms: Sequence[Atom] | Ints, rng: np.random.Generator
+    ) -> tuple[Singles, Ints]:
+        items, rows = np.unique(np.array(atoms, np.int64), return_inverse=True)
+        return chains.placed(committee, self.basis, items, rng), rows.reshape(-1, 4)
+
+    def votes(
+        self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
+    ) -> NDArray[Any]:
+        margins = chains.margins_of(*self._placed(committee, atoms, rng)) * committee["sharpness"]
+        return margins.T > 0 if self.diameter is None else chains.predictions(margins, self.loss).T
+
+    def _worth(self, committee: Arrays, atoms: Ints, rng: np.random.Generator) -> Floats:
+        """What each answer would say beyond the person's own noise, times its bearing on others."""
+        points, rows = self._placed(committee, atoms, rng)
+        chances, entropies = (table[committee["lapse"]] for table in self._chances)
+        sharpness = committee["sharpness"].clip(max=SHARPEST)
+        yes = log_likelihoods(points, rows, sharpness, chances)
+        noise = log_likelihoods(points, rows, sharpness, entropies)
+        information: Floats = _entropy(yes.mean(axis=1)) - noise.mean(axis=1)
+        signs = 2 * yes - 1
+        signs -= signs.mean(axis=1, keepdims=True)
+        # The atoms are random, so squared covariances with them measure its bearing on all atoms.
+        worth: Floats = information * ((signs @ (signs.T @ signs)) * signs).sum(axis=1)
+        return worth
+
+    def propose(
+        self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
+    ) -> Iterable[Items]:
+        size = self._shown(size)
+        pattern: Ints = np.array(self.atoms(tuple(range(size))))
+        pool = rng.choice(self.n_items, min(self.n_items, POOL), replace=False)
+        # Among many items, a new one is best compared with some whose places are known.
+        pool = np.union1d(pool, rng.permutation(committee["items"])[:POOL])
+        count = max(CANDIDATES // len(pattern), 20)
+        each = len(pool) // size  # questions that one shuffle of the pool yields
+        shuffles = rng.permuted(np.tile(pool, (count // each + 1, 1)), axis=1)
+        drawn = shuffles[:, : each * size].reshape(-1, size)[:count]
+        worth = self._worth(committee, drawn[:, pattern], rng).reshape(count, -1).mean(axis=1)
+        return (tuple(drawn[best].tolist()) for best in np.argsort(-worth, kind="stable"))
+
+    def settled(
+        self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
+    ) -> float:
+        """How far members agree on which pair is nearer, whatever the margin."""
+        atoms = [self.atoms(self.draw(self.arity, rng))[0] for _ in range(400)]
+        yes = (chains.margins_of(*self._placed(committee, atoms, rng)) > 0).mean(axis=1)
+        return float(np.square(2 * yes - 1).mean())
+
+    def result(self, committee: Arrays, answers: Sequence[Answer]) -> EmbeddingResult:
+        return EmbeddingResult(self, committee, answers)
+
+    def dump(self) -> tuple[dict[str, Any], Arrays]:
+        names = "n_items", "n_dimensions", "quadruplets", "beta", "loss"
+        settings = {name: getattr(self, name) for name in names}
+        if self.features is None:
+            return settings, {}
+        described, arrays = self.features.dump()
+        centre, axes = self._projection
+        return settings | described, arrays | {"centre": centre, "axes": axes}
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
+        items = (
+            Features.restore(settings, arrays) if "features" in settings else settings["n_items"]
+        )
+        options = {name: settings[name] for name in ("n_dimensions", "quadruplets", "beta", "loss")}
+        embedding = cls(items, **options)
+        if embedding.features is not None:
+            embedding._projection = arrays["centre"], arrays["axes"]
+        return embedding
+
+
+def _entropy(chance: Singles) -> Singles:
+    entropy: Singles = entr(chance) + entr(1 - chance.clip(max=1))
+    return entropy

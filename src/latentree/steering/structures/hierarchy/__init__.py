@@ -1,0 +1,1 @@
+"""A tree of the rows, from odd ones out."""

@@ -1,0 +1,1 @@
+"""One of a latent tree's divisions of the rows."""

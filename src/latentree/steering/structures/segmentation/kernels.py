@@ -1,0 +1,123 @@
+"""How well a merging of a site's cells explains the answers, and walks among such mergings.
+
+A merging gives each cell a segment, numbered in order of first appearance. `cells` is [cell, row].
+`rates` holds the error rates that the person may have, and beneath them their prior.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentree.arrays import Floats, Ints
+from latentree.runtime.jit import kernel
+from latentree.steering.structures.clustering.space import Singles
+
+Mergings = NDArray[np.int16]
+
+
+@kernel
+def weigh(merging: Mergings, cells: Singles, pairs: Ints, rates: Floats, rows: Floats) -> float:
+    """The answers' log-likelihood. Leaves in `rows` [segment, row] where they put each row.
+
+    Each answer updates the beliefs about its two rows, so that a row which the model misplaces
+    is paid for once, however often it is asked about.
+    """
+    segments = 0
+    for c in range(len(cells)):
+        if merging[c] == segments:
+            for i in range(cells.shape[1]):
+                rows[segments, i] = 0.0
+            segments += 1
+        for i in range(cells.shape[1]):
+            rows[merging[c], i] += cells[c, i]
+    chances, total, product = rates[1].copy(), 0.0, 1.0
+    for answer in range(len(pairs)):
+        i, j, yes = pairs[answer, 0], pairs[answer, 1], pairs[answer, 2]
+        same, error = 0.0, 0.0
+        for k in range(segments):
+            same += rows[k, i] * rows[k, j]
+        right = min(max(same if yes else 1 - same, 0.0), 1.0)
+        for r in range(len(chances)):
+            error += chances[r] * rates[0, r]
+        chance = error + (1 - 2 * error) * right
+        inverse = 1 / chance
+        for r in range(len(chances)):
+            chances[r] = (
+                chances[r] * (rates[0, r] + (1 - 2 * rates[0, r]) * right) * inverse + 1e-30
+            )
+        apart, together = (error, 1 - error) if yes else (1 - error, error)
+        first, second = 0.0, 0.0
+        for k in range(segments):
+            a, b = rows[k, i], rows[k, j]
+            rows[k, i] = a * (apart * max(1 - b, 0.0) + together * b) + 1e-60
+            rows[k, j] = b * (apart * max(1 - a, 0.0) + together * a) + 1e-60
+            first, second = first + rows[k, i], second + rows[k, j]
+        first, second = 1 / first, 1 / second
+        for k in range(segments):
+            rows[k, i] *= first
+            rows[k, j] *= second
+        product *= chance
+        if product < 1e-200:
+            total, product = total + np.log(product), 1.0
+    return float(total + np.log(product))
+
+
+@kernel
+def renumber(merging: Mergings, size: int) -> int:
+    """Number the segments in order of first appearance, and count them."""
+    numbers, segments = np.full(len(merging) + 1, -1), 0
+    for c in range(size):
+        if numbers[merging[c]] < 0:
+            numbers[merging[c]], segments = segments, segments + 1
+        merging[c] = numbers[merging[c]]
+    return segments
+
+
+@kernel
+def _vary(merging: Mergings, size: int, segments: int, dice: Floats) -> None:
+    """Join two segments, or move a cell or two to another segment or a new one."""
+    cell, other = int(dice[1] * size), int(dice[2] * size)
+    if dice[0] < 0.15:
+        old, new = merging[cell], merging[other]
+        for c in range(size):
+            if merging[c] == old:
+                merging[c] = new
+        return
+    new = (merging[cell] + 1 + int(dice[3] * segments)) % (segments + 1)
+    merging[cell] = new
+    if dice[0] < 0.3:
+        merging[other] = new
+
+
+@kernel
+def walk(
+    sites: Ints,
+    mergings: Mergings,
+    starts: Ints,
+    cells: Singles,
+    pairs: Ints,
+    rates: Floats,
+    log_prior: Floats,
+    dice: Floats,
+) -> tuple[Mergings, Floats]:
+    """From each member, a walk that favours the likelier. Returns all that it tried, with scores.
+
+    `log_prior` is [cells, segments], and `dice` is [member, step, 5]. Step 0 is the member itself.
+    """
+    members, steps = dice.shape[:2]
+    tried = np.zeros((members, steps, mergings.shape[1]), np.int16)
+    scores, rows = np.empty((members, steps)), np.empty((mergings.shape[1], cells.shape[1]))
+    for m in range(members):
+        own, at, segments = cells[starts[sites[m]] : starts[sites[m] + 1]], 0, 0
+        for step in range(steps):
+            merging = tried[m, step]
+            for c in range(len(own)):
+                merging[c] = tried[m, at, c] if step else mergings[m, c]
+            if step:
+                _vary(merging, len(own), segments, dice[m, step])
+            count = renumber(merging, len(own))
+            scores[m, step] = log_prior[len(own), count]
+            if scores[m, step] > -np.inf:
+                scores[m, step] += weigh(merging, own, pairs, rates, rows)
+            if not step or scores[m, step] > scores[m, at] + np.log(dice[m, step, 4] + 1e-300):
+                at, segments = step, count
+    return tried, scores

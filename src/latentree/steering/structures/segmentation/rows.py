@@ -1,0 +1,74 @@
+"""Rows as a segmentation takes them, and the answers by which it shows them."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from latentree.arrays import Bytes, Ints
+from latentree.data.coding import as_frame, encode
+from latentree.model.model import Model
+from latentree.steering.features.matrix import MARKS
+from latentree.steering.structures.segmentation.committee import Members
+from latentree.steering.structures.segmentation.model import Definition
+from latentree.steering.structures.segmentation.sites import Sites
+
+PLAUSIBLE = 0.02  # of the likeliest latent's weight
+HEARD = 300  # members
+
+
+def coded(model: Model, table: Any) -> Bytes:
+    """[column, row], for the model's columns."""
+    names = list(model.inputs or (column.name for column in model.columns))
+    frame = as_frame(table, names)
+    if model.by_position and frame.shape[1] == len(names) and set(frame.columns) != set(names):
+        frame = frame.set_axis(names, axis=1)
+    return np.ascontiguousarray(encode(frame, model.columns).T)
+
+
+def marks(
+    model: Model, codes: Bytes, labels: Ints, segments: int, columns: Sequence[int]
+) -> list[list[str]]:
+    """For each segment, the answers to these columns that most set it apart."""
+    found: list[list[tuple[float, str]]] = [[] for _ in range(segments)]
+    for column in columns:
+        name, states = model.columns[column].name, model.columns[column].states
+        cells = labels * (len(states) + 1) + codes[column]
+        counts = np.bincount(cells, minlength=segments * (len(states) + 1))
+        counts = counts.reshape(segments, -1)[:, :-1]  # less the missing
+        overall = counts.sum(axis=0) / max(counts.sum(), 1)
+        within = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        shifts = (within - overall) / np.sqrt(overall * (1 - overall) + 1e-12)
+        for own, shift in zip(found, shifts, strict=True):
+            own.append((float(shift.max()), f"{name}: {states[shift.argmax()]}"))
+    ranked = [sorted(own, key=lambda mark: -mark[0])[:MARKS] for own in found]
+    return [[text for shift, text in own if shift > 0.2] for own in ranked]
+
+
+def _claims(sites: Sites, members: Members) -> dict[int, float]:
+    """For each latent, the weight of the likeliest members that depend on it."""
+    claims = dict.fromkeys(sites.tree.latents, 0.0)
+    for site, merging, weight in islice(zip(*members[:2], members.weights, strict=True), HEARD):
+        own = Definition.of(sites.all[site], merging)
+        for axis, latent in enumerate(own.path):
+            claims[latent] += weight * own.matters(axis)
+    return claims
+
+
+def telling_columns(sites: Sites, members: Members, rows: Sequence[int], count: int) -> list[int]:
+    """Each plausible latent gets a column before any gets two. The rest go by their weights."""
+    tree, claims = sites.tree, _claims(sites, members)
+    latents = sorted(claims, key=claims.__getitem__, reverse=True)[:count]
+    latents = [y for y in latents if claims[y] >= PLAUSIBLE * claims[latents[0]]]
+    states = np.array([tree.states[column] for column in range(tree.columns)])
+    answered = ((sites.codes[:, list(rows)] < states[:, None]).sum(axis=1) + 0.1) / (len(rows) + 1)
+    worth = np.array([sites.bits(latent) + 1e-9 for latent in latents]) * answered
+    weights, seats = np.array([claims[latent] for latent in latents]), np.zeros(len(latents))
+    chosen: list[int] = []
+    for turn in range(min(count, tree.columns)):
+        next_up = turn if turn < len(latents) else (weights * worth.max(axis=1) / seats).argmax()
+        chosen.append(int(worth[next_up].argmax()))
+        seats[next_up] += 1
+        worth[:, chosen[-1]] = -1
+    return chosen

@@ -1,0 +1,1 @@
+"""A set of tags for each row."""

@@ -1,0 +1,1 @@
+"""A latent tree's columns in a few themes."""

@@ -1,0 +1,96 @@
+"""The model that has given themes as branches, with its names and a true record."""
+
+import dataclasses
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from latentree.model.model import Latent, LoggedStep, Model, Record, bic
+from latentree.model.standard_form import smoothed
+from latentree.model.tree import NO_PARENT, Tree
+from latentree.search.moves import WORDING
+from latentree.steering.structures.themes.search import Change, ThemedSearch
+from latentree.steering.structures.themes.source import THOROUGH, Source, fitted, log_likelihood
+from latentree.version import __version__
+
+SMOOTHING = 0.05  # log-likelihood spent on giving empty cells a sliver of a row
+
+
+def reshaped(source: Source, themes: Sequence[int]) -> Model:
+    model, rows = source.model, source.rows
+    search = ThemedSearch(source.fit, rows, themes)
+    survivors, steps = set(model.tree.latents), []
+    for change in search.run():
+        survivors &= set(change.after.tree.latents)  # a deleted latent's number may be used again
+        steps += [_logged(change, model)] if change.moves else []
+    fit = fitted(search.fit.tree, rows, THOROUGH)
+    tree, latents = _labelled(smoothed(fit.tree, rows, SMOOTHING), model, survivors)
+    record = _record(source, tree, steps, fit.converged)
+    return dataclasses.replace(model, tree=tree, latents=latents, is_classes=False, record=record)
+
+
+def _step(action: str, detail: str, score: float, tree: Tree) -> LoggedStep:
+    return LoggedStep(action, detail, score, tree.n_parameters, len(tree.latents))
+
+
+def _logged(change: Change, model: Model) -> LoggedStep:
+    def place(node: int) -> str:
+        """A column by its name, and a latent by its nearest columns, as in a search's steps."""
+        tree = change.before
+        if node < tree.columns:
+            return model.columns[node].name if node >= 0 else ""
+        latents = [node, *(far for _, far in tree.beyond(node, node))]
+        near = [n for latent in latents for n in tree.neighbours[latent] if n < tree.columns]
+        return f"[{', '.join(map(place, near[:2]))}]"
+
+    details = []
+    for operator, *nodes in change.moves:
+        wording = "over {1}" if nodes[1] == nodes[2] >= 0 else WORDING[operator]
+        details.append(wording.format(*map(place, nodes)))
+    action = change.moves[0].operator.name.lower().replace("_", " ")
+    detail = "; ".join(details) + ", for a theme" * change.forced
+    return _step(action, detail, change.after.bic, change.after.tree)
+
+
+def _labelled(tree: Tree, model: Model, survivors: set[int]) -> tuple[Tree, tuple[Latent, ...]]:
+    """Old latents keep their names and order, and new ones follow."""
+    hubs = [latent for latent in tree.latents if tree.states[latent] == 1]
+    tree = tree.rerooted(hubs[0] if hubs else tree.centre(tree.root, [1] * tree.columns))
+    taken = {node.name.casefold() for node in model.nodes}
+    fresh = (f"Y{number}" for number in count(len(model.latents) + 1) if f"y{number}" not in taken)
+    order = sorted(tree.latents, key=lambda latent: (latent not in survivors, latent))
+    latents = []
+    for node in order:
+        old = model.latents[node - tree.columns] if node in survivors else None
+        if old and len(old.states) == tree.states[node]:
+            latents.append(old)
+            continue
+        by_size = np.argsort(-tree.marginal(node), kind="stable")
+        tree = tree.regrouped(node, np.eye(len(by_size))[:, by_size])
+        states = tuple(str(state + 1) for state in range(len(by_size)))
+        latents.append(Latent(old.name if old else next(fresh), states))
+    number = dict(zip([NO_PARENT, *range(tree.columns), *order], count(NO_PARENT), strict=False))
+    parent = {number[node]: number[above] for node, above in tree.parent.items()}
+    tables = {number[node]: table for node, table in tree.tables.items()}
+    return Tree(tree.columns, parent, tables), tuple(latents)
+
+
+def _record(source: Source, tree: Tree, steps: list[LoggedStep], converged: bool) -> Record:
+    """What the old record says of the search is kept only if it is about the same rows."""
+    total, old = log_likelihood(tree, source.rows), source.model.record
+    if old is None or not source.is_own:
+        old = Record(round(source.rows.total, 6), total, converged, old.seed if old else 0)
+    earlier = old.steps or (_step("start", "the given model", source.fit.bic, source.fit.tree),)
+    last = _step("refit", "all tables", bic(total, tree.n_parameters, old.rows), tree)
+    return dataclasses.replace(
+        old,
+        log_likelihood=total,
+        converged=converged,
+        parameters=None,
+        steps=(*earlier, *steps, last),
+        starts=None,
+        starts_at_best=None,
+        weight_kind=source.weight_kind,
+        software=__version__,
+    )

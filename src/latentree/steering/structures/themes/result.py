@@ -1,0 +1,103 @@
+"""The themes that a person sees."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import pandas as pd
+
+from latentree.analysis.themes import strengths
+from latentree.errors import InputError, whole_number
+from latentree.model.model import Model
+from latentree.runtime.threads import one_thread
+from latentree.steering.protocol import Atom, Result
+from latentree.steering.structures.themes.consensus import Consensus
+from latentree.steering.structures.themes.source import Source
+
+if TYPE_CHECKING:
+    from latentree.estimators import LatentTree
+
+
+class ThemedTree(Result):
+    """`themes` and `confidence` by column, the `model` that has them, and its `bic_cost`."""
+
+    def __init__(
+        self, source: Source, consensus: Consensus, shaped: Callable[[tuple[int, ...]], Model]
+    ) -> None:
+        self._source, self._consensus, self._shaped = source, consensus, shaped
+        self._columns = [column.name for column in source.model.columns]
+        self._themes = consensus.themes
+
+    @property
+    def themes(self) -> dict[str, int]:
+        """Each column's theme, from 1 in the order of their first columns."""
+        return dict(zip(self._columns, self._themes, strict=True))
+
+    @property
+    def confidence(self) -> dict[str, float]:
+        """How far the committee agrees on each column's companions, from 0 to 1."""
+        return dict(zip(self._columns, self._consensus.confidence.tolist(), strict=True))
+
+    def answers(self, atoms: Sequence[Atom]) -> list[Any]:
+        themes = self.themes
+        return [themes[a] == themes[b] for a, b in atoms]
+
+    @cached_property
+    def _model(self) -> Model:
+        with one_thread():
+            model, names = self._shaped(self._themes), self._names()
+        return dataclasses.replace(
+            model, is_classes=False, themes=self._themes, theme_names=names if any(names) else ()
+        )
+
+    @cached_property
+    def model(self) -> "LatentTree":
+        """A fitted estimator in whose tree each theme is a branch."""
+        from latentree.estimators import estimator_of
+
+        return cast("LatentTree", estimator_of(self._model))
+
+    @property
+    def bic_cost(self) -> float:
+        """How far BIC rose when the tree was reshaped, and 0 if it was not."""
+        reshaped = self._model.tree is not self._source.model.tree
+        return self._model.bic - self._source.fit.bic if reshaped else 0.0
+
+    def _typical(self, themes: Sequence[int], theme: int) -> int:
+        """Of the theme's surer half, the column that is tied most closely to its latent."""
+        columns = np.flatnonzero(np.array(themes) == theme)
+        sure, strength = self._consensus.confidence[columns], strengths(self._source.model.tree)
+        return int(max(columns[sure >= np.median(sure)].tolist(), key=strength.__getitem__))
+
+    def anchor(self, group: Any) -> int:
+        return self._typical(self._themes, whole_number(group, "A theme", 1, max(self._themes)))
+
+    def _names(self) -> tuple[str, ...]:
+        """The names that the model came with, and over them those given since."""
+        model = self._source.model
+        named = [
+            (self._typical(model.themes, n), name)
+            for n, name in enumerate(model.theme_names, 1)
+            if name
+        ]
+        names = {self._themes[column]: name for column, name in (*named, *self.given_names.items())}
+        return tuple(names.get(theme, "") for theme in range(1, max(self._themes) + 1))
+
+    def table(self, new_rows: Any = None) -> pd.DataFrame:
+        """Each column, its question, its theme's name or else number, and the confidence in it."""
+        if new_rows is not None:
+            raise InputError(
+                "Themes group columns, so they cannot be applied to new rows. Use the result's "
+                "model on them: latentree assign, or .model.predict in Python."
+            )
+        names = self._names()
+        return pd.DataFrame(
+            {
+                "column": self._columns,
+                "question": [column.question for column in self._source.model.columns],
+                "theme": [names[theme - 1] or str(theme) for theme in self._themes],
+                "confidence": self._consensus.confidence,
+            }
+        )

@@ -1,0 +1,81 @@
+"""The model whose themes are sought, with the rows that it is judged on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from latentree.analysis.sample import counts_of
+from latentree.data.coding import as_frame, encode
+from latentree.errors import InputError, notify
+from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.circuit import Effort
+from latentree.model.inference.em import Fit, Fitter, revived
+from latentree.model.model import Model
+from latentree.model.rows import Rows
+from latentree.model.tree import Tree
+from latentree.steering.structures.stored_model import model_of
+
+MOST_COLUMNS = 1_000  # the committee's work grows with their square
+THOROUGH = Effort(steps=1_000, tolerance=1e-3)
+
+
+def fitted(tree: Tree, rows: Rows, effort: Effort) -> Fit:
+    """EM from the tree's own tables, which may hold zeros."""
+    fitter = Fitter(tree, rows)
+    return fitter.fit(revived(fitter.theta(tree), rows), effort, np.zeros(1, np.uint8))
+
+
+def log_likelihood(tree: Tree, rows: Rows) -> float:
+    return float((Beliefs(tree, rows).scores * rows.weights).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    model: Model
+    rows: Rows
+    weight_kind: str | None  # None where the rows have no weights
+
+    @classmethod
+    def of(cls, given: Any, table: Any, weights: Any) -> "Source":
+        model = model_of(given)
+        if len(model.columns) > MOST_COLUMNS:
+            raise InputError(
+                f"The model has {len(model.columns):,} columns, and themes can be steered for at "
+                f"most {MOST_COLUMNS:,}. Fit a model to fewer."
+            )
+        if weights is None and model.record and model.record.weight_kind:
+            notify(
+                "The model was fitted with weights, but these rows have none, so a reshaped tree "
+                "will be unweighted. Give them with --weights (sample_weight= in Python)."
+            )
+        frame = as_frame(table) if given is model else given._frame(table)
+        kind = (model.record and model.record.weight_kind) or "frequency"
+        counts = counts_of(frame, weights, kind) if len(frame) else np.zeros(0)
+        if counts.sum() < 1.999:
+            raise InputError("Themes need at least two rows. Give those that the model was fit to.")
+        states = tuple(len(column.states) for column in model.columns)
+        rows = Rows.merged(encode(frame, model.columns), counts, states)
+        return cls(model, rows, None if weights is None else kind)
+
+    @cached_property
+    def is_own(self) -> bool:
+        """Whether the model's record is about these very rows."""
+        record = self.model.record
+        return (
+            record is not None
+            and abs(record.rows - self.rows.total) < 1e-3
+            and bool(
+                np.isclose(log_likelihood(self.model.tree, self.rows), record.log_likelihood, 1e-6)
+            )
+        )
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The model on these rows. One that came from others is refitted, for a fair cost."""
+        model = self.model
+        if model.record and self.is_own:
+            record = model.record
+            return Fit(model.tree, record.log_likelihood, -model.bic / 2, record.converged)
+        return fitted(model.tree, self.rows, THOROUGH)

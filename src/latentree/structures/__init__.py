@@ -1,1 +1,0 @@
-"""The kinds of structure that an interview can learn."""
