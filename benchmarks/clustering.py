@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 
 import latentree as lt
 from benchmarks.common import SHARED, Result
-from latentree.simulation import Expert, TrueClusters, learning_curve
+from latentree.workflows.interviews.simulation import Expert, TrueClusters, learning_curve
 
 SETS = "iris", "wine", "breast_cancer", "digits"
 PEER_SETS = SETS[:2]  # the peer takes minutes on the larger two

@@ -11,7 +11,7 @@ import numpy as np
 import latentree as lt
 from benchmarks.command import WATCH, megabytes_in, run
 from benchmarks.common import Result
-from latentree import simulation
+from latentree.workflows.interviews import simulation
 
 COLUMNS, GROUPS, ANSWERS, NOISE = 50, 8, 500, 0.05
 KINDS = ("Clustering", "Classification", "Tagging", "Hierarchy", "Embedding")

@@ -15,7 +15,7 @@ from benchmarks.common import SHARED, Result, timed
 from latentree.data.coding import Column
 from latentree.model.model import Model, numbered_latents
 from latentree.model.tree import NO_PARENT, Tree
-from latentree.simulation import Expert, TrueClusters, learning_curve
+from latentree.workflows.interviews.simulation import Expert, TrueClusters, learning_curve
 
 TREES = 4
 ANSWERS = 30

@@ -195,7 +195,7 @@ def test_a_scheduler_that_cannot_be_reached(run, survey, monkeypatch):
 
 
 def test_dask_is_an_extra_that_is_imported_only_when_asked_for(survey, monkeypatch):
-    check = "import sys, latentree.cli.jobs; sys.exit('dask' in sys.modules)"
+    check = "import sys, latentree.workflows.discovery.jobs; sys.exit('dask' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(lt.InputError, match=r"latentree\[dask\]"):

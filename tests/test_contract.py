@@ -10,8 +10,8 @@ from ranking import Ranking
 from threadpoolctl import threadpool_limits
 
 import latentree as lt
-from latentree import simulation
 from latentree.steering.selection import RULES
+from latentree.workflows.interviews import simulation
 
 ITEMS = 36
 GROUPS = np.arange(ITEMS) % 4

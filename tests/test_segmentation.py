@@ -15,13 +15,13 @@ from latentree.data.coding import Column
 from latentree.estimators import estimator_of
 from latentree.model.model import Latent, Model, Record
 from latentree.model.tree import NO_PARENT, Tree
-from latentree.simulation import Expert, TrueClusters, learning_curve
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES
 from latentree.steering.protocol import Answer
 from latentree.steering.structures.segmentation import sites as segment_sites
 from latentree.steering.structures.segmentation.committee import STRAY, Members, merging_prior
 from latentree.steering.structures.segmentation.model import Definition, with_segments
 from latentree.steering.structures.stored_model import dump_model, restore_model
+from latentree.workflows.interviews.simulation import Expert, TrueClusters, learning_curve
 
 STATES = {"A": 3, "B": 2, "C": 2, "D": 4}  # a chain, with four columns on each latent
 

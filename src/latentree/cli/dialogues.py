@@ -8,11 +8,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from latentree.asking import snapshots
 from latentree.data.cells import folded, label_of
 from latentree.errors import InputError, listed
 from latentree.steering.engine import Question
 from latentree.steering.protocol import Atom
+from latentree.workflows.interviews import snapshots
 
 Reply = dict[Atom, Any]
 

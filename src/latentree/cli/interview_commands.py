@@ -72,7 +72,9 @@ def steer(
         if terminal and (port is not None or no_browser):
             raise InputError("--port and --no-browser are for the page. Drop them, or --terminal.")
         with nullcontext() if terminal else listening(port) as listener:
-            from latentree.cli import inputs, interviews, tasks
+            from latentree.cli import interviews
+            from latentree.workflows import inputs
+            from latentree.workflows.interviews import tasks
 
             reading = encoding, keep_na, missing, sheet, weights, weight_kind
             source = None if data is None else inputs.Source(data, *reading)
@@ -104,7 +106,8 @@ def result(
 ) -> None:
     """Describe an interview's outcome, and write it for each row."""
     with reporting():
-        from latentree.cli import inputs, outcomes
+        from latentree.workflows import inputs
+        from latentree.workflows.interviews import outcomes
 
         new = None if apply is None else inputs.Source(apply, encoding, keep_na, missing, sheet)
         outcomes.result(file, out, new)
@@ -156,7 +159,8 @@ def simulate(
 ) -> None:
     """Play a simulated expert, and compare with random questions."""
     with reporting() as progress:
-        from latentree.cli import inputs, outcomes, tasks
+        from latentree.workflows import inputs
+        from latentree.workflows.interviews import outcomes, tasks
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         wanted = tasks.Task(

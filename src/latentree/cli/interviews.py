@@ -9,14 +9,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from latentree.asking.cards import MOST_SHOWN, Cards, digest_of
-from latentree.asking.stored import OF_TREES, Stored
-from latentree.cli import tasks
 from latentree.cli.console import say
 from latentree.cli.dialogues import DIALOGUES
-from latentree.cli.inputs import Flag, Source, check_out, named
-from latentree.cli.known import known_answers, tags_in
-from latentree.cli.steered import steered
 from latentree.cli.terminal import converse
 from latentree.data.coding import Column, find_columns
 from latentree.data.reading import interpreted, read_text
@@ -24,6 +18,12 @@ from latentree.errors import InputError, counted, notify, whole_number
 from latentree.steering.engine import LARGEST_SNAPSHOT, Interview
 from latentree.steering.features.text import Text
 from latentree.web.pictures import check_pictures
+from latentree.workflows.inputs import Flag, Source, check_out, named
+from latentree.workflows.interviews import tasks
+from latentree.workflows.interviews.cards import MOST_SHOWN, Cards, digest_of
+from latentree.workflows.interviews.known import known_answers, tags_in
+from latentree.workflows.interviews.steered import steered
+from latentree.workflows.interviews.stored import OF_TREES, Stored
 
 BOARD = 6  # cards in a clustering's question on the page, where a pair would leave none to move
 FULL_BOARD, FULL_CARD = 4, 8  # cards, when they have more than this many lines

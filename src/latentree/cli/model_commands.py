@@ -46,7 +46,8 @@ def discover(
 ) -> None:
     """Learn a latent tree from a table, and print it."""
     with reporting() as progress:
-        from latentree.cli import inputs, jobs, reports
+        from latentree.workflows import inputs
+        from latentree.workflows.discovery import jobs, reports
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
@@ -101,7 +102,8 @@ def classes(
 ) -> None:
     """Fit latent class models, and compare them."""
     with reporting() as progress:
-        from latentree.cli import inputs, jobs, reports
+        from latentree.workflows import inputs
+        from latentree.workflows.discovery import jobs, reports
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
@@ -128,7 +130,8 @@ def score(
 ) -> None:
     """Print the log-likelihood and BIC of a table under a model."""
     with reporting():
-        from latentree.cli import inputs, row_jobs
+        from latentree.workflows import inputs
+        from latentree.workflows.discovery import rows as row_jobs
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         row_jobs.score(model, source, as_json)
@@ -145,7 +148,8 @@ def assign(
 ) -> None:
     """Write the rows again, with their states and probabilities."""
     with reporting():
-        from latentree.cli import inputs, row_jobs
+        from latentree.workflows import inputs
+        from latentree.workflows.discovery import rows as row_jobs
 
         row_jobs.assign(model, inputs.Source(data, encoding, keep_na, missing, sheet), out)
 
@@ -158,7 +162,7 @@ def sample(
 ) -> None:
     """Write simulated rows from a model."""
     with reporting():
-        from latentree.cli import row_jobs
+        from latentree.workflows.discovery import rows as row_jobs
 
         row_jobs.sample(model, rows, out, seed)
 
@@ -184,7 +188,8 @@ def report(
 ) -> None:
     """Write a report on a model and its table, as one HTML file."""
     with reporting() as progress:
-        from latentree.cli import inputs, jobs, reports
+        from latentree.workflows import inputs
+        from latentree.workflows.discovery import jobs, reports
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         wanted = reports.Wanted(
@@ -209,7 +214,7 @@ def rename(
 ) -> None:
     """Give latents and their states names."""
     with reporting():
-        from latentree.cli import jobs
+        from latentree.workflows.discovery import jobs
 
         jobs.rename(model, latents or [], states or [], out)
 
@@ -220,6 +225,6 @@ def export(
 ) -> None:
     """Write a model as BIF, XMLBIF, Graphviz or Newick."""
     with reporting():
-        from latentree.cli import jobs
+        from latentree.workflows.discovery import jobs
 
         jobs.export(model, out)

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len
 
 from latentree.analysis.summary import aligned, shown
-from latentree.asking.cards import Cards
-from latentree.asking.stored import GROUPS, Stored
 from latentree.cli.dialogues import DIALOGUES, Dialogue
 from latentree.errors import InputError, counted
 from latentree.report.look import percent
 from latentree.steering.journal import Overtaken
 from latentree.steering.protocol import Items
+from latentree.workflows.interviews.cards import Cards
+from latentree.workflows.interviews.stored import GROUPS, Stored
 
 ANSWERING = "Enter: accept   s: skip"
 COMMANDS = "u: undo   v: view   q: quit"

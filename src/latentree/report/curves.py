@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from latentree.errors import InputError
 from latentree.runtime.files import check_writable, writing_bytes
-from latentree.simulation import Curves
+from latentree.workflows.interviews.simulation import Curves
 
 FORMATS = ("png", "svg", "pdf")
 

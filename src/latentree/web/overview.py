@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from latentree.arrays import Floats, Ints
-from latentree.asking.cards import shortened
-from latentree.asking.stored import OF_TREES, Stored
 from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.neighbours import landmarks
 from latentree.web.sitting import Moment
+from latentree.workflows.interviews.cards import shortened
+from latentree.workflows.interviews.stored import OF_TREES, Stored
 
 POINTS = 1_200  # on a map
 COMPONENTS = 40  # that a map's two axes are chosen among

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from latentree.asking import snapshots
-from latentree.asking.cards import Cards, shortened
-from latentree.asking.stored import GROUPS, Stored
 from latentree.steering.engine import Question
+from latentree.workflows.interviews import snapshots
+from latentree.workflows.interviews.cards import Cards, shortened
+from latentree.workflows.interviews.stored import GROUPS, Stored
 
 LONGEST_CELL, LONGEST_TEXT = 300, 5_000
 OPENING, ENDING = 30, 60  # characters kept of a long question

@@ -19,8 +19,6 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from latentree.asking.cards import shortened
-from latentree.asking.stored import OF_TREES, Stored
 from latentree.errors import InputError
 from latentree.model.storage import save_model
 from latentree.runtime.threads import one_thread
@@ -31,6 +29,8 @@ from latentree.web.overview import Overview
 from latentree.web.pictures import picture
 from latentree.web.requests import read_act
 from latentree.web.sitting import Sitting
+from latentree.workflows.interviews.cards import shortened
+from latentree.workflows.interviews.stored import OF_TREES, Stored
 
 FILES = Path(__file__).parent / "static"
 # Not guessed, since some systems register .js as plain text, and then no module loads.

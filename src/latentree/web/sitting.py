@@ -6,14 +6,14 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from latentree.asking.snapshots import spelled
-from latentree.asking.stored import GROUPS, Stored
 from latentree.errors import InputError, counted
 from latentree.report.look import percent
 from latentree.steering.journal import Entry, Overtaken
 from latentree.steering.protocol import Answer, Atom, Items
 from latentree.web.questions import question_view
 from latentree.web.requests import Act, check_length
+from latentree.workflows.interviews.snapshots import spelled
+from latentree.workflows.interviews.stored import GROUPS, Stored
 
 
 class Moment(NamedTuple):

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 import latentree
-from latentree import simulation
-from latentree.asking.stored import OF_TREES
 from latentree.cli.console import ProgressLine
-from latentree.cli.inputs import Flag, Source, missing_rules, named, split
 from latentree.data.cells import folded, label_of, number_in
 from latentree.data.codebook.rules import Rules, missing_codes
 from latentree.data.coding import distinct_answers
 from latentree.errors import InputError, notify, whole_number
 from latentree.steering.features.matrix import Features, NoFeatures
 from latentree.steering.protocol import Structure
+from latentree.workflows.inputs import Flag, Source, missing_rules, named, split
+from latentree.workflows.interviews import simulation
+from latentree.workflows.interviews.stored import OF_TREES
 
 OF_FEATURES = ("clustering", "classification", "tagging", "hierarchy", "embedding")
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.asking.cards import Cards
-from latentree.asking.stored import GROUPS
-from latentree.cli.tasks import split_tags
 from latentree.data.cells import folded, label_of, number_in
 from latentree.data.coding import find_columns
 from latentree.errors import InputError, listed, notify
 from latentree.steering.protocol import Atom
+from latentree.workflows.interviews.cards import Cards
+from latentree.workflows.interviews.stored import GROUPS
+from latentree.workflows.interviews.tasks import split_tags
 
 PER_GROUP = 5  # rows taken from each group of an earlier result
 MOST_GROUPS = 200

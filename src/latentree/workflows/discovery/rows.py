@@ -12,9 +12,7 @@ import numpy as np
 from latentree.analysis.summary import row_count
 from latentree.analysis.themes import lead_latents
 from latentree.arrays import Floats
-from latentree.cli import inputs
 from latentree.cli.console import say
-from latentree.cli.inputs import Source
 from latentree.data.codebook.rules import identifiers_in
 from latentree.data.codebook.weights import checked_parts, counting, exact_sum
 from latentree.data.formats.chunks import Chunks, answering, rows_at_once, spooled
@@ -25,6 +23,8 @@ from latentree.data.writing import making_room, write_csv
 from latentree.errors import checked_seed, counted, whole_number
 from latentree.model.exchange import open_model
 from latentree.model.model import Model, bic
+from latentree.workflows import inputs
+from latentree.workflows.inputs import Source
 
 IDENTIFYING_ROWS = 10_000  # an identifier is looked for among these
 

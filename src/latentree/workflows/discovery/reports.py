@@ -11,13 +11,13 @@ import pandas as pd
 
 from latentree.analysis.auxiliary.variables import design_of, variables
 from latentree.analysis.uncertainty.bootstrap import MOST_REPLICATES
-from latentree.cli import inputs
 from latentree.cli.console import ProgressLine, say
-from latentree.cli.inputs import Flag, Source, Table
 from latentree.data.codebook.rules import Rules
 from latentree.errors import InputError, notify, whole_number
 from latentree.model.model import Model
 from latentree.search.context import Run
+from latentree.workflows import inputs
+from latentree.workflows.inputs import Flag, Source, Table
 
 
 class Outside(NamedTuple):

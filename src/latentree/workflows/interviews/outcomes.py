@@ -5,15 +5,8 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from latentree import simulation
 from latentree.analysis.summary import aligned, summary
-from latentree.asking.cards import Cards, digest_of
-from latentree.asking.stored import OF_TREES, Stored, write_rows
-from latentree.cli import tasks
 from latentree.cli.console import say
-from latentree.cli.inputs import Source, check_out, named
-from latentree.cli.known import themes_in
-from latentree.cli.steered import steered
 from latentree.cli.terminal import overview, show
 from latentree.data.cells import folded
 from latentree.data.codebook.rules import identifiers_in
@@ -23,6 +16,12 @@ from latentree.model.exchange import ENDINGS
 from latentree.model.storage import save_model
 from latentree.steering.engine import MOST_ANSWERS
 from latentree.steering.protocol import Structure
+from latentree.workflows.inputs import Source, check_out, named
+from latentree.workflows.interviews import simulation, tasks
+from latentree.workflows.interviews.cards import Cards, digest_of
+from latentree.workflows.interviews.known import themes_in
+from latentree.workflows.interviews.steered import steered
+from latentree.workflows.interviews.stored import OF_TREES, Stored, write_rows
 
 BAR = 20  # characters for a score of 1
 

@@ -6,17 +6,18 @@ from typing import Any
 import pandas as pd
 
 import latentree
-from latentree.cli import inputs, options
+from latentree.cli import options
 from latentree.cli.console import say
-from latentree.cli.inputs import Choice, Source, Table
 from latentree.cli.model_commands import discover
-from latentree.cli.tasks import Task, Tree
 from latentree.data.codebook.weights import as_counts
 from latentree.errors import InputError, counted, listed, notify
 from latentree.estimators.fitting import fit_tree
 from latentree.model.exchange import open_model
 from latentree.model.model import Model
 from latentree.search.context import Run
+from latentree.workflows import inputs
+from latentree.workflows.inputs import Choice, Source, Table
+from latentree.workflows.interviews.tasks import Task, Tree
 
 
 class _Read(Source):

@@ -11,10 +11,7 @@ import pandas as pd
 
 from latentree.analysis.summary import fit_table, step_table, summary
 from latentree.analysis.uncertainty.bootstrap import check_replicates
-from latentree.cli import inputs, reports
 from latentree.cli.console import ProgressLine, say
-from latentree.cli.inputs import Choice, Flag, Source, Table
-from latentree.cli.row_jobs import score_figures
 from latentree.errors import InputError, listed
 from latentree.estimators.comparison import compare
 from latentree.estimators.fitting import Prepared, fit_tree
@@ -24,6 +21,10 @@ from latentree.model.naming import renamed
 from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search.context import Run as Run
+from latentree.workflows import inputs
+from latentree.workflows.discovery import reports
+from latentree.workflows.discovery.rows import score_figures
+from latentree.workflows.inputs import Choice, Flag, Source, Table
 
 
 def _fit_figures(model: Model) -> dict[str, Any]:

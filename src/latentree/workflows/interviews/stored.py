@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from latentree.asking.cards import MOST_SHOWN, Cards
 from latentree.data.writing import beside, write_csv
 from latentree.errors import InputError, listed
 from latentree.steering.engine import Interview
 from latentree.steering.journal import StoredJournal
 from latentree.steering.protocol import Answer, Items
+from latentree.workflows.interviews.cards import MOST_SHOWN, Cards
 
 GROUPS = {"clustering": "cluster", "themes": "theme", "segmentation": "segment"}
 OF_TREES = ("themes", "segmentation")  # these steer a latent tree

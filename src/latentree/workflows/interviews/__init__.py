@@ -1,0 +1,1 @@
+"""Jobs that hold, simulate and read interviews."""
