@@ -9,7 +9,7 @@ from latentree.data.coding import Column
 from latentree.estimators.comparison import compare
 from latentree.estimators.fitting import Prepared
 from latentree.model.inference.em import FINAL, refit
-from latentree.model.model import Model, draw, numbered_latents
+from latentree.model.model import Model, ancestral_sample, numbered_latents
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Run
@@ -72,9 +72,9 @@ def covered(rng, sampled):
 def rejected(seed):
     """Whether the test takes a true model of two classes for three, at the 5% level."""
     truth = Tree.star(SIZES, [np.array([[0.8, 0.2], [0.25, 0.75]])] * 6)
-    codes = draw(truth, 500, np.random.default_rng(seed)).T
+    codes = ancestral_sample(truth, 500, np.random.default_rng(seed)).T
     columns = tuple(Column(f"c{n}", ("0", "1")) for n in range(6))
-    data = Prepared(columns, Rows.merged(codes, np.ones(len(codes)), (2,) * 6))
+    data = Prepared(columns, Rows.from_codes(codes, np.ones(len(codes)), (2,) * 6))
     return compare(data, [3], 100, REPLICATES, Run(seed))[1]["bootstrap_p"][0] <= 0.05
 
 

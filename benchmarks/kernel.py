@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.common import Result
 from benchmarks.synthetic import random_tree
-from latentree.model.inference.circuit import Circuit, Effort, flatten, links_of, width_of
+from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of, width_of
 from latentree.model.inference.kernels import layout, passes
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 
 
@@ -46,14 +46,14 @@ def limits() -> Iterator[Result]:
     rng = np.random.default_rng(0)
     tree = random_tree(70, rng)
     states = tuple(tree.states[column] for column in range(70))
-    rows = Rows.merged(draw(tree, 10_240, rng).T, np.ones(10_240), states)
-    tree = tree.rerooted(tree.centre(tree.root, rows.entropies))
+    rows = Rows.from_codes(ancestral_sample(tree, 10_240, rng).T, np.ones(10_240), states)
+    tree = tree.reroot(tree.centre(tree.root, rows.entropies))
     circuit, stop = Circuit(links_of(tree), rows), np.zeros(1, np.uint8)
     start = flatten(tree.tables[node] for node in tree.order)
     start *= rng.uniform(0.1, 1, start.size)
 
     def climb():
-        return circuit.maximise(start, Effort(50, 0.0), stop)
+        return circuit.maximise(start, Stopping(50, 0.0), stop)
 
     seconds, ops = _least(climb) / climb().steps, circuit._arrays[0]
     flops, moved = _demands(ops)

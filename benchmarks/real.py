@@ -17,7 +17,7 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import FINAL
 from latentree.model.model import Model
 from latentree.model.rows import Rows
-from latentree.model.standard_form import smoothed
+from latentree.model.standard_form import smooth_tables
 from latentree.search import classes
 from latentree.search.context import Run
 from latentree.search.east import settle
@@ -71,12 +71,15 @@ class _AicRows(Rows):
 def _grown_by_aic(model: Model, rows: Rows) -> Result:
     """Whether it is BIC that holds the test likelihood back, rather than the search."""
     cheap = _AicRows(rows.codes, rows.weights, rows.states)
-    route, _ = Run().supervised(
+    route, _ = Run().supervise(
         cheap, lambda own: east(own, "rl", started(settle([model.tree], own), "BIC's tree"), 0)
     )
-    tree, codes = smoothed(route.fit.tree, rows, 0.05), encode(_test_rows("coil_42"), model.columns)
-    held = Rows.merged(codes, np.ones(len(codes)), rows.states)
-    score = route.fit.log_likelihood - tree.n_parameters * rows.price
+    tree, codes = (
+        smooth_tables(route.fit.tree, rows, 0.05),
+        encode(_test_rows("coil_42"), model.columns),
+    )
+    held = Rows.from_codes(codes, np.ones(len(codes)), rows.states)
+    score = route.fit.log_likelihood - tree.n_parameters * rows.bic_penalty
     return Result(
         f"coil_42, that tree grown under AIC, from {model.n_parameters} parameters",
         f"test log-likelihood {Beliefs(tree, held).scores @ held.weights:,.0f}, with "
@@ -93,7 +96,7 @@ def news() -> Iterator[Result]:
     frame = lt.read_table(training_file("news_100"))
     model, seconds = _timed_fit(frame)
     yield Result("news_100: time", f"{seconds:.0f} s", "under 60 s", seconds < 60)
-    islands, _ = Run().supervised(
+    islands, _ = Run().supervise(
         _rows(frame), lambda context: fit_tables(bridged_islands(context).tree, context, FINAL)
     )
     score, target = -model.bic_ / 2, f"above {islands.score:,.0f}, our bridged islands' alone"
@@ -118,9 +121,9 @@ def _chow_liu(train: np.ndarray, test: np.ndarray) -> float:
 def _best_classes(train: np.ndarray, test: np.ndarray) -> tuple[int, float]:
     """The number of classes that BIC picks after a full search, smoothed as a tree is."""
     states = (2,) * train.shape[1]
-    rows, held = (Rows.merged(own, np.ones(len(own)), states) for own in (train, test))
-    fits, _ = Run().supervised(rows, classes.scan_classes)
-    scores = Beliefs(smoothed(fits[0].tree, rows, 0.05), held).scores
+    rows, held = (Rows.from_codes(own, np.ones(len(own)), states) for own in (train, test))
+    fits, _ = Run().supervise(rows, classes.scan_classes)
+    scores = Beliefs(smooth_tables(fits[0].tree, rows, 0.05), held).scores
     return classes.class_count(fits[0]), float(scores @ held.weights)
 
 

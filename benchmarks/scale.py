@@ -14,7 +14,7 @@ import latentree as lt
 from benchmarks.command import WATCH, megabytes_in, run
 from benchmarks.common import Result, training_file
 from benchmarks.synthetic import random_tree
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.search.warm_up import load_kernels
 from tests.naive import splits
 
@@ -28,7 +28,7 @@ def siblings(parents: dict, columns: list) -> set:
 def fit(columns: int, rows: int, threads: int) -> dict:
     rng = np.random.default_rng(0)
     truth = random_tree(columns, rng)
-    cells = draw(truth, rows, rng).T
+    cells = ancestral_sample(truth, rows, rng).T
     load_kernels()
     start = time.perf_counter()
     model = lt.LatentTree(n_jobs=threads).fit(cells)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import ROOT, Result
-from latentree.model.inference.circuit import Effort
-from latentree.model.inference.em import Fit, Fitter, refit, revived
+from latentree.model.inference.circuit import Stopping
+from latentree.model.inference.em import Fit, Fitter, floor_probabilities, refit
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
@@ -19,11 +19,11 @@ from latentree.search.classes import independent, random_start
 from latentree.search.context import Context
 from latentree.search.east import Search, settle
 from latentree.search.moves import Move, Operator
-from latentree.search.scoring.candidates import Judge
+from latentree.search.scoring.candidates import MoveScorer
 
 PICTURE = ROOT / "docs/images/scorers.png"
 TREES, EACH = 8, 10  # trees along one search, and candidates of each operator on each
-TO_CONVERGENCE = Effort(steps=1_000, tolerance=1e-3)
+TO_CONVERGENCE = Stopping(steps=1_000, tolerance=1e-3)
 SLACK = 0.05  # for the scorers' single precision
 OPERATORS = [operator for operator in Operator if operator != Operator.DETACHMENT]  # the slides'
 COLOURS = {"rl": "#0072b2", "dc": "#d55e00"}
@@ -56,7 +56,7 @@ def values(rows: Rows) -> pd.DataFrame:
     """The true value is the best of full EM from where each scorer leaves the candidate."""
     context, rng, found = Context(rows, 0, Workers()), np.random.default_rng(0), []
     for number, fit in enumerate(_path(context)):
-        judges = {method: Judge(fit.tree, context, method, (number,)) for method in COLOURS}
+        judges = {method: MoveScorer(fit.tree, context, method, (number,)) for method in COLOURS}
         for move in _moves(fit.tree, rng):
             scored = {method: judge.score(move) for method, judge in judges.items()}
             patches = [own.patch for own in scored.values()]
@@ -64,7 +64,7 @@ def values(rows: Rows) -> pd.DataFrame:
             if not all(trees[0].children[latent] for latent in trees[0].latents):
                 continue  # a latent with no children is no latent tree
             fitter = Fitter(trees[0], rows)
-            starts = (revived(fitter.theta(tree), rows) for tree in trees)
+            starts = (floor_probabilities(fitter.theta(tree), rows) for tree in trees)
             true = max(
                 fitter.fit(own, TO_CONVERGENCE, context.workers.stop).score for own in starts
             )

@@ -21,9 +21,9 @@ from benchmarks.synthetic import random_tree
 from latentree.estimators.fitting import SMOOTHING
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import FINAL
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
-from latentree.model.standard_form import smoothed, standard_form
+from latentree.model.standard_form import smooth_tables, standard_form
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers, available_cores
 from latentree.search.context import Context
@@ -51,7 +51,7 @@ def truth(columns: int) -> Tree:
 def merged(*tables: np.ndarray) -> list[Rows]:
     """Tables of codes from 0, with the same states."""
     states = tuple((np.vstack(tables).max(axis=0) + 1).tolist())
-    return [Rows.merged(own.astype(np.uint8), np.ones(len(own)), states) for own in tables]
+    return [Rows.from_codes(own.astype(np.uint8), np.ones(len(own)), states) for own in tables]
 
 
 def log_likelihood(tree: Tree, rows: Rows) -> float:
@@ -61,7 +61,7 @@ def log_likelihood(tree: Tree, rows: Rows) -> float:
 def searched(rows: Rows, method: str, seed: int) -> Tree:
     context = Context(rows, seed, Workers())
     fit = fit_tables(from_two_states(context, method).fit.tree, context, FINAL)
-    return smoothed(standard_form(fit.tree), rows, SMOOTHING)
+    return smooth_tables(standard_form(fit.tree), rows, SMOOTHING)
 
 
 def both(train: Rows, test: Rows, seed: int) -> np.ndarray:
@@ -76,7 +76,9 @@ def both(train: Rows, test: Rows, seed: int) -> np.ndarray:
 def synthetic_run(columns: int, size: int, seed: int) -> np.ndarray:
     """As `both`, with the empirical KL divergence. Each run draws its own rows."""
     tree, rng = truth(columns), np.random.default_rng([columns, size, seed])
-    train, test = merged(draw(tree, size, rng).T, draw(tree, TEST_ROWS, rng).T)
+    train, test = merged(
+        ancestral_sample(tree, size, rng).T, ancestral_sample(tree, TEST_ROWS, rng).T
+    )
     figures = both(train, test, seed)
     figures[:, 1] = (log_likelihood(tree, test) - figures[:, 1]) / TEST_ROWS
     return figures
@@ -128,6 +130,6 @@ def _wins(leads: np.ndarray) -> str:
 
 
 def scorers_against_bic() -> Iterator[Result]:
-    values = scorers.values(*merged(draw(truth(18), 5_000, np.random.default_rng(0)).T))
+    values = scorers.values(*merged(ancestral_sample(truth(18), 5_000, np.random.default_rng(0)).T))
     scorers.plot(values, "18 columns and 5,000 simulated rows")
     yield from scorers.figures(values)

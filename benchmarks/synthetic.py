@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
 
 
 def _table(rng, above, own, low, high):
     """Each state of the parent favours a state of the child, by a random amount."""
     favoured = rng.permutation(max(above, own))[:above] % own
     strength = rng.uniform(low, high, (above, 1))
-    return normalised(
+    return normalise(
         strength * np.eye(own)[favoured] + (1 - strength) * rng.dirichlet([3] * own, above)
     )
 

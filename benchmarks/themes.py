@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import latentree as lt
 from benchmarks.common import SHARED, Result
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.tree import NO_PARENT, Tree
 
 TREES = range(10)
@@ -46,7 +46,7 @@ def questionnaire(seed: int, rows: int, columns: int = 30) -> tuple[pd.DataFrame
     for column, host in enumerate(hosts.tolist()):
         parent[column] = host
         tables[column] = _table(states[host], rng.integers(2, 5), rng.uniform(0.3, 0.7), rng)
-    codes = draw(Tree(columns, parent, tables), rows, rng)
+    codes = ancestral_sample(Tree(columns, parent, tables), rows, rng)
     frame = pd.DataFrame({f"q{column + 1}": own for column, own in enumerate(codes)})
     return frame, np.array([theme[host] for host in hosts])
 

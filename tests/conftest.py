@@ -11,8 +11,7 @@ from typer.testing import CliRunner
 
 import latentree as lt
 from latentree.cli import app
-
-ROOT = Path(__file__).parent.parent
+from tests import ROOT
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

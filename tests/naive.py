@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy.special import logsumexp
 
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
@@ -27,10 +27,10 @@ def random_tree(rng, latents=3, columns=7, most_states=5, sharpness=1.0):
 
 
 def random_rows(tree, rng, count=300, missing=0.15):
-    codes = draw(tree, count, rng).T
+    codes = ancestral_sample(tree, count, rng).T
     states = tuple(tree.states[column] for column in range(tree.columns))
     codes = np.where(rng.random(codes.shape) < missing, states, codes).astype(np.uint8)
-    return Rows.merged(codes, rng.uniform(0.5, 2, count), states)
+    return Rows.from_codes(codes, rng.uniform(0.5, 2, count), states)
 
 
 def log_joint(tree, rows):

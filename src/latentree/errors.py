@@ -20,7 +20,7 @@ _listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=
 
 
 @contextmanager
-def collecting() -> Iterator[list[str]]:
+def collect_notices() -> Iterator[list[str]]:
     """A list that gathers the notices given meanwhile. They are still warned of."""
     notices: list[str] = []
     token = _listeners.set((*_listeners.get(), notices))
@@ -36,19 +36,19 @@ def notify(message: str) -> None:
     warnings.warn(message, Notice, stacklevel=3)
 
 
-def listed(items: Iterable[object], most: int = 6) -> str:
+def quote_list(items: Iterable[object], most: int = 6) -> str:
     """Quote the first few items for a message."""
     quoted = [repr(text if len(text := str(item)) <= 60 else text[:57] + "...") for item in items]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
 
-def counted(number: int, noun: str) -> str:
+def count_noun(number: int, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
-def several(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     """An argument that may be None, one value or many, as a list."""
     if isinstance(values, Iterable) and not isinstance(values, str):
         return list(values)
@@ -63,5 +63,5 @@ def whole_number(value: object, name: str, least: int, most: int) -> int:
     return int(value)
 
 
-def checked_seed(seed: object) -> int:
+def check_seed(seed: object) -> int:
     return whole_number(seed, "The seed", 0, 2**64 - 1)

@@ -7,7 +7,7 @@ import numpy as np
 from latentree.analysis.posteriors import entropy, posterior
 from latentree.arrays import Floats
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.model import CHUNK_CELLS, draw
+from latentree.model.model import CHUNK_CELLS, ancestral_sample
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
@@ -23,7 +23,7 @@ def implied(tree: Tree, latent: int) -> list[Floats]:
     return [reach[tree.parent[column]] @ tree.tables[column] for column in range(tree.columns)]
 
 
-def pairwise_bits(tree: Tree, latent: int) -> Floats:
+def column_information(tree: Tree, latent: int) -> Floats:
     """The mutual information between the latent and each column."""
     sizes, tables = tree.marginal(latent), implied(tree, latent)
     starts = np.cumsum([0, *(table.shape[1] for table in tables[:-1])])
@@ -56,7 +56,7 @@ def total_bits(tree: Tree) -> dict[int, float]:
     """The mutual information between each latent and all the columns, from simulated rows."""
     count = min(SIMULATED_ROWS, max(CHUNK_CELLS // tree.columns, 2_000))
     states = tuple(tree.states[column] for column in range(tree.columns))
-    codes = draw(tree, count, np.random.default_rng(0))
+    codes = ancestral_sample(tree, count, np.random.default_rng(0))
     beliefs = Beliefs(tree, Rows(codes, np.ones(count), states))
     return {
         latent: float(entropy(tree.marginal(latent)) - entropy(posterior(beliefs, latent)).mean())

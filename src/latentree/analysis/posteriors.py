@@ -8,7 +8,7 @@ from latentree.arrays import Floats
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.model import CHUNK_CELLS
 from latentree.model.rows import Rows
-from latentree.model.tree import Tree, normalised
+from latentree.model.tree import Tree, normalise
 
 
 def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beliefs]]:
@@ -21,14 +21,14 @@ def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beli
 
 def posterior(beliefs: Beliefs, latent: int) -> Floats:
     """P(latent | row), as [row, state], without padding."""
-    return normalised(beliefs.posterior(latent)[:, : beliefs.tree.states[latent]])
+    return normalise(beliefs.posterior(latent)[:, : beliefs.tree.states[latent]])
 
 
 def transition(beliefs: Beliefs, near: int, far: int) -> Floats:
     """P(far | near, row) for two neighbouring latents, as [row, state of near, state of far]."""
-    values, ids = beliefs.side(far, near)
+    values, ids = beliefs.branch_likelihood(far, near)
     table = beliefs.table(near, far)
-    return normalised(table * values[:, None, : table.shape[1]]).take(ids, axis=0)
+    return normalise(table * values[:, None, : table.shape[1]]).take(ids, axis=0)
 
 
 def entropy(distributions: Floats) -> Floats:

@@ -10,10 +10,10 @@ from latentree.analysis import information
 from latentree.analysis.posteriors import chunks, posterior
 from latentree.analysis.sample import Sample
 from latentree.analysis.uncertainty.observed_information import Cells
-from latentree.analysis.uncertainty.standard_errors import MOST_CELLS, Precision, window
+from latentree.analysis.uncertainty.standard_errors import MAX_CELLS, Precision, window
 from latentree.arrays import Floats
 from latentree.errors import InputError, notify
-from latentree.model.information import edge_bits, strongest_first
+from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Latent, Model
 
 CURVE, LONGEST_CURVE = 12, 30  # columns on an information curve: more where the latent has more
@@ -54,10 +54,10 @@ class Portraits:
     def precision(self, node: int) -> Precision | None:
         """Of the tables around a latent, with that latent as the root."""
         tree = self.model.tree
-        cells = Cells(tree.rerooted(node), window(tree, node)[0])
-        if cells.size > MOST_CELLS:
+        cells = Cells(tree.reroot(node), window(tree, node)[0])
+        if cells.size > MAX_CELLS:
             name = self.model.nodes[node].name
-            notify(f"{name!r} has no standard errors: it is past {MOST_CELLS:,} probabilities.")
+            notify(f"{name!r} has no standard errors: it is past {MAX_CELLS:,} probabilities.")
             return None
         squares = self.sample.merged(self.sample.spread) if self.sample.sampled else None
         precision = Precision(cells, self.rows, squares)
@@ -82,7 +82,9 @@ class Portraits:
         return errors
 
     def _pairwise(self, node: int) -> Floats:
-        return self._once("bits", node, lambda: information.pairwise_bits(self.model.tree, node))
+        return self._once(
+            "bits", node, lambda: information.column_information(self.model.tree, node)
+        )
 
     def _ranked(self, node: int) -> list[int]:
         ranked: list[int] = np.argsort(-self._pairwise(node).round(6), kind="stable").tolist()
@@ -186,7 +188,7 @@ class Portraits:
                 "state": np.repeat(np.array(model.nodes[near].states, object), tree.states[far]),
                 "neighbour_state": model.nodes[far].states * tree.states[near],
                 "probability": tree.conditional(near, far).ravel(),
-                "bits": edge_bits(tree, far if tree.parent[far] == near else near),
+                "bits": edge_information(tree, far if tree.parent[far] == near else near),
             }
             for near, far in edges
             if min(tree.states[near], tree.states[far]) > 1

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Floats
-from latentree.data.codebook.weights import as_counts, checked_weights
+from latentree.data.codebook.weights import as_counts, check_weights
 from latentree.data.coding import encode
-from latentree.errors import InputError, counted, notify
+from latentree.errors import InputError, count_noun, notify
 from latentree.model.model import Model
 from latentree.model.rows import Rows, distinct_rows
 
@@ -20,7 +20,7 @@ def counts_of(frame: pd.DataFrame, weights: Any, kind: str) -> Floats:
             f"sample_weight takes a number for each row, not the name of a column. Pass "
             f"frame[{weights!r}], and leave that column out of the table that is fitted."
         )
-    return as_counts(checked_weights(weights, len(frame)), kind)
+    return as_counts(check_weights(weights, len(frame)), kind)
 
 
 def warn_of_fractions(counts: Floats, kind: str) -> None:
@@ -45,7 +45,7 @@ def answering(rows: Rows) -> np.ndarray:
 def warn_of_blanks(blanks: int) -> None:
     if blanks:
         notify(
-            f"In {counted(blanks, 'row')}, none of the model's columns is answered. Such rows "
+            f"In {count_noun(blanks, 'row')}, none of the model's columns is answered. Such rows "
             "count in N, but not in entropy, assignment, covariates or outcomes."
         )
 

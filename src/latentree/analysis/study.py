@@ -85,7 +85,7 @@ class Study:
         if self.rows.codes.size > SCAN_CELLS or self.rows.total < 2:
             return ()
         run = Run(record.seed if record else 0)
-        return class_counts(run.supervised(self.rows, scan_classes)[0])
+        return class_counts(run.supervise(self.rows, scan_classes)[0])
 
     @_repeatable
     def residuals(self) -> pd.DataFrame:
@@ -137,7 +137,7 @@ class Study:
         method = record.method if record else None
         if record and record.effort in LEVELS:
             run = dataclasses.replace(run, effort=record.effort)
-        rows = Rows.merged(self.rows.codes.T, self.rows.weights, self.rows.states)
+        rows = Rows.from_codes(self.rows.codes.T, self.rows.weights, self.rows.states)
         found = bootstrap.branch_support(tree, rows, method, replicates, run)
         edges = [(nodes[tree.parent[n]].name, nodes[n].name, *found[n]) for n in sorted(found)]
         return pd.DataFrame(edges, columns=["latent", "neighbour", *bootstrap.Support._fields])

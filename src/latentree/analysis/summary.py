@@ -6,8 +6,8 @@ import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
-from latentree.errors import counted
-from latentree.model.information import edge_bits, strongest_first
+from latentree.errors import count_noun
+from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Model, Record
 
 LINE = 100  # answers are shortened to fit this width, and left out where it leaves them no room
@@ -58,7 +58,7 @@ def fit_table(fits: pd.DataFrame, models: Sequence[Model]) -> str:
             if name in fits
         ]
         rows = [list(row) for row in zip(*columns, last, strict=True)]
-        lines += [*aligned(rows, ">" * len(columns) + side), ""]
+        lines += [*align_columns(rows, ">" * len(columns) + side), ""]
     lines.append("Entropy is 1 - H / (N ln K), where H is the entropy of the rows' posteriors.")
     return "\n".join(line.rstrip() for line in lines)
 
@@ -74,22 +74,24 @@ def step_table(model: Model) -> str:
     for number, step in enumerate(steps):
         gain = f"{steps[number - 1].bic - step.bic:.2f}" if number else ""
         counts = map(str, (step.parameters, step.latents))
-        move = shown(f"{step.action}: {step.detail}", 2 * LINE)
+        move = printable_text(f"{step.action}: {step.detail}", 2 * LINE)
         rows.append([str(number), f"{step.bic:.2f}", gain, *counts, move])
-    return "\n".join(line.rstrip() for line in aligned(rows, ">>>>><"))
+    return "\n".join(line.rstrip() for line in align_columns(rows, ">>>>><"))
 
 
 def row_count(rows: float) -> str:
-    return counted(round(rows), "row") if abs(rows - round(rows)) < 0.005 else f"{rows:,.2f} rows"
+    return (
+        count_noun(round(rows), "row") if abs(rows - round(rows)) < 0.005 else f"{rows:,.2f} rows"
+    )
 
 
-def shown(text: str, width: int = LONGEST_NAME) -> str:
+def printable_text(text: str, width: int = LONGEST_NAME) -> str:
     """Users' text on one line, with nothing that a terminal would act on."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
 
-def aligned(rows: list[list[str]], sides: str) -> Iterator[str]:
+def align_columns(rows: list[list[str]], sides: str) -> Iterator[str]:
     widths = [max(cell_len(row[place]) for row in rows) for place in range(len(sides))]
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
@@ -102,8 +104,8 @@ def aligned(rows: list[list[str]], sides: str) -> Iterator[str]:
 def _heading(model: Model, title: str) -> Iterator[str]:
     record = model.record
     rows = f"{row_count(record.rows)}, " if record else ""
-    yield f"{title}: {rows}{counted(len(model.columns), 'column')}"
-    parameters = counted(model.n_parameters, "parameter")
+    yield f"{title}: {rows}{count_noun(len(model.columns), 'column')}"
+    parameters = count_noun(model.n_parameters, "parameter")
     if record is None:
         yield parameters
         return
@@ -118,28 +120,28 @@ def _comparison(model: Model, record: Record) -> str:
         return " (lower is better)"
     if record.brief_classes:
         return (
-            f", against {record.best_classes_bic:.2f} for {counted(record.best_classes, 'class')}"
+            f", against {record.best_classes_bic:.2f} for {count_noun(record.best_classes, 'class')}"
             " from a brief search. Lower is better.\nThe table is too large for a full search of "
             "latent classes here. `latentree classes` may do better."
         )
     return (
         f", against {record.best_classes_bic:.2f} for the best latent class model"
         f"{' so far' if record.cut_short else ''} "
-        f"({counted(record.best_classes, 'class')}). Lower is better."
+        f"({count_noun(record.best_classes, 'class')}). Lower is better."
     )
 
 
 def _tree(model: Model) -> Iterator[str]:
     tree = model.tree
     real = [latent for latent in tree.latents if tree.states[latent] > 1]
-    yield from _heading(model, f"Latent tree with {counted(len(real), 'latent')}")
+    yield from _heading(model, f"Latent tree with {count_noun(len(real), 'latent')}")
     themes = shown_themes(model)
     if not themes:
         yield from _branch(model, set(tree.order), "")
     theme_of = node_themes(tree, themes) if themes else {}
     for theme in sorted(set(themes)):
-        title = shown(theme_title(theme, model.theme_names), LINE - 20)
-        yield from ("", f"{title} ({counted(themes.count(theme), 'column')})")
+        title = printable_text(theme_title(theme, model.theme_names), LINE - 20)
+        yield from ("", f"{title} ({count_noun(themes.count(theme), 'column')})")
         nodes = {node for node, own in theme_of.items() if own == theme}
         yield from list(_branch(model, nodes, "  "))[1:]
     if real:
@@ -174,10 +176,10 @@ def _branch(model: Model, nodes: set[int], margin: str) -> Iterator[str]:
                 pending.append((node, indent + corner, indent + rail))
     for latent in sorted({tree.parent[node] for node in nodes if node < tree.columns} - real):
         loose = [node for node in strongest_first(tree, latent) if node in nodes]
-        names = [shown(model.columns[node].name) for node in loose]
+        names = [printable_text(model.columns[node].name) for node in loose]
         yield ""
         if tree.states[latent] == 1:
-            name = shown(model.nodes[latent].name)
+            name = printable_text(model.nodes[latent].name)
             yield f"{margin}Unrelated to the other columns ({name}, 1 state): {', '.join(names)}"
         else:
             for name, node in zip(names, loose, strict=True):
@@ -188,17 +190,20 @@ def _link(model: Model, node: int) -> str:
     tree, above = model.tree, model.tree.parent[node]
     if node == tree.root or tree.states[above] == 1:
         return ""
-    return f"  (shares {edge_bits(tree, node):.2f} bits with {shown(model.nodes[above].name)})"
+    return f"  (shares {edge_information(tree, node):.2f} bits with {printable_text(model.nodes[above].name)})"
 
 
 def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: str) -> Iterator[str]:
     tree = model.tree
     sizes = tree.marginal(latent)
-    title = f"{lead}{shown(model.nodes[latent].name)}  {len(sizes)} states: "
+    title = f"{lead}{printable_text(model.nodes[latent].name)}  {len(sizes)} states: "
     yield title + ", ".join(f"{size:.0%}" for size in sizes) + _link(model, latent)
     if not columns:
         return
-    rows = [[shown(model.columns[c].name), f"{edge_bits(tree, c):.2f} bits"] for c in columns]
+    rows = [
+        [printable_text(model.columns[c].name), f"{edge_information(tree, c):.2f} bits"]
+        for c in columns
+    ]
     used = len(indent) + max(cell_len(row[0]) for row in rows) + 11
     room = (LINE - used) // len(sizes) - 8
     if room >= SHORTEST_ANSWER:
@@ -206,25 +211,29 @@ def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: st
             table, answers = tree.tables[column], model.columns[column].states
             for profile in table:
                 mark = int((profile - tree.marginal(column)).argmax())
-                row.append(f"{shown(answers[mark], room)} ({profile[mark]:.0%})")
-        rows.insert(0, ["", "", *(f"state {shown(s, room)}" for s in model.nodes[latent].states)])
-    for line in aligned(rows, "<>" + "<" * (len(rows[0]) - 2)):
+                row.append(f"{printable_text(answers[mark], room)} ({profile[mark]:.0%})")
+        rows.insert(
+            0, ["", "", *(f"state {printable_text(s, room)}" for s in model.nodes[latent].states)]
+        )
+    for line in align_columns(rows, "<>" + "<" * (len(rows[0]) - 2)):
         yield indent + line
 
 
 def _classes(model: Model) -> Iterator[str]:
     tree, states = model.tree, model.latents[0].states
-    yield from _heading(model, f"Latent class model with {counted(len(states), 'class')}")
+    yield from _heading(model, f"Latent class model with {count_noun(len(states), 'class')}")
     yield ""
     rows = [
-        ["Class", "", *map(shown, states)],
+        ["Class", "", *map(printable_text, states)],
         ["Size", "", *(f"{size:.3f}" for size in tree.marginal(tree.root))],
     ]
     for node in strongest_first(tree, tree.root):
         column = model.columns[node]
         for code, answer in enumerate(column.states):
-            name = "" if code else shown(column.name)
-            rows.append([name, shown(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])])
-    yield from aligned(rows, "<<" + ">" * len(states))
+            name = "" if code else printable_text(column.name)
+            rows.append(
+                [name, printable_text(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])]
+            )
+    yield from align_columns(rows, "<<" + ">" * len(states))
     yield ""
     yield "Each figure is an answer's probability in a class. The strongest column comes first."

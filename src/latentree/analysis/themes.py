@@ -8,20 +8,20 @@ from latentree.arrays import Floats
 from latentree.model.model import Model
 from latentree.model.tree import Tree
 
-LEAST_MODULARITY = 0.02  # what a first cut must gain, as a share of its branch's dependence
+MIN_MODULARITY = 0.02  # what a first cut must gain, as a share of its branch's dependence
 # In a large tree modularity joins any small branches that touch. So a branch is judged as if the
 # tree held at most this many times its own dependence.
 HORIZON = 5
 UNRELATED = 1e-6  # an edge this weak is always cut
 
 
-def numbered(labels: Iterable[int]) -> tuple[int, ...]:
+def renumber(labels: Iterable[int]) -> tuple[int, ...]:
     """The same groups, from 1 in the order of their first columns."""
     numbers: dict[int, int] = {}
     return tuple(numbers.setdefault(label, len(numbers) + 1) for label in labels)
 
 
-def strengths(tree: Tree) -> dict[int, float]:
+def edge_correlations(tree: Tree) -> dict[int, float]:
     """Each node's squared canonical correlation with its parent.
 
     Along a path these multiply, exactly for two states and as an upper bound for more.
@@ -42,7 +42,7 @@ def strengths(tree: Tree) -> dict[int, float]:
 
 def reach(tree: Tree, own: Floats) -> Floats:
     """Sums of `own` [node, anything] over all nodes, weakened by the path to each node."""
-    strength, total = strengths(tree), own.copy()
+    strength, total = edge_correlations(tree), own.copy()
     for node in reversed(tree.order[1:]):
         total[tree.parent[node]] += strength[node] * total[node]
     for node in tree.order[1:]:
@@ -52,7 +52,7 @@ def reach(tree: Tree, own: Floats) -> Floats:
 
 def first_themes(tree: Tree) -> tuple[int, ...]:
     """Cut edge after edge, while that raises the modularity of the columns' dependence."""
-    strength = strengths(tree)
+    strength = edge_correlations(tree)
     own = np.zeros(max(tree.order) + 1)
     own[: tree.columns] = 1
     degrees = dict(enumerate(np.maximum(reach(tree, own) - own, 0)[: tree.columns].tolist()))
@@ -69,7 +69,7 @@ def first_themes(tree: Tree) -> tuple[int, ...]:
     top: dict[int, int] = {}
     for node in tree.order:
         top[node] = node if node in cut else top[tree.parent[node]]
-    return numbered(top[column] for column in range(tree.columns))
+    return renumber(top[column] for column in range(tree.columns))
 
 
 def _best_cut(
@@ -87,7 +87,7 @@ def _best_cut(
         degree[tree.parent[node]] += degree[node]
     whole = degree[branch[0]]
     total = min(total, HORIZON * whole)
-    best, most = None, LEAST_MODULARITY * whole / 2 + UNRELATED
+    best, most = None, MIN_MODULARITY * whole / 2 + UNRELATED
     for node in branch[1:]:
         if node >= tree.columns and whole > UNRELATED:
             outside = strength[node] * (near[tree.parent[node]] - strength[node] * near[node])

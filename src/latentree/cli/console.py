@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from latentree.errors import InputError, Notice, collecting
+from latentree.errors import InputError, Notice, collect_notices
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -73,7 +73,7 @@ def reporting() -> Iterator[ProgressLine]:
             progress.close()
             say(f"{'Notice' if category is Notice else category.__name__}: {message}")
 
-    with warnings.catch_warnings(), collecting() as notices:
+    with warnings.catch_warnings(), collect_notices() as notices:
         progress = ProgressLine(notices)
         warnings.simplefilter("always", Notice)
         warnings.showwarning = show

@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from latentree.data.cells import folded, label_of
-from latentree.errors import InputError, listed
+from latentree.data.cells import fold_answer, label_of
+from latentree.errors import InputError, quote_list
 from latentree.steering.engine import Question
 from latentree.steering.protocol import Atom
 from latentree.workflows.interviews import snapshots
@@ -60,8 +60,8 @@ class Dialogue(ABC):
 
 def _matching(text: str, labels: Sequence[Any]) -> list[Any]:
     """The label that the text spells, or else those that it begins."""
-    spelled = {label: folded(label_of(label)) for label in labels}
-    wanted = folded(label_of(text))
+    spelled = {label: fold_answer(label_of(label)) for label in labels}
+    wanted = fold_answer(label_of(text))
     exact = [label for label in labels if str(label) == text]
     same = exact or [label for label in labels if spelled[label] == wanted]
     return same or [label for label in labels if wanted and spelled[label].startswith(wanted)]
@@ -111,7 +111,7 @@ class Classes(Dialogue):
         ]
         return [
             f"Which class? My guess: {', '.join(guesses)}.",
-            f"Classes: {listed(self.result.classes, 20)}",
+            f"Classes: {quote_list(self.result.classes, 20)}",
             f"{lead}name, or its start: that class   {lead}+name: a new class",
         ]
 
@@ -122,7 +122,7 @@ class Classes(Dialogue):
         if (
             found
             and text.casefold() in ("s", "u", "v", "q")
-            and folded(str(found[0])) != folded(text)
+            and fold_answer(str(found[0])) != fold_answer(text)
         ):
             raise InputError(
                 f"Type more of {found[0]!r} for that class, or /{text} for the command."
@@ -135,7 +135,7 @@ class Classes(Dialogue):
         if not found and name.startswith("+"):
             return {(item,): snapshots.spelled(name[1:], self.result.classes)}
         if len(found) != 1:
-            hint = f"It could be {listed(found)}." if found else f"To add it, type +{name}."
+            hint = f"It could be {quote_list(found)}." if found else f"To add it, type +{name}."
             raise InputError(f"{name!r} is not a class. {hint}")
         return {(item,): found[0]}
 
@@ -148,7 +148,7 @@ class Tags(Dialogue):
             lines.append(f"My tags{f' for {number}' if lead else ''}: {', '.join(own) or 'none'}.")
         return [
             *lines,
-            f"Tags: {listed(self.result.tags, 20)}",
+            f"Tags: {quote_list(self.result.tags, 20)}",
             f"{lead}+a, -b: add a (new or not), remove b   {lead}= a, b: exactly these",
         ]
 

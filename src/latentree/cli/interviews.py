@@ -13,14 +13,14 @@ from latentree.cli.console import say
 from latentree.cli.dialogues import DIALOGUES
 from latentree.cli.terminal import converse
 from latentree.data.coding import Column, find_columns
-from latentree.data.reading import interpreted, read_text
-from latentree.errors import InputError, counted, notify, whole_number
+from latentree.data.reading import parse_values, read_text
+from latentree.errors import InputError, count_noun, notify, whole_number
 from latentree.steering.engine import LARGEST_SNAPSHOT, Interview
 from latentree.steering.features.text import Text
 from latentree.web.pictures import check_pictures
 from latentree.workflows.inputs import Flag, Source, check_out, named
 from latentree.workflows.interviews import tasks
-from latentree.workflows.interviews.cards import MOST_SHOWN, Cards, digest_of
+from latentree.workflows.interviews.cards import MAX_SHOWN, Cards, digest_of
 from latentree.workflows.interviews.known import known_answers, tags_in
 from latentree.workflows.interviews.steered import steered
 from latentree.workflows.interviews.stored import OF_TREES, Stored
@@ -52,7 +52,7 @@ class Sheet:
     def __init__(self, source: Source, look: Look) -> None:
         table = source.text()
         self.path, self.written = source.path, table.frame
-        self.frame = interpreted(table, source.keep_na)
+        self.frame = parse_values(table, source.keep_na)
         self.names = list(self.frame.columns)
         self.chosen = named("--show", look.show, self.names)
         wanted = [] if look.image is None else [look.image]
@@ -78,7 +78,7 @@ class Sheet:
             shown = features = find_columns(wanted, self.names, "The model needs the columns")
         else:
             shown = list(dict.fromkeys(texts + ([] if self.images else used or self.names)))
-            shown = shown[:MOST_SHOWN]
+            shown = shown[:MAX_SHOWN]
         shown, image = self.chosen or shown, next(iter(self.images), None)
         table = self.path, self.written, self.frame
         cards = Cards.of(*table, texts, shown, features, image, bool(self.chosen))
@@ -105,7 +105,7 @@ def _tell_known(table: pd.DataFrame, stored: Stored) -> None:
     for item, name in names.items() if rounds else ():
         result = interview.result()
         interview.name(int((result.themes if task == "themes" else result.labels)[item]), name)
-    say(f"Took {counted(seen.total(), 'new answer')} from --known.")
+    say(f"Took {count_noun(seen.total(), 'new answer')} from --known.")
 
 
 def _start(start: Start, source: Source, known: pd.DataFrame | None) -> Stored:
@@ -164,7 +164,7 @@ def _cards_again(stored: Stored, source: Source | None, look: Look) -> Cards:
         sheet = Sheet(source, Look(look.show, look.image or cards.image, folder))
         if len(sheet.frame) != structure.n_items:
             raise InputError(
-                f"{source.path} has {counted(len(sheet.frame), 'row')}, and the interview has "
+                f"{source.path} has {count_noun(len(sheet.frame), 'row')}, and the interview has "
                 f"{structure.n_items:,}. Give the table that it began with, or leave it out."
             )
         return sheet.cards(structure, stored.task, cards.shown if cards.digest else [])
@@ -219,7 +219,7 @@ def hold(stored: Stored, path: Path, listener: socket.socket | None, browse: boo
         from latentree.web.server import serve
 
         serve(stored, path, listener, announce, browse)
-    held = counted(len(stored.interview.answers), "answer")
+    held = count_noun(len(stored.interview.answers), "answer")
     out = "steered.json" if stored.task in OF_TREES else "rows.csv"
     command = shlex.join(["latentree", "result", str(path), "--out", out])
     say(f"{path} holds {held}. For the outcome: {command}")

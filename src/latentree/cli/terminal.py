@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
-from latentree.analysis.summary import aligned, shown
+from latentree.analysis.summary import align_columns, printable_text
 from latentree.cli.dialogues import DIALOGUES, Dialogue
-from latentree.errors import InputError, counted
+from latentree.errors import InputError, count_noun
 from latentree.report.look import percent
-from latentree.steering.journal import Overtaken
+from latentree.steering.journal import RevisionConflict
 from latentree.steering.protocol import Items
 from latentree.workflows.interviews.cards import Cards
 from latentree.workflows.interviews.stored import GROUPS, Stored
@@ -23,16 +23,18 @@ LONGEST_CELL = 600
 
 
 def show(lines: Iterable[str]) -> None:
-    print("\n".join(shown(line, 10_000).rstrip() for line in lines), flush=True)
+    print("\n".join(printable_text(line, 10_000).rstrip() for line in lines), flush=True)
 
 
 def card_lines(cards: Cards, items: Items) -> Iterator[str]:
     """Side by side where they fit, to be compared at a glance, or else one under another."""
     width = shutil.get_terminal_size().columns
     titles = [f"[{number}] {cards.title(item)}" for number, item in enumerate(items, 1)]
-    cells = [[(n, shown(text, LONGEST_CELL)) for n, text in cards.cells(item)] for item in items]
+    cells = [
+        [(n, printable_text(text, LONGEST_CELL)) for n, text in cards.cells(item)] for item in items
+    ]
     rows = [[name, *(own[row][1] for own in cells)] for row, name in enumerate(cards.shown)]
-    table = list(aligned([["", *titles], *rows], "<" * (len(items) + 1)))
+    table = list(align_columns([["", *titles], *rows], "<" * (len(items) + 1)))
     if not cards.texts and cell_len(table[0]) <= width:
         yield from table
         return
@@ -47,22 +49,22 @@ def overview(stored: Stored) -> Iterator[str]:
     """The structure as it stands, and the answers that the rest contradict."""
     interview, task, cards, _ = stored
     result = interview.result()
-    yield f"{counted(len(interview.answers), 'answer')}, {percent(interview.settled)} settled."
+    yield f"{count_noun(len(interview.answers), 'answer')}, {percent(interview.settled)} settled."
     groups = stored.groups(result)
     if task in GROUPS:
         for number, group in enumerate(groups, 1):
             title = f"{GROUPS[task].capitalize()} {number} {group.name}".rstrip()
-            size = counted(group.size, "column" if cards.are_columns else "row")
+            size = count_noun(group.size, "column" if cards.are_columns else "row")
             yield f"{title}: {size}. {'; '.join(group.marks)}"
             for item in group.typical[:3]:
-                yield f"    typical: {cards.title(item)}  {shown(cards.text(item), 70)}"
+                yield f"    typical: {cards.title(item)}  {printable_text(cards.text(item), 70)}"
     else:
         for group in sorted(groups, key=lambda group: -group.size):
-            yield f"{group.name}: {counted(group.size, 'row')}"
+            yield f"{group.name}: {count_noun(group.size, 'row')}"
     if remark := stored.remark(result):
         yield remark
     if task in DIALOGUES and (doubtful := interview.contradictions):
-        yield f"The rest contradict {counted(len(doubtful), 'answer')}:"
+        yield f"The rest contradict {count_noun(len(doubtful), 'answer')}:"
         yield from (f"    {stored.describe(told)}" for told in doubtful)
 
 
@@ -74,7 +76,7 @@ def converse(stored: Stored) -> None:
         dialogue = None
         if question:
             dialogue = DIALOGUES[stored.task](question, interview.result())
-            status = f"{counted(len(interview.answers), 'answer')} so far"
+            status = f"{count_noun(len(interview.answers), 'answer')} so far"
             show(["", f"--- {status}, {percent(interview.settled)} settled ---"])
             show(card_lines(stored.cards_for(question.items), question.items))
             show(["", *dialogue.prompt(), f"{ANSWERING}   {COMMANDS}"])
@@ -95,7 +97,7 @@ def _listen(stored: Stored, dialogue: Dialogue | None, revision: int) -> bool:
                 return False
             with stored.interview._at(revision):
                 return _act(text, command.casefold(), stored, dialogue)
-        except Overtaken as error:
+        except RevisionConflict as error:
             show([str(error)])
             return True
         except InputError as error:
@@ -134,5 +136,5 @@ def _undo(stored: Stored) -> None:
     before = Counter(stored.interview.answers)
     stored.interview.undo()
     gone = list((before - Counter(stored.interview.answers)).elements())
-    what = counted(len(gone), "answer") if gone else "a skip or a name"
+    what = count_noun(len(gone), "answer") if gone else "a skip or a name"
     show([f"Took back: {stored.describe(gone[0]) if len(gone) == 1 else what}."])

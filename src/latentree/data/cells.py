@@ -22,7 +22,7 @@ ERRORS = frozenset(
 MISSING_MARKS = ERRORS | {"NA", "NaN", "nan", "<NA>", "NULL", "."}
 
 
-def tidy(text: str) -> str:
+def clean_text(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
@@ -34,7 +34,7 @@ def in_ascii_figures(text: str) -> str:
     return plain if _FIGURES_ONLY.fullmatch(plain) else text
 
 
-def folded(label: str) -> str:
+def fold_answer(label: str) -> str:
     """What is left of an answer without its letter case, typography or closing full stop."""
     text = " ".join(unicodedata.normalize("NFKC", label).translate(_TYPOGRAPHY).casefold().split())
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
@@ -47,7 +47,7 @@ def number_in(text: str) -> float:
 
 def label_of(value: object) -> str:
     """One spelling for each answer: 1, 1.0 and "01" are all "1"."""
-    text = in_ascii_figures(tidy(str(value)))
+    text = in_ascii_figures(clean_text(str(value)))
     if isinstance(value, datetime):
         return text.removesuffix(" 00:00:00")
     number = number_in(text)

@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Ints
-from latentree.data.cells import NUMBER, folded, label_of, number_in, tidy
+from latentree.data.cells import NUMBER, clean_text, fold_answer, label_of, number_in
 from latentree.data.codebook.metadata import aliases_of, tidied
 from latentree.data.formats.grid import Pairs
 from latentree.data.limits import check_size
 from latentree.data.reading import check_names
 from latentree.data.sparse import checked_gaps, factorized, sparse_frame, warn_of_weights
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, count_noun, notify, quote_list
 
 UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer
-MOST_UNSEEN = 1_000  # answers that are counted for a notice, in one column
+MAX_UNSEEN = 1_000  # answers that are counted for a notice, in one column
 TRUTH_VALUES = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -53,7 +53,9 @@ class Column:
         exact |= dict.fromkeys(filter(None, missing), len(self.states))
         loose: dict[str, int | None] = {}
         for label, code in exact.items():
-            loose[folded(label)] = code if loose.get(folded(label), code) == code else None
+            loose[fold_answer(label)] = (
+                code if loose.get(fold_answer(label), code) == code else None
+            )
         return exact, loose
 
     def code(self, label: str) -> int | None:
@@ -61,7 +63,7 @@ class Column:
         exact, loose = self._codes
         if label in exact:
             return exact[label]
-        spelling = label if NUMBER.fullmatch(label) and self.cuts else folded(label)
+        spelling = label if NUMBER.fullmatch(label) and self.cuts else fold_answer(label)
         if self.cuts and not math.isnan(number := number_in(spelling)):
             return bisect_left(self.cuts, number)
         return loose.get(spelling if spelling in loose else TRUTH_VALUES.get(spelling, spelling))
@@ -69,8 +71,10 @@ class Column:
 
 def with_aliases(answers: tuple[str, ...], aliases: Pairs) -> tuple[str, ...]:
     """The answers, and then those that they are other names for."""
-    given = {*map(folded, answers)}
-    return tuple(dict.fromkeys([*answers, *(a for other, a in aliases if folded(other) in given)]))
+    given = {*map(fold_answer, answers)}
+    return tuple(
+        dict.fromkeys([*answers, *(a for other, a in aliases if fold_answer(other) in given)])
+    )
 
 
 def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -85,7 +89,7 @@ def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     else:
         table = _from_array(table, names)
     check_size(*table.shape)
-    texts = [tidy(str(name)) for name in table.columns]
+    texts = [clean_text(str(name)) for name in table.columns]
     check_names(texts)
     frame: pd.DataFrame = table.set_axis(texts, axis=1)
     frame.attrs = tidied(frame)
@@ -104,7 +108,7 @@ def _from_array(table: Any, names: Sequence[str] | None) -> pd.DataFrame:
     names = getattr(table, "columns", names)
     if names is not None and len(names) != array.shape[1]:
         raise InputError(
-            f"The array has {counted(array.shape[1], 'column')}, but the model expects "
+            f"The array has {count_noun(array.shape[1], 'column')}, but the model expects "
             f"{len(names)}. Pass the same columns, or a data frame with their names."
         )
     frame = sparse_frame(array) if is_sparse else pd.DataFrame(array)
@@ -118,20 +122,20 @@ def find_columns(wanted: Iterable[object], names: Sequence[str], asker: str) -> 
     """Match names exactly or, where that leaves no doubt, in another letter case."""
     by_case: dict[str, list[str]] = {}
     for name in names:
-        by_case.setdefault(folded(name), []).append(name)
-    texts = [tidy(str(name)) for name in wanted]
+        by_case.setdefault(fold_answer(name), []).append(name)
+    texts = [clean_text(str(name)) for name in wanted]
     present, claimed = set(names), set(texts)
     found, absent = [], []
     for text in texts:
-        others = [name for name in by_case.get(folded(text), []) if name not in claimed]
+        others = [name for name in by_case.get(fold_answer(text), []) if name not in claimed]
         if text in present or len(others) == 1:
             found.append(text if text in present else others[0])
         else:
             absent.append(text)
     if absent:
         close = difflib.get_close_matches(absent[0], [n for n in names if n not in found], 1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"The table has {listed(names, 12)}."
-        raise InputError(f"{asker} {listed(absent)}, which the table does not have. {hint}")
+        hint = f"Did you mean {close[0]!r}?" if close else f"The table has {quote_list(names, 12)}."
+        raise InputError(f"{asker} {quote_list(absent)}, which the table does not have. {hint}")
     return found
 
 
@@ -186,20 +190,20 @@ class Coder:
                 labels = _as_known(labels, self._aliases(name, labels), column)
             known = [column.code(label) for label in labels]
             if strangers := {a for a, code in zip(labels, known, strict=True) if code is None}:
-                self._unseen[name] = sorted(strangers.union(self._unseen[name]))[:MOST_UNSEEN]
+                self._unseen[name] = sorted(strangers.union(self._unseen[name]))[:MAX_UNSEEN]
             lookup = [len(column.states) if code is None else code for code in known]
             codes[place] = np.array(lookup, np.uint8).take(which)
         return codes.T
 
     def report(self) -> None:
         unseen = [
-            f"{listed(own, 3) if len(own) < MOST_UNSEEN else listed(own[:3]) + ' and many more'} "
+            f"{quote_list(own, 3) if len(own) < MAX_UNSEEN else quote_list(own[:3]) + ' and many more'} "
             f"in {name!r}"
             for name, own in self._unseen.items()
             if own
         ]
         if unseen:
-            others = counted(len(unseen) - 5, "other column")
+            others = count_noun(len(unseen) - 5, "other column")
             more = f"; and more in {others}" if len(unseen) > 5 else ""
             notify(f"Answers unseen in fitting count as missing: {'; '.join(unseen[:5])}{more}.")
 

@@ -2,26 +2,26 @@
 
 from latentree.errors import InputError
 
-MOST_ROWS = 10_000_000
-MOST_COLUMNS = 5_000
-MOST_CELLS = 500_000_000
-MOST_CATEGORIES = 255  # a cell is one byte, and one value marks it missing
-MOST_FEATURE_CELLS = 100_000_000  # in an interview
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 500_000_000
+MAX_CATEGORIES = 255  # a cell is one byte, and one value marks it missing
+MAX_FEATURE_CELLS = 100_000_000  # in an interview
 LONGEST_LINE = 10_000_000
-MOST_SHEET_CELLS = 100_000_000  # from its first cell to its last, empty or not
+MAX_SHEET_CELLS = 100_000_000  # from its first cell to its last, empty or not
 LARGEST_UNPACKED = 4_000_000_000  # bytes of a workbook or Parquet file
 ALWAYS_UNPACKED = 100_000_000  # up to this many bytes, however small the file
 
 
 def check_size(rows: int, columns: int) -> None:
-    if columns > MOST_COLUMNS:
+    if columns > MAX_COLUMNS:
         raise InputError(
-            f"The table has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Keep only the columns that you need."
         )
-    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
+    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
         raise InputError(
-            f"The table is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells. "
+            f"The table is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
             "Take a sample of the rows, or merge equal rows and give their counts as weights."
         )
 

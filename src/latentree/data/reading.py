@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from latentree.data.cells import tidy
+from latentree.data.cells import clean_text
 from latentree.data.codebook.metadata import ALIASES, BOOKKEEPING, QUESTIONS, Notes
 from latentree.data.codebook.values import narrowed, typed_columns
 from latentree.data.formats import qualtrics
-from latentree.data.formats.chunks import Chunk, Chunks, answering, compacted
+from latentree.data.formats.chunks import Chunk, Chunks, compacted, nonempty_rows
 from latentree.data.formats.endings import LAID_OUT, Format, format_of
 from latentree.data.formats.grid import Cells, Grid, Values, answered, as_written
 from latentree.data.formats.headers import check_header, without_header_rows
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, count_noun, notify, quote_list
 from latentree.runtime.files import PathLike
 
 Sheet = str | int | None
@@ -68,7 +68,7 @@ def read_table(
     others as text. An empty cell is missing. So is one that says NA, NaN or the like, unless
     `keep_na` is set. Where the file has question texts, they are in `attrs["questions"]`.
     """
-    return interpreted(read_text(path, encoding, sheet=sheet), keep_na)
+    return parse_values(read_text(path, encoding, sheet=sheet), keep_na)
 
 
 def read_text(
@@ -130,7 +130,7 @@ def laid_out(grid: Grid, chunks: Chunks, by_people: bool, keep_empty: bool) -> L
     for chunk in chunks if unused else ():
         unused = {place for place in unused if not answered(chunk[place]).any()}
     names = {
-        place: tidy(name) or f"column {place + 1}"
+        place: clean_text(name) or f"column {place + 1}"
         for place, name in enumerate(grid.header)
         if place not in unused
     }
@@ -145,7 +145,7 @@ def laid_out(grid: Grid, chunks: Chunks, by_people: bool, keep_empty: bool) -> L
 
 def _respondents(grid: Grid, chunks: Chunks, keep_empty: bool) -> tuple[Chunks, int]:
     def present(chunk: Chunk) -> NDArray[np.bool_]:
-        return answering(chunk) if grid.present is None else grid.present  # which is one chunk
+        return nonempty_rows(chunk) if grid.present is None else grid.present  # which is one chunk
 
     passed = count = end = 0
     for chunk in chunks:
@@ -156,7 +156,7 @@ def _respondents(grid: Grid, chunks: Chunks, keep_empty: bool) -> tuple[Chunks, 
         raise InputError("the table has a header but no rows. Add the answers below the header.")
     if keep_empty or count == end:
         return chunks.between(0, end), end
-    notify(f"Skipped {counted(end - count, 'row')} with nothing in any column.")
+    notify(f"Skipped {count_noun(end - count, 'row')} with nothing in any column.")
     return chunks.where(present), count
 
 
@@ -174,10 +174,12 @@ def _attrs(grid: Grid, names: dict[int, str], is_export: bool) -> dict[Any, Note
 def check_names(names: Iterable[str]) -> None:
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
-        raise InputError(f"Repeated column names: {listed(repeated)}. Give each column its own.")
+        raise InputError(
+            f"Repeated column names: {quote_list(repeated)}. Give each column its own."
+        )
 
 
-def interpreted(table: TextTable, keep_na: bool) -> pd.DataFrame:
+def parse_values(table: TextTable, keep_na: bool) -> pd.DataFrame:
     """Turn numbers into numbers, and the marks for a missing cell into missing cells."""
     texts = {name: own for name, own in table.columns.items() if isinstance(own, Cells)}
     numbers = {n: narrowed(own) for n, own in table.columns.items() if isinstance(own, np.ndarray)}

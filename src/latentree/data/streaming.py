@@ -11,7 +11,7 @@ from latentree.data.cells import label_of
 from latentree.data.codebook.metadata import ALIASES
 from latentree.data.codebook.values import Witnesses, conventions
 from latentree.data.coding import Coder, Column, distinct_answers
-from latentree.data.formats.chunks import Chunk, Chunks, compacted, grouped, rows_at_once, spooled
+from latentree.data.formats.chunks import Chunk, Chunks, chunk_size, compacted, grouped, spool
 from latentree.data.formats.delimited import blocks_of
 from latentree.data.formats.endings import LAID_OUT, Format, format_of
 from latentree.data.formats.grid import Cells, Grid, Pairs
@@ -25,7 +25,7 @@ class Stream:
 
     def __init__(self, layout: Layout, keep_na: bool) -> None:
         self.columns, self.rows = layout.names, layout.rows
-        self.chunks = layout.chunks.cut(rows_at_once(len(self.columns)))
+        self.chunks = layout.chunks.cut(chunk_size(len(self.columns)))
         self._places = {name: place for place, name in enumerate(self.columns)}
         self._aliases: dict[str, Pairs] = dict(layout.attrs.get(ALIASES, {}))
         witnesses = {name: Witnesses(name in layout.pointed) for name in self.columns}
@@ -68,7 +68,7 @@ class Stream:
 
 
 @contextmanager
-def streamed(
+def open_stream(
     path: PathLike, encoding: str, keep_na: bool, keep_empty: bool = False, sheet: Sheet = None
 ) -> Iterator[Stream]:
     """`keep_empty` is as for `read_text`."""
@@ -86,12 +86,12 @@ def _opened(
     if kind is Format.CSV and sheet is None:
         with lines_of(path, encoding, limited=False) as lines:
             grid, blocks = blocks_of(lines)
-            spool = stack.enter_context(spooled(grouped(blocks)))
+            spool = stack.enter_context(spool(grouped(blocks)))
     elif kind is Format.PARQUET and sheet is None:
         from latentree.data.formats.parquet import parquet_chunks
 
         with parquet_chunks(path) as (grid, chunks):
-            spool = stack.enter_context(spooled(chunks))
+            spool = stack.enter_context(spool(chunks))
     else:
         grid = whole_grid(path, kind, encoding, sheet)
         return grid, Chunks(lambda: [grid.columns])

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from latentree.arrays import Floats
 from latentree.data.cells import FORMULA_SIGNS, guarded
 from latentree.data.formats.grid import TEXT, Cells, Part
-from latentree.errors import listed, notify
-from latentree.runtime.files import PathLike, writing
+from latentree.errors import notify, quote_list
+from latentree.runtime.files import PathLike, atomic_text
 
 ROWS_AT_ONCE = 50_000
 BYTES_AT_ONCE = 16_000_000
@@ -30,7 +30,7 @@ _MILLIONTHS = np.array([f"\0\0\0\0\0{n:03}" for n in range(1000)], "S8").view(np
 
 def write_csv(path: PathLike, chunks: Iterable[pd.DataFrame | Mapping[str, Any]]) -> None:
     """Write frames, or columns by name, one chunk after another as one table."""
-    with writing(path) as stream:
+    with atomic_text(path) as stream:
         for position, chunk in enumerate(chunks):
             names, columns = zip(*chunk.items(), strict=True)
             if position == 0:
@@ -90,7 +90,7 @@ def _quoted(texts: Any) -> Any:
     return pc.if_else(needed, pc.binary_join_element_wise(_QUOTE, doubled, _QUOTE, _NOTHING), texts)
 
 
-def making_room(given: Sequence[str], added: Collection[str]) -> list[str]:
+def rename_clashes(given: Sequence[str], added: Collection[str]) -> list[str]:
     """The names of the user's columns. They give way where they clash with ours."""
     taken, renamed = {*added, *given}, {}
     for name in sorted(set(added).intersection(given)):
@@ -98,13 +98,13 @@ def making_room(given: Sequence[str], added: Collection[str]) -> list[str]:
         while renamed[name] in taken:
             renamed[name] += "_"
     if renamed:
-        notify(f"The table's own {listed(renamed)} got the suffix _input, to make room.")
+        notify(f"The table's own {quote_list(renamed)} got the suffix _input, to make room.")
     return [renamed.get(name, name) for name in given]
 
 
-def beside(given: pd.DataFrame, added: dict[str, Any]) -> Iterator[pd.DataFrame]:
+def append_columns(given: pd.DataFrame, added: dict[str, Any]) -> Iterator[pd.DataFrame]:
     """Chunks of the user's columns with ours after them."""
-    given = given.set_axis(making_room(list(given.columns), added), axis=1)
+    given = given.set_axis(rename_clashes(list(given.columns), added), axis=1)
     for start in range(0, len(given), ROWS_AT_ONCE):
         part = given.iloc[start : start + ROWS_AT_ONCE]
         own = {name: values[start : start + ROWS_AT_ONCE] for name, values in added.items()}

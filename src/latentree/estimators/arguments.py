@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from latentree.errors import InputError, checked_seed
+from latentree.errors import InputError, check_seed
 
 _WITHOUT_EFFECT = "n_jobs", "progress", "scheduler", "checkpoint"
 
@@ -17,7 +17,7 @@ def seed_of(random_state: Any) -> int:
         return secrets.randbits(32)
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(4))
-    return checked_seed(random_state)
+    return check_seed(random_state)
 
 
 def recoding_of(recode: Any) -> Mapping[object, Mapping[object, object]]:

@@ -14,13 +14,13 @@ from latentree.analysis.auxiliary.variables import missing_rules
 from latentree.analysis.summary import summary
 from latentree.arrays import Floats
 from latentree.data.coding import as_frame
-from latentree.data.limits import MOST_ROWS, check_size
-from latentree.errors import InputError, several, whole_number
+from latentree.data.limits import MAX_ROWS, check_size
+from latentree.errors import InputError, as_list, whole_number
 from latentree.estimators import fitting
 from latentree.estimators.arguments import as_typed, recoding_of, seed_of
 from latentree.model.exchange import export_model
 from latentree.model.model import Model, Record
-from latentree.model.naming import renamed
+from latentree.model.naming import rename_latents
 from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.dask.connection import address_of, is_client
@@ -73,8 +73,8 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         )
         rules = dataclasses.replace(
             missing_rules(self.missing),
-            keep=several(self.keep),
-            categorical=several(self.categorical),
+            keep=as_list(self.keep),
+            categorical=as_list(self.categorical),
             bins=self.bins,
             keep_case=self.keep_case,
             recode=recoding_of(self.recode),
@@ -141,7 +141,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def sample(self, n_samples: int = 1, random_state: Any = None) -> pd.DataFrame:
         """Simulated rows. The seed is the estimator's own unless one is given."""
         model = self._fitted()
-        rows = whole_number(n_samples, "The number of rows", 1, MOST_ROWS)
+        rows = whole_number(n_samples, "The number of rows", 1, MAX_ROWS)
         check_size(rows, len(model.columns))
         seed = seed_of(self.random_state if random_state is None else random_state)
         return pd.concat(model.sample(rows, seed), ignore_index=True)
@@ -165,7 +165,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         states: Mapping[str, Sequence[str] | Mapping[str, str]] | None = None,
     ) -> Self:
         """Name latents and their states, in place: `{"Y1": "Trust"}`, `{"Y1": ["low", "high"]}`."""
-        return self._adopt(renamed(self._fitted(), latents, states))
+        return self._adopt(rename_latents(self._fitted(), latents, states))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """In a notebook, a fitted model shows its tree."""

@@ -8,7 +8,7 @@ import pandas as pd
 from latentree.arrays import Floats, Ints
 from latentree.data.codebook.rules import Rules
 from latentree.data.coding import as_frame
-from latentree.errors import InputError, several
+from latentree.errors import InputError, as_list
 from latentree.estimators import fitting
 from latentree.estimators.base import Estimator
 from latentree.estimators.comparison import compare
@@ -94,7 +94,7 @@ def compare_classes(
     """
     estimator = LatentClasses(**settings)
     data, run = estimator._job(as_frame(X), sample_weight)
-    if not (counts := several(n_classes)):
+    if not (counts := as_list(n_classes)):
         raise InputError("Give at least one number of classes, such as range(1, 7).")
     table = compare(data, counts, estimator.n_starts, bootstrap, run)[1]
     run.finish()

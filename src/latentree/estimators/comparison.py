@@ -35,7 +35,7 @@ def compare(
     if replicates is not None:
         tests, cut_short = [(np.nan, 0)] * len(models), None
         if not any(model.record and model.record.cut_short for model in models):
-            tests, cut_short = run.supervised(
+            tests, cut_short = run.supervise(
                 data.rows, lambda context: _tests(context, models, starts, replicates)
             )
         if cut_short:

@@ -12,13 +12,13 @@ from latentree.analysis.uncertainty.identification import dimension
 from latentree.data.cells import label_of
 from latentree.data.codebook.rules import Rules, learn_columns
 from latentree.data.coding import Column
-from latentree.data.limits import MOST_CATEGORIES
-from latentree.errors import InputError, collecting, counted, notify, whole_number
+from latentree.data.limits import MAX_CATEGORIES
+from latentree.errors import InputError, collect_notices, count_noun, notify, whole_number
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.model import Latent, LoggedStep, MissingCode, Model, Record, numbered_latents
-from latentree.model.regularity import MOST_STATES
+from latentree.model.regularity import MAX_STATES
 from latentree.model.rows import Rows
-from latentree.model.standard_form import smoothed, standard_form
+from latentree.model.standard_form import smooth_tables, standard_form
 from latentree.model.tree import Tree
 from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
 from latentree.search.context import Context, Run
@@ -27,7 +27,7 @@ from latentree.search.scoring.candidates import Method
 from latentree.search.steps import Place, Step
 from latentree.version import __version__
 
-MOST_STARTS = 100_000
+MAX_STARTS = 100_000
 # Log-likelihood spent on smoothing a tree: at most this much, and this share of its lead over
 # latent classes, so that it stays ahead of them.
 SMOOTHING, SMOOTHING_SHARE = 0.05, 0.01
@@ -63,10 +63,12 @@ class Prepared(NamedTuple):
 
 
 def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -> Prepared:
-    whole_number(rules.bins, "The number of bins", 2, MOST_CATEGORIES)
+    whole_number(rules.bins, "The number of bins", 2, MAX_CATEGORIES)
     if len(frame) < 2 and weights is None:
-        raise InputError(f"The table has {counted(len(frame), 'row')}. A model needs at least two.")
-    with collecting() as notices:
+        raise InputError(
+            f"The table has {count_noun(len(frame), 'row')}. A model needs at least two."
+        )
+    with collect_notices() as notices:
         counts = counts_of(frame, weights, weight_kind)
         if counts.sum() < 1.999:
             raise InputError(
@@ -80,7 +82,7 @@ def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -
         states = tuple(len(column.states) for column in columns)
         warn_of_blanks(int((~answering(Rows(codes.T, counts, states))).sum()))
     kind = None if weights is None else str(weight_kind)
-    rows = Rows.merged(codes, counts, states)
+    rows = Rows.from_codes(codes, counts, states)
     return Prepared(tuple(columns), rows, kind, notices=tuple(notices), rules=rules)
 
 
@@ -90,13 +92,13 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
     columns, rows = data.columns, data.rows
     run.resume(rows, "discover", method=method, effort=run.effort)
     earlier = run.checkpoint.start if run.checkpoint else None
-    found, cut_short = run.supervised(
-        rows, lambda context: context.kept("search", discover, context, method, earlier)
+    found, cut_short = run.supervise(
+        rows, lambda context: context.checkpointed("search", discover, context, method, earlier)
     )
     rival = found.classes[0]
     budget = min(SMOOTHING, SMOOTHING_SHARE * (found.fit.score - rival.score))
-    tree = smoothed(standard_form(found.fit.tree), rows, budget)
-    with collecting() as notices:
+    tree = smooth_tables(standard_form(found.fit.tree), rows, budget)
+    with collect_notices() as notices:
         _warn_if_unfinished("The search", found.fit.converged, cut_short)
         _warn_if_unidentified("The tree", tree, "Read its shape, but not its probabilities.")
     record = data.record(
@@ -121,8 +123,8 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
 
 def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: Run) -> list[Model]:
     """One model for each number of classes, or for as many as there was time for."""
-    sizes = sorted({whole_number(n, "The number of classes", 1, MOST_STATES) for n in counts})
-    starts = whole_number(starts, "The number of starts", 1, MOST_STARTS)
+    sizes = sorted({whole_number(n, "The number of classes", 1, MAX_STATES) for n in counts})
+    starts = whole_number(starts, "The number of starts", 1, MAX_STARTS)
     if max(sizes) > data.rows.total + 0.5:
         raise InputError(
             f"{max(sizes)} classes are more than the {data.rows.total:g} rows. Ask for fewer."
@@ -137,7 +139,7 @@ def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: 
         return [own for own in takewhile(bool, context.abreast(fit, sizes, starts)) if own]
 
     run.resume(data.rows, "classes", classes=sizes, starts=starts)
-    fits, cut_short = run.supervised(data.rows, fit_each)
+    fits, cut_short = run.supervise(data.rows, fit_each)
     if len(fits) < len(sizes):
         notify(f"The run was cut short by {cut_short}, before {sizes[len(fits)]} classes.")
     compared = class_counts(own.fit for own, _ in fits) if len(fits) > 1 else ()
@@ -148,13 +150,13 @@ def _class_model(
     data: Prepared, run: Run, found: ClassFit, cut_short: str | None, **more: Any
 ) -> Model:
     fit, classes = found.fit, class_count(found.fit)
-    subject = f"The fit of {counted(classes, 'class')}"
-    with collecting() as notices:
+    subject = f"The fit of {count_noun(classes, 'class')}"
+    with collect_notices() as notices:
         _warn_if_unfinished(subject, fit.converged, cut_short)
         _warn_if_unidentified(subject, fit.tree, "Use fewer classes, or more columns.")
         if found.reached == 1 and classes > 1 and not cut_short:
             notify(
-                f"{subject} was reached by only 1 of {counted(found.starts, 'start')}, so a better "
+                f"{subject} was reached by only 1 of {count_noun(found.starts, 'start')}, so a better "
                 "one may exist. Raise --starts (n_starts= in Python)."
             )
     record = data.record(

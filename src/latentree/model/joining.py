@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
 
 Edges = dict[tuple[int, int], Floats]  # the joint distribution of each edge's two ends
 
@@ -19,7 +19,7 @@ def edges_of(tree: Tree, nodes: Iterable[int] | None = None) -> Edges:
     }
 
 
-def joined(edges: Edges, frequencies: Sequence[Floats]) -> Tree:
+def tree_from_edges(edges: Edges, frequencies: Sequence[Floats]) -> Tree:
     """`edges` form a forest. Its parts, and columns with no edge, hang on a one-state latent."""
     columns = len(frequencies)
     around: dict[int, dict[int, Floats]] = {column: {} for column in range(columns)}
@@ -31,12 +31,12 @@ def joined(edges: Edges, frequencies: Sequence[Floats]) -> Tree:
     for top in sorted(around, reverse=True):  # latents first, so that columns stay leaves
         if top not in parent:
             sizes = next(iter(around[top].values())).sum(1) if around[top] else frequencies[top]
-            parent[top], tables[top] = hub, normalised(sizes[None])
+            parent[top], tables[top] = hub, normalise(sizes[None])
             reached = [top]
             for near in reached:
                 for far, joint in around[near].items():
                     if far not in parent:
-                        parent[far], tables[far] = near, normalised(joint)
+                        parent[far], tables[far] = near, normalise(joint)
                         reached.append(far)
     tops = [node for node, above in parent.items() if above == hub]
     if len(tops) == 1:

@@ -9,13 +9,13 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.data.coding import Column, encode
-from latentree.errors import InputError, listed
+from latentree.errors import InputError, quote_list
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.rows import Rows, distinct_rows
 from latentree.model.tree import NO_PARENT, Tree
 
 CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
-FEWEST_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost
+MIN_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost
 
 
 class Latent(NamedTuple):
@@ -109,7 +109,7 @@ class Model:
         names = [latent.name for latent in self.latents]
         alike = [own for own in names if own.casefold() == str(name).strip().casefold()]
         if name not in names and len(alike) != 1:
-            raise InputError(f"The model has no latent {name!r}. It has {listed(names, 12)}.")
+            raise InputError(f"The model has no latent {name!r}. It has {quote_list(names, 12)}.")
         return len(self.columns) + names.index(str(name) if name in names else alike[0])
 
     def score_rows(self, frame: pd.DataFrame) -> Floats:
@@ -144,7 +144,7 @@ class Model:
 
     def _infer(self, codes: Bytes) -> Iterator[tuple[Beliefs, Ints]]:
         states = tuple(len(column.states) for column in self.columns)
-        size = max(CHUNK_CELLS // len(states), FEWEST_ROWS)
+        size = max(CHUNK_CELLS // len(states), MIN_ROWS)
         for start in range(0, len(codes), size):
             distinct, which = distinct_rows(codes[start : start + size])
             rows = Rows(distinct.T.copy(), np.ones(len(distinct)), states)
@@ -155,7 +155,7 @@ class Model:
         rng = np.random.default_rng(seed)
         size = CHUNK_CELLS // len(self.columns)
         for start in range(0, rows, size):
-            codes = draw(self.tree, min(size, rows - start), rng)
+            codes = ancestral_sample(self.tree, min(size, rows - start), rng)
             yield pd.DataFrame(
                 {
                     column.name: pd.Categorical.from_codes(own.astype(int), pd.Index(column.states))
@@ -164,7 +164,7 @@ class Model:
             )
 
 
-def draw(tree: Tree, rows: int, rng: np.random.Generator) -> Bytes:
+def ancestral_sample(tree: Tree, rows: int, rng: np.random.Generator) -> Bytes:
     """Ancestral sampling. Returns [column, row]."""
     states = {NO_PARENT: np.zeros(rows, np.int64)}
     for node in tree.order:

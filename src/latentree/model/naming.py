@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from latentree.data.cells import tidy
-from latentree.errors import InputError, counted, listed, several
+from latentree.data.cells import clean_text
+from latentree.errors import InputError, as_list, count_noun, quote_list
 from latentree.model.model import Latent, Model
 
 LONGEST_NAME = 200
 
 
-def renamed(model: Model, names: Any, states: Any) -> Model:
+def rename_latents(model: Model, names: Any, states: Any) -> Model:
     """`names` maps latents to new names, and `states` maps them to their states' new names.
 
     A latent in `states` may go by its old name or, failing that, its new one.
@@ -35,7 +35,7 @@ def renamed(model: Model, names: Any, states: Any) -> Model:
 
 
 def _checked(name: object) -> str:
-    text = tidy(str(name)) if isinstance(name, str | int) else ""
+    text = clean_text(str(name)) if isinstance(name, str | int) else ""
     if not 0 < len(text) <= LONGEST_NAME or any("\ud800" <= c <= "\udfff" for c in text):
         raise InputError(f"A name must be text of 1 to {LONGEST_NAME} characters, not {name!r}.")
     return text
@@ -46,14 +46,14 @@ def _states(latent: Latent, given: Any) -> tuple[str, ...]:
         new = {str(old): name for old, name in given.items()}
         if unknown := [old for old in new if old not in latent.states]:
             raise InputError(
-                f"{latent.name!r} has no state {listed(unknown)}. It has {listed(latent.states)}."
+                f"{latent.name!r} has no state {quote_list(unknown)}. It has {quote_list(latent.states)}."
             )
         given = [new.get(state, state) for state in latent.states]
-    states = tuple(map(_checked, several(given)))
+    states = tuple(map(_checked, as_list(given)))
     if not len(states) == len(set(states)) == len(latent.states):
         raise InputError(
-            f"{latent.name!r} has {counted(len(latent.states), 'state')}. Give each a name of its "
-            f"own, in order, not {listed(states)}."
+            f"{latent.name!r} has {count_noun(len(latent.states), 'state')}. Give each a name of its "
+            f"own, in order, not {quote_list(states)}."
         )
     return states
 
@@ -65,6 +65,6 @@ def _check_distinct(model: Model, latents: Sequence[Latent]) -> None:
     names += [f"{name}_{state}".casefold() for name, states in latents for state in states]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"The name {listed(repeated)} would stand for two things, among the columns, the "
+            f"The name {quote_list(repeated)} would stand for two things, among the columns, the "
             "latents and their states. Choose another."
         )

@@ -8,10 +8,10 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model.tree import Tree
 
-MOST_STATES = 500  # of any latent
+MAX_STATES = 500  # of any latent
 
 
-def most_states(neighbour_states: Iterable[int]) -> int:
+def max_states(neighbour_states: Iterable[int]) -> int:
     """The product of the neighbours' state counts, divided by the largest."""
     return math.prod(sorted(neighbour_states)[:-1])
 
@@ -19,9 +19,9 @@ def most_states(neighbour_states: Iterable[int]) -> int:
 def state_limit(tree: Tree, latent: int) -> int:
     """The most states that a latent may have where it stands."""
     linked = _linked(tree, latent)
-    limit = most_states(tree.states[node] for node in linked)
+    limit = max_states(tree.states[node] for node in linked)
     # Between just two neighbours it must be a bottleneck, unless both are columns.
-    return min(limit - (len(linked) == 2 and linked[-1] >= tree.columns), MOST_STATES)
+    return min(limit - (len(linked) == 2 and linked[-1] >= tree.columns), MAX_STATES)
 
 
 def _linked(tree: Tree, latent: int) -> list[int]:
@@ -29,7 +29,7 @@ def _linked(tree: Tree, latent: int) -> list[int]:
     return [node for node in tree.neighbours[latent] if tree.states[node] > 1]
 
 
-def regularised(tree: Tree) -> Tree:
+def regularise(tree: Tree) -> Tree:
     """Drop surplus states and latents. At most one latent with a single state is left."""
     while True:
         repaired = _repair(tree)
@@ -41,22 +41,22 @@ def regularised(tree: Tree) -> Tree:
 def _repair(tree: Tree) -> Tree | None:
     single = [latent for latent in tree.latents if tree.states[latent] == 1]
     if len(single) > 1:
-        tree = tree.rerooted(single[0])
+        tree = tree.reroot(single[0])
         moved = {node: (single[0], tree.tables[node]) for node in tree.children[single[1]]}
-        return tree.edited(single[0], moved, [single[1]])
+        return tree.edit(single[0], moved, [single[1]])
     for latent in tree.latents:
         around, linked = tree.neighbours[latent], _linked(tree, latent)
         if len(around) == 1 and around[0] >= tree.columns:
-            return tree.edited(around[0], {}, [latent])
+            return tree.edit(around[0], {}, [latent])
         if tree.states[latent] <= state_limit(tree, latent):
             continue
         if len(linked) == 2 and linked[-1] >= tree.columns:
             return absorbed(tree, latent, linked[-1])
-        return reduced(tree, latent, tree.states[latent] - 1)
+        return reduce_states(tree, latent, tree.states[latent] - 1)
     return None
 
 
-def reduced(tree: Tree, latent: int, states: int) -> Tree:
+def reduce_states(tree: Tree, latent: int, states: int) -> Tree:
     """Merge a latent's closest states until it has this many."""
     while (now := tree.states[latent]) > states:
         wanted = (now - states + 2) // 3  # several at once while there is far to go
@@ -68,7 +68,7 @@ def reduced(tree: Tree, latent: int, states: int) -> Tree:
                 used.update(pair)
             if len(pairs) == wanted:
                 break
-        tree = tree.regrouped(latent, merging(now, *pairs))
+        tree = tree.regroup(latent, merge_matrix(now, *pairs))
     return tree
 
 
@@ -80,10 +80,10 @@ def absorbed(tree: Tree, latent: int, host: int) -> Tree:
         for node in tree.neighbours[latent]
         if node != host
     }
-    return tree.edited(host, moved, [latent])
+    return tree.edit(host, moved, [latent])
 
 
-def merging(states: int, *pairs: tuple[int, int]) -> Floats:
+def merge_matrix(states: int, *pairs: tuple[int, int]) -> Floats:
     """The [old state, new state] membership that merges each pair's second into its first."""
     membership = np.eye(states)
     for first, second in pairs:

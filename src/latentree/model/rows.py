@@ -10,7 +10,7 @@ from latentree.arrays import Bytes, Floats, Ints
 
 # A shard's messages should stay under 32 MB. Past that, glibc maps fresh pages for each E step,
 # and threads wait on each other's page faults.
-SHARD_CELLS, FEWEST_SHARDS = 500_000, 4
+SHARD_CELLS, MIN_SHARDS = 500_000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Rows:
     states: tuple[int, ...]  # [column]
 
     @classmethod
-    def merged(cls, codes: Bytes, weights: Floats, states: tuple[int, ...]) -> "Rows":
+    def from_codes(cls, codes: Bytes, weights: Floats, states: tuple[int, ...]) -> "Rows":
         """Merge the equal rows of `codes` [row, column]. Their order makes no difference."""
         distinct, which = distinct_rows(codes)
         totals = np.bincount(which, weights).astype(np.float64)
@@ -28,12 +28,12 @@ class Rows:
         order = np.random.default_rng(0).permutation(np.flatnonzero(totals))
         return cls(distinct.T.take(order, axis=1), totals[order], states)
 
-    def resampled(self, size: int, rng: np.random.Generator) -> "Rows":
+    def resample(self, size: int, rng: np.random.Generator) -> "Rows":
         counts = rng.multinomial(size, self.weights / self.total)
         drawn = np.flatnonzero(counts)
         return Rows(self.codes.take(drawn, axis=1), counts[drawn].astype(float), self.states)
 
-    def thinned(self, share: float, rng: np.random.Generator) -> "Rows":
+    def subsample(self, share: float, rng: np.random.Generator) -> "Rows":
         """A sample without replacement. With the same `rng`, a larger share holds a smaller."""
         counts = np.floor(self.weights * share + rng.random(len(self)))
         drawn = np.flatnonzero(counts)
@@ -42,7 +42,7 @@ class Rows:
     def of_columns(self, columns: Sequence[int], merge: bool = True) -> "Rows":
         codes, states = self.codes[list(columns)], tuple(self.states[n] for n in columns)
         return (
-            Rows.merged(codes.T, self.weights, states)
+            Rows.from_codes(codes.T, self.weights, states)
             if merge
             else Rows(codes, self.weights, states)
         )
@@ -50,7 +50,7 @@ class Rows:
     @cached_property
     def shards(self) -> list["Rows"]:
         """A large table in an even number of equal parts, which depends on nothing but its size."""
-        if self.codes.size <= FEWEST_SHARDS * SHARD_CELLS:
+        if self.codes.size <= MIN_SHARDS * SHARD_CELLS:
             return [self[:]]
         size = -(-len(self) // (2 * -(-self.codes.size // (2 * SHARD_CELLS))))
         return [self[start : start + size] for start in range(0, len(self), size)]
@@ -66,7 +66,7 @@ class Rows:
         return float(self.weights.sum())
 
     @cached_property
-    def price(self) -> float:
+    def bic_penalty(self) -> float:
         """What a parameter costs in the score, LL - d/2 ln N."""
         return float(np.log(self.total)) / 2
 

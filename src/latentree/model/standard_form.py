@@ -3,9 +3,9 @@
 import numpy as np
 
 from latentree.model.rows import Rows
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
 
-MOST_SMOOTHING = 0.01  # of one row, in a cell that no row fills
+MAX_SMOOTHING = 0.01  # of one row, in a cell that no row fills
 
 
 def standard_form(tree: Tree) -> Tree:
@@ -19,7 +19,7 @@ def standard_form(tree: Tree) -> Tree:
         profile = np.hstack([tree.tables[child] for child in tree.children[latent]]).round(4)
         sizes = tree.marginal(latent).round(5)
         order = np.lexsort((*profile.T[::-1], -sizes))
-        tree = tree.regrouped(latent, np.eye(len(order))[:, order])
+        tree = tree.regroup(latent, np.eye(len(order))[:, order])
     first = {column: column for column in range(tree.columns)}
     for latent in reversed(tree.latents):
         first[latent] = min(first[child] for child in tree.children[latent])
@@ -42,12 +42,12 @@ def _rooted(tree: Tree) -> Tree:
     weights = [1 + 0.25 * 0.5**column for column in range(tree.columns)]  # earlier ones win ties
     hub = next((latent for latent in tree.latents if tree.states[latent] == 1), None)
     if hub is None:
-        return tree.rerooted(tree.centre(tree.root, weights))
+        return tree.reroot(tree.centre(tree.root, weights))
     # Each branch of a one-state latent is a tree of its own, and may hang by any of its latents.
-    tree = tree.rerooted(hub)
+    tree = tree.reroot(hub)
     for top in [node for node in tree.children[hub] if node >= tree.columns]:
         centre = tree.centre(top, weights)
-        turned = tree.edited(centre, {})
+        turned = tree.edit(centre, {})
         tree = Tree(
             tree.columns,
             turned.parent | {centre: hub, hub: NO_PARENT},
@@ -56,7 +56,7 @@ def _rooted(tree: Tree) -> Tree:
     return tree
 
 
-def smoothed(tree: Tree, rows: Rows, budget: float) -> Tree:
+def smooth_tables(tree: Tree, rows: Rows, budget: float) -> Tree:
     """Give empty cells a sliver of a row, at a cost of at most `budget` in log-likelihood.
 
     An answer that no row in a state happened to give is not impossible there, and new rows that
@@ -66,9 +66,9 @@ def smoothed(tree: Tree, rows: Rows, budget: float) -> Tree:
         node: table * (rows.total * tree.marginal(tree.parent[node]))[:, None]
         for node, table in tree.tables.items()
     }
-    empty = sum(np.count_nonzero(count < MOST_SMOOTHING) for count in counts.values())
+    empty = sum(np.count_nonzero(count < MAX_SMOOTHING) for count in counts.values())
     if not empty or budget <= 0:
         return tree
-    least = min(MOST_SMOOTHING, budget / empty)
-    tables = {node: normalised(np.maximum(count, least)) for node, count in counts.items()}
+    least = min(MAX_SMOOTHING, budget / empty)
+    tables = {node: normalise(np.maximum(count, least)) for node, count in counts.items()}
     return Tree(tree.columns, tree.parent, tables)

@@ -12,12 +12,12 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.data.coding import Column
-from latentree.data.limits import MOST_CATEGORIES, MOST_COLUMNS
+from latentree.data.limits import MAX_CATEGORIES, MAX_COLUMNS
 from latentree.errors import InputError
 from latentree.model.model import ClassCount, Latent, LoggedStep, MissingCode, Model, Record
-from latentree.model.regularity import MOST_STATES
-from latentree.model.tree import NO_PARENT, Tree, normalised
-from latentree.runtime.files import PathLike, writing
+from latentree.model.regularity import MAX_STATES
+from latentree.model.tree import NO_PARENT, Tree, normalise
+from latentree.runtime.files import PathLike, atomic_text
 
 FORMAT = "latentree-model"
 VERSION = 1
@@ -47,7 +47,7 @@ class _Damage(Exception):
 
 
 def save_model(model: Model, path: PathLike) -> None:
-    with writing(path) as stream:
+    with atomic_text(path) as stream:
         json.dump(document_of(model), stream, indent=1, ensure_ascii=False, allow_nan=False)
         stream.write("\n")
 
@@ -170,14 +170,14 @@ def _items(entry: dict[str, Any], key: str, kind: type[Value]) -> tuple[Value, .
 
 def _model(document: dict[str, Any]) -> Model:
     entries = _items(document, "nodes", dict)
-    _require(0 < len(entries) <= 3 * MOST_COLUMNS, f"it must have 2 to {3 * MOST_COLUMNS:,} nodes")
+    _require(0 < len(entries) <= 3 * MAX_COLUMNS, f"it must have 2 to {3 * MAX_COLUMNS:,} nodes")
     by_name = {_field(entry, "name", str): entry for entry in entries}
     _require(len(by_name) == len(entries), "two nodes have the same name")
     columns = tuple(_column(entry) for entry in entries if not _field(entry, "latent", bool))
     hidden = [name for name, entry in by_name.items() if entry["latent"]]
     order = _items(document, "latents", str) or hidden
     _require(sorted(order) == sorted(hidden), "'latents' does not list the latent nodes")
-    latents = tuple(Latent(name, _states(by_name[name], MOST_STATES)) for name in order)
+    latents = tuple(Latent(name, _states(by_name[name], MAX_STATES)) for name in order)
     nodes = columns + latents
     number = {node.name: place for place, node in enumerate(nodes)}
     parent, tables = {}, {}
@@ -229,7 +229,7 @@ def _states(entry: dict[str, Any], most: int) -> tuple[str, ...]:
 
 
 def _column(entry: dict[str, Any]) -> Column:
-    states, cuts = _states(entry, MOST_CATEGORIES), _items(entry, "cuts", float)
+    states, cuts = _states(entry, MAX_CATEGORIES), _items(entry, "cuts", float)
     in_order = list(cuts) == sorted(set(cuts)) and len(cuts) < len(states)
     _require(in_order, f"the cuts of {entry['name']!r} do not match its states")
     question = _field(entry, "question", str) if "question" in entry else ""
@@ -257,7 +257,7 @@ def _table(entry: dict[str, Any], height: int, width: int) -> Floats:
     table = np.array(rows, float)
     error = np.abs(table.sum(axis=1) - 1).max()
     _require(error < 0.011, f"a row in the table of {name!r} does not add up to 1")
-    return table if error < 1e-12 else normalised(table)  # tables typed by hand are rounded
+    return table if error < 1e-12 else normalise(table)  # tables typed by hand are rounded
 
 
 def _record(fit: dict[str, Any]) -> Record:

@@ -10,7 +10,7 @@ from latentree.arrays import Floats
 NO_PARENT = -1
 
 
-def normalised(table: Floats) -> Floats:
+def normalise(table: Floats) -> Floats:
     """Make each row sum to 1. A row of zeros becomes uniform."""
     table = table + 1e-300
     result: Floats = table / table.sum(axis=-1, keepdims=True)
@@ -81,7 +81,7 @@ class Tree:
         if self.parent[node] == given:
             return self.tables[node]
         if given not in self._reversed:
-            self._reversed[given] = normalised(self.tables[given].T * self.marginal(node))
+            self._reversed[given] = normalise(self.tables[given].T * self.marginal(node))
         return self._reversed[given]
 
     def path(self, start: int, end: int) -> list[int]:
@@ -104,7 +104,7 @@ class Tree:
             ]
         return steps[1:]
 
-    def edited(
+    def edit(
         self, root: int, links: Mapping[int, tuple[int, Floats]], removed: Iterable[int] = ()
     ) -> "Tree":
         """Reroot at `root`, then give each node in `links` a new (parent, table)."""
@@ -122,9 +122,9 @@ class Tree:
             del parent[node], tables[node]
         return Tree(self.columns, parent, tables)
 
-    def rerooted(self, root: int) -> "Tree":
+    def reroot(self, root: int) -> "Tree":
         """The same distribution, with another latent as the root."""
-        return self if root == self.root else self.edited(root, {})
+        return self if root == self.root else self.edit(root, {})
 
     def centre(self, top: int, weights: Sequence[float]) -> int:
         """The latent at or beneath `top` where no branch has over half of the columns' weight."""
@@ -138,10 +138,10 @@ class Tree:
             node = heavy[0]
         return node
 
-    def regrouped(self, node: int, membership: Floats) -> "Tree":
+    def regroup(self, node: int, membership: Floats) -> "Tree":
         """Reorder or merge a latent's states. `membership` is 0/1, [old state, new state]."""
         shares = membership.T * self.marginal(node)
-        mixture = normalised(shares + 1e-300 * membership.T)
+        mixture = normalise(shares + 1e-300 * membership.T)
         tables = self.tables | {
             child: mixture @ self.tables[child] for child in self.children[node]
         }

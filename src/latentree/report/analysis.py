@@ -6,7 +6,7 @@ import pandas as pd
 
 from latentree.analysis.study import Study
 from latentree.data.coding import as_frame
-from latentree.errors import InputError, listed, notify
+from latentree.errors import InputError, notify, quote_list
 from latentree.estimators import LatentClasses, LatentTree
 from latentree.report import plots
 from latentree.report.page import write_report
@@ -28,7 +28,9 @@ def _frame(estimator: LatentTree | LatentClasses, table: Any) -> pd.DataFrame:
     if frame.shape[1] == len(inputs) or not set(own) <= set(frame.columns):
         own = list(frame.columns[: len(inputs)])
         if frame.shape[1] > len(inputs):
-            notify(f"The model was fitted on an array. Its columns are taken to be {listed(own)}.")
+            notify(
+                f"The model was fitted on an array. Its columns are taken to be {quote_list(own)}."
+            )
     return as_frame(frame.rename(columns=dict(zip(own, inputs, strict=True))))
 
 
@@ -66,7 +68,7 @@ class Analysis(Study):
             self.model.latents[0].name
         ]
         if len(names) > 1:
-            raise InputError(f"Name the latent to plot: {listed(names, 12)}.")
+            raise InputError(f"Name the latent to plot: {quote_list(names, 12)}.")
         return names[0]
 
     def plot_tree(self, ax: "Axes | None" = None, *, support: pd.DataFrame | None = None) -> "Axes":

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from latentree.errors import InputError, listed
+from latentree.errors import InputError, quote_list
 from latentree.report import look
 from latentree.report.blocks import Row, rows_of
 
@@ -42,12 +42,12 @@ def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
 def checked(frame: pd.DataFrame, needs: str, single: str = "latent") -> list[Row]:
     """The rows of a frame that has the columns in `needs`, and one value of each in `single`."""
     if absent := [name for name in needs.split() if name not in frame.columns]:
-        raise InputError(f"This plot needs a frame with the columns {listed(absent)}.")
+        raise InputError(f"This plot needs a frame with the columns {quote_list(absent)}.")
     if frame.empty:
         raise InputError("The frame has no rows, so there is nothing to plot.")
     for name in single.split():
         if name in frame.columns and len(values := frame[name].unique()) > 1:
-            raise InputError(f"Plot one {name} at a time. This frame has {listed(values)}.")
+            raise InputError(f"Plot one {name} at a time. This frame has {quote_list(values)}.")
     return rows_of(frame)
 
 

@@ -13,7 +13,7 @@ from latentree.analysis.themes import node_themes
 from latentree.model.information import strongest_first
 from latentree.model.tree import NO_PARENT, Tree
 
-MOST_ON_ONE_SIDE = 40  # columns; a larger tree is drawn to the left and right of a middle line
+MAX_ON_ONE_SIDE = 40  # columns; a larger tree is drawn to the left and right of a middle line
 
 
 class Band(NamedTuple):
@@ -27,7 +27,7 @@ def arranged(tree: Tree, themes: Sequence[int]) -> list[list[Band]]:
     """The bands of each side. A latent that heads both sides is drawn once, between them."""
     forest = _Forest(tree, themes)
     parts = forest.parts()
-    if tree.columns <= MOST_ON_ONE_SIDE:
+    if tree.columns <= MAX_ON_ONE_SIDE:
         return [[band for part in parts for band in part]]
     return _by_theme(parts) if themes else forest.halves(parts)
 

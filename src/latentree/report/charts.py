@@ -19,7 +19,7 @@ def profile(column: str, answers: Grid) -> Picture:
     picture = Picture(f"The answers to {column} in each state", PANEL)
     names = [clipped(state, 11, 110) for state in answers.rows]
     left = max(width_of(name, 11) for name in names) + 8
-    stacked = len(answers.columns) <= look.MOST_SHADES
+    stacked = len(answers.columns) <= look.MAX_SHADES
     row = ROW if stacked else 30
     for place, name in enumerate(names):
         y = (place + 0.5) * row

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from latentree.errors import InputError
-from latentree.runtime.files import check_writable, writing_bytes
+from latentree.runtime.files import atomic_bytes, check_writable
 from latentree.workflows.interviews.simulation import Curves
 
 FORMATS = ("png", "svg", "pdf")
@@ -31,5 +31,5 @@ def plot_curves(curves: Curves, path: Path) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
-    with writing_bytes(path) as stream:
+    with atomic_bytes(path) as stream:
         figure.savefig(stream, format=path.suffix.lower()[1:])

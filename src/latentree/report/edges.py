@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from latentree.errors import InputError, listed
-from latentree.model.information import edge_bits
+from latentree.errors import InputError, quote_list
+from latentree.model.information import edge_information
 from latentree.model.model import Model
 from latentree.report import look
 from latentree.report.bands import Band
@@ -37,7 +37,9 @@ def edge_support(model: Model, support: pd.DataFrame | None) -> dict[int, float]
     found = {}
     for *ends, share in support[["latent", "neighbour", "support"]].itertuples(index=False):
         if frozenset(ends) not in below:
-            raise InputError(f"The model has no edge between {listed(ends)}. Give its own support.")
+            raise InputError(
+                f"The model has no edge between {quote_list(ends)}. Give its own support."
+            )
         node = below[frozenset(ends)]
         if pd.notna(share) and min(tree.states[node], tree.states[tree.parent[node]]) > 1:
             found[node] = float(share)
@@ -51,7 +53,7 @@ class Edges:
         self, model: Model, support: dict[int, float], lanes: int, first_lane: float
     ) -> None:
         self.tree, self.nodes, self.support = model.tree, model.nodes, support
-        self.bits = {node: edge_bits(self.tree, node) for node in self.tree.order[1:]}
+        self.bits = {node: edge_information(self.tree, node) for node in self.tree.order[1:]}
         self.most_bits = max(0.01, *self.bits.values())
         self.first_lane = first_lane
         self.taken: list[list[tuple[float, float]]] = [[] for _ in range(lanes)]

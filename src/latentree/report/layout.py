@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from latentree.analysis.themes import shown_themes, theme_title
-from latentree.errors import InputError, counted, listed
+from latentree.errors import InputError, count_noun, quote_list
 from latentree.model.model import Model
 from latentree.report import look
 from latentree.report.bands import Band, arranged
@@ -19,7 +19,7 @@ PILL = 22  # a latent's height
 INDENT = 46
 MARGIN = 8
 HEADING = 24  # above a theme's first band
-MOST_LANES = 8
+MAX_LANES = 8
 
 
 class Spacing(NamedTuple):
@@ -40,7 +40,7 @@ def tree_picture(
     themes, names = shown_themes(model), model.theme_names
     if groups is not None:
         if absent := [column.name for column in model.columns if column.name not in groups]:
-            raise InputError(f"Give every column a theme. These have none: {listed(absent)}.")
+            raise InputError(f"Give every column a theme. These have none: {quote_list(absent)}.")
         themes = tuple(groups[column.name] for column in model.columns)
         names = names if themes == model.themes else ()
     return _Layout(model, edge_support(model, support), themes, names).finished()
@@ -55,7 +55,7 @@ class _Layout:
         self.sides = arranged(self.tree, themes)
         self.roomy = len(self.sides) == 1
         self.spacing = ROOMY if self.roomy else TIGHT
-        lanes = min(len(set(themes)), MOST_LANES)
+        lanes = min(len(set(themes)), MAX_LANES)
         self.gutter = 6 + (8 + lanes * LANE / len(self.sides) if themes else 0)
         self.edges = Edges(model, support, lanes, self.gutter - 12)
         self.places: dict[tuple[int, int], Place] = {}  # by node and sign
@@ -63,7 +63,7 @@ class _Layout:
         self.shared = heads[0] if not self.roomy and heads[0] == heads[1] else None
         real = sum(self.tree.states[latent] > 1 for latent in self.tree.latents)
         self.picture = Picture(
-            f"A tree of {counted(real, 'latent')} and {counted(self.tree.columns, 'column')}"
+            f"A tree of {count_noun(real, 'latent')} and {count_noun(self.tree.columns, 'column')}"
         )
 
     def finished(self) -> Picture:
@@ -121,7 +121,7 @@ class _Layout:
         if count == 1 and not self.model.is_classes:
             return "unrelated"
         noun = "class" if self.model.is_classes else "state"
-        return counted(count, noun) if self.roomy else f"({count})"
+        return count_noun(count, noun) if self.roomy else f"({count})"
 
     def _lettering(self, latent: int) -> float:
         name = 1.08 * width_of(self._name(latent), self.spacing.type)  # bold is wider
@@ -148,7 +148,7 @@ class _Layout:
             (look.NAVY, look.PAPER, "") if real else (look.PAPER, look.MUTED, look.PALE)
         )
         name, states = self._name(latent), self._states(latent)
-        tip = f"{self.nodes[latent].name}: {counted(self.tree.states[latent], 'state')}"
+        tip = f"{self.nodes[latent].name}: {count_noun(self.tree.states[latent], 'state')}"
         self.picture.boxes.append(Box(left, y - PILL / 2, right - left, PILL, fill, 11, edge, tip))
         pad = (right - left - self._lettering(latent)) / 2
         self.picture.labels += [

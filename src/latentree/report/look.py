@@ -12,7 +12,7 @@ TINTS = ("#e8f1f9", "#fbf1de", "#e6f4ee", "#f8ebf2")  # behind themes, which are
 # Both ramps darken all the way, so their order survives colour blindness and grey print.
 ANSWER_RAMP = ("#f6dfa0", "#b5d3b0", "#63abb8", "#3873a8", "#22345f")
 HEAT_RAMP = ("#ffffff", "#c3d9ec", "#6fa3cf", NAVY)
-MOST_SHADES = 10  # more answers than this cannot be told apart by shade
+MAX_SHADES = 10  # more answers than this cannot be told apart by shade
 
 NOT_DEFINED = "\N{EN DASH}"
 JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and Indic scripts

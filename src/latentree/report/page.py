@@ -14,7 +14,7 @@ from markupsafe import Markup
 from latentree import __version__
 from latentree.analysis.study import Study
 from latentree.analysis.summary import row_count
-from latentree.errors import collecting, counted
+from latentree.errors import collect_notices, count_noun
 from latentree.model.model import Model
 from latentree.report import charts, look
 from latentree.report.blocks import Row, grouped, rows_of
@@ -22,10 +22,10 @@ from latentree.report.drawing import svg, templates
 from latentree.report.edges import edge_support
 from latentree.report.layout import tree_picture
 from latentree.report.sections import independent_parts, sections, themes, unrelated_columns
-from latentree.runtime.files import PathLike, check_writable, writing
+from latentree.runtime.files import PathLike, atomic_text, check_writable
 
 ALPHA = 0.05  # shared among all the pairs of columns
-MOST_RESIDUALS = 10
+MAX_RESIDUALS = 10
 HEATS = 10  # steps of shade in a table of probabilities
 
 FIT_COLUMNS = {  # the heading and the decimal places
@@ -59,7 +59,7 @@ def write_report(
     check_writable(path)
     model, record, style = study.model, study.model.record, _style()
     shares = edge_support(model, support)
-    with collecting() as raised:
+    with collect_notices() as raised:
         classes = rows_of(study.classes() if fits is None else fits)
         numbers = {
             "fit": rows_of(study.fit())[0],
@@ -87,7 +87,7 @@ def write_report(
         "version": __version__,
     }
     text = templates().get_template("report.html").render(numbers | context | _TOOLS)
-    with writing(path) as stream:
+    with atomic_text(path) as stream:
         stream.write(text)
 
 
@@ -110,7 +110,7 @@ def _residuals(pairs: pd.DataFrame) -> dict[str, Any]:
         "level": level,
         "misfits": len(misfits),
         "worst": misfits[["first", "second"]].head(1).to_numpy().ravel().tolist(),
-        "residuals": rows_of(pairs.head(MOST_RESIDUALS)),
+        "residuals": rows_of(pairs.head(MAX_RESIDUALS)),
     }
 
 
@@ -147,7 +147,7 @@ _TOOLS: dict[str, Any] = {
     "HEATS": HEATS,
     "bits": look.bits,
     "charts": charts,
-    "counted": counted,
+    "counted": count_noun,
     "grouped": grouped,
     "known": pd.notna,
     "number": _number,

@@ -39,7 +39,7 @@ STATE_COLOURS = (
     "#000000",
 )  # Okabe and Ito's
 STATE_MARKERS = "osD^vP"  # 6 shapes and 7 colours: no pair comes twice in 42 states
-MOST_RESIDUALS = 15
+MAX_RESIDUALS = 15
 CRITERIA = {"bic": "BIC", "aic": "AIC", "adjusted_bic": "Adjusted BIC", "caic": "CAIC"}
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
@@ -169,7 +169,7 @@ def _heat(table: Grid, down: str, across: str, ax: Axes | None) -> Axes:
 def plot_residuals(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The largest bivariate residuals."""
     checked(frame.head(1), "first second residual")
-    largest = frame.nlargest(MOST_RESIDUALS, "residual")
+    largest = frame.nlargest(MAX_RESIDUALS, "residual")
     pairs = [f"{short(row.first)} & {short(row.second)}" for row in rows_of(largest)]
     ax = new_axes(ax, 4.5 + inches(pairs), 1.1 + 0.28 * len(pairs))
     ax.barh(range(len(pairs)), largest["residual"], 0.65, color=look.BLUE)

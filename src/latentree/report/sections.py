@@ -9,14 +9,14 @@ import pandas as pd
 from latentree.analysis.study import Study
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.arrays import Floats
-from latentree.model.information import edge_bits, strongest_first
+from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Model
 from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
 
 ENOUGH_COVERAGE = 0.75  # the columns that reach this define a latent
-MOST_DEFINING = 3
-MOST_MARKS = 3
-LEAST_EXCESS = 0.01
+MAX_DEFINING = 3
+MAX_MARKS = 3
+MIN_EXCESS = 0.01
 
 
 class Profile(NamedTuple):
@@ -95,7 +95,7 @@ def sections(
             name=name,
             theme=theme_of[node],
             own_columns=len(columns),
-            strength=sum(edge_bits(tree, column) for column in columns),
+            strength=sum(edge_information(tree, column) for column in columns),
             defining=_defining(curves[name]),
             sizes=sizes[name],
             marks=[_marks(own, state) for state in range(len(states))],
@@ -120,7 +120,7 @@ def _profiles(model: Model, sizes: list[Row], rows: list[Row]) -> list[Profile]:
 
 def _defining(curve: list[Row]) -> list[str]:
     short = sum(row.coverage < ENOUGH_COVERAGE for row in curve)
-    return [row.column for row in curve[: min(short + 1, MOST_DEFINING)]]
+    return [row.column for row in curve[: min(short + 1, MAX_DEFINING)]]
 
 
 def _marks(profiles: list[Profile], state: int) -> list[Mark]:
@@ -129,9 +129,9 @@ def _marks(profiles: list[Profile], state: int) -> list[Mark]:
     for column, _, (_, answers, shares), _, overall in profiles:
         excess = shares[state] - overall
         code = int(excess.argmax())
-        if excess[code] >= LEAST_EXCESS:
+        if excess[code] >= MIN_EXCESS:
             marks.append(Mark(column, answers[code], shares[state, code], excess[code]))
-    return sorted(marks, key=lambda mark: -mark.excess)[:MOST_MARKS]
+    return sorted(marks, key=lambda mark: -mark.excess)[:MAX_MARKS]
 
 
 def _links(study: Study, node: int, support: dict[int, float]) -> list[Link]:

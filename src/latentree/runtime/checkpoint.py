@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from latentree.errors import InputError, counted, notify
+from latentree.errors import InputError, count_noun, notify
 from latentree.model.inference.em import Fit
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime import checkpoint_file as stored
 from latentree.runtime.checkpoint_file import Header, Key
-from latentree.runtime.files import check_writable, writing_bytes
+from latentree.runtime.files import atomic_bytes, check_writable
 from latentree.runtime.release import release
 from latentree.runtime.threads import Workers
 
@@ -78,7 +78,9 @@ class Checkpoint:
         self._stages, self._ours, self._best = stages, True, (self._best[0], best)
         self.start = start if same else best
         if same:
-            notify(f"Resuming from the checkpoint {name}, after {counted(len(stages), 'stage')}.")
+            notify(
+                f"Resuming from the checkpoint {name}, after {count_noun(len(stages), 'stage')}."
+            )
         elif best:
             notify(
                 f"Resuming from the best tree in the checkpoint {name}. Another version wrote it, "
@@ -164,7 +166,7 @@ class Checkpoint:
         }
         trees = (tree and stored.tree_as_nodes(tree) for tree in (self.start, best))
         header = Header(self._digest(), self._settings, self._search, len(stages), *trees)
-        with writing_bytes(self.path) as stream:
+        with atomic_bytes(self.path) as stream:
             stream.writelines([stored.header_bytes(header), *self._lines.values()])
         self._ours = True
 

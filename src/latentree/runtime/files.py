@@ -30,9 +30,9 @@ def check_writable(path: PathLike) -> None:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[TextIO]:
+def atomic_text(path: PathLike) -> Iterator[TextIO]:
     """A UTF-8 stream that replaces `path` only if the block ends well. `.gz` is compressed."""
-    with writing_bytes(path) as raw:
+    with atomic_bytes(path) as raw:
         zipped = Path(path).suffix.lower() == ".gz"
         binary = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else raw
         with io.TextIOWrapper(binary, "utf-8", newline="") as text:
@@ -40,7 +40,7 @@ def writing(path: PathLike) -> Iterator[TextIO]:
 
 
 @contextmanager
-def writing_bytes(path: PathLike) -> Iterator[BinaryIO]:
+def atomic_bytes(path: PathLike) -> Iterator[BinaryIO]:
     check_writable(path)
     try:
         with _replacing(Path(path)) as stream:
@@ -58,7 +58,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     target = path.resolve()
-    with draft_beside(target) as draft:
+    with temporary_sibling(target) as draft:
         with draft.open("xb") as stream:
             yield stream
         with draft.open("r+b") as stream:
@@ -69,7 +69,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def draft_beside(path: Path) -> Iterator[Path]:
+def temporary_sibling(path: Path) -> Iterator[Path]:
     """An unused name in the same folder. Whatever is still there afterwards is removed."""
     draft = path.with_name(f".latentree-{secrets.token_hex(6)}.tmp")
     try:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.errors import counted
-from latentree.model.inference.circuit import Effort, flatten
-from latentree.model.inference.em import FINAL, Fit, Fitter, refit, revived
+from latentree.errors import count_noun
+from latentree.model.inference.circuit import Stopping, flatten
+from latentree.model.inference.em import FINAL, Fit, Fitter, floor_probabilities, refit
 from latentree.model.model import ClassCount
-from latentree.model.regularity import MOST_STATES, most_states
+from latentree.model.regularity import MAX_STATES, max_states
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search.context import Context, Purpose
@@ -20,17 +20,17 @@ from latentree.search.large.sharded import fit_tables, resettle
 from latentree.search.scoring.patches import merge_states, split_state
 
 DEFAULT_STARTS = 100
-EACH_START = Effort(steps=2_000, tolerance=1e-4)
+EACH_START = Stopping(steps=2_000, tolerance=1e-4)
 SAME_OPTIMUM = 0.01  # starts within this log-likelihood of the best have reached it
 # On a long table, starts run on a sample of the rows first. Those that meet there go on as one.
-SKETCH, SKETCH_ROWS_PER_CLASS = Effort(steps=60, tolerance=1e-3), 1_000
+SKETCH, SKETCH_ROWS_PER_CLASS = Stopping(steps=60, tolerance=1e-3), 1_000
 
 SCAN_STARTS = 8  # for each number of classes: this many by splitting a class of the last
 FEW_CLASSES = 8  # up to here as many at random too; beyond, splitting does better
 SCAN_SWEEPS = 7
 SCAN_PATIENCE = 2  # numbers of classes tried past the best
 
-GLANCE, GLANCE_CELLS, GLANCE_CLASSES = Effort(steps=30, tolerance=1.0), 1_500_000, 64
+GLANCE, GLANCE_CELLS, GLANCE_CLASSES = Stopping(steps=30, tolerance=1.0), 1_500_000, 64
 
 CONFIRM_CELLS = 2e7  # rows x columns x classes x starts; large tables get fewer starts
 
@@ -59,7 +59,9 @@ def _random_profiles(columns: list[Floats], classes: int, rng: np.random.Generat
 
 def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     """Run every start to convergence, so that the count of those that agree means something."""
-    return context.kept(("classes", classes, starts), _fit_classes, context, classes, starts)
+    return context.checkpointed(
+        ("classes", classes, starts), _fit_classes, context, classes, starts
+    )
 
 
 def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
@@ -67,7 +69,7 @@ def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     if len(rows) <= 4 * size:
         ends = [(fit, 1) for fit in _run_all(context, _Starts(rows, classes), [None] * starts)]
     else:
-        sample = rows.resampled(size, context.rng(Purpose.SKETCH, classes))
+        sample = rows.resample(size, context.rng(Purpose.SKETCH, classes))
         own = dataclasses.replace(context.within("sketches"), rows=sample)
         groups = _alike(_run_all(own, _Starts(rows, classes, SKETCH), [None] * starts))
         trees = [group[0].tree for group in groups]
@@ -86,7 +88,7 @@ class _Starts:
     The starts that run in one place share the rows' layout, which does not travel.
     """
 
-    def __init__(self, rows: Rows, classes: int, effort: Effort = EACH_START) -> None:
+    def __init__(self, rows: Rows, classes: int, effort: Stopping = EACH_START) -> None:
         self.shape, self.classes, self.effort = independent(rows, classes), classes, effort
         self._frequencies = rows.frequencies
         self._fitter: Fitter | None = None
@@ -107,7 +109,7 @@ class _Starts:
 
 def _run_all(context: Context, task: _Starts, starts: Sequence[Floats | None]) -> list[Fit]:
     """EM from each start, or from the first few if the fit is cut short."""
-    name, done, whole = counted(task.classes, "class"), count(1), task.effort != SKETCH
+    name, done, whole = count_noun(task.classes, "class"), count(1), task.effort != SKETCH
 
     def report(fit: Fit | None) -> None:
         if fit:
@@ -115,7 +117,7 @@ def _run_all(context: Context, task: _Starts, starts: Sequence[Floats | None]) -
             context.report(f"{name}: start {next(done)} of {len(starts)}{where}", bic)
 
     cost = 20 * context.rows.codes.size
-    fits = context.spread("starts", task, list(enumerate(starts)), cost, each=report)
+    fits = context.map("starts", task, list(enumerate(starts)), cost, each=report)
     return [fit for fit in takewhile(bool, fits) if fit]
 
 
@@ -134,13 +136,15 @@ def _alike(fits: list[Fit]) -> list[list[Fit]]:
 def rough_classes(context: Context) -> list[Fit]:
     """A brief search: split a class at a time while that gains. The best comes first."""
     rows, stop = context.rows, context.workers.stop
-    effort = Effort(steps=100, tolerance=class_price(rows) / 500, heat=4)
+    effort = Stopping(steps=100, tolerance=class_price(rows) / 500, heat=4)
     fits = [refit(independent(rows), rows, FINAL, stop)]
-    for classes in range(2, min(most_states(rows.states), MOST_STATES) + 1):
+    for classes in range(2, min(max_states(rows.states), MAX_STATES) + 1):
         if context.workers.stopped or fits[-1] is not _best(fits):
             break
         last, rng = fits[-1].tree, context.rng(Purpose.SCAN, 0, classes)
-        starts = revived(split_state(last, last.root, rng, SCAN_STARTS // 2).starts, rows)
+        starts = floor_probabilities(
+            split_state(last, last.root, rng, SCAN_STARTS // 2).starts, rows
+        )
         fits.append(Fitter(independent(rows, classes), rows).fit(starts, effort, stop))
     return _ranked([refit(_best(fits).tree, rows, effort._replace(tolerance=0.01), stop), *fits])
 
@@ -152,8 +156,8 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     and fro like that for as long as it gains.
     """
     rows, workers = context.rows, context.workers
-    effort = Effort(steps=100, tolerance=class_price(rows) / 500, heat=6)
-    most = min(most_states(rows.states), MOST_STATES)
+    effort = Stopping(steps=100, tolerance=class_price(rows) / 500, heat=6)
+    most = min(max_states(rows.states), MAX_STATES)
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
     fits = [best]
     for sweep in range(SCAN_SWEEPS):
@@ -166,7 +170,10 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
             starts = _scan_starts(
                 last.tree, classes, rows, context.rng(Purpose.SCAN, sweep, classes)
             )
-            last = _best(fitter.fit(revived(theta, rows), effort, workers.stop) for theta in starts)
+            last = _best(
+                fitter.fit(floor_probabilities(theta, rows), effort, workers.stop)
+                for theta in starts
+            )
             best = _best([best, last])
             fits.append(last)
             context.report(f"Trying {classes} latent classes", best.bic)
@@ -179,13 +186,15 @@ def glance(context: Context) -> list[Fit]:
     """A brief search, for a large table: double the classes on a sample until that loses."""
     rows, stop = context.rows, context.workers.stop
     share = min(GLANCE_CELLS / len(rows.states) / rows.total, 1)
-    sample = rows.thinned(share, context.rng(Purpose.SAMPLE))
+    sample = rows.subsample(share, context.rng(Purpose.SAMPLE))
     fits = [refit(independent(sample), sample, GLANCE, stop)]
-    while (classes := 2 * class_count(fits[-1])) <= min(GLANCE_CLASSES, most_states(rows.states)):
+    while (classes := 2 * class_count(fits[-1])) <= min(GLANCE_CLASSES, max_states(rows.states)):
         context.report(f"Trying {classes} latent classes")
         halves = flatten(fits[-1].tree.tables[node] for node in fits[-1].tree.order).repeat(2)
         start = halves * context.rng(Purpose.SCAN, 0, classes).uniform(0.5, 1.5, len(halves))
-        fit = Fitter(independent(sample, classes), sample).fit(revived(start, sample), GLANCE, stop)
+        fit = Fitter(independent(sample, classes), sample).fit(
+            floor_probabilities(start, sample), GLANCE, stop
+        )
         if fit.score < fits[-1].score or context.workers.stopped:
             break
         fits.append(fit)
@@ -207,13 +216,13 @@ def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:
     """Fit the numbers of classes around the scan's as `fit_classes` does by default."""
     rows, found = context.rows, class_count(scanned[0])
     starts = int(np.clip(CONFIRM_CELLS / (rows.codes.size * found), 4, DEFAULT_STARTS))
-    around = range(max(found - 1, 2), min(found + 1, most_states(rows.states)) + 1)
+    around = range(max(found - 1, 2), min(found + 1, max_states(rows.states)) + 1)
     return _ranked([*scanned, *(fit_classes(context, size, starts).fit for size in around)])
 
 
 def class_price(rows: Rows) -> float:
     """What one more class costs in score."""
-    return (sum(rows.states) - len(rows.states) + 1) * rows.price
+    return (sum(rows.states) - len(rows.states) + 1) * rows.bic_penalty
 
 
 def class_count(fit: Fit) -> int:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.errors import InputError, checked_seed, listed, whole_number
+from latentree.errors import InputError, check_seed, quote_list, whole_number
 from latentree.model.rows import Rows
 from latentree.runtime.checkpoint import NOTHING, Checkpoint
 from latentree.runtime.checkpoint_file import Key
@@ -78,7 +78,9 @@ class Context:
         seed = int(self.rng(purpose, *identity).integers(2**63))
         return dataclasses.replace(self.within(seed), rows=rows, seed=seed, quiet=True)
 
-    def kept(self, key: Hashable, stage: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    def checkpointed(
+        self, key: Hashable, stage: Callable[..., Outcome], *arguments: Any
+    ) -> Outcome:
         """One stage of a search. `key` names it within this context.
 
         A checkpoint may skip it, so it changes none of its arguments. It gets its context as one
@@ -99,7 +101,7 @@ class Context:
         self._consider(outcome)
         return outcome
 
-    def spread(
+    def map(
         self,
         key: Hashable,
         task: Callable[["Context", Item], Outcome],
@@ -130,14 +132,14 @@ class Context:
         return [found[number] for number in range(len(items))]
 
     @contextmanager
-    def in_turn(
+    def imap(
         self,
         key: Hashable,
         task: Callable[["Context", Item], Outcome],
         items: Sequence[Item],
         cost: float,
     ) -> Iterator[Iterator[Outcome]]:
-        """As `spread`, for a caller who may want only the first few outcomes."""
+        """As `map`, for a caller who may want only the first few outcomes."""
         place, found = self._recalled(key, len(items))
         own, cost = self._for_task(), 0 if self.quiet else cost
 
@@ -241,9 +243,11 @@ class Run:
     checkpoint: Checkpoint | None = None
 
     def __post_init__(self) -> None:
-        checked_seed(self.seed)
+        check_seed(self.seed)
         if not isinstance(self.effort, str) or self.effort not in LEVELS:
-            raise InputError(f"The effort must be one of {listed(LEVELS)}, not {self.effort!r}.")
+            raise InputError(
+                f"The effort must be one of {quote_list(LEVELS)}, not {self.effort!r}."
+            )
         if self.threads is not None:
             whole_number(self.threads, "The number of threads", 1, 1024)
         limit = self.time_limit
@@ -275,7 +279,7 @@ class Run:
         if self.checkpoint:
             self.checkpoint.finish()
 
-    def supervised(
+    def supervise(
         self, rows: Rows, job: Callable[[Context], Outcome]
     ) -> tuple[Outcome, str | None]:
         """The job's outcome, and what cut it short, if anything did."""

@@ -42,9 +42,9 @@ def discover(context: Context, method: Method, earlier: Tree | None = None) -> D
         course = _long if len(rows) > LONG else _wide
         route = _resumed(context, method, earlier) if earlier else course(context, method)
         if len(rows) > LONG or not _fits_whole(rows):
-            classes, brief = context.kept("classes", lca.glance, context), True
+            classes, brief = context.checkpointed("classes", lca.glance, context), True
         else:
-            rough = context.kept("classes", lca.rough_classes, context)
+            rough = context.checkpointed("classes", lca.rough_classes, context)
             classes, brief = rivals(context, rough, route.fit)
         if classes[0].score > route.fit.score:
             start = started(classes[0], "the best latent class model")
@@ -59,12 +59,12 @@ def _fits_whole(rows: Rows) -> bool:
 
 def _resumed(context: Context, method: Method, earlier: Tree) -> Route:
     """From the best tree in a checkpoint that another version wrote."""
-    fit = context.kept("earlier", resettle, earlier, context, FULL_EM)
+    fit = context.checkpointed("earlier", resettle, earlier, context, FULL_EM)
     return _improved(context, method, started(fit, "a checkpoint's best tree"))
 
 
 def _wide(context: Context, method: Method) -> Route:
-    start = started(context.kept("bridged", bridged_islands, context), "bridged islands")
+    start = started(context.checkpointed("bridged", bridged_islands, context), "bridged islands")
     return _improved(context, method, start)
 
 
@@ -75,14 +75,14 @@ def _improved(context: Context, method: Method, route: Route) -> Route:
         own, searched = context.within(("round", turn)), set[Hashable]()
         route = refined(own, method, route, turn > 0, searched)
         for number in range(DISTANT_ROUNDS if len(rows) <= LONG else 0):
-            moved = own.kept(("distant", number), relocated, own, method, route)
+            moved = own.checkpointed(("distant", number), relocated, own, method, route)
             if moved.fit.score <= route.fit.score:
                 break
             route = refined(own.within(number), method, moved, False, searched)
     if _fits_whole(rows):
-        route = context.kept("whole", east, context, method, route, 0)
+        route = context.checkpointed("whole", east, context, method, route, 0)
         budget = context.level.times * route.work / 3
-        route = context.kept("shaken", shaken, context, method, route, 0, budget)
+        route = context.checkpointed("shaken", shaken, context, method, route, 0, budget)
     return route
 
 
@@ -95,13 +95,13 @@ def _long(context: Context, method: Method) -> Route:
     while share < 1:
         share = 1 if 2 * share * GROWTH > 1 else share * GROWTH
         own = context if share == 1 else _sample(context, share)
-        fit = own.kept("carried", resettle, route.fit.tree, own, FULL_EM)
+        fit = own.checkpointed("carried", resettle, route.fit.tree, own, FULL_EM)
         step = record("more rows", f"{own.rows.total:,.0f}", fit.tree, (), fit)
         route = _improved(own, method, Route(fit, [*route.steps, step]))
     return route
 
 
 def _sample(context: Context, share: float) -> Context:
-    rows = context.rows.thinned(share, context.rng(Purpose.SAMPLE))
+    rows = context.rows.subsample(share, context.rng(Purpose.SAMPLE))
     own = context.on(rows, Purpose.SAMPLE, round(rows.total))
     return dataclasses.replace(own, quiet=context.quiet, aside=f"On {rows.total:,.0f} rows")

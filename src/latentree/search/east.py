@@ -5,17 +5,17 @@ from itertools import cycle
 
 import numpy as np
 
-from latentree.model.inference.circuit import Effort
-from latentree.model.inference.em import Fit, Fitter, revived
-from latentree.model.regularity import regularised
+from latentree.model.inference.circuit import Stopping
+from latentree.model.inference.em import Fit, Fitter, floor_probabilities
+from latentree.model.regularity import regularise
 from latentree.model.tree import Tree
 from latentree.search.context import Context
 from latentree.search.moves import WORDING, Move, Operator, still_possible
-from latentree.search.scoring.candidates import EXPANSIONS, Candidate, Judge, Method
+from latentree.search.scoring.candidates import EXPANSIONS, Candidate, Method, MoveScorer
 from latentree.search.steps import Step, record
 
-FULL_EM = Effort(steps=150, tolerance=0.02)
-LEAST_GAIN = 0.05  # in score; less may be only EM converging further
+FULL_EM = Stopping(steps=150, tolerance=0.02)
+MIN_GAIN = 0.05  # in score; less may be only EM converging further
 FAILURES = 6  # a phase ends when this many candidates in a row fail full EM, or one per latent
 # A run that is behind is dropped when repeating its last PACE steps CATCH_UP times falls short.
 PACE, CATCH_UP = 4, 4
@@ -23,8 +23,12 @@ CELLS_PER_CALL = 40_000  # arithmetic that takes about as long as setting up one
 LIKELY = 2  # node introductions at one latent
 SAME = 0.15  # optima whose scores differ by less count as one
 
-Proposer = Callable[[Judge, int], list[Move]]
-PHASES: tuple[Proposer, ...] = (Judge.expansions, Judge.adjustments, Judge.simplifications)
+Proposer = Callable[[MoveScorer, int], list[Move]]
+PHASES: tuple[Proposer, ...] = (
+    MoveScorer.expansions,
+    MoveScorer.adjustments,
+    MoveScorer.simplifications,
+)
 Surroundings = dict[int, list[tuple[int, int]]]
 
 
@@ -38,17 +42,19 @@ def _surroundings(tree: Tree) -> Surroundings:
 def settle(trees: Iterable[Tree], context: Context, to_beat: float = -np.inf) -> Fit:
     """Repair trees of one shape, and run full EM from the tables of each."""
     # Rooted at the centre of the columns' entropy, branches have the fewest distinct patterns.
-    regular = [regularised(tree) for tree in trees]
-    regular = [tree.rerooted(tree.centre(tree.root, context.rows.entropies)) for tree in regular]
+    regular = [regularise(tree) for tree in trees]
+    regular = [tree.reroot(tree.centre(tree.root, context.rows.entropies)) for tree in regular]
     fitter = Fitter(regular[0], context.rows)
     alike = [tree for tree in regular if tree.parent == fitter.shape.parent]
     starts = np.array([fitter.theta(tree) for tree in alike if tree.states == fitter.shape.states])
-    return fitter.fit(revived(starts, context.rows), FULL_EM, context.workers.stop, to_beat)
+    return fitter.fit(
+        floor_probabilities(starts, context.rows), FULL_EM, context.workers.stop, to_beat
+    )
 
 
 def _unit_gain(before: Fit, after: Fit) -> float:
     added = after.tree.n_parameters - before.tree.n_parameters
-    return (after.score - before.score - LEAST_GAIN) / max(added, 1)
+    return (after.score - before.score - MIN_GAIN) / max(added, 1)
 
 
 class Search:
@@ -77,7 +83,7 @@ class Search:
         self._rival = rival
         self._local = searched is not None
         self._seen = dict.fromkeys(PHASES, _surroundings(searched)) if searched else {}
-        self._judge: Judge | None = None
+        self._judge: MoveScorer | None = None
 
     def run(self) -> Iterator[Step]:
         """Cycle through the three phases until each in turn has gained nothing."""
@@ -93,10 +99,10 @@ class Search:
                 yield step
 
     @property
-    def judge(self) -> Judge:
+    def judge(self) -> MoveScorer:
         if self._judge is None:
             turn = *self._identity, len(self._scores)
-            self._judge = Judge(self.fit.tree, self._context, self._method, turn, self._local)
+            self._judge = MoveScorer(self.fit.tree, self._context, self._method, turn, self._local)
         return self._judge
 
     def _over(self) -> bool:
@@ -164,9 +170,9 @@ class Search:
                 other = self._settled(rival)
                 if _unit_gain(before, other) > max(_unit_gain(before, after), 0):
                     move, after = rival.move, other
-                elif other.score <= before.score + LEAST_GAIN:
+                elif other.score <= before.score + MIN_GAIN:
                     queue[:] = [own for own in queue if own.move != rival.move]
-            if after.score > before.score + LEAST_GAIN:
+            if after.score > before.score + MIN_GAIN:
                 action = move.operator.name.lower().replace("_", " ")
                 self._scores.append(after.score)
                 self.fit, self._judge = after, None

@@ -5,7 +5,7 @@ from enum import IntEnum
 from itertools import combinations
 from typing import NamedTuple
 
-from latentree.model.regularity import most_states, state_limit
+from latentree.model.regularity import max_states, state_limit
 from latentree.model.tree import Tree
 
 NOBODY = -1
@@ -86,7 +86,7 @@ def still_possible(tree: Tree, move: Move) -> bool:
 def introduced_states(tree: Tree, move: Move) -> int:
     """A new latent has as many states as the old one, if its neighbours can carry them."""
     site, a, b = (tree.states[node] for node in move[1:])
-    return 2 if site == 1 else min(site, most_states((site, a, b)))
+    return 2 if site == 1 else min(site, max_states((site, a, b)))
 
 
 def added_parameters(tree: Tree, move: Move) -> int:

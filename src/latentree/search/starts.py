@@ -36,23 +36,23 @@ def from_several_starts(context: Context, method: Method) -> Outcome:
         partial(from_two_states, method=method),
         lca.rough_classes,
     ]
-    first, rough = context.spread("openings", call, jobs, 50 * len(context.rows))
+    first, rough = context.map("openings", call, jobs, 50 * len(context.rows))
     budget = context.level.budget(first.work)
-    ends = [context.kept(("shaken", 0), shaken, context, method, first, 0, budget)]
+    ends = [context.checkpointed(("shaken", 0), shaken, context, method, first, 0, budget)]
     classes, brief = rivals(context, rough, ends[0].fit)
     best, price = ends[0].fit.score, lca.class_price(context.rows)
     second = started(classes[0], "the best latent class model")
     if second.fit.score > best - HOPELESS * price:
-        second = context.kept("second", east, context, method, second, 1, best)
+        second = context.checkpointed("second", east, context, method, second, 1, best)
         is_new = all(abs(second.fit.score - own) > SAME for own in (first.fit.score, best))
         if is_new and second.fit.score > best - CONTENDING * price:
             share = budget if second.fit.score > best else budget / 2
-            second = context.kept(("shaken", 1), shaken, context, method, second, 1, share)
+            second = context.checkpointed(("shaken", 1), shaken, context, method, second, 1, share)
         ends.append(second)
     if context.level.restarts:
         restart = partial(_restarted, method=method)
-        third = min(context.spread("restarts", restart, range(context.level.restarts)), key=_loss)
-        ends.append(context.kept(("shaken", 2), shaken, context, method, third, 2, budget))
+        third = min(context.map("restarts", restart, range(context.level.restarts)), key=_loss)
+        ends.append(context.checkpointed(("shaken", 2), shaken, context, method, third, 2, budget))
     return Outcome(min(ends, key=_loss), classes, brief)
 
 
@@ -61,9 +61,9 @@ def rivals(context: Context, rough: list[Fit], tree: Fit) -> tuple[list[Fit], bo
     price = lca.class_price(context.rows)
     if rough[0].score < tree.score - CLOSE * price and not context.level.restarts:
         return rough, True
-    classes = context.kept("scan", lca.scan_classes, context, rough)
+    classes = context.checkpointed("scan", lca.scan_classes, context, rough)
     if classes[0].score > tree.score - CONTENDING * price:
-        classes = context.kept("confirmed", lca.confirm_classes, context, classes)
+        classes = context.checkpointed("confirmed", lca.confirm_classes, context, classes)
     return classes, False
 
 

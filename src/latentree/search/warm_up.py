@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Effort
+from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import refit
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
@@ -18,7 +18,7 @@ def load_kernels() -> None:
     rows = Rows(np.eye(2, dtype=np.uint8), np.ones(2), (2, 2))
     tables = dict.fromkeys(range(4), np.full((2, 2), 0.5)) | {4: np.full((1, 2), 0.5)}
     tree = Tree(2, {0: 2, 1: 3, 2: 4, 3: 4, 4: NO_PARENT}, tables)
-    refit(tree, rows, Effort(1, 1.0), np.zeros(1, np.uint8))
+    refit(tree, rows, Stopping(1, 1.0), np.zeros(1, np.uint8))
     completion = DataCompletion(Beliefs(tree, rows))
     completion.dependence(4)
     completion.dependence(2)

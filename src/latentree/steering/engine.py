@@ -10,16 +10,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from latentree.errors import InputError, checked_seed, whole_number
+from latentree.errors import InputError, check_seed, whole_number
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import one_thread
 from latentree.steering.history import QUESTION, SETTLED, History
-from latentree.steering.journal import Journal, Overtaken, StoredJournal
+from latentree.steering.journal import Journal, RevisionConflict, StoredJournal
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Result, Structure
 from latentree.steering.selection import RULES, Chooser
 
 LARGEST_SNAPSHOT = 30
-MOST_ANSWERS = 100_000
+MAX_ANSWERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Interview:
             raise InputError("Give a structure to interview about, such as Clustering(X).")
         if not isinstance(selection, str) or selection not in RULES:
             raise InputError(f"selection must be one of {', '.join(RULES)}, not {selection!r}.")
-        self.structure, self._seed, self._selection = structure, checked_seed(seed), selection
+        self.structure, self._seed, self._selection = structure, check_seed(seed), selection
         size = structure.arity if size is None else size
         self._size = whole_number(size, "The snapshot size", structure.arity, LARGEST_SNAPSHOT)
 
@@ -166,7 +166,7 @@ class Interview:
         """Within this, an entry is written only if it is the very next after that state."""
         self._catch_up()
         if revision != self._revision:
-            raise Overtaken
+            raise RevisionConflict
         self._follows = revision
         try:
             yield
@@ -233,8 +233,8 @@ class Interview:
         """Answer any atoms, asked or not. `tell(question.proposal)` accepts a snapshot."""
         if not isinstance(answers, Mapping) or not answers:
             raise InputError("Give answers as a dict with at least one item, {atom: answer}.")
-        if len(answers) + len(self._history.answers) > MOST_ANSWERS:
-            raise InputError(f"An interview holds at most {MOST_ANSWERS:,} answers. Give fewer.")
+        if len(answers) + len(self._history.answers) > MAX_ANSWERS:
+            raise InputError(f"An interview holds at most {MAX_ANSWERS:,} answers. Give fewer.")
         checked = []
         for given, answer in answers.items():
             atom = self.structure.check_atom(given)

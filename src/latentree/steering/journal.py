@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentree.errors import InputError
-from latentree.runtime.files import PathLike, check_writable, draft_beside
+from latentree.runtime.files import PathLike, check_writable, temporary_sibling
 from latentree.steering.protocol import Arrays
 
 APPLICATION_ID = int.from_bytes(b"LTiv")
@@ -44,7 +44,7 @@ LAST = "SELECT coalesce(max(id), 0) FROM journal"
 UNREADABLE = (ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
-class Overtaken(InputError):
+class RevisionConflict(InputError):
     """The journal has grown since the state that an entry was meant for."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Journal:
     def append(self, kind: str, body: Any, follows: int | None = None) -> int:
         """Returns the entry's id. With `follows`, the last entry must still have that id."""
         if follows not in (None, self.last()):
-            raise Overtaken
+            raise RevisionConflict
         self._entries.append(Entry(len(self._entries) + 1, kind, json.loads(json.dumps(body))))
         return len(self._entries)
 
@@ -130,7 +130,7 @@ class StoredJournal(Journal):
         parts = [(content[at : at + PART_BYTES],) for at in range(0, len(content), PART_BYTES)]
         values = [(name, json.dumps(value)) for name, value in settings.items()]
         try:
-            with draft_beside(Path(path)) as draft:
+            with temporary_sibling(Path(path)) as draft:
                 with closing(sqlite3.connect(draft)) as db, db:
                     db.executescript(SCHEMA)
                     db.executemany("INSERT INTO settings VALUES (?, ?)", values)
@@ -183,7 +183,7 @@ class StoredJournal(Journal):
         with self._connected() as db:
             db.execute("BEGIN IMMEDIATE")  # no other process writes between the check and the entry
             if follows is not None and follows != db.execute(LAST).fetchone()[0]:
-                raise Overtaken
+                raise RevisionConflict
             return db.execute(APPEND, (kind, json.dumps(body))).lastrowid or 0
 
     def last(self) -> int:

@@ -24,7 +24,7 @@ LOSSES: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def checked_beta(beta: Any) -> float | None:
+def check_beta(beta: Any) -> float | None:
     if beta is None:
         return None
     if isinstance(beta, bool) or not isinstance(beta, numbers.Real) or not float(beta) > 0:
@@ -32,7 +32,7 @@ def checked_beta(beta: Any) -> float | None:
     return min(float(beta), 1e6)  # infinity stands for a person who is never wrong
 
 
-def checked_loss(loss: Any, choices: tuple[str, ...]) -> str:
+def check_loss(loss: Any, choices: tuple[str, ...]) -> str:
     if not isinstance(loss, str) or loss not in choices:
         raise InputError(f"loss must be {' or '.join(map(repr, choices))}, not {loss!r}.")
     return loss

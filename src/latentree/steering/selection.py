@@ -12,9 +12,9 @@ from latentree.steering.posterior import distance
 from latentree.steering.protocol import Answer, Arrays, Items, Structure
 
 BATCH_ATOMS = 250  # Algorithm 1 draws candidates about this many atoms at a time
-MOST_BATCHES = 40  # and then takes the committee to agree on everything
+MAX_BATCHES = 40  # and then takes the committee to agree on everything
 HALVING_CANDIDATES = 200
-LEAST_UNCERTAINTY = 1 / 64  # Algorithm 2's floor, u0
+MIN_UNCERTAINTY = 1 / 64  # Algorithm 2's floor, u0
 DRY_DRAWS = 200  # random questions in a row that are closed, before the rest are listed
 
 
@@ -64,7 +64,7 @@ def at_random(chooser: Chooser) -> Items | None:
 def by_rejection(chooser: Chooser) -> Items | None:
     """Algorithm 1: take a random question with probability d(g, g'; q), for random g and g'."""
     stream = chooser.stream()
-    for _ in range(MOST_BATCHES):
+    for _ in range(MAX_BATCHES):
         if not (questions := chooser.batch(stream, BATCH_ATOMS)):
             return None
         chances = chooser.distances(questions, len(questions)).diagonal()
@@ -78,13 +78,13 @@ def by_halving(chooser: Chooser) -> Items | None:
     """Algorithm 2: halve the uncertainty asked for until a candidate reaches it."""
     if not (questions := chooser.batch(chooser.stream(), HALVING_CANDIDATES)):
         return None
-    confidence = math.log(len(questions) * math.log(1 / LEAST_UNCERTAINTY))
+    confidence = math.log(len(questions) * math.log(1 / MIN_UNCERTAINTY))
     wanted = 0.5
     while True:
         pairs = math.ceil(confidence / wanted**2)
         rounds = [min(pairs - done, 2_000) for done in range(0, pairs, 2_000)]  # to bound memory
         means = sum(chooser.distances(questions, count).sum(axis=0) for count in rounds) / pairs
-        if np.max(means) >= wanted or wanted <= LEAST_UNCERTAINTY:
+        if np.max(means) >= wanted or wanted <= MIN_UNCERTAINTY:
             return questions[int(np.argmax(means))]
         wanted /= 2
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from latentree.errors import InputError, listed, notify
+from latentree.errors import InputError, notify, quote_list
 
 # What browsers show. SVG is left out because it can hold scripts.
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
@@ -40,8 +40,8 @@ def check_pictures(column: pd.Series, folder: Path) -> None:
     rule = f"A picture must be a file inside {folder}, as {', '.join(FORMATS)}"
     if len(absent) == len(tried):
         raise InputError(
-            f"Found no picture for {listed(tried, 3) or 'any row'}. {rule}. Check --image and "
+            f"Found no picture for {quote_list(tried, 3) or 'any row'}. {rule}. Check --image and "
             "--image-folder."
         )
     if absent:
-        notify(f"Some cards will have no picture, such as {listed(absent, 3)}. {rule}.")
+        notify(f"Some cards will have no picture, such as {quote_list(absent, 3)}. {rule}.")

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from latentree.errors import InputError
 
-MOST_BYTES = 2**21  # room for 30 cards of 200 tags each
+MAX_BYTES = 2**21  # room for 30 cards of 200 tags each
 LONGEST_TEXT = 200  # of a new class, tag or name
 FIELDS: dict[str, dict[str, type]] = {
     "tell": {"answers": list},
@@ -36,8 +36,8 @@ async def read_act(request: Request) -> Act:
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MOST_BYTES:
-                raise HTTPException(413, f"A request may have at most {MOST_BYTES:,} bytes.")
+            if len(body) > MAX_BYTES:
+                raise HTTPException(413, f"A request may have at most {MAX_BYTES:,} bytes.")
         return _act(json.loads(body))
     except InputError:
         raise

@@ -22,7 +22,7 @@ from starlette.routing import Route
 from latentree.errors import InputError
 from latentree.model.storage import save_model
 from latentree.runtime.threads import one_thread
-from latentree.steering.journal import Overtaken
+from latentree.steering.journal import RevisionConflict
 from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK
 from latentree.web.overview import Overview
@@ -126,7 +126,7 @@ class Site:
 
 def _refusal(request: Request, error: Exception) -> Response:
     message = shortened(str(error), 400).encode(errors="replace")
-    return PlainTextResponse(message, 409 if isinstance(error, Overtaken) else 400)
+    return PlainTextResponse(message, 409 if isinstance(error, RevisionConflict) else 400)
 
 
 def serve(

@@ -6,9 +6,9 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from latentree.errors import InputError, counted
+from latentree.errors import InputError, count_noun
 from latentree.report.look import percent
-from latentree.steering.journal import Entry, Overtaken
+from latentree.steering.journal import Entry, RevisionConflict
 from latentree.steering.protocol import Answer, Atom, Items
 from latentree.web.questions import question_view
 from latentree.web.requests import Act, check_length
@@ -67,19 +67,19 @@ class Sitting:
     def _wording(self, entry: Entry) -> str:
         if entry.kind == "tell":
             (atom, answer), *more = entry.body["answers"]
-            rest = f", and {counted(len(more), 'more answer')}" if more else ""
+            rest = f", and {count_noun(len(more), 'more answer')}" if more else ""
             return self.stored.describe(Answer(tuple(atom), answer)) + rest
         return "a skip" if entry.kind == "skip" else f"the name {entry.body[1]}"
 
     def carry_out(self, act: Act) -> None:
-        """Raises `Overtaken` if something else was done first. A repeat does nothing."""
+        """Raises `RevisionConflict` if something else was done first. A repeat does nothing."""
         if act.interview != self._identity:
-            raise Overtaken
+            raise RevisionConflict
         with self._lock:
             answers = self._answers(act)
             try:
                 self._write(act, answers)
-            except Overtaken:
+            except RevisionConflict:
                 if not any(_is_same(act, answers, entry) for entry in self._since(act)[:1]):
                     raise
 
@@ -92,7 +92,7 @@ class Sitting:
         interview = self._interview
         question, revision = interview.ask(), interview._revision
         if act.revision > revision or self._since(act):
-            raise Overtaken
+            raise RevisionConflict
         with interview._at(revision):
             if act.kind == "tell":
                 width = 1 if self.stored.task == "tagging" else None

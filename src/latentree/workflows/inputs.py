@@ -13,14 +13,14 @@ import pandas as pd
 from latentree.arrays import Floats
 from latentree.cli.console import say
 from latentree.data.codebook.rules import Rules, missing_codes
-from latentree.data.codebook.weights import checked_weights, evident_kind
+from latentree.data.codebook.weights import check_weights, evident_kind
 from latentree.data.coding import find_columns
 from latentree.data.reading import TextTable, read_table, read_text
-from latentree.data.streaming import Stream, streamed
-from latentree.errors import InputError, listed
+from latentree.data.streaming import Stream, open_stream
+from latentree.errors import InputError, quote_list
 from latentree.estimators.fitting import Prepared, prepare
 from latentree.model.model import Model
-from latentree.model.regularity import MOST_STATES
+from latentree.model.regularity import MAX_STATES
 from latentree.runtime.files import check_writable
 
 Flag = list[str] | None
@@ -42,7 +42,7 @@ class Source(NamedTuple):
         return read_text(self.path, self.encoding, keep_empty, self.sheet)
 
     def stream(self, keep_empty: bool = False) -> AbstractContextManager[Stream]:
-        return streamed(self.path, self.encoding, self.keep_na, keep_empty, self.sheet)
+        return open_stream(self.path, self.encoding, self.keep_na, keep_empty, self.sheet)
 
 
 class Table(NamedTuple):
@@ -103,7 +103,7 @@ def recode_rules(
             )
         columns = named("--recode", [rule[1]], names) if rule[1] else []
         if unused := [name for name in columns if name not in used]:
-            raise InputError(f"--recode names {listed(unused)}, which the model does not use.")
+            raise InputError(f"--recode names {quote_list(unused)}, which the model does not use.")
         new = rule[3].strip('" ')
         for column in columns or (None,):
             for old in split(rule[2]):
@@ -126,7 +126,7 @@ def weighted(source: Source, usual_kind: str | None = None) -> Table:
     names = weight_column(source, frame)
     if not names:
         return Table(frame, None, "frequency")
-    weights = checked_weights(frame[names[0]], len(frame))
+    weights = check_weights(frame[names[0]], len(frame))
     kind = weight_kind(source, usual_kind, names[0], [weights], lambda: frame)
     return Table(frame, weights, kind)
 
@@ -199,9 +199,9 @@ def class_counts(text: str) -> list[int]:
     for part in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-:\u2013]\s*([0-9]{1,9})\s*)?", part)
         low, high = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-        if not 1 <= low <= high <= MOST_STATES:
+        if not 1 <= low <= high <= MAX_STATES:
             raise InputError(
-                f"--classes takes a number or a range such as 1-6, from 1 to {MOST_STATES}, "
+                f"--classes takes a number or a range such as 1-6, from 1 to {MAX_STATES}, "
                 f"not {text!r}."
             )
         counts.update(range(low, high + 1))

@@ -18,7 +18,7 @@ from latentree.errors import InputError
 NEWTON_STEPS = 100
 LARGEST_EFFECT = 25  # in log-odds for one standard deviation; past this an estimate is infinite
 WORST_CONDITION = 1e6
-FEWEST_ROWS = 5  # in a state; the errors of fewer would rest on nothing
+MIN_ROWS = 5  # in a state; the errors of fewer would rest on nothing
 
 # From weights [row, state], each row's term in the estimating equations. It is linear.
 Terms = Callable[[Floats], Floats]
@@ -70,10 +70,10 @@ class ThreeStep:
         """The rows that have a state and no NaN. Each state must have enough of them."""
         known = complete(values) & self._assigned.any(axis=1)
         expected, corrected = known @ self._respondents, (self._counts * known) @ self._weights
-        if expected.min() < FEWEST_ROWS or corrected.min() <= 1e-9 * self._counts.sum():
+        if expected.min() < MIN_ROWS or corrected.min() <= 1e-9 * self._counts.sum():
             raise InputError(
                 f"One state has too few rows with an answer: about {expected.min():.1f}, where an "
-                f"estimate needs {FEWEST_ROWS}, and more if they are hard to assign. Leave out "
+                f"estimate needs {MIN_ROWS}, and more if they are hard to assign. Leave out "
                 "columns that few answer, or fit fewer classes."
             )
         usable: NDArray[np.bool_] = known

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
 from latentree.analysis.auxiliary.bch import Estimates, ThreeStep, assigned_states, complete
-from latentree.analysis.auxiliary.variables import Variable, design_of, variables
+from latentree.analysis.auxiliary.variables import Variable, design_matrix, variables
 from latentree.analysis.posteriors import chunks, posterior
 from latentree.analysis.profiles import Portraits
 from latentree.analysis.uncertainty.standard_errors import Influence
 from latentree.arrays import Floats
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, count_noun, notify, quote_list
 from latentree.model.model import Latent
 
 Z = float(ndtri(0.975))
@@ -47,7 +47,7 @@ class Relations:
 
     def covariates(self, request: Request) -> list[pd.DataFrame]:
         given = self._variables(request)
-        job = self._job(given, partial(_covariate_table, *design_of(given)))
+        job = self._job(given, partial(_covariate_table, *design_matrix(given)))
         return self._tables([job], request.latent)
 
     def _variables(self, request: Request) -> list[Variable]:
@@ -57,15 +57,15 @@ class Relations:
     def _job(
         self, given: Sequence[Variable], tabulate: Callable[[ThreeStep, Latent], pd.DataFrame]
     ) -> _Job:
-        sample, subject = self._sample, listed(own.name for own in given)
+        sample, subject = self._sample, quote_list(own.name for own in given)
         placed = sample.respondents * sample.answering[sample.which]
         rows = float(placed @ np.all([complete(own.values) for own in given], axis=0))
         if dropped := round(placed.sum() - rows):
             codes = sorted({code for own in given for code in own.codes})
             notify(
                 f"The estimates for {subject} leave out {dropped:,} of "
-                f"{counted(round(placed.sum()), 'row')}, where an answer is missing."
-                + f" That includes {listed(codes)}, given as missing."
+                f"{count_noun(round(placed.sum()), 'row')}, where an answer is missing."
+                + f" That includes {quote_list(codes)}, given as missing."
                 * bool(codes)
             )
         return _Job(subject, tabulate, round(rows) if abs(rows - round(rows)) < 1e-6 else rows)

@@ -9,15 +9,15 @@ import pandas as pd
 
 from latentree.analysis.auxiliary.bch import complete, standardised
 from latentree.arrays import Floats
-from latentree.data.cells import folded, number_in
+from latentree.data.cells import fold_answer, number_in
 from latentree.data.codebook.metadata import aliases_of
 from latentree.data.codebook.rules import Answers, Rules, missing_codes
 from latentree.data.coding import distinct_answers, find_columns, with_aliases
-from latentree.errors import InputError, listed, several
+from latentree.errors import InputError, as_list, quote_list
 from latentree.model.model import Model
 
-MOST_ANSWERS = 50
-MOST_TERMS = 200
+MAX_ANSWERS = 50
+MAX_TERMS = 200
 DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?([-/.])\d\d?\2(\d\d){1,2})([ T]\d\d?:\d\d.*)?")
 
 
@@ -33,8 +33,8 @@ def missing_rules(missing: Any) -> Rules:
     if isinstance(missing, Rules):
         return missing
     if isinstance(missing, Mapping):
-        return Rules(missing_in={name: several(codes) for name, codes in missing.items()})
-    return Rules(missing=several(missing))
+        return Rules(missing_in={name: as_list(codes) for name, codes in missing.items()})
+    return Rules(missing=as_list(missing))
 
 
 def variables(
@@ -42,23 +42,27 @@ def variables(
 ) -> list[Variable]:
     """What the model's fit was told of missing codes and categories holds too."""
     names = list(frame.columns)
-    wanted = list(dict.fromkeys(find_columns(several(columns), names, "You named")))
+    wanted = list(dict.fromkeys(find_columns(as_list(columns), names, "You named")))
     if not wanted:
         raise InputError("Name at least one column that was left out of the fit.")
     if model is not None:
         used = find_columns([own.name for own in model.columns], names, "The model needs")
         if inside := [name for name in wanted if name in used]:
             raise InputError(
-                f"The model was fitted on {listed(inside)}. The three-step method is for columns "
+                f"The model was fitted on {quote_list(inside)}. The three-step method is for columns "
                 "that were left out: fit again without them (--ignore)."
             )
-    declared = set(find_columns(several(categorical), names, "The categorical columns include"))
+    declared = set(find_columns(as_list(categorical), names, "The categorical columns include"))
     codes = missing_codes(missing_rules(missing), names)
     if model is not None and (record := model.record):
         for name in wanted:
-            own = (code for column, code in record.missing_in if folded(column) == folded(name))
+            own = (
+                code
+                for column, code in record.missing_in
+                if fold_answer(column) == fold_answer(name)
+            )
             codes[name] += (*record.missing, *own)
-            if folded(name) in map(folded, record.categorical):
+            if fold_answer(name) in map(fold_answer, record.categorical):
                 declared.add(name)
     return [_variable(frame, name, codes[name], name in declared) for name in wanted]
 
@@ -70,8 +74,8 @@ def _variable(
     series = frame[name]
     which, labels = distinct_answers(series)
     missing = with_aliases(missing, aliases_of(frame, name, labels))
-    absent = {*map(folded, missing)}
-    held = tuple(label for label in labels if label and folded(label) in absent)
+    absent = {*map(fold_answer, missing)}
+    held = tuple(label for label in labels if label and fold_answer(label) in absent)
     found = Answers(name, which, labels, np.ones(len(series)), missing, Rules())
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     column = found.categories(in_order=declared)
@@ -90,25 +94,25 @@ def _variable(
             return Variable(name, (), numbers[codes, None], held)
         if len(found.numbers) > max(2, len(found.texts)):
             raise InputError(
-                f"Column {name!r} has text among its numbers: {listed(found.texts)}. Name that in "
+                f"Column {name!r} has text among its numbers: {quote_list(found.texts)}. Name that in "
                 "--missing, or the column in --categorical (missing= and categorical= in Python)."
             )
-    if len(column.states) > MOST_ANSWERS:
+    if len(column.states) > MAX_ANSWERS:
         raise InputError(
             f"Column {name!r} has {len(column.states):,} different answers, and the limit for a "
-            f"covariate or outcome is {MOST_ANSWERS}. Merge some of them, or leave it out."
+            f"covariate or outcome is {MAX_ANSWERS}. Merge some of them, or leave it out."
         )
     rows = np.vstack([np.eye(len(column.states)), np.full(len(column.states), np.nan)])
     return Variable(name, column.states, rows[codes], held)
 
 
-def design_of(covariates: Sequence[Variable]) -> tuple[list[str], Floats]:
+def design_matrix(covariates: Sequence[Variable]) -> tuple[list[str], Floats]:
     """The terms, and their values. A category enters as one term for each answer but its first."""
     terms = ["(intercept)"]
     for name, answers, *_ in covariates:
         terms += [f"{name}: {answer} (against {answers[0]})" for answer in answers[1:]] or [name]
-    if len(terms) > MOST_TERMS:
-        raise InputError(f"The covariates make more than {MOST_TERMS} terms. Use fewer.")
+    if len(terms) > MAX_TERMS:
+        raise InputError(f"The covariates make more than {MAX_TERMS} terms. Use fewer.")
     design = np.hstack([own.values[:, bool(own.answers) :] for own in covariates])
     standardised(design, complete(design).astype(float))  # refuses terms that are redundant
     return terms, design

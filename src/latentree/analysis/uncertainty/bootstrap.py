@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.data.limits import MOST_ROWS
-from latentree.errors import InputError, counted, notify, whole_number
-from latentree.model.inference.circuit import Effort
-from latentree.model.inference.em import Fit, Fitter, revived
-from latentree.model.model import draw
+from latentree.data.limits import MAX_ROWS
+from latentree.errors import InputError, count_noun, notify, whole_number
+from latentree.model.inference.circuit import Stopping
+from latentree.model.inference.em import Fit, Fitter, floor_probabilities
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search.classes import class_count, independent, random_start
@@ -20,9 +20,9 @@ from latentree.search.context import Context, Purpose, Run
 from latentree.search.discover import discover
 from latentree.search.scoring.patches import split_state
 
-MOST_REPLICATES = 10_000
+MAX_REPLICATES = 10_000
 # A replicate that misses its best fit makes the test too eager, so each runs several races.
-RACES, RACE_STARTS, RACE = 4, 8, Effort(steps=500, tolerance=1e-3, heat=12)
+RACES, RACE_STARTS, RACE = 4, 8, Stopping(steps=500, tolerance=1e-3, heat=12)
 
 Value = TypeVar("Value")
 
@@ -37,7 +37,7 @@ def _replicated(
         if ended:
             context.report(f"{name}: replicate {next(done)} of {replicates}")
 
-    ends = context.spread(name, partial(_unless_stopped, task), range(replicates), each=report)
+    ends = context.map(name, partial(_unless_stopped, task), range(replicates), each=report)
     return [value for (value,) in takewhile(bool, ends)]
 
 
@@ -61,10 +61,10 @@ def _null_gain(smaller: Tree, context: Context, number: int) -> float:
     rows, classes = context.rows, smaller.states[smaller.root]
     blank = np.array(rows.states, np.uint8)[:, None]
     rng = context.rng(Purpose.REPLICATE, classes, number)
-    codes = draw(smaller, round(rows.total), rng)
+    codes = ancestral_sample(smaller, round(rows.total), rng)
     like = rng.choice(len(rows), codes.shape[1], p=rows.weights / rows.total)
     codes = np.where(rows.codes[:, like] == blank, blank, codes)  # as many cells are missing
-    table = Rows.merged(codes.T, np.ones(codes.shape[1]), rows.states)
+    table = Rows.from_codes(codes.T, np.ones(codes.shape[1]), rows.states)
     fitter = Fitter(independent(table, classes), table)
     null = _best_fit(fitter, [fitter.theta(smaller)], rng, context)
     splits = [split_state(null.tree, null.tree.root, rng, RACE_STARTS).starts for _ in range(RACES)]
@@ -80,7 +80,10 @@ def _best_fit(
         np.array([random_start(rows, classes, rng) for _ in range(RACE_STARTS)])
         for _ in range(RACES if classes > 1 else 0)
     ]
-    fits = (fitter.fit(revived(own, rows), RACE, context.workers.stop) for own in starts + random)
+    fits = (
+        fitter.fit(floor_probabilities(own, rows), RACE, context.workers.stop)
+        for own in starts + random
+    )
     return max(fits, key=lambda fit: fit.score)
 
 
@@ -98,25 +101,27 @@ def branch_support(
     if len(tree.latents) == 1:
         return {}
     search = partial(_resampled_tree, method)
-    trees, cut_short = run.supervised(
+    trees, cut_short = run.supervise(
         rows, lambda context: _replicated(context, search, replicates, "Support")
     )
     if cut_short:
-        notify(f"Support was cut short by {cut_short}, after {counted(len(trees), 'replicate')}.")
+        notify(
+            f"Support was cut short by {cut_short}, after {count_noun(len(trees), 'replicate')}."
+        )
     return compared(tree, trees) if trees else {}
 
 
 def _resampled_tree(method: str | None, context: Context, number: int) -> Tree:
     rng = context.rng(Purpose.REPLICATE, 0, number)
-    sample = context.rows.resampled(round(context.rows.total), rng)
+    sample = context.rows.resample(round(context.rows.total), rng)
     own = context.on(sample, Purpose.REPLICATE, 1, number)
     return discover(own, "dc" if method == "dc" else "rl").fit.tree
 
 
 def check_replicates(replicates: object, rows: Rows) -> None:
-    whole_number(replicates, "The number of replicates", 1, MOST_REPLICATES)
-    if not 2 <= round(rows.total) <= MOST_ROWS:
-        raise InputError(f"The bootstrap takes 2 to {MOST_ROWS:,} rows, counting their weights.")
+    whole_number(replicates, "The number of replicates", 1, MAX_REPLICATES)
+    if not 2 <= round(rows.total) <= MAX_ROWS:
+        raise InputError(f"The bootstrap takes 2 to {MAX_ROWS:,} rows, counting their weights.")
 
 
 def _beneath(tree: Tree) -> dict[int, np.ndarray]:

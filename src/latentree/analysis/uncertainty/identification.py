@@ -10,7 +10,7 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 
-MOST_PARAMETERS = 300  # a larger model is only checked against its number of possible rows
+MAX_PARAMETERS = 300  # a larger model is only checked against its number of possible rows
 
 
 def dimension(shape: Tree) -> int:
@@ -20,7 +20,7 @@ def dimension(shape: Tree) -> int:
     """
     states = tuple(shape.states[column] for column in range(shape.columns))
     patterns, parameters = math.prod(states), shape.n_parameters
-    if parameters > MOST_PARAMETERS or len(shape.latents) == shape.states[shape.root] == 1:
+    if parameters > MAX_PARAMETERS or len(shape.latents) == shape.states[shape.root] == 1:
         return min(parameters, patterns - 1)
     rng = np.random.default_rng(0)
     tables = {n: rng.dirichlet(np.ones(t.shape[1]), len(t)) for n, t in shape.tables.items()}

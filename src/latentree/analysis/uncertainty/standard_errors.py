@@ -16,7 +16,7 @@ BOUNDARY = 0.05  # a cell that expects fewer rows is taken as fixed at zero
 FLAT = 1e-5  # a direction that keeps less of the complete data's information is not identified
 FITTED = 0.5  # tables that one step of EM improves by more are not estimates from these rows
 WINDOW = 2_000  # cells; a larger tree is taken a part at a time
-MOST_CELLS = 6_000  # around one latent; past this there are no standard errors
+MAX_CELLS = 6_000  # around one latent; past this there are no standard errors
 
 
 def window(tree: Tree, latent: int) -> tuple[list[int], set[int]]:
@@ -24,7 +24,7 @@ def window(tree: Tree, latent: int) -> tuple[list[int], set[int]]:
 
     Also those among them that lie at least two edges inside, where the rest matters little.
     """
-    turned = tree.rerooted(latent)
+    turned = tree.reroot(latent)
     sizes = [sum(turned.tables[n].size for n in turned.children[y]) for y in turned.latents]
     near = turned.latents[: max(1, int(np.searchsorted(np.cumsum(sizes), WINDOW, "right")))]
     inner = set(near)

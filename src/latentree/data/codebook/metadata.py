@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from latentree.data.cells import tidy
+from latentree.data.cells import clean_text
 from latentree.data.formats.grid import Pairs
 
 QUESTIONS, ALIASES, BOOKKEEPING = KINDS = "questions", "aliases", "bookkeeping"
@@ -27,7 +27,7 @@ def notes_of(frame: pd.DataFrame, kind: str) -> Mapping[str, Any]:
 def tidied(frame: pd.DataFrame) -> dict[Any, Any]:
     """The frame's `attrs`, with our notes under the names that its columns get in a model."""
     return dict(frame.attrs) | {
-        kind: Notes({tidy(str(name)): note for name, note in notes.items()})
+        kind: Notes({clean_text(str(name)): note for name, note in notes.items()})
         for kind in KINDS
         if (notes := notes_of(frame, kind))
     }

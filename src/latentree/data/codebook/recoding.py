@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from latentree.data.cells import folded, label_of, natural_key, number_in
+from latentree.data.cells import fold_answer, label_of, natural_key, number_in
 from latentree.data.coding import find_columns
 from latentree.data.formats.grid import Pairs
-from latentree.errors import InputError, listed, notify
+from latentree.errors import InputError, notify, quote_list
 
 Rule = dict[str, str]  # each old answer's new one; an empty one is a missing cell
 
@@ -68,8 +68,8 @@ class Recoder:
 
     def recoding(self, column: Original) -> Recoding:
         answers = [label for label in column.labels if label]
-        by_case = self._keep_case or len({*map(folded, answers)}) == 1 < len(answers)
-        fold: Callable[[str], str] = str if by_case else folded
+        by_case = self._keep_case or len({*map(fold_answer, answers)}) == 1 < len(answers)
+        fold: Callable[[str], str] = str if by_case else fold_answer
         own = self._matched(column.name, column, fold)
         rule = self._general(column, fold, own) | own
         if not rule:
@@ -141,22 +141,24 @@ class Recoder:
         for owner, rule in self._rules.items():
             where = "any column" if owner is None else repr(owner)
             if unmet := [old for old in rule if (owner, old) not in self._met]:
-                notify(f"No cell of {where} holds {listed(unmet)} to recode. Check the spelling.")
+                notify(
+                    f"No cell of {where} holds {quote_list(unmet)} to recode. Check the spelling."
+                )
         if self._spared:
             notify(
                 f"Not recoded, as they are measurements or would be left one answer: "
-                f"{listed(self._spared, 12)}. To recode one all the same, name it in the rule."
+                f"{quote_list(self._spared, 12)}. To recode one all the same, name it in the rule."
             )
         usual = max(Counter(self._scales.values()).items(), key=lambda p: p[1], default=(0, 0))[0]
         if odd := [name for name, scale in self._scales.items() if scale != usual]:
             notify(
-                f"Also recoded, though their answers differ from most: {listed(odd, 12)}. To spare "
+                f"Also recoded, though their answers differ from most: {quote_list(odd, 12)}. To spare "
                 "them, name the columns in the rule."
             )
         if self._renamed:
             notify(
                 f"Some new answers are old answers too, so the model calls them "
-                f"{listed(self._renamed, 3)}. For shorter names, recode to words."
+                f"{quote_list(self._renamed, 3)}. For shorter names, recode to words."
             )
 
 

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
-from latentree.data.cells import folded, label_of, natural_key, number_in
+from latentree.data.cells import fold_answer, label_of, natural_key, number_in
 from latentree.data.codebook.metadata import BOOKKEEPING, aliases_of, notes_of, question_of
 from latentree.data.codebook.recoding import Original, Recoder, Recoding
 from latentree.data.codebook.scales import MANY_VALUES, SCALE_POINTS, is_continuous
 from latentree.data.coding import UNTICKED, Column, distinct_answers, find_columns, with_aliases
 from latentree.data.formats.grid import Pairs
-from latentree.data.limits import MOST_CATEGORIES
-from latentree.errors import InputError, listed, notify
+from latentree.data.limits import MAX_CATEGORIES
+from latentree.errors import InputError, notify, quote_list
 
 MANY_ANSWERS = 100  # more text answers than this are free text
 LONG_TEXT = 25  # characters
@@ -85,9 +85,11 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         aliases = aliases_of(frame, name, labels)
         absent = with_aliases(missing[name], aliases)
         answers = Answers(name, which, labels, counts, absent, rules)
-        own = {*map(folded, missing[name])} - {folded(label_of(code)) for code in rules.missing}
-        if own and {*map(folded, with_aliases(tuple(own), aliases))}.isdisjoint(
-            map(folded, labels)
+        own = {*map(fold_answer, missing[name])} - {
+            fold_answer(label_of(code)) for code in rules.missing
+        }
+        if own and {*map(fold_answer, with_aliases(tuple(own), aliases))}.isdisjoint(
+            map(fold_answer, labels)
         ):
             events["absent"].append(name)
         recoding = Recoding()
@@ -110,7 +112,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     recoder.report()
     for event, message in _NOTICES.items():
         if events[event]:
-            notify(message.format(listed(events[event], 12)))
+            notify(message.format(quote_list(events[event], 12)))
     usable = [column.name for column in columns if len(column.states) > 1]
     if len(usable) < 2:
         found = f"only one usable column, {usable[0]!r}" if usable else "no usable column"
@@ -142,10 +144,10 @@ def _column(
         column = Column(name, tuple(states), (), answers.missing)
     else:
         column = answers.categories(in_order=declared)
-    if len(column.states) > MOST_CATEGORIES:
+    if len(column.states) > MAX_CATEGORIES:
         raise InputError(
             f"Column {name!r} has {len(column.states):,} categories, and the limit is "
-            f"{MOST_CATEGORIES}. Merge some of them, or leave the column out."
+            f"{MAX_CATEGORIES}. Merge some of them, or leave the column out."
         )
     if answers.merged:
         events["case"].append(name)
@@ -175,7 +177,7 @@ class Answers:
         rules: Rules,
     ) -> None:
         self.name, self.missing = name, missing
-        fold = str if rules.keep_case else folded
+        fold = str if rules.keep_case else fold_answer
         absent = {"", *map(fold, missing)}
         self.weight: dict[str, float] = defaultdict(float)
         self.rows = self.blanks = 0

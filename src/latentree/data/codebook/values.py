@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from latentree.data.cells import MISSING_MARKS, NUMBER, in_ascii_figures
 from latentree.data.formats.grid import TEXT, Cells
-from latentree.errors import listed, notify
+from latentree.errors import notify, quote_list
 
 MANY_TEXTS = 1_000  # from here on, it pays to ask Arrow about a column's texts
 FIRST_TEXTS = 1_000  # of a column, among which two spellings of a number are noticed
@@ -124,8 +124,8 @@ def _distinct_values(
     found = {name: marks.intersection(texts) for name, texts in distinct.items()}
     if marked := [name for name in found if found[name]]:
         notify(
-            f"Read {listed(sorted(frozenset().union(*found.values())))} as missing in "
-            f"{listed(marked)}. To keep as an answer, use --keep-na (keep_na=True in read_table)."
+            f"Read {quote_list(sorted(frozenset().union(*found.values())))} as missing in "
+            f"{quote_list(marked)}. To keep as an answer, use --keep-na (keep_na=True in read_table)."
         )
     decimal_marks = _decimal_marks(distinct, pointed)
     for name, mark in decimal_marks.items():
@@ -133,7 +133,7 @@ def _distinct_values(
         values[name] = _as_array(texts, _is_numeric(texts, rows))
     if merged := [name for name in columns if _has_two_spellings(values[name][:FIRST_TEXTS])]:
         notify(
-            f"Spellings such as 1.1 and 1.10 were read as one number in {listed(merged)}. If they "
+            f"Spellings such as 1.1 and 1.10 were read as one number in {quote_list(merged)}. If they "
             "are different answers, put a letter before each."
         )
     return values, decimal_marks
@@ -205,7 +205,7 @@ def _decimal_marks(distinct: Mapping[str, list[str]], pointed: Collection[str]) 
             guessed.append(name)
     if guessed:
         notify(
-            f"Numbers such as 1.234 or 1,234 in {listed(guessed)} were read as decimals. "
+            f"Numbers such as 1.234 or 1,234 in {quote_list(guessed)} were read as decimals. "
             "If the mark separates thousands, save the file without it."
         )
     return marks

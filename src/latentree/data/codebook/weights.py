@@ -18,16 +18,16 @@ SMALL_COUNT = 10
 LONGEST_CROSSTAB = 100_000  # rows
 
 
-def checked_weights(given: Any, rows: int) -> Floats:
+def check_weights(given: Any, rows: int) -> Floats:
     if given is None:
         return np.ones(rows)
     if np.shape(given) != (rows,):
         raise InputError(f"Give one weight for each of the {rows:,} rows, not {np.shape(given)}.")
-    (weights,) = checked_parts([given])
+    (weights,) = check_weight_chunks([given])
     return weights
 
 
-def checked_parts(parts: Iterable[Any]) -> Iterator[Floats]:
+def check_weight_chunks(parts: Iterable[Any]) -> Iterator[Floats]:
     """A column of weights that comes in parts."""
     before, positive = 0, False
     for series in map(pd.Series, parts):
@@ -54,10 +54,10 @@ def exact_sum(parts: Iterable[Floats]) -> float:
 
 def as_counts(weights: Floats, kind: str) -> Floats:
     """Weights that add up to the N of the BIC."""
-    return counting([weights], kind)(weights)
+    return chunk_counts([weights], kind)(weights)
 
 
-def counting(parts: Iterable[Floats], kind: str) -> Callable[[Floats], Floats]:
+def chunk_counts(parts: Iterable[Floats], kind: str) -> Callable[[Floats], Floats]:
     """`as_counts` for each of the parts, which are gone through more than once."""
     largest = max(part.max() for part in parts)
     if kind == "sampling":

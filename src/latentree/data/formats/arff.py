@@ -12,7 +12,7 @@ from latentree.data.cells import NUMBER
 from latentree.data.formats.grid import Cells, Grid, Values, by_column, gathered
 from latentree.data.formats.lines import lines_of
 from latentree.data.limits import check_size
-from latentree.errors import InputError, counted
+from latentree.errors import InputError, count_noun
 from latentree.runtime.files import PathLike
 
 CHUNK_CELLS = 200_000
@@ -120,7 +120,7 @@ def _placed(number: int, words: list[str], width: int) -> list[tuple[int, str]]:
     if words[:1] != ["{"]:
         if len(words) != width:
             raise InputError(
-                f"line {number} has {counted(len(words), 'value')}, but there are {width} "
+                f"line {number} has {count_noun(len(words), 'value')}, but there are {width} "
                 "attributes. Write ? for a missing value, and quote any that holds a space."
             )
         return list(enumerate(words))

@@ -19,7 +19,7 @@ from latentree.data.formats.grid import Cells, Part, Rows, answered
 from latentree.errors import InputError
 
 CHUNK_CELLS = 2_000_000
-FEWEST_ROWS, MOST_ROWS = 2_000, 50_000  # in a chunk; each of its columns has a fixed cost
+MIN_ROWS, MAX_ROWS = 2_000, 50_000  # in a chunk; each of its columns has a fixed cost
 CHUNK_BYTES = 32_000_000  # of text, after which a chunk ends whatever its rows
 IN_MEMORY = 8_000_000  # bytes of a spool, before it goes to disk
 
@@ -27,8 +27,8 @@ Chunk = list[Any]  # its columns: all `Cells` in a file of text, and otherwise a
 Item = TypeVar("Item")
 
 
-def rows_at_once(width: int) -> int:
-    return min(max(CHUNK_CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
+def chunk_size(width: int) -> int:
+    return min(max(CHUNK_CELLS // max(width, 1), MIN_ROWS), MAX_ROWS)
 
 
 def rows_of(chunk: Chunk, rows: Rows) -> Chunk:
@@ -39,7 +39,7 @@ def compacted(chunk: Chunk) -> Chunk:
     return [column.compact() if isinstance(column, Cells) else column for column in chunk]
 
 
-def answering(chunk: Chunk) -> NDArray[np.bool_]:
+def nonempty_rows(chunk: Chunk) -> NDArray[np.bool_]:
     """The rows that hold something."""
     return reduce(np.logical_or, map(answered, chunk))
 
@@ -96,7 +96,7 @@ def grouped(blocks: Iterable[list[Part]]) -> Iterator[Chunk]:
         held.append(block)
         rows += len(block[0].codes)
         size += sum(part.texts.nbytes for part in block)
-        if rows >= rows_at_once(len(block)) or size >= CHUNK_BYTES:
+        if rows >= chunk_size(len(block)) or size >= CHUNK_BYTES:
             yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
             held, rows, size = [], 0, 0
     if held:
@@ -129,7 +129,7 @@ class Spool(Generic[Item]):
 
 
 @contextmanager
-def spooled(items: Iterable[Item]) -> Iterator[Spool[Item]]:
+def spool(items: Iterable[Item]) -> Iterator[Spool[Item]]:
     file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
     try:
         yield Spool(file, items)

@@ -19,7 +19,7 @@ from latentree.data.formats.grid import (
 )
 from latentree.data.formats.lines import Lines, lines_of
 from latentree.data.formats.regular import QUOTE, occurrences, split_regular
-from latentree.errors import InputError, counted
+from latentree.errors import InputError, count_noun
 from latentree.runtime.files import PathLike
 
 SEPARATORS = ",;\t|"
@@ -98,7 +98,7 @@ def _aligned(records: Iterable[Record], header: list[str]) -> Iterator[list[str]
                 continue
             if len(cells) < named or extent(cells) > width:
                 raise InputError(
-                    f"line {line} has {counted(len(cells), 'cell')}, but the header has {named}. "
+                    f"line {line} has {count_noun(len(cells), 'cell')}, but the header has {named}. "
                     "Give each row one cell per column, quote any cell that holds the separator, "
                     "and remove notes below the table."
                 )

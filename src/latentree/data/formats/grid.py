@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from latentree.data.cells import NUMBER, tidy, unguarded
+from latentree.data.cells import NUMBER, clean_text, unguarded
 from latentree.data.limits import check_size
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, count_noun, notify, quote_list
 
 OPENING_ROWS = 100  # the header is looked for among these
 TEXT = pa.large_string()
@@ -138,9 +138,11 @@ def find_header(opening: list[list[str]]) -> tuple[int, list[str]]:
     start = _header_position(opening)
     if start:
         titles = [" ".join(cells).strip() for cells in opening[:start] if filled(cells)]
-        notify(f"Skipped {counted(len(titles), 'line')} above the header: {listed(titles, 2)}.")
+        notify(
+            f"Skipped {count_noun(len(titles), 'line')} above the header: {quote_list(titles, 2)}."
+        )
     check_size(0, len(opening[start]))
-    return start, [unguarded(tidy(name)) for name in opening[start]]
+    return start, [unguarded(clean_text(name)) for name in opening[start]]
 
 
 def _header_position(records: list[list[str]]) -> int:

@@ -6,14 +6,14 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.data.cells import MISSING_MARKS, NUMBER, folded
+from latentree.data.cells import MISSING_MARKS, NUMBER, fold_answer
 from latentree.data.formats import qualtrics
 from latentree.data.formats.chunks import Chunk, Chunks
 from latentree.data.formats.grid import Cells, Grid, filled
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, count_noun, notify, quote_list
 
 LABEL_ROWS = 1_000  # a second header row is told from this many
-FEWEST_NUMBERS, FEWEST_ANSWERS = 5, 30  # rows from which a column's kind is plain
+MIN_NUMBERS, MIN_ANSWERS = 5, 30  # rows from which a column's kind is plain
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?")
 _FIGURE = re.compile(r"[-+0-9.,%\s]+")
@@ -28,7 +28,7 @@ def without_header_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]
     top = [_row(chunk, row) for chunk in chunks.between(0, 2) for row in range(len(chunk[0]))]
     questions: list[str] = []
     if skipped := qualtrics.further_header_rows(grid.header, top):
-        notify(f"Skipped {counted(skipped, 'further header row')} of a Qualtrics export.")
+        notify(f"Skipped {count_noun(skipped, 'further header row')} of a Qualtrics export.")
         chunks = chunks.between(skipped)
         questions = [text if "ImportId" not in text else "" for text in top[0]]
     chunks = _without_totals(_without_repeats(grid.header, chunks))
@@ -39,7 +39,7 @@ def without_header_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]
         questions = questions or _row(opening, 0)
         notify(
             f"Skipped a {ordinal} header row, as no other row gives its answers: "
-            f"{listed(filled(_row(opening, 0)))}. If it is a respondent, move it further down."
+            f"{quote_list(filled(_row(opening, 0)))}. If it is a respondent, move it further down."
         )
         chunks = chunks.between(1)
     # In an export, "1,5" is a list of ticked boxes whatever the separator.
@@ -69,7 +69,7 @@ def _without_repeats(header: list[str], chunks: Chunks) -> Chunks:
     for chunk in others:
         if any(name and own.saying(name).any() for name, own in zip(header, chunk, strict=True)):
             return chunks
-    notify(f"Skipped {counted(repeats, 'row')} repeating the header.")
+    notify(f"Skipped {count_noun(repeats, 'row')} repeating the header.")
     return others
 
 
@@ -80,7 +80,7 @@ def _without_totals(chunks: Chunks) -> Chunks:
         rows += len(final[0])
     if rows < 3 or not (last := filled(_row(final, -1))):
         return chunks
-    if not _TOTAL.fullmatch(folded(last[0])) or not all(map(_FIGURE.fullmatch, last[1:])):
+    if not _TOTAL.fullmatch(fold_answer(last[0])) or not all(map(_FIGURE.fullmatch, last[1:])):
         return chunks
     if sum(column.saying(last[0]).sum() for chunk in chunks for column in chunk) > 1:
         return chunks
@@ -90,7 +90,7 @@ def _without_totals(chunks: Chunks) -> Chunks:
 
 def _starts_with_labels(columns: list[Cells]) -> bool:
     """Whether, in nearly all columns whose answers repeat, the first row's never does."""
-    if not columns or len(columns[0]) < FEWEST_ANSWERS:
+    if not columns or len(columns[0]) < MIN_ANSWERS:
         return False
     openings = (column.codes for column in columns)
     repeating = [own for own in openings if 5 * len(np.unique(own[1:])) < len(own) and own[0]]
@@ -106,7 +106,7 @@ def _starts_with_units(columns: list[Cells]) -> bool:
     strange = plain = 0
     for column in columns:
         top, below = column.at(0), column[1:]
-        if top in MISSING_MARKS or _NO_ANSWER.fullmatch(folded(top)):
+        if top in MISSING_MARKS or _NO_ANSWER.fullmatch(fold_answer(top)):
             continue
         if _is_quantity(top):
             return False
@@ -116,19 +116,19 @@ def _starts_with_units(columns: list[Cells]) -> bool:
             for text, count in zip(below.texts.to_pylist(), counts, strict=True)
             if count and text and text not in MISSING_MARKS
         }
-        given, recurs = sum(others.values()), folded(top) in map(folded, others)
+        given, recurs = sum(others.values()), fold_answer(top) in map(fold_answer, others)
         numbers = sum(count for text, count in others.items() if _is_quantity(text))
-        if not recurs and numbers >= FEWEST_NUMBERS and given - numbers <= max(1, given / 10):
+        if not recurs and numbers >= MIN_NUMBERS and given - numbers <= max(1, given / 10):
             strange += 1
-        elif folded(top) == "-":  # no unit, or no answer
+        elif fold_answer(top) == "-":  # no unit, or no answer
             continue
         elif recurs:
             return False
-        elif given >= FEWEST_ANSWERS and 5 * len(others) < given:
+        elif given >= MIN_ANSWERS and 5 * len(others) < given:
             strange, plain = strange + 1, plain + 1
         elif any(map(str.isdigit, top)) or not all(re.search("[0-9]", text) for text in others):
             return False  # it may be a name, an identifier or a date like the others
-    words = [top for top in filled(_row(columns, 0)) if folded(top) != "-"]
+    words = [top for top in filled(_row(columns, 0)) if fold_answer(top) != "-"]
     alone = strange == 1 and not plain and len(words) <= 1
     return strange >= 2 or (alone and len(columns) > 1)
 
@@ -152,6 +152,6 @@ def check_header(names: list[str], chunks: Chunks) -> None:
     )
     if not boxes:
         raise InputError(
-            f"the table seems to have no header: its first row ({listed(names, 4)}) looks like "
+            f"the table seems to have no header: its first row ({quote_list(names, 4)}) looks like "
             "answers. Add a first row of column names."
         )

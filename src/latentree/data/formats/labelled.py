@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 
-from latentree.data.cells import label_of, tidy
+from latentree.data.cells import clean_text, label_of
 from latentree.data.codebook.scales import is_continuous
 from latentree.data.formats.endings import Format, damaged, refusing_damage
 from latentree.data.formats.grid import (
@@ -30,7 +30,7 @@ from latentree.data.formats.grid import (
     written,
 )
 from latentree.data.limits import check_size
-from latentree.errors import InputError, listed, notify
+from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.files import PathLike
 
 # How questionnaires code a refusal or the like: -1, 77, 88, 98, 999 and so on.
@@ -64,7 +64,7 @@ def read_labelled(path: PathLike, kind: Format, encoding: str) -> Grid:
             events["missing"].append(name)
         codes = [None if gone or c == "" else c for c, gone in zip(codes, absent, strict=True)]
         labels = {
-            code: tidy(label)
+            code: clean_text(label)
             for code, label in meta.variable_value_labels.get(name, {}).items()
             if not _is_missing(code, name, meta) and code != "" and label.strip(" .-_")
         }
@@ -74,7 +74,7 @@ def read_labelled(path: PathLike, kind: Format, encoding: str) -> Grid:
         columns.append(column)
     for event, message in _NOTICES.items():
         if events[event]:
-            notify(message.format(listed(events[event], 12)))
+            notify(message.format(quote_list(events[event], 12)))
     questions = {place: text or "" for place, text in enumerate(meta.column_labels)}
     return Grid(header, columns, None, questions, aliases, present)
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from latentree.data.limits import LONGEST_LINE, MOST_ROWS
+from latentree.data.limits import LONGEST_LINE, MAX_ROWS
 from latentree.errors import InputError
 from latentree.runtime.files import PathLike
 
@@ -49,8 +49,8 @@ class Lines(Iterator[str]):
 
     def skip(self, lines: int) -> None:
         self.number += lines
-        if self._limited and self.number > 2 * MOST_ROWS:
-            raise InputError(f"the file is past the limit of {2 * MOST_ROWS:,} lines.")
+        if self._limited and self.number > 2 * MAX_ROWS:
+            raise InputError(f"the file is past the limit of {2 * MAX_ROWS:,} lines.")
 
     def give_back(self, block: bytes) -> None:
         self._returned.extend(io.StringIO(block.decode(), newline=""))

@@ -14,14 +14,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from latentree.data.codebook.metadata import ALIASES, QUESTIONS
-from latentree.data.formats.chunks import Chunk, compacted, rows_at_once
+from latentree.data.formats.chunks import Chunk, chunk_size, compacted
 from latentree.data.formats.endings import Format, refusing_damage
 from latentree.data.formats.grid import Cells, Grid, Part, Values, as_cells, widened
 from latentree.data.limits import check_size, check_unpacked
-from latentree.errors import listed, notify
+from latentree.errors import notify, quote_list
 from latentree.runtime.files import PathLike
 
-MOST_COMPRESSION = 1_000  # after Parquet's own encodings, which take out plain repetition
+MAX_COMPRESSION = 1_000  # after Parquet's own encodings, which take out plain repetition
 READ_BYTES = 65_536  # of a column at a time, where the file is streamed
 _UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__")  # as pandas stores row numbers
 
@@ -36,7 +36,7 @@ def read_parquet(path: PathLike) -> Grid:
 def parquet_chunks(path: PathLike) -> Iterator[tuple[Grid, Iterator[Chunk]]]:
     """A grid without its columns, and their values a chunk at a time."""
     with _opened(path, whole=False) as (grid, file, types):
-        rows = rows_at_once(len(types))
+        rows = chunk_size(len(types))
         batches = (
             batch
             for group in range(file.num_row_groups if types else 0)
@@ -53,7 +53,7 @@ def _opened(path: PathLike, whole: bool) -> Iterator[tuple[Grid, Any, list[Any]]
         _check_layout(layout, Path(path).stat().st_size, whole)
         fields = [field for field in schema if not _UNNAMED_INDEX.fullmatch(field.name)]
         if unusable := [field.name for field in fields if not _holds_answers(field.type)]:
-            notify(f"Left out, as they hold lists, records or bytes: {listed(unusable)}.")
+            notify(f"Left out, as they hold lists, records or bytes: {quote_list(unusable)}.")
         fields = [field for field in fields if _holds_answers(field.type)]
         names = [field.name for field in fields]
         file = pq.ParquetFile(
@@ -73,7 +73,7 @@ def _check_layout(layout: Any, file_size: int, whole: bool) -> None:
     rows = max(layout.num_rows, sum(group.num_rows for group in groups))
     sizes = [group.total_byte_size for group in groups]
     check_size(rows if whole else 0, layout.num_columns)
-    check_unpacked(sum(sizes) if whole else max(sizes, default=0), MOST_COMPRESSION * file_size)
+    check_unpacked(sum(sizes) if whole else max(sizes, default=0), MAX_COMPRESSION * file_size)
 
 
 def _columns(table: Any, types: list[Any]) -> list[Values]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import python_calamine as calamine
 
-from latentree.data.cells import folded
+from latentree.data.cells import fold_answer
 from latentree.data.formats.endings import PASSWORD, Format, refusing_damage
 from latentree.data.formats.failures import UNSAVED, warn_of_binary_errors, with_failures_as_text
 from latentree.data.formats.grid import (
@@ -20,14 +20,14 @@ from latentree.data.formats.grid import (
     gathered,
     written,
 )
-from latentree.data.limits import MOST_COLUMNS, MOST_SHEET_CELLS, check_unpacked
-from latentree.errors import InputError, listed, notify
+from latentree.data.limits import MAX_COLUMNS, MAX_SHEET_CELLS, check_unpacked
+from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.files import PathLike
 
 CHUNK_CELLS = 200_000
-MOST_DEFLATION = 300  # sheets of answers shrink far less than this
+MAX_DEFLATION = 300  # sheets of answers shrink far less than this
 _TOO_LARGE = (
-    f"is past the limit of {MOST_SHEET_CELLS:,} cells or {MOST_COLUMNS:,} columns. Delete any "
+    f"is past the limit of {MAX_SHEET_CELLS:,} cells or {MAX_COLUMNS:,} columns. Delete any "
     "stray cells far below or to the right of the table (Ctrl-End goes there), or save it as CSV."
 )
 
@@ -58,7 +58,7 @@ def _check_archive(path: PathLike) -> None:
         if any(part.flag_bits & 1 for part in parts) or "encrypted-package" in archive.namelist():
             raise InputError(PASSWORD)
         size = sum(part.file_size for part in parts)
-        check_unpacked(size, MOST_DEFLATION * Path(path).stat().st_size)
+        check_unpacked(size, MAX_DEFLATION * Path(path).stat().st_size)
         if broken := archive.testzip():  # this also holds the parts to the sizes that they declare
             raise zipfile.BadZipFile(f"a wrong checksum in {broken}")
 
@@ -72,11 +72,11 @@ def _name(book: calamine.CalamineWorkbook, wanted: object) -> str:
     tabs, text = [tab.name for tab in _tabs(book)], str(wanted).strip()
     by_number = [name for number, name in enumerate(tabs, 1) if str(number) == text]
     by_name = [name for name in book.sheet_names if name == wanted]
-    by_name += [name for name in book.sheet_names if folded(name) == folded(text)]
+    by_name += [name for name in book.sheet_names if fold_answer(name) == fold_answer(text)]
     found = by_number + by_name if isinstance(wanted, numbers.Integral) else by_name + by_number
     if not found:
         raise InputError(
-            f"there is no sheet {wanted!r}. Give one of {listed(tabs, 12)}, or its number from 1."
+            f"there is no sheet {wanted!r}. Give one of {quote_list(tabs, 12)}, or its number from 1."
         )
     return found[0]
 
@@ -109,14 +109,14 @@ def _first_table(book: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
         raise InputError("the workbook is empty. It needs a header row, and rows of answers.")
     if others := [name for name in used if name != chosen.name]:
         notify(
-            f"Read the sheet {chosen.name!r}, and not {listed(others)}. To choose, use --sheet "
+            f"Read the sheet {chosen.name!r}, and not {quote_list(others)}. To choose, use --sheet "
             "(sheet= in Python)."
         )
     return chosen
 
 
 def _grid(sheet: calamine.CalamineSheet) -> Grid:
-    if sheet.width > MOST_COLUMNS or sheet.width * sheet.height > MOST_SHEET_CELLS:
+    if sheet.width > MAX_COLUMNS or sheet.width * sheet.height > MAX_SHEET_CELLS:
         raise InputError(f"the sheet {sheet.name!r} {_TOO_LARGE}")
     pointed: set[int] = set()
     unsaved: set[int] = set()
@@ -128,7 +128,7 @@ def _grid(sheet: calamine.CalamineSheet) -> Grid:
     columns = gathered((by_column(block, width) for block in blocks), width)
     if unsaved:
         notify(
-            f"Formulas in {listed(header[at] or f'column {at + 1}' for at in sorted(unsaved))} "
+            f"Formulas in {quote_list(header[at] or f'column {at + 1}' for at in sorted(unsaved))} "
             "have no saved value, so they are read as missing. Open the workbook in a "
             "spreadsheet, and save it again."
         )

@@ -12,7 +12,7 @@ from latentree.model.exchange.network import Unusable
 from latentree.model.exchange.xmlbif import read_xmlbif, write_xmlbif
 from latentree.model.model import Model
 from latentree.model.storage import LARGEST_FILE, load_model
-from latentree.runtime.files import PathLike, writing
+from latentree.runtime.files import PathLike, atomic_text
 
 _WRITERS = {
     ".bif": write_bif,
@@ -58,7 +58,7 @@ def export_model(model: Model, path: PathLike) -> None:
             f"Cannot tell a format from the name {path}. End it in .bif (BIF), "
             ".xml or .xmlbif (XMLBIF), .dot or .gv (Graphviz), or .nwk (Newick)."
         )
-    with writing(path) as stream:
+    with atomic_text(path) as stream:
         stream.writelines(f"{line}\n" for line in write(model))
 
 

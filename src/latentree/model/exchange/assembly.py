@@ -8,10 +8,10 @@ from itertools import count
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.data.cells import label_of, tidy
+from latentree.data.cells import clean_text, label_of
 from latentree.data.coding import Column
-from latentree.data.limits import MOST_CATEGORIES, MOST_COLUMNS
-from latentree.errors import listed, notify
+from latentree.data.limits import MAX_CATEGORIES, MAX_COLUMNS
+from latentree.errors import notify, quote_list
 from latentree.model.exchange.names import Spelling
 from latentree.model.exchange.network import (
     NOT_A_TREE,
@@ -24,7 +24,7 @@ from latentree.model.exchange.network import (
 )
 from latentree.model.exchange.notes import COLUMN_FIELDS, noted
 from latentree.model.model import Latent, Model
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
 
 
 @dataclass(eq=False)
@@ -44,7 +44,7 @@ class _Node:
 def assemble(network: Network) -> Model:
     notes = {noted(note, "node", str): note for note in network.notes}
     nodes = _linked(network.variables, notes)
-    _check_distinct([node.name for node in nodes], "the variables", tidy)
+    _check_distinct([node.name for node in nodes], "the variables", clean_text)
     roots = [node for node in nodes if node.parent is None]
     _check_no_cycle(nodes, roots)
     for node in nodes:
@@ -58,7 +58,7 @@ def assemble(network: Network) -> Model:
     if leaves:
         notify(
             f"A root with one child is a leaf of the tree, and is read as a column: "
-            f"{listed(leaves)}. If it is a latent, give the data an empty column of that name."
+            f"{quote_list(leaves)}. If it is a latent, give the data an empty column of that name."
         )
     return model
 
@@ -75,7 +75,7 @@ def _linked(variables: list[Variable], notes: dict[str, Note]) -> list[_Node]:
             nodes[variable.parent].adopt(nodes[variable.name])
     if strays := [name for name in notes if name is not None and name not in nodes]:
         raise Unusable(
-            f"it has a latentree note for {listed(strays)}, but no such variable",
+            f"it has a latentree note for {quote_list(strays)}, but no such variable",
             'If you renamed the variable, give its note\'s "node" the new name too.',
         )
     return list(nodes.values())
@@ -86,7 +86,7 @@ def _check_distinct(texts: Iterable[str], owner: str, spell: Spelling) -> None:
     counts = Counter(spelling for spelling, _ in spellings)
     if alike := [text for spelling, text in spellings if counts[spelling] > 1]:
         raise Unusable(
-            f"{owner} {listed(alike)} would be the same in a table", "Rename them in the file."
+            f"{owner} {quote_list(alike)} would be the same in a table", "Rename them in the file."
         )
 
 
@@ -101,7 +101,7 @@ def _check_no_cycle(nodes: list[_Node], roots: list[_Node]) -> None:
             seen.add(node)
             node = node.parent
         raise Unusable(
-            f"it is not a tree, since {listed([node.name])} is its own ancestor", NOT_A_TREE
+            f"it is not a tree, since {quote_list([node.name])} is its own ancestor", NOT_A_TREE
         )
 
 
@@ -114,7 +114,7 @@ def _drop_padding(node: _Node) -> None:
 
 
 def _unused_names(taken: Iterable[str]) -> Iterator[str]:
-    spellings = {tidy(name).casefold() for name in taken}
+    spellings = {clean_text(name).casefold() for name in taken}
     return (f"Y{number}" for number in count(1) if f"y{number}" not in spellings)
 
 
@@ -129,7 +129,7 @@ def _turned(root: _Node, names: Iterator[str]) -> _Node:
     if child.children:
         joint = root.table.T * child.table
         child.parent, child.table = None, joint.sum(axis=0)[None, :]
-        root.table = np.ascontiguousarray(normalised(joint.T))
+        root.table = np.ascontiguousarray(normalise(joint.T))
     else:
         top = _Node(next(names), root.states, root.table)
         top.adopt(child)
@@ -151,7 +151,7 @@ def _hub(tops: list[_Node], names: Iterator[str]) -> _Node:
 def _model(nodes: list[_Node], note: Note) -> Model:
     leaves = [node for node in nodes if not node.children]
     inner = [node for node in nodes if node.children]
-    check_count(len(leaves), MOST_COLUMNS, "columns")
+    check_count(len(leaves), MAX_COLUMNS, "columns")
     number = {node: place for place, node in enumerate(leaves + inner)}
     tree = Tree(
         len(leaves),
@@ -172,18 +172,18 @@ def _model(nodes: list[_Node], note: Note) -> Model:
 
 
 def _latent(node: _Node) -> Latent:
-    _check_distinct(node.states, f"in {listed([node.name])}, the states", str)
-    return Latent(tidy(node.name), node.states)
+    _check_distinct(node.states, f"in {quote_list([node.name])}, the states", str)
+    return Latent(clean_text(node.name), node.states)
 
 
 def _column(node: _Node) -> Column:
-    name = listed([node.name])
-    check_count(len(node.states), MOST_CATEGORIES, f"states in the column {name}")
+    name = quote_list([node.name])
+    check_count(len(node.states), MAX_CATEGORIES, f"states in the column {name}")
     _check_distinct(node.states, f"in {name}, the states", label_of)
     fields = {
         key: noted(node.note, key, kind) for key, kind in COLUMN_FIELDS.items() if key in node.note
     }
-    column = Column(tidy(node.name), node.states, **fields)
+    column = Column(clean_text(node.name), node.states, **fields)
     in_order = list(column.cuts) == sorted(set(column.cuts))
     require(
         in_order and len(column.cuts) < len(column.states),

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.errors import listed, notify
+from latentree.errors import notify, quote_list
 from latentree.model.exchange.names import as_network, bif_name, bif_state, respelled
 from latentree.model.exchange.network import (
-    MOST_NODES,
+    MAX_NODES,
     ROUNDING,
     Network,
     Outline,
@@ -24,7 +24,7 @@ from latentree.model.exchange.network import (
 from latentree.model.exchange.notes import note_text, read_note
 from latentree.model.exchange.scanner import Scanner
 from latentree.model.model import Model
-from latentree.model.regularity import MOST_STATES
+from latentree.model.regularity import MAX_STATES
 
 _NOTE = re.compile(r"// latentree = ([^\r\n]*)")
 _TYPE = re.compile(r"type\s+discrete\s*\[\s*([0-9]{1,9})\s*\]")
@@ -98,7 +98,7 @@ def read_bif(content: bytes) -> Network:
     notes = []
     for found in _NOTE.finditer(text):
         notes.append(read_note(found[1]))
-        check_count(len(notes), MOST_NODES + 1, "notes")
+        check_count(len(notes), MAX_NODES + 1, "notes")
     return Network(outline.filled(_tables(outline, blocks)), notes)
 
 
@@ -117,7 +117,7 @@ def _read_variable(scanner: Scanner, outline: Outline) -> None:
     scanner.expect("}")
     by_spaces = len(phrases) == 1 and size > 1
     states = phrases[0] if by_spaces else [" ".join(words) for words in phrases]
-    require(len(states) == size, f"{listed([name])} lists {len(states)} states, not {size}")
+    require(len(states) == size, f"{quote_list([name])} lists {len(states)} states, not {size}")
     outline.declare(name, states)
 
 
@@ -135,7 +135,7 @@ def _read_heading(scanner: Scanner, outline: Outline) -> str:
 
 
 def _read_block(scanner: Scanner, outline: Outline, name: str) -> _Block:
-    block, twice = _Block(), f"the table of {listed([name])} gives a row twice"
+    block, twice = _Block(), f"the table of {quote_list([name])} gives a row twice"
     scanner.expect("{")
     scanner.skip_properties()
     while not scanner.accept("}"):
@@ -146,7 +146,7 @@ def _read_block(scanner: Scanner, outline: Outline, name: str) -> _Block:
             state = _read_row_head(scanner)
             require(state not in block.rows, twice)
             block.rows[state] = outline.probabilities(name, scanner.numbers())
-            check_count(len(block.rows), MOST_STATES + 1, "rows in a table")
+            check_count(len(block.rows), MAX_STATES + 1, "rows in a table")
         scanner.skip_properties()
     require(block.flat is None or not block.rows.keys() - {None}, twice)
     return block
@@ -177,11 +177,15 @@ def _tables(outline: Outline, blocks: dict[str, _Block]) -> dict[str, Floats]:
 def _stacked(
     name: str, rows: dict[str | None, Floats], heads: tuple[str | None, ...], width: int
 ) -> Floats:
-    table, known = f"the table of {listed([name])}", {None, *heads}
+    table, known = f"the table of {quote_list([name])}", {None, *heads}
     strangers = [head for head in rows if head not in known]
-    require(not strangers, f"{table} has a row for {listed(strangers)}, not a state of its parent")
+    require(
+        not strangers, f"{table} has a row for {quote_list(strangers)}, not a state of its parent"
+    )
     absent = [] if None in rows else [head for head in heads if head not in rows]
-    require(not absent, f"{table} has no row for {listed(absent)}" if rows else f"{table} is empty")
+    require(
+        not absent, f"{table} has no row for {quote_list(absent)}" if rows else f"{table} is empty"
+    )
     return np.array([sized(name, rows[head if head in rows else None], width) for head in heads])
 
 
@@ -205,7 +209,7 @@ def _in_order(standard: dict[str, Floats]) -> dict[str, Floats]:
         return by_rows
     if error < ROUNDING and other < min(ROUNDING, 10 * error + 1e-9):
         notify(
-            f"The flat table of {listed(differing)} adds up to 1 in either order. It was read in "
+            f"The flat table of {quote_list(differing)} adds up to 1 in either order. It was read in "
             "BIF's order, with the parent's state varying fastest. To leave no doubt, write "
             "one '(state) p, p;' line for each state of the parent."
         )

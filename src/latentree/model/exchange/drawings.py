@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from latentree.model.exchange.names import printable, report_changes, respelled
-from latentree.model.information import edge_bits, edge_distance
+from latentree.model.information import edge_distance, edge_information
 from latentree.model.model import Model
 
 THINNEST, WIDEST = 0.5, 6.0  # points
@@ -11,7 +11,7 @@ THINNEST, WIDEST = 0.5, 6.0  # points
 
 def write_dot(model: Model) -> Iterator[str]:
     tree, names = model.tree, _names(model, "DOT")
-    bits = {node: edge_bits(tree, node) for node in tree.order[1:]}
+    bits = {node: edge_information(tree, node) for node in tree.order[1:]}
     strongest = max(*bits.values(), 1e-9)
     yield "digraph latentree {"
     yield "  rankdir=LR;"

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-from latentree.errors import counted, listed, notify
+from latentree.errors import count_noun, notify, quote_list
 from latentree.model.exchange.network import Network, Variable
 from latentree.model.exchange.notes import model_note, node_note
 from latentree.model.model import Model
@@ -76,8 +76,10 @@ def report_changes(rule: str, before: Sequence[str], after: Sequence[str], more:
     changes = [(old, new) for old, new in zip(before, after, strict=True) if old != new]
     if changes:
         shown = list(dict.fromkeys(changes))[:3]
-        examples = ", ".join(f"{listed([old])} is {listed([new])}" for old, new in shown)
-        notify(f"{rule}, so the file respells {counted(len(changes), 'name')}: {examples}.{more}")
+        examples = ", ".join(f"{quote_list([old])} is {quote_list([new])}" for old, new in shown)
+        notify(
+            f"{rule}, so the file respells {count_noun(len(changes), 'name')}: {examples}.{more}"
+        )
 
 
 def as_network(

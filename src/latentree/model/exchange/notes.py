@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from latentree.data.coding import Column
-from latentree.errors import listed
+from latentree.errors import quote_list
 from latentree.model.exchange.network import Note, Unusable, require
 from latentree.model.model import Latent, Model
 
@@ -54,7 +54,7 @@ def read_note(text: str) -> Note:
     except (ValueError, RecursionError):
         note = None
     if not isinstance(note, dict):
-        raise Unusable(f"the latentree note {listed([text])} is damaged")
+        raise Unusable(f"the latentree note {quote_list([text])} is damaged")
     return note
 
 

@@ -2,9 +2,9 @@
 
 import re
 
-from latentree.errors import listed
+from latentree.errors import quote_list
 from latentree.model.exchange.network import Unusable, check_count
-from latentree.model.regularity import MOST_STATES
+from latentree.model.regularity import MAX_STATES
 
 _COMMENT = r"//[^\r\n]*+|/\*(?s:.*?)\*/"
 _GAP = re.compile(rf"(?>\s++|{_COMMENT})*+")
@@ -52,7 +52,7 @@ class Scanner:
             return Unusable(f"it ends where {wanted} belongs, so it may be cut short")
         line = self.text.count("\n", 0, self.place) + 1
         found = self.text[self.place : self.place + 30].splitlines()[:1]
-        return Unusable(f"line {line:,} has {listed(found)} where BIF has {wanted}")
+        return Unusable(f"line {line:,} has {quote_list(found)} where BIF has {wanted}")
 
     def skip_properties(self) -> None:
         self.match(_PROPERTIES)
@@ -62,7 +62,7 @@ class Scanner:
         words: list[str] = []
         while found := self.match(_WORD):
             words.append(found[2] or found[1])
-            check_count(len(words), MOST_STATES, "states or words in a list")
+            check_count(len(words), MAX_STATES, "states or words in a list")
         return words
 
     def phrases(self) -> list[list[str]]:
@@ -70,7 +70,7 @@ class Scanner:
         phrases = [self.words()]
         while self.accept(","):
             phrases.append(self.words())
-            check_count(len(phrases), MOST_STATES, "states or words in a list")
+            check_count(len(phrases), MAX_STATES, "states or words in a list")
         if not all(phrases):
             raise self.lacks("a name")
         return phrases

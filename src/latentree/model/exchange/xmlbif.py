@@ -7,7 +7,7 @@ from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from latentree.errors import listed
+from latentree.errors import quote_list
 from latentree.model.exchange.names import as_network, printable
 from latentree.model.exchange.network import (
     Network,
@@ -21,7 +21,7 @@ from latentree.model.exchange.network import (
 from latentree.model.exchange.notes import note_text, read_note
 from latentree.model.model import Model
 
-MOST_ELEMENTS = 2_000_000
+MAX_ELEMENTS = 2_000_000
 _NOTE = "latentree = "
 
 
@@ -71,7 +71,7 @@ def read_xmlbif(content: bytes) -> Network:
         name = _only(variable, "NAME")
         if variable.get("TYPE", "nature") in ("decision", "utility"):
             raise Unusable(
-                f"{listed([name])} is a {variable.get('TYPE')} node",
+                f"{quote_list([name])} is a {variable.get('TYPE')} node",
                 "Give a network of chance nodes only.",
             )
         outline.declare(name, _texts(variable, "OUTCOME"))
@@ -103,7 +103,7 @@ def _parsed(content: bytes) -> Element:
     builder, parser, elements = TreeBuilder(), expat.ParserCreate(), count(1)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        check_count(next(elements), MOST_ELEMENTS, "XML elements")
+        check_count(next(elements), MAX_ELEMENTS, "XML elements")
         builder.start(tag, attributes)
 
     parser.buffer_text = True
@@ -121,5 +121,6 @@ def _parsed(content: bytes) -> Element:
 
 def _refuse_entity(name: str, *_: object) -> NoReturn:
     raise Unusable(
-        f"it has the XML entity {listed([name])}", "Write out the text that each entity stands for."
+        f"it has the XML entity {quote_list([name])}",
+        "Write out the text that each entity stands for.",
     )

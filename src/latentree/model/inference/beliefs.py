@@ -51,7 +51,7 @@ class Beliefs:
             node = child
         return self._posteriors[latent]
 
-    def side(self, node: int, towards: int) -> Evidence:
+    def branch_likelihood(self, node: int, towards: int) -> Evidence:
         """The likelihood, up to scale, of the cells on `node`'s side of the edge, given `node`."""
         if (node, towards) not in self._sides:
             states = self.tree.states[node]
@@ -63,7 +63,7 @@ class Beliefs:
                 values, ids = self._beneath[node]
                 side = Evidence(rowwise.scaled(values, np.ones(states)), ids)
             else:
-                rest = self.withdrawn(node, towards)
+                rest = self.cavity(node, towards)
                 inverse = 1 / np.maximum(self.tree.marginal(node), 1e-100)
                 side = Evidence(rowwise.scaled(rest, inverse), self.every_row)
             self._sides[node, towards] = side
@@ -72,12 +72,12 @@ class Beliefs:
     def message(self, node: int, towards: int) -> Evidence:
         """The same likelihood, on the same scale, given `towards`."""
         if (node, towards) not in self._messages:
-            values, ids = self.side(node, towards)
+            values, ids = self.branch_likelihood(node, towards)
             table = np.ascontiguousarray(self.table(towards, node).T)
             self._messages[node, towards] = Evidence(rowwise.through(values, table), ids)
         return self._messages[node, towards]
 
-    def withdrawn(self, latent: int, *neighbours: int) -> Floats:
+    def cavity(self, latent: int, *neighbours: int) -> Floats:
         """The posterior of `latent` divided by the messages of these neighbours."""
         belief = self.posterior(latent)
         for neighbour in neighbours:
@@ -87,7 +87,7 @@ class Beliefs:
     def carry(self, belief: Floats, path: Sequence[int]) -> Floats:
         """Multiply each row's belief about a path's first latent by P(its last | first, row)."""
         for near, far in pairwise(path):
-            side, ids = self.side(far, near)
+            side, ids = self.branch_likelihood(far, near)
             message = self.message(far, near).values
             belief = rowwise.carry(belief, message, self.table(near, far), side, ids)
         return belief

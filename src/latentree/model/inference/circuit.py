@@ -25,7 +25,7 @@ class Link(NamedTuple):
     states: int
 
 
-class Effort(NamedTuple):
+class Stopping(NamedTuple):
     """How long EM runs. `kernels.ascent.race` explains the fields."""
 
     steps: int
@@ -97,7 +97,7 @@ class Circuit:
         self._arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
 
     def maximise(
-        self, starts: Floats, effort: Effort, stop: Bytes, goal: float = -np.inf
+        self, starts: Floats, effort: Stopping, stop: Bytes, goal: float = -np.inf
     ) -> Outcome:
         """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
         starts = np.array(starts, np.float64, order="C", ndmin=2)
@@ -118,7 +118,7 @@ class Circuit:
 
     def expect(self, theta: Floats) -> tuple[float, Floats]:
         """One E step: the log-likelihood, and each parameter's expected count."""
-        outcome = self.maximise(theta, Effort(0, 0.0), np.zeros(1, np.uint8))
+        outcome = self.maximise(theta, Stopping(0, 0.0), np.zeros(1, np.uint8))
         return outcome.log_likelihood, outcome.counts
 
     def propagate(self, theta: Floats) -> tuple[dict[int, Evidence], Floats]:

@@ -8,10 +8,10 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.context import Context
-from latentree.search.east import FULL_EM, LEAST_GAIN
+from latentree.search.east import FULL_EM, MIN_GAIN
 from latentree.search.large.sharded import resettle
 from latentree.search.moves import Move, Operator, still_possible
-from latentree.search.scoring.candidates import SHARE, Judge, Method
+from latentree.search.scoring.candidates import SHARE, Method, MoveScorer
 from latentree.search.steps import Route, record
 
 TARGETS = 2  # for each node
@@ -22,20 +22,20 @@ def relocated(context: Context, method: Method, route: Route) -> Route:
     """Take every relocation that gains by itself, as long as no two touch the same latent."""
     before = tree = route.fit.tree
     context.report("Looking for distant relocations", route.fit.bic)
-    judge = Judge(tree, context, method, (len(route.steps),))
+    judge = MoveScorer(tree, context, method, (len(route.steps),))
     with one_thread():
         options = _shortlist(judge.beliefs, context)
     touched: set[int] = set()
     taken = 0
     for move, merit, _, patch in sorted(judge.score_all(options), key=lambda own: -own.merit):
         if merit > WORTH and touched.isdisjoint(move[1:]) and still_possible(tree, move):
-            tree = patch.applied(tree.rerooted(move.site), patch.starts[0])
+            tree = patch.applied(tree.reroot(move.site), patch.starts[0])
             touched.update(node for node in move[1:] if before.states[node] > 1)
             taken += 1
     del judge
     if taken:
         fit = resettle(tree, context, FULL_EM, route.fit.score)
-        if fit.score > route.fit.score + LEAST_GAIN:
+        if fit.score > route.fit.score + MIN_GAIN:
             step = record("node relocation", f"of {taken} at once", before, (), fit)
             return Route(fit, [*route.steps, step], route.work)
     return route
@@ -54,7 +54,7 @@ def _knowledge(beliefs: Beliefs, latents: list[int], context: Context) -> Floats
     known = context.workers.map(of_band, pairs.bands(rows.states))
     known.append(pairs.dependences((soft.T * rows.weights) @ soft, sizes, sizes))
     freedom = np.outer(np.subtract(sizes, 1), np.subtract([*rows.states, *sizes], 1))
-    net: Floats = np.hstack(known) - freedom * (rows.price - 0.5)
+    net: Floats = np.hstack(known) - freedom * (rows.bic_penalty - 0.5)
     return net
 
 

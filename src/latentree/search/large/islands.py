@@ -9,7 +9,7 @@ from latentree.arrays import Floats
 from latentree.model import pairs
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import Fit, Fitter
-from latentree.model.joining import Edges, joined
+from latentree.model.joining import Edges, tree_from_edges
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search import moves
@@ -38,7 +38,7 @@ def bridged_islands(context: Context) -> Fit:
         groups = [(own, strength[np.ix_(own, own)]) for own in _groups(strength) if len(own) > 1]
         del strength
         context.report("Finding islands of columns")
-        found = context.spread("islands", _islands_of, groups)
+        found = context.map("islands", _islands_of, groups)
         tree = _bridged([island for islands in found for island in islands], context)
     return resettle(tree, context, FULL_EM)
 
@@ -83,13 +83,13 @@ def _islands_of(context: Context, group: tuple[list[int], Floats]) -> list[Islan
     left, islands = list(range(len(columns))), []
     while len(left) > 1 and not context.workers.stopped:
         among = strength[np.ix_(left, left)]
-        if among.max() < context.rows.price:
+        if among.max() < context.rows.bic_penalty:
             break
         order = [int(place) for place in np.unravel_index(among.argmax(), among.shape)]
         while len(order) < min(len(left), LARGEST_ISLAND):
             nearness = among[order].max(axis=0)
             nearness[order] = -np.inf
-            if nearness.max() < context.rows.price:
+            if nearness.max() < context.rows.bic_penalty:
                 break
             order.append(int(nearness.argmax()))
         island = _grown(context, [columns[left[n]] for n in order], among[np.ix_(order, order)])
@@ -139,7 +139,7 @@ def _bridged(islands: list[Island], context: Context) -> Tree:
     rows = context.rows
     columns, edges = len(rows.states), Edges()
     if not islands:
-        return joined(edges, rows.frequencies)
+        return tree_from_edges(edges, rows.frequencies)
     sizes = [tree.states[tree.root] for _, tree in islands]
     spans = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
     posteriors = np.empty((len(rows), sum(sizes)))
@@ -154,9 +154,9 @@ def _bridged(islands: list[Island], context: Context) -> Tree:
     if loose := sorted(set(range(columns)).difference(*(own for own, _ in islands))):
         states = [rows.states[column] for column in loose]
         counts = pairs.two_way(rows, posteriors, loose)
-        costs = np.outer(np.subtract(sizes, 1), np.subtract(states, 1)) * rows.price
+        costs = np.outer(np.subtract(sizes, 1), np.subtract(states, 1)) * rows.bic_penalty
         gains = pairs.dependences(counts, sizes, states) - costs / 2
         for column, own, end in zip(loose, gains.T, np.cumsum(states), strict=True):
             if own[best := int(own.argmax())] > 0:
                 edges[columns + best, column] = counts[spans[best], end - rows.states[column] : end]
-    return joined(edges, rows.frequencies)
+    return tree_from_edges(edges, rows.frequencies)

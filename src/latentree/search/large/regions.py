@@ -14,11 +14,11 @@ import numpy as np
 
 from latentree.arrays import Bytes
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.joining import edges_of, joined
+from latentree.model.joining import edges_of, tree_from_edges
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.east import FULL_EM, LEAST_GAIN, Search, settle
+from latentree.search.east import FULL_EM, MIN_GAIN, Search, settle
 from latentree.search.large.sharded import resettle
 from latentree.search.perturb.iterated_search import shaken
 from latentree.search.scoring.candidates import Method
@@ -26,11 +26,11 @@ from latentree.search.steps import Route, record
 
 LEAVES = 20  # a region stops growing at this many columns and branches
 PATTERNS = 30_000  # or when they can form this many distinct rows, in a table that has far more
-MOST_ROWS = 300_000  # a region with more distinct rows is searched on a sample
+MAX_ROWS = 300_000  # a region with more distinct rows is searched on a sample
 WORTH = 1.0  # in score; a region that gains less stays as it was
-MOST_SWEEPS = 30
+MAX_SWEEPS = 30
 SHAKEN_SWEEPS, SHAKING = 2, 2  # the first sweeps, and their shakes' work over their search's
-MOST_LEAVES = 150  # around one edge, past which it is left as it is
+MAX_LEAVES = 150  # around one edge, past which it is left as it is
 
 
 class Region(NamedTuple):
@@ -54,7 +54,7 @@ def refined(
 
     `searched` holds the marks of the edges that have been, and is added to.
     """
-    for sweep in range(MOST_SWEEPS):
+    for sweep in range(MAX_SWEEPS):
         tree = route.fit.tree
         identity = len(route.steps), sweep
         regions = _regions(tree, context, searched, context.rng(Purpose.REGION, *identity))
@@ -72,14 +72,14 @@ def refined(
             for number, own in enumerate(regions)
         ]
         del summaries
-        found = context.spread(("regions", *identity), _search_region, jobs, needs_rows=False)
+        found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
         searched |= {mark for own in regions for mark in _marks(tree, own.latents).values()}
         if changed := [(own, new) for own, new in zip(regions, found, strict=True) if new]:
             sewn, insides = _sewn(tree, changed, context.rows)
-            fit = context.kept(
+            fit = context.checkpointed(
                 ("sewn", *identity), resettle, sewn, context, FULL_EM, route.fit.score
             )
-            if fit.score > route.fit.score + LEAST_GAIN:
+            if fit.score > route.fit.score + MIN_GAIN:
                 searched |= {mark for own in insides for mark in _marks(fit.tree, own).values()}
                 step = record(
                     "refinement", f"in {len(changed)} of {len(jobs)} regions", tree, (), fit
@@ -136,7 +136,7 @@ def _regions(
                         region = larger
                         latents.append(far)
             taken.update(latents)
-            regions += [region] * (len(region.columns) + len(region.exits) <= MOST_LEAVES)
+            regions += [region] * (len(region.columns) + len(region.exits) <= MAX_LEAVES)
     return sorted(regions, key=lambda region: -sum(tree.states[n] ** 2 for n in region.latents))
 
 
@@ -154,7 +154,7 @@ def _summaries(
     def favoured(shard: Rows) -> Bytes:
         beliefs, codes = Beliefs(tree, shard), np.empty((len(exits), len(shard)), np.uint8)
         for own, (near, far) in zip(codes, exits, strict=True):
-            values, ids = beliefs.side(far, near)
+            values, ids = beliefs.branch_likelihood(far, near)
             own[:] = values[:, : _exit_states(tree, far)].argmax(axis=1).take(ids)
         return codes
 
@@ -183,9 +183,9 @@ def _cut_out(
     small = Tree(len(leaves), parent, tables)
     codes = np.vstack([context.rows.codes[region.columns], *(summaries[e] for e in region.exits)])
     states = tuple(small.states[leaf] for leaf in range(len(leaves)))
-    rows = Rows.merged(codes.T, context.rows.weights, states)
-    if len(rows) > MOST_ROWS:
-        rows = rows.thinned(MOST_ROWS / len(rows), context.rng(Purpose.SAMPLE))
+    rows = Rows.from_codes(codes.T, context.rows.weights, states)
+    if len(rows) > MAX_ROWS:
+        rows = rows.subsample(MAX_ROWS / len(rows), context.rng(Purpose.SAMPLE))
     return rows, small
 
 
@@ -224,4 +224,4 @@ def _sewn(
         elif end and near < far and (other := ends[far, near]):
             # Both ends are new, so the edge starts from independence. EM soon finds its table.
             edges[end[0], other[0]] = np.outer(end[1].sum(axis=1), other[1].sum(axis=1))
-    return joined(edges, rows.frequencies), insides
+    return tree_from_edges(edges, rows.frequencies), insides

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.model.inference.circuit import Circuit, Effort, flatten, links_of, unflatten
-from latentree.model.inference.em import Fit, refit, revived
+from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of, unflatten
+from latentree.model.inference.em import Fit, floor_probabilities, refit
 from latentree.model.inference.kernels.ascent import PATIENCE, WINDOW
 from latentree.model.inference.kernels.layout import FLOOR
-from latentree.model.regularity import regularised
+from latentree.model.regularity import regularise
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.context import Context
@@ -20,19 +20,19 @@ PLAIN_STEPS = 3  # before acceleration, which takes its scale from where they en
 PRECISION = 1e-11  # of the log-likelihood: a smaller gain is not worth a pass over the rows
 
 
-def resettle(tree: Tree, context: Context, effort: Effort, to_beat: float = -np.inf) -> Fit:
+def resettle(tree: Tree, context: Context, effort: Stopping, to_beat: float = -np.inf) -> Fit:
     """Repair a tree that was put together or fitted elsewhere, and run EM on these rows."""
-    rows, tree = context.rows, regularised(tree)
-    tree = tree.rerooted(tree.centre(tree.root, rows.entropies))
-    lifted = {node: revived(table, rows) for node, table in tree.tables.items()}
+    rows, tree = context.rows, regularise(tree)
+    tree = tree.reroot(tree.centre(tree.root, rows.entropies))
+    lifted = {node: floor_probabilities(table, rows) for node, table in tree.tables.items()}
     return fit_tables(Tree(tree.columns, tree.parent, lifted), context, effort, to_beat)
 
 
-def fit_tables(tree: Tree, context: Context, effort: Effort, to_beat: float = -np.inf) -> Fit:
+def fit_tables(tree: Tree, context: Context, effort: Stopping, to_beat: float = -np.inf) -> Fit:
     """EM from the tree's own tables. It may give up once its score cannot reach `to_beat`."""
     if len(context.rows.shards) == 1:
         return refit(tree, context.rows, effort, context.workers.stop, to_beat)
-    penalty = tree.n_parameters * context.rows.price
+    penalty = tree.n_parameters * context.rows.bic_penalty
     ascent = _Ascent(tree, context, effort, to_beat + penalty)
     with one_thread():
         ascent.run()
@@ -43,7 +43,7 @@ def fit_tables(tree: Tree, context: Context, effort: Effort, to_beat: float = -n
 class _Ascent:
     """L-BFGS on the square roots of the probabilities, scaled so that a unit step is about EM's."""
 
-    def __init__(self, tree: Tree, context: Context, effort: Effort, goal: float) -> None:
+    def __init__(self, tree: Tree, context: Context, effort: Stopping, goal: float) -> None:
         self._context, self._effort, self._goal = context, effort, goal
         self._expect = context.on_shards(partial(Circuit, links_of(tree)), Circuit.expect)
         tables = [tree.tables[node] for node in tree.order]

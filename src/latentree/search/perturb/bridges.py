@@ -11,17 +11,17 @@ import numpy as np
 
 from latentree.arrays import Bytes, Floats
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.regularity import reduced
+from latentree.model.regularity import reduce_states
 from latentree.model.rows import Rows
-from latentree.model.tree import Tree, normalised
+from latentree.model.tree import Tree, normalise
 from latentree.search.classes import independent
 from latentree.search.perturb.perturbations import Shake
 from latentree.search.scoring.completion import DataCompletion, information
 
 PAIRS_PER_COLUMN = 10  # of the most dependent pairs, this many are checked against each tree
 BRIDGES = 2  # pairs tried for each tree, from both ends
-MOST_STATES = 8  # of the new latent
-LEAST_WORTH = 10  # unexplained information, in parameters' price
+MAX_STATES = 8  # of the new latent
+MIN_WORTH = 10  # unexplained information, in parameters' price
 
 
 class Bridges:
@@ -35,7 +35,7 @@ class Bridges:
 
     def shakes_for(self, tree: Tree) -> list[Shake]:
         """Bridges for the least explained pairs that have not been tried yet."""
-        least, gaps = LEAST_WORTH * self._rows.price, []
+        least, gaps = MIN_WORTH * self._rows.bic_penalty, []
         for observed, (a, b) in self._observed:
             if observed > least and tree.parent[a] != tree.parent[b] and (a, b) not in self._tried:
                 gaps.append((observed - _implied(tree, tree.path(a, b)) * self._rows.total, (a, b)))
@@ -50,7 +50,7 @@ class Bridges:
         """The most that a direct link between two columns would gain, in parameters' price."""
         rows, most = self._rows, 0.0
         for observed, (a, b) in self._observed:
-            if observed / rows.price < most or most >= enough:
+            if observed / rows.bic_penalty < most or most >= enough:
                 break
             down, across = rows.states[a], rows.states[b]
             cells = rows.codes[a].astype(np.intp) * (across + 1) + rows.codes[b]
@@ -58,7 +58,7 @@ class Bridges:
             counts = counts.reshape(down + 1, -1)[:down, :across]
             expected = counts.sum() * _joint(tree, tree.path(a, b))
             gap = (counts * np.log((counts + 1e-300) / (expected + 1e-300))).sum()
-            most = max(most, gap / rows.price - (down - 1) * (across - 1))
+            most = max(most, gap / rows.bic_penalty - (down - 1) * (across - 1))
         return most
 
     def note(self, tried: Shake) -> None:
@@ -86,8 +86,8 @@ def _bridge(far: int, tree: Tree, near: int, rng: np.random.Generator) -> Tree:
     jitter = rng.uniform(0.7, 1.3, (states, tree.states[end]))
     links = {
         new: (latents[0], tree.conditional(latents[0], near)),
-        near: (new, normalised(np.eye(states) + 0.1 * tree.marginal(near))),
-        end: (new, normalised(tree.marginal(end) * jitter)),
+        near: (new, normalise(np.eye(states) + 0.1 * tree.marginal(near))),
+        end: (new, normalise(tree.marginal(end) * jitter)),
     }
     links |= {a: (b, tree.conditional(b, a)) for a, b in pairwise(latents[weakest:])}
-    return reduced(tree.edited(latents[0], links), new, MOST_STATES)
+    return reduce_states(tree.edit(latents[0], links), new, MAX_STATES)

@@ -44,7 +44,7 @@ def shaken(context: Context, method: Method, best: Route, number: int, budget: f
         ]
         if not attempts:
             break
-        with context.in_turn(
+        with context.imap(
             ("shakes", number, turn), _attempt, attempts, 50 * len(context.rows)
         ) as routes:
             for shake, route in zip(shakes, routes, strict=False):

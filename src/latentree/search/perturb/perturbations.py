@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.model.regularity import reduced
+from latentree.model.regularity import reduce_states
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search import moves
 from latentree.search.scoring.patches import patch_for, split_state
@@ -28,13 +28,13 @@ def _linked_latents(tree: Tree, site: int) -> list[int]:
 
 def _fused(tree: Tree, site: int, other: int, extra: int = 0) -> Tree:
     """One latent for the two, made from their joint states, and about as large as the larger."""
-    tree = tree.rerooted(site)
+    tree = tree.reroot(site)
     own, theirs = tree.states[site], tree.states[other]
     joint = tree.marginal(site)[:, None] * tree.tables[other]
     links = {node: (site, np.repeat(tree.tables[node], theirs, 0)) for node in tree.children[site]}
     links |= {node: (site, np.tile(tree.tables[node], (own, 1))) for node in tree.children[other]}
     links[site] = (NO_PARENT, joint.reshape(1, -1))
-    return reduced(tree.edited(site, links, [other]), site, max(own, theirs) + extra)
+    return reduce_states(tree.edit(site, links, [other]), site, max(own, theirs) + extra)
 
 
 def fuse(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
@@ -55,7 +55,7 @@ def shrink(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
     """Halve the states of the latent and its neighbours."""
     large = [node for node in (site, *_linked_latents(tree, site)) if tree.states[node] > 2]
     for node in large:
-        tree = reduced(tree, node, (tree.states[node] + 1) // 2)
+        tree = reduce_states(tree, node, (tree.states[node] + 1) // 2)
     return tree if large else None
 
 

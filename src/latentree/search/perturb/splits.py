@@ -11,8 +11,8 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.model import pairs
-from latentree.model.regularity import closest_states, merging
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.regularity import closest_states, merge_matrix
+from latentree.model.tree import NO_PARENT, Tree, normalise
 from latentree.search.perturb.perturbations import Shake
 
 WEAK = 0.5  # the mean dependence between the sides, over that within the looser one
@@ -51,20 +51,20 @@ def _merger(sizes: Floats, tables: list[Floats], states: int) -> Floats:
     """The [old state, new state] membership that keeps most of what these tables tell."""
     star, membership = Tree.star(sizes, tables), np.eye(len(sizes))
     while (now := membership.shape[1]) > states:
-        step = merging(now, closest_states(star, star.root)[0])
-        star, membership = star.regrouped(star.root, step), membership @ step
+        step = merge_matrix(now, closest_states(star, star.root)[0])
+        star, membership = star.regroup(star.root, step), membership @ step
     return membership
 
 
 def _cleft(sides: list[list[int]], tree: Tree, site: int, _: np.random.Generator) -> Tree:
-    tree = tree.rerooted(site)
+    tree = tree.reroot(site)
     sizes, states = tree.marginal(site), math.isqrt(tree.states[site] - 1) + 1
     old, new = (_merger(sizes, [tree.tables[node] for node in side], states) for side in sides)
     links = {
         site: (NO_PARENT, (sizes @ old)[None]),
-        tree.unused_node: (site, normalised((old.T * sizes) @ new)),
+        tree.unused_node: (site, normalise((old.T * sizes) @ new)),
     }
     for node in tree.children[site]:
         host, membership = (tree.unused_node, new) if node in sides[1] else (site, old)
-        links[node] = host, normalised(membership.T * sizes) @ tree.tables[node]
-    return tree.edited(site, links)
+        links[node] = host, normalise(membership.T * sizes) @ tree.tables[node]
+    return tree.edit(site, links)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from latentree.arrays import Floats
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.regularity import closest_states, merging
+from latentree.model.regularity import closest_states, merge_matrix
 from latentree.model.tree import Tree
 from latentree.search import moves
 from latentree.search.context import Context, Purpose
@@ -44,7 +44,7 @@ class Candidate(NamedTuple):
     patch: Patch  # with its best parameters as the only start, where the scorer finds any
 
 
-class Judge:
+class MoveScorer:
     """Proposes and scores moves for one fitted tree. `turn` identifies it within the search.
 
     A `thrifty` one leaves out node deletions that seldom gain.
@@ -87,7 +87,7 @@ class Judge:
 
     def _targets(self, site: int, node: int) -> list[Move]:
         """Where a node might go: to latents that know much of it, or more than the tree implies."""
-        tree, price = self.tree, self._context.rows.price
+        tree, price = self.tree, self._context.rows.bic_penalty
         if tree.states[node] == 1 or self._context.workers.stopped:
             return []
         completion, states = self._completion, tree.states
@@ -135,12 +135,12 @@ class Judge:
     def _affordable(self, move: Move) -> bool:
         """Judged by the information about its neighbours that the latent would lose."""
         tree, site, rows = self.tree, move.site, self._context.rows
-        sizes, saved = rows.total * tree.marginal(site), max(-self._cost(move), rows.price)
+        sizes, saved = rows.total * tree.marginal(site), max(-self._cost(move), rows.bic_penalty)
         joints = {n: sizes[:, None] * tree.conditional(site, n) for n in tree.neighbours[site]}
         if move.operator == Operator.DETACHMENT:
             return -self._cost(move) > SHARE * information(joints[move.first])
         if move.operator == Operator.STATE_DELETION:
-            merged, most = merging(len(sizes), closest_states(tree, site)[0]), STATE_LOSS
+            merged, most = merge_matrix(len(sizes), closest_states(tree, site)[0]), STATE_LOSS
         elif self._thrifty:
             merged, most = tree.conditional(site, move.first), NODE_LOSS
             del joints[move.first]
@@ -154,12 +154,12 @@ class Judge:
         move, merit = candidate[:2]
         if self._method != "rl" or move.operator in LOOSE:
             return False
-        price, added = self._context.rows.price, moves.added_parameters(self.tree, move)
+        price, added = self._context.rows.bic_penalty, moves.added_parameters(self.tree, move)
         net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
         return net < -SHORTFALL * price * max(abs(added), 2)
 
     def _cost(self, move: Move) -> float:
-        return moves.added_parameters(self.tree, move) * self._context.rows.price
+        return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty
 
     def score(self, move: Move) -> Candidate:
         cost = self._cost(move)

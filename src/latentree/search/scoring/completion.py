@@ -8,14 +8,14 @@ from latentree.arrays import Bytes, Floats, Ids
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import Evidence, flatten
 from latentree.model.inference.kernels import rowwise
-from latentree.model.regularity import closest_states, merging
-from latentree.model.tree import normalised
+from latentree.model.regularity import closest_states, merge_matrix
+from latentree.model.tree import normalise
 from latentree.search.moves import Move, Operator
 
 
 def _expected_log(counts: Floats, table: Floats | None = None) -> float:
     """The expected log-likelihood of [parent, own] counts under `table`, or under their best."""
-    return float((counts * np.log((normalised(counts) if table is None else table) + 1e-300)).sum())
+    return float((counts * np.log((normalise(counts) if table is None else table) + 1e-300)).sum())
 
 
 def information(counts: Floats) -> float:
@@ -51,12 +51,10 @@ class DataCompletion:
                 return self.dependence(site).get((first, second), (0, 0))[0] / 2, None
             case Operator.NODE_RELOCATION:
                 counts = self.counts(second, first)
-                return _expected_log(counts) - self._edge(site, first), flatten(
-                    [normalised(counts)]
-                )
+                return _expected_log(counts) - self._edge(site, first), flatten([normalise(counts)])
             case Operator.DETACHMENT:
                 counts = self.counts(site, first).sum(axis=0, keepdims=True)
-                theta = np.concatenate([np.ones(self._tree.states[site]), normalised(counts)[0]])
+                theta = np.concatenate([np.ones(self._tree.states[site]), normalise(counts)[0]])
                 return _expected_log(counts) - self._edge(site, first), theta
             case Operator.NODE_DELETION:
                 return self._delete_node(site, first)
@@ -121,11 +119,11 @@ class DataCompletion:
     ) -> Iterator[tuple[int, tuple[float, int]]]:
         beliefs, tree = self._beliefs, self._tree
         own, states = tree.states[node], tree.states[site]
-        values, ids = beliefs.side(node, site)
+        values, ids = beliefs.branch_likelihood(node, site)
         if node < tree.columns:
             ratio, values, table = beliefs.posterior(site), np.eye(own + 1, own), np.ones((1, 1, 1))
         else:
-            ratio, table = beliefs.withdrawn(site, node), beliefs.table(site, node).T[:, None, :]
+            ratio, table = beliefs.cavity(site, node), beliefs.table(site, node).T[:, None, :]
         columns = [other for other in others if other < tree.columns]
         if columns:
             tally, starts = self._tally(ratio, values, ids, columns)
@@ -135,7 +133,7 @@ class DataCompletion:
         for other in others[len(columns) :]:
             both = rowwise.without(ratio, *beliefs.message(other, site))
             tally = rowwise.cross_tally(
-                both, self._weights, values, ids, *beliefs.side(other, site)
+                both, self._weights, values, ids, *beliefs.branch_likelihood(other, site)
             )
             theirs = beliefs.table(site, other).T
             counts = np.multiply(tally[:own, : len(theirs), :states], table * theirs, order="C")
@@ -172,15 +170,15 @@ class DataCompletion:
         # The entropy lost with `site` is at most its entropy given the host and the row.
         joint = sum(map(self._entropy, self._joint(site, host)))
         lost = joint - self._entropy(self._beliefs.posterior(host))
-        return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalised, counts))
+        return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalise, counts))
 
     def _delete_state(self, site: int) -> tuple[float, Floats]:
         tree = self._tree
         states, around = tree.states[site], tree.neighbours[site]
-        membership = merging(states, closest_states(tree, site)[0])
+        membership = merge_matrix(states, closest_states(tree, site)[0])
         posterior = self._beliefs.posterior(site)
         sizes = rowwise.summed(posterior, self._weights)[None, :states]
         counts = [sizes @ membership, *(membership.T @ self.counts(site, node) for node in around)]
         old = _expected_log(sizes, tree.marginal(site)) + sum(self._edge(site, n) for n in around)
         lost = self._entropy(posterior) - self._entropy(rowwise.through(posterior, membership))
-        return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalised, counts))
+        return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalise, counts))

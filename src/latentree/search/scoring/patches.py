@@ -8,12 +8,12 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.model.inference.circuit import Link, flatten, unflatten
-from latentree.model.regularity import closest_states, merging
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.regularity import closest_states, merge_matrix
+from latentree.model.tree import NO_PARENT, Tree, normalise
 from latentree.search.moves import Move, Operator, introduced_states
 
-MOST_SPLITS = 5  # starts for a new state
-FEWEST_SPLITS = 3
+MAX_SPLITS = 5  # starts for a new state
+MIN_SPLITS = 3
 SPLIT_SPREAD = 0.7
 NODE_STARTS = 4
 MERGERS = 2  # starts for a state deletion
@@ -28,11 +28,11 @@ class Patch(NamedTuple):
     def applied(self, tree: Tree, theta: Floats) -> Tree:
         tables = unflatten(theta, self.links, self.free_root)
         free = {
-            node: (above, normalised(tables[node]))
+            node: (above, normalise(tables[node]))
             for node, above, _ in self.links
             if node in tables
         }
-        return tree.edited(self.links[0].node, free, self.removed)
+        return tree.edit(self.links[0].node, free, self.removed)
 
 
 def patch_for(tree: Tree, move: Move, rng: Callable[[], np.random.Generator]) -> Patch:
@@ -70,7 +70,7 @@ def unchanged(tree: Tree, site: int) -> Patch:
 def split_state(tree: Tree, site: int, rng: np.random.Generator, count: int | None = None) -> Patch:
     """Each start splits one state into two that lean opposite ways."""
     star, states = _star(tree, site), tree.states[site]
-    count = count or min(max(states, FEWEST_SPLITS), MOST_SPLITS)
+    count = count or min(max(states, MIN_SPLITS), MAX_SPLITS)
     # Larger states have more to gain, so they tend to come first when not all get a turn.
     turns = np.argsort(rng.exponential(size=states) / (star[0] + 1e-300))
     split, each = turns[np.arange(count) % states], np.arange(count)
@@ -89,8 +89,8 @@ def merge_states(tree: Tree, site: int, count: int = MERGERS) -> Patch:
     star, states = _star(tree, site), tree.states[site]
     starts = []
     for pair in closest_states(tree, site)[:count]:
-        membership = merging(states, pair)
-        merged = star @ normalised(membership.T * star[0]).T
+        membership = merge_matrix(states, pair)
+        merged = star @ normalise(membership.T * star[0]).T
         merged[0] = star[0] @ membership
         starts.append(merged.ravel())
     return Patch(_links(tree, site, tree.neighbours[site], states - 1), np.array(starts), True)
@@ -118,7 +118,7 @@ def _introduce_node(tree: Tree, move: Move, rng: np.random.Generator) -> Patch:
             for other in {0, 1, 2} - {copied}:
                 pull[other][start] **= 0.1 if start == 0 else 0.25
     soft = pull[0][:, :, None, None] * pull[1][:, None, :, None] * pull[2][:, None, None, :]
-    counts = joint[..., None] * normalised(soft) + 1e-9
+    counts = joint[..., None] * normalise(soft) + 1e-9
     tables = [
         counts.sum(axis=(2, 3)).transpose(0, 2, 1),
         counts.sum(axis=(1, 3)),

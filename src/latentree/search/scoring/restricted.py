@@ -4,13 +4,13 @@ import numpy as np
 
 from latentree.arrays import Bytes, Floats
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Circuit, Effort, Evidence
-from latentree.model.inference.em import revived
+from latentree.model.inference.circuit import Circuit, Evidence, Stopping
+from latentree.model.inference.em import floor_probabilities
 from latentree.model.inference.kernels import rowwise
 from latentree.search.moves import Move, Operator
 from latentree.search.scoring.patches import Patch, unchanged
 
-EFFORT = Effort(steps=15, tolerance=0.3, heat=5)
+EFFORT = Stopping(steps=15, tolerance=0.3, heat=5)
 
 
 class RestrictedLikelihood:
@@ -24,7 +24,7 @@ class RestrictedLikelihood:
         circuit = self._circuit(move.site, patch, self._prior(move))
         whole_site = patch.free_root or move.operator == Operator.NODE_DELETION
         baseline = self._baseline(move.site) if whole_site else 0.0
-        starts = revived(patch.starts, self._beliefs.rows)
+        starts = floor_probabilities(patch.starts, self._beliefs.rows)
         outcome = circuit.maximise(starts, EFFORT, self._stop, goal + baseline)
         return outcome.log_likelihood - baseline, outcome.theta
 
@@ -32,7 +32,7 @@ class RestrictedLikelihood:
         beliefs = self._beliefs
         tree = beliefs.tree
         latents = [link.node for link in patch.links[1:] if link.node in tree.neighbours]
-        border = {node: beliefs.side(node, site) for node in latents}
+        border = {node: beliefs.branch_likelihood(node, site) for node in latents}
         rest = None if prior is None else Evidence(prior, beliefs.every_row)
         return Circuit(patch.links, beliefs.rows, border, rest)
 
@@ -48,15 +48,13 @@ class RestrictedLikelihood:
             case Operator.STATE_INTRODUCTION | Operator.STATE_DELETION:
                 return None
             case Operator.NODE_INTRODUCTION:
-                return beliefs.withdrawn(site, first, second)
+                return beliefs.cavity(site, first, second)
             case Operator.DETACHMENT:
-                return beliefs.withdrawn(site, first)
+                return beliefs.cavity(site, first)
             case Operator.NODE_RELOCATION:
-                return beliefs.carry(
-                    beliefs.withdrawn(site, first), beliefs.tree.path(site, second)
-                )
+                return beliefs.carry(beliefs.cavity(site, first), beliefs.tree.path(site, second))
             case Operator.NODE_DELETION:
-                values, ids = beliefs.side(first, site)
+                values, ids = beliefs.branch_likelihood(first, site)
                 weighted: Floats = rowwise.through(values, np.diag(beliefs.tree.marginal(first)))
                 return weighted.take(ids, axis=0)
 

@@ -13,11 +13,11 @@ from latentree.arrays import Floats
 from latentree.data.cells import number_in
 from latentree.data.codebook.rules import answers_of
 from latentree.data.coding import UNTICKED, Column, distinct_answers, encode
-from latentree.errors import listed, notify
+from latentree.errors import notify, quote_list
 from latentree.steering.features.text import Text
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-MOST_STATES = 100  # of a category; rarer answers share one feature
+MAX_STATES = 100  # of a category; rarer answers share one feature
 OTHER = "(other)"
 
 Marks = list[tuple[float, str]]  # how many standard deviations, and what to call it
@@ -48,7 +48,7 @@ def _values(column: pd.Series) -> Floats:
     which, labels = distinct_answers(column)
     numbers = np.array([number_in(label) for label in labels])
     if words := [text for text, n in zip(labels, numbers, strict=True) if text and np.isnan(n)]:
-        notify(f"Text among the numbers of {column.name!r} counts as missing: {listed(words)}.")
+        notify(f"Text among the numbers of {column.name!r} counts as missing: {quote_list(words)}.")
     return numbers[which]
 
 
@@ -136,9 +136,9 @@ def block_for(column: pd.Series, is_text: bool, keep: bool, text_model: str | No
         which, labels = distinct_answers(column)
         return _number(name, np.array([number_in(label) for label in labels])[which])
     weights = {state: answers.weight[state] for state in answers.categories(declared).states}
-    if len(weights) > MOST_STATES:
+    if len(weights) > MAX_STATES:
         notify(f"{name!r} has {len(weights):,} answers. All but the commonest count as {OTHER}.")
-        common = sorted(weights, key=lambda state: -weights[state])[: MOST_STATES - 1]
+        common = sorted(weights, key=lambda state: -weights[state])[: MAX_STATES - 1]
         weights = {state: weights[state] for state in common if state != OTHER}
         weights[OTHER] = answers.rows - sum(weights.values())
     return Category(name, list(weights), [weight / answers.rows for weight in weights.values()])

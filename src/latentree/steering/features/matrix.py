@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats
 from latentree.data.codebook.metadata import BOOKKEEPING, notes_of
 from latentree.data.coding import as_frame, find_columns
-from latentree.data.limits import MOST_FEATURE_CELLS, check_size
-from latentree.errors import InputError, listed, notify
+from latentree.data.limits import MAX_FEATURE_CELLS, check_size
+from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.blocks import Block, block_for, restore_block
 from latentree.steering.features.text import Text
@@ -58,9 +58,9 @@ def _is_texts(table: Any) -> bool:
 
 def _check_cells(rows: int, width: int) -> None:
     check_size(rows, width)
-    if rows * width > MOST_FEATURE_CELLS:
+    if rows * width > MAX_FEATURE_CELLS:
         raise InputError(
-            f"{rows:,} rows of {width:,} features are past the limit of {MOST_FEATURE_CELLS:,} "
+            f"{rows:,} rows of {width:,} features are past the limit of {MAX_FEATURE_CELLS:,} "
             "numbers. Interview on a sample of the rows, and apply the result to the rest."
         )
 
@@ -109,7 +109,7 @@ class Features:
             blocks = tuple(block for block in made.values() if not isinstance(block, str))
             for reason in dict.fromkeys(r for r in made.values() if isinstance(r, str)):
                 notify(
-                    f"Left out as {reason}: {listed((n for n in made if made[n] == reason), 12)}."
+                    f"Left out as {reason}: {quote_list((n for n in made if made[n] == reason), 12)}."
                 )
             if text_model and not any(isinstance(block, Text) for block in blocks):
                 raise InputError(

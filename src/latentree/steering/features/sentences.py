@@ -10,7 +10,7 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.errors import InputError
 
-MOST_TOKENS = 256
+MAX_TOKENS = 256
 BATCH = 32
 MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 
@@ -45,7 +45,7 @@ def _load(model: str) -> tuple[Any, Any]:
             "folder or Hub name with tokenizer.json and onnx/model.onnx, such as "
             "Xenova/all-MiniLM-L6-v2."
         ) from error
-    tokenizer.truncation = tokenizers.Truncation(MOST_TOKENS)
+    tokenizer.truncation = tokenizers.Truncation(MAX_TOKENS)
     tokenizer.padding = tokenizers.Padding()
     return tokenizer.compile(), session
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats, Ints
 
 DIMENSIONS = 200
-MOST_TERMS = 20_000  # of words, and as many of letter sequences
-MOST_LEARNED = 20_000  # texts that the terms and axes are learned from
+MAX_TERMS = 20_000  # of words, and as many of letter sequences
+MAX_LEARNED = 20_000  # texts that the terms and axes are learned from
 LONGEST_TEXT = 5_000  # characters; the rest of a text is not read
 # The spread of a text's features, against 1 for another column: a text says more than one number.
 WEIGHT = 2.0
@@ -62,9 +62,9 @@ class Text:
         if not any(character.isalnum() for text in texts for character in text):
             return None
         written = [text for text in texts if any(map(str.isalnum, text))]
-        learned = written[:: -(-len(written) // MOST_LEARNED)]
+        learned = written[:: -(-len(written) // MAX_LEARNED)]
         counters = [
-            _counter(k, max_features=MOST_TERMS) for k in ([False] if model else [False, True])
+            _counter(k, max_features=MAX_TERMS) for k in ([False] if model else [False, True])
         ]
         counts = [counter.fit_transform(learned) for counter in counters]
         words, *sequences = (counter.get_feature_names_out().tolist() for counter in counters)

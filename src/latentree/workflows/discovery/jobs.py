@@ -12,12 +12,12 @@ import pandas as pd
 from latentree.analysis.summary import fit_table, step_table, summary
 from latentree.analysis.uncertainty.bootstrap import check_replicates
 from latentree.cli.console import ProgressLine, say
-from latentree.errors import InputError, listed
+from latentree.errors import InputError, quote_list
 from latentree.estimators.comparison import compare
 from latentree.estimators.fitting import Prepared, fit_tree
 from latentree.model.exchange import ENDINGS, export_model, open_model
 from latentree.model.model import Model
-from latentree.model.naming import renamed
+from latentree.model.naming import rename_latents
 from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search.context import Run as Run
@@ -162,7 +162,7 @@ def rename(path: Path, latents: list[str], states: list[str], out: Path | None) 
             "Give a name, such as Y1=Trust, or names for states: --states Y1=low,high."
         )
     lists = {latent: inputs.split(names) for latent, names in _pairs(states).items()}
-    model = renamed(open_model(path), _pairs(latents), lists)
+    model = rename_latents(open_model(path), _pairs(latents), lists)
     save_model(model, out or path)
     print(summary(model), flush=True)
     say(f"Saved the model to {out or path}.")
@@ -171,7 +171,7 @@ def rename(path: Path, latents: list[str], states: list[str], out: Path | None) 
 def _pairs(values: list[str]) -> dict[str, str]:
     pairs = dict(value.split("=", 1) for value in values if "=" in value)
     if len(pairs) < len(values):
-        raise InputError(f"Give each latent once, as LATENT=NAME, not {listed(values)}.")
+        raise InputError(f"Give each latent once, as LATENT=NAME, not {quote_list(values)}.")
     return pairs
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from latentree.analysis.auxiliary.variables import design_of, variables
-from latentree.analysis.uncertainty.bootstrap import MOST_REPLICATES
+from latentree.analysis.auxiliary.variables import design_matrix, variables
+from latentree.analysis.uncertainty.bootstrap import MAX_REPLICATES
 from latentree.cli.console import ProgressLine, say
 from latentree.data.codebook.rules import Rules
 from latentree.errors import InputError, notify, whole_number
@@ -33,7 +33,9 @@ class Outside(NamedTuple):
             return
         frame = table.frame if table.weights is None else table.frame[table.weights > 0]
         if self.covariates:
-            design_of(variables(frame, self.covariates, self.rules.categorical, self.rules, model))
+            design_matrix(
+                variables(frame, self.covariates, self.rules.categorical, self.rules, model)
+            )
         if self.outcomes:
             variables(frame, self.outcomes, self.rules.categorical, self.rules, model)
 
@@ -52,7 +54,7 @@ class Wanted(NamedTuple):
             if value is not None and self.path is None:
                 raise InputError(f"{flag} adds to the report. Add --report FILE.")
         if self.support is not None:
-            whole_number(self.support, "--support", 1, MOST_REPLICATES)
+            whole_number(self.support, "--support", 1, MAX_REPLICATES)
 
     def outside(self, source: Source, table: Table, categorical: Flag) -> Outside:
         names = list(table.frame.columns)

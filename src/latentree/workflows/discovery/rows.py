@@ -14,13 +14,13 @@ from latentree.analysis.themes import lead_latents
 from latentree.arrays import Floats
 from latentree.cli.console import say
 from latentree.data.codebook.rules import identifiers_in
-from latentree.data.codebook.weights import checked_parts, counting, exact_sum
-from latentree.data.formats.chunks import Chunks, answering, rows_at_once, spooled
+from latentree.data.codebook.weights import check_weight_chunks, chunk_counts, exact_sum
+from latentree.data.formats.chunks import Chunks, chunk_size, nonempty_rows, spool
 from latentree.data.formats.grid import as_written
-from latentree.data.limits import MOST_ROWS, check_size
+from latentree.data.limits import MAX_ROWS, check_size
 from latentree.data.streaming import Stream
-from latentree.data.writing import making_room, write_csv
-from latentree.errors import checked_seed, counted, whole_number
+from latentree.data.writing import rename_clashes, write_csv
+from latentree.errors import check_seed, count_noun, whole_number
 from latentree.model.exchange import open_model
 from latentree.model.model import Model, bic
 from latentree.workflows import inputs
@@ -52,7 +52,7 @@ def score(path: Path, source: Source, as_json: bool) -> None:
     if as_json:
         print(json.dumps(figures))
         return
-    print(f"{row_count(rows)}, {counted(figures['parameters'], 'parameter')}")
+    print(f"{row_count(rows)}, {count_noun(figures['parameters'], 'parameter')}")
     print(f"Log-likelihood {total:.3f} ({total / rows:.4f} per row)")
     print(f"BIC {figures['bic']:.2f}")
 
@@ -66,10 +66,12 @@ def _counts(
     if not names:
         yield (np.ones(len(chunk[0])) for chunk in table.chunks), float(table.rows)
         return
-    with spooled(checked_parts(table.values(chunk, names[0]) for chunk in table.chunks)) as parts:
+    with spool(
+        check_weight_chunks(table.values(chunk, names[0]) for chunk in table.chunks)
+    ) as parts:
         usual = model.record.weight_kind if model.record else None
         kind = inputs.weight_kind(source, usual, names[0], parts, lambda: table.frame(table.chunks))
-        counts = counting(parts, kind)
+        counts = chunk_counts(parts, kind)
         yield map(counts, parts), round(exact_sum(map(counts, parts)), 6)
 
 
@@ -79,13 +81,13 @@ def assign(path: Path, source: Source, out: Path) -> None:
     with source.stream(keep_empty=True) as table:
         chunks, rows = _written_rows(table)
         write_csv(out, _assigned(inputs.with_missing(model, source, table), table, chunks))
-    say(f"Wrote {counted(rows, 'row')} to {out}.")
+    say(f"Wrote {count_noun(rows, 'row')} to {out}.")
 
 
 def _written_rows(table: Stream) -> tuple[Chunks, int]:
     """Without an identifier, its place is all that ties a row to the input, so empty rows stay."""
-    rows = sum(int(answering(chunk).sum()) for chunk in table.chunks)
-    others = table.chunks.where(answering)
+    rows = sum(int(nonempty_rows(chunk).sum()) for chunk in table.chunks)
+    others = table.chunks.where(nonempty_rows)
     if 0 < rows < table.rows and identifiers_in(table.frame(others.between(0, IDENTIFYING_ROWS))):
         return others, rows
     return table.chunks, table.rows
@@ -96,9 +98,9 @@ def _assigned(model: Model, table: Stream, chunks: Chunks) -> Iterator[dict[str,
     latents = [latent.name for latent in model.latents]
     themes = _theme_columns(model, {*latents, *states})
     added = [*themes, *latents, *states]
-    given = making_room(table.columns, added)
+    given = rename_clashes(table.columns, added)
     coder = table.coder(model.columns)
-    for chunk in chunks.cut(rows_at_once(len(given) + len(added))):
+    for chunk in chunks.cut(chunk_size(len(given) + len(added))):
         codes = coder.codes(len(chunk[0]), partial(table.answers, chunk))
         posteriors = model.posteriors_of_codes(codes)
         likeliest = model.likeliest(posteriors)
@@ -127,6 +129,6 @@ def _theme_columns(model: Model, taken: set[str]) -> dict[str, str]:
 def sample(path: Path, rows: int, out: Path, seed: int) -> None:
     inputs.check_out(out, path)
     model = open_model(path)
-    check_size(whole_number(rows, "--rows", 1, MOST_ROWS), len(model.columns))
-    write_csv(out, model.sample(rows, checked_seed(seed)))
-    say(f"Wrote {counted(rows, 'simulated row')} to {out}.")
+    check_size(whole_number(rows, "--rows", 1, MAX_ROWS), len(model.columns))
+    write_csv(out, model.sample(rows, check_seed(seed)))
+    say(f"Wrote {count_noun(rows, 'simulated row')} to {out}.")

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.data.cells import folded, label_of
+from latentree.data.cells import fold_answer, label_of
 from latentree.data.codebook.metadata import question_of
 from latentree.data.codebook.rules import identifiers_in
 from latentree.data.coding import Column
-from latentree.errors import InputError, listed
+from latentree.errors import InputError, quote_list
 from latentree.steering.protocol import Arrays
 
-MOST_SHOWN = 20  # columns on a card, unless they are named
+MAX_SHOWN = 20  # columns on a card, unless they are named
 SAMPLED = 200  # rows by which names are told from numbers
 
 
@@ -118,13 +118,15 @@ class Cards:
     def items(self, values: Sequence[str], column: str | None) -> list[Any]:
         """The items with these values of an identifier column, or with these numbers."""
         if self.are_columns:
-            names = {folded(name): name for name in self._places}
-            if absent := [value for value in values if folded(value) not in names]:
+            names = {fold_answer(name): name for name in self._places}
+            if absent := [value for value in values if fold_answer(value) not in names]:
                 raise InputError(
-                    f"--known names {listed(absent)}, which the tree does not have. It has "
-                    f"{listed(self._places, 12)}."
+                    f"--known names {quote_list(absent)}, which the tree does not have. It has "
+                    f"{quote_list(self._places, 12)}."
                 )
-            return [value if value in self._places else names[folded(value)] for value in values]
+            return [
+                value if value in self._places else names[fold_answer(value)] for value in values
+            ]
         own = range(1, len(self.frame) + 1) if column is None else self.frame[column]
         places: dict[str, list[int]] = {}
         for place, value in enumerate(own):

@@ -5,16 +5,16 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from latentree.analysis.summary import aligned, summary
+from latentree.analysis.summary import align_columns, summary
 from latentree.cli.console import say
 from latentree.cli.terminal import overview, show
-from latentree.data.cells import folded
+from latentree.data.cells import fold_answer
 from latentree.data.codebook.rules import identifiers_in
-from latentree.data.reading import interpreted, read_text
-from latentree.errors import InputError, checked_seed, counted, listed, notify, whole_number
+from latentree.data.reading import parse_values, read_text
+from latentree.errors import InputError, check_seed, count_noun, notify, quote_list, whole_number
 from latentree.model.exchange import ENDINGS
 from latentree.model.storage import save_model
-from latentree.steering.engine import MOST_ANSWERS
+from latentree.steering.engine import MAX_ANSWERS
 from latentree.steering.protocol import Structure
 from latentree.workflows.inputs import Source, check_out, named
 from latentree.workflows.interviews import simulation, tasks
@@ -32,12 +32,12 @@ def _is_its_table(path: Path, cards: Cards) -> bool:
 
 def _apply(stored: Stored, new: Source, out: Path) -> None:
     table, cards = new.text(), stored.cards
-    frame = interpreted(table, new.keep_na)
+    frame = parse_values(table, new.keep_na)
     frame = tasks.blanked(tasks.blanked(frame, stored.missing), tasks.codes_in(new, frame))
     naming = {*cards.identifiers, *cards.texts, *identifiers_in(frame)}
     names = [name for name in frame if name in naming]
     write_rows(out, table.frame[names], stored.interview.result().table(frame))
-    say(f"Wrote {counted(len(frame), 'row')} to {out}.")
+    say(f"Wrote {count_noun(len(frame), 'row')} to {out}.")
 
 
 def _write(stored: Stored, out: Path, new: Source | None) -> None:
@@ -54,7 +54,7 @@ def _write(stored: Stored, out: Path, new: Source | None) -> None:
         say(f"Saved the model to {out}.")
     elif new is None:
         stored.write_table(interview.result(), out)
-        say(f"Wrote {counted(len(cards.frame), 'row')} to {out}.")
+        say(f"Wrote {count_noun(len(cards.frame), 'row')} to {out}.")
     elif task == "themes":
         raise InputError(
             "Themes are of columns, not rows. For new rows, save the model with --out model.json, "
@@ -86,8 +86,8 @@ class Trial(NamedTuple):
     runs: int
 
     def check(self) -> None:
-        whole_number(self.answers, "--answers", 1, MOST_ANSWERS // 10)
-        whole_number(self.corrections, "--corrections", 1, MOST_ANSWERS)
+        whole_number(self.answers, "--answers", 1, MAX_ANSWERS // 10)
+        whole_number(self.corrections, "--corrections", 1, MAX_ANSWERS)
         whole_number(self.runs, "--runs", 1, 100)
         if not 0 <= self.noise <= 0.5:
             raise InputError(
@@ -115,10 +115,10 @@ def _problem(
     true, labels = tasks.truth_for(task.name, frame[hidden])
     if task.name == "segmentation":
         return steered(source, read, task, tree, seed, hidden)[0], true
-    spelled = {folded(label): label for label in labels}
-    if strangers := [label for label in task.given_labels if folded(label) not in spelled]:
-        raise InputError(f"--labels names {listed(strangers)}, which --truth never gives.")
-    labels = [spelled[folded(label)] for label in task.given_labels] or labels
+    spelled = {fold_answer(label): label for label in labels}
+    if strangers := [label for label in task.given_labels if fold_answer(label) not in spelled]:
+        raise InputError(f"--labels names {quote_list(strangers)}, which --truth never gives.")
+    labels = [spelled[fold_answer(label)] for label in task.given_labels] or labels
     columns, texts = tasks.used_columns(task, frame, hidden)
     return tasks.structure_for(task, frame[columns], texts, labels), true
 
@@ -136,7 +136,13 @@ def _print(curves: simulation.Curves, trial: Trial, as_json: bool) -> None:
         bars = [(f"{score:.3f}", "█" * round(BAR * score)) for score in scores]
         rows.append([str(count), *bars[0], *bars[1]])
     title = f"{curves.measure} with simulated answers, {trial.noise:.0%} of them wrong"
-    show([f"{title}: the mean of {counted(trial.runs, 'run')}.", "", *aligned(rows, ">><><")])
+    show(
+        [
+            f"{title}: the mean of {count_noun(trial.runs, 'run')}.",
+            "",
+            *align_columns(rows, ">><><"),
+        ]
+    )
 
 
 def simulate(
@@ -151,7 +157,7 @@ def simulate(
     task.check(source, tree)
     trial.check()
     seed, size, selection = asking
-    seeds = range(checked_seed(seed), seed + trial.runs)
+    seeds = range(check_seed(seed), seed + trial.runs)
     if plot:
         from latentree.report.curves import check_plot
 

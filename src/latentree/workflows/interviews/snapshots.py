@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from latentree.data.cells import folded, label_of
+from latentree.data.cells import fold_answer, label_of
 from latentree.steering.engine import Question
 from latentree.steering.protocol import Items
 
@@ -52,7 +52,9 @@ def spelled(text: str, labels: Sequence[Any]) -> Any:
     """The class or tag that the text spells, in any letter case, or else a new one."""
     name = label_of(text)
     exact = [label for label in labels if str(label) == text]
-    if known := exact or [label for label in labels if folded(label_of(label)) == folded(name)]:
+    if known := exact or [
+        label for label in labels if fold_answer(label_of(label)) == fold_answer(name)
+    ]:
         return known[0]
     numbered = {type(label) for label in labels} == {int}
     return int(name) if numbered and re.fullmatch("-?[0-9]{1,18}", name) else name

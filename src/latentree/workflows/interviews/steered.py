@@ -10,7 +10,7 @@ from latentree.cli import options
 from latentree.cli.console import say
 from latentree.cli.model_commands import discover
 from latentree.data.codebook.weights import as_counts
-from latentree.errors import InputError, counted, listed, notify
+from latentree.errors import InputError, count_noun, notify, quote_list
 from latentree.estimators.fitting import fit_tree
 from latentree.model.exchange import open_model
 from latentree.model.model import Model
@@ -39,7 +39,7 @@ def _given(source: Source, tree: Tree, hidden: Sequence[str]) -> tuple[Model, Ta
     if kind and table.weights is None:
         notify("The model was fitted with weights. To steer it with them too, add --weights.")
     if seen := [column.name for column in model.columns if column.name in hidden]:
-        notify(f"The model uses {listed(seen)}, so the truth is not hidden from it.")
+        notify(f"The model uses {quote_list(seen)}, so the truth is not hidden from it.")
     return inputs.with_missing(model, source, table.frame), table
 
 
@@ -62,7 +62,7 @@ def _discovered(
     prepared = inputs.prepared(source, table, choice, hidden)._replace(settings=settings)
     model = fit_tree(prepared, "rl", run)
     tree.progress.close()
-    say(f"Discovered a tree of {counted(len(model.latents), 'latent')}, BIC {model.bic:.2f}.")
+    say(f"Discovered a tree of {count_noun(len(model.latents), 'latent')}, BIC {model.bic:.2f}.")
     return model, table
 
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from latentree.data.writing import beside, write_csv
-from latentree.errors import InputError, listed
+from latentree.data.writing import append_columns, write_csv
+from latentree.errors import InputError, quote_list
 from latentree.steering.engine import Interview
 from latentree.steering.journal import StoredJournal
 from latentree.steering.protocol import Answer, Items
-from latentree.workflows.interviews.cards import MOST_SHOWN, Cards
+from latentree.workflows.interviews.cards import MAX_SHOWN, Cards
 
 GROUPS = {"clustering": "cluster", "themes": "theme", "segmentation": "segment"}
 OF_TREES = ("themes", "segmentation")  # these steer a latent tree
@@ -58,7 +58,7 @@ class Stored(NamedTuple):
             return self.cards
         telling = self.interview.result().telling(items, TELLING)
         shown = [name for name in telling if name in self.cards.frame]
-        return replace(self.cards, shown=shown or self.cards.shown[:MOST_SHOWN])
+        return replace(self.cards, shown=shown or self.cards.shown[:MAX_SHOWN])
 
     def describe(self, told: Answer) -> str:
         title, (atom, answer) = self.cards.mention, told
@@ -108,7 +108,7 @@ class Stored(NamedTuple):
     def remark(self, result: Any) -> str:
         """What the answers have made of the tree, where there is one."""
         if self.task == "segmentation":
-            latents, columns = ", ".join(result.latents), listed(result.columns, 4)
+            latents, columns = ", ".join(result.latents), quote_list(result.columns, 4)
             return f"The segments come from {latents}, and show most in {columns}." * bool(latents)
         if self.task != "themes":
             return ""
@@ -129,7 +129,7 @@ class Stored(NamedTuple):
 def write_rows(path: Path, given: pd.DataFrame, outcome: pd.DataFrame) -> None:
     added = {"row": pd.RangeIndex(1, len(given) + 1).to_numpy()}
     added |= {str(name): column.to_numpy() for name, column in outcome.items()}
-    write_csv(path, beside(given, added))
+    write_csv(path, append_columns(given, added))
 
 
 def _themes(result: Any) -> list[Group]:

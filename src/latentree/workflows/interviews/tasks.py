@@ -9,7 +9,7 @@ import pandas as pd
 
 import latentree
 from latentree.cli.console import ProgressLine
-from latentree.data.cells import folded, label_of, number_in
+from latentree.data.cells import fold_answer, label_of, number_in
 from latentree.data.codebook.rules import Rules, missing_codes
 from latentree.data.coding import distinct_answers
 from latentree.errors import InputError, notify, whole_number
@@ -87,9 +87,11 @@ def blanked(frame: pd.DataFrame, codes: dict[str, tuple[str, ...]]) -> pd.DataFr
     """The frame with these answers made missing."""
     frame = frame.copy(deep=False)
     for name in frame.columns:
-        if absent := set(map(folded, codes.get(name, ()))):
+        if absent := set(map(fold_answer, codes.get(name, ()))):
             which, labels = distinct_answers(frame[name])
-            frame[name] = frame[name].mask(np.array([folded(a) in absent for a in labels])[which])
+            frame[name] = frame[name].mask(
+                np.array([fold_answer(a) in absent for a in labels])[which]
+            )
     return frame
 
 
@@ -152,7 +154,7 @@ def truth_for(task: str, frame: pd.DataFrame) -> tuple[simulation.Truth, list[st
     for name in frame.columns:
         which, labels = distinct_answers(frame[name])
         spelled: dict[str, str] = {}
-        labels = [spelled.setdefault(folded(label), label) for label in labels]
+        labels = [spelled.setdefault(fold_answer(label), label) for label in labels]
         columns[name] = [labels[place] for place in which]
         if task != "tagging" and "" in columns[name]:
             row = columns[name].index("") + 1
@@ -164,7 +166,7 @@ def truth_for(task: str, frame: pd.DataFrame) -> tuple[simulation.Truth, list[st
         else:  # a column for each tag
             ticked = {"1", "yes", "y", "true", "x"}
             sets = [
-                {n for n, cell in zip(columns, row, strict=True) if folded(cell) in ticked}
+                {n for n, cell in zip(columns, row, strict=True) if fold_answer(cell) in ticked}
                 for row in rows
             ]
         return simulation.TrueTags(sets), sorted(set().union(*sets))

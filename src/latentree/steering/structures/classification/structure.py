@@ -25,7 +25,7 @@ from latentree.steering.structures.gaussian_process.structure import (
     likeliest,
 )
 
-MOST_CLASSES = 1_000
+MAX_CLASSES = 1_000
 
 
 class ClassificationResult(GaussianResult):
@@ -111,7 +111,7 @@ class Classification(GaussianStructure):
         text: Any = None,
         text_model: str | None = None,
     ) -> None:
-        self.classes = checked_names(() if classes is None else classes, "class", MOST_CLASSES)
+        self.classes = checked_names(() if classes is None else classes, "class", MAX_CLASSES)
         self._configure(Features.of(X, text, text_model), kernel, loss, beta)
         self._prepare()
 
@@ -126,7 +126,7 @@ class Classification(GaussianStructure):
         return checked_name(answer, "class")
 
     def check_together(self, answers: Sequence[Answer]) -> None:
-        check_count(self._known(answers), "class", MOST_CLASSES)
+        check_count(self._known(answers), "class", MAX_CLASSES)
 
     def votes(self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator) -> Ints:
         """Each member's class, by its position in the result's `classes`."""
@@ -142,5 +142,5 @@ class Classification(GaussianStructure):
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
         structure = cls._restored(settings, arrays)
-        structure.classes = checked_names(settings["classes"], "class", MOST_CLASSES)
+        structure.classes = checked_names(settings["classes"], "class", MAX_CLASSES)
         return structure

@@ -16,7 +16,7 @@ from latentree.steering.structures.clustering.moves import glide, regroup, winne
 from latentree.steering.structures.clustering.space import Singles
 
 MEMBERS = 128
-MOST_CLASSES = 40  # in a member, unless their number is given
+MAX_CLASSES = 40  # in a member, unless their number is given
 LEAPS = 8
 TRIES = 6  # births or deaths proposed in one move
 WORK = 12_000_000  # items x classes x coordinates, summed over the moves after one answer
@@ -101,7 +101,7 @@ class Sampler:
 
     def count_prior(self) -> Floats:
         """The log prior of each number of classes, with an impossible one at either end."""
-        least, most = (self.n_clusters,) * 2 if self.n_clusters else (2, MOST_CLASSES)
+        least, most = (self.n_clusters,) * 2 if self.n_clusters else (2, MAX_CLASSES)
         prior = np.full(most + 2, -np.inf)
         prior[least:-1] = -np.log(np.arange(least, most + 1))
         return prior

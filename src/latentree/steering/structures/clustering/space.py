@@ -19,7 +19,7 @@ DIVISIONS = 5  # into communities, which are averaged
 SHARP_AXES = 30
 MODES = 40  # eigenvectors of the neighbour graph
 SMOOTHEST = 0.003  # added to each eigenvalue, so that no mode has all the weight
-MOST_COLUMNS = 100  # past this many features, principal components stand for them
+MAX_COLUMNS = 100  # past this many features, principal components stand for them
 COMPONENTS = 48
 # The typical length of a member's scores along each kind of coordinate.
 LINEAR, SMOOTH, SHARP, OFFSET = 5.0, 5.0, 12.0, 2.0
@@ -38,7 +38,7 @@ def _components(rows: Floats) -> Floats:
 def _linear_axes(rows: Floats, slices: list[slice]) -> tuple[Floats, Ints]:
     """[feature, axis], and the column that each axis belongs to. Columns stay apart if they fit."""
     widths = [min(own.stop - own.start, COMPONENTS) for own in slices]
-    if sum(widths) > MOST_COLUMNS:
+    if sum(widths) > MAX_COLUMNS:
         axes = _components(rows)
         return axes, np.arange(axes.shape[1])
     from scipy.linalg import block_diag

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.errors import InputError, counted, whole_number
+from latentree.errors import InputError, count_noun, whole_number
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
-from latentree.steering.posterior import checked_beta
+from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.clustering.committee import Committee, Sampler, Told
 from latentree.steering.structures.clustering.questions import best_questions
@@ -17,8 +17,8 @@ from latentree.steering.structures.clustering.result import Clusters
 from latentree.steering.structures.clustering.space import Space
 from latentree.steering.structures.clustering.vote import Vote
 
-MOST_CLUSTERS = 100
-MOST_REVISITED = 600  # answered items that may come up in the next question
+MAX_CLUSTERS = 100
+MAX_REVISITED = 600  # answered items that may come up in the next question
 
 
 class Clustering(Structure):
@@ -51,7 +51,7 @@ class Clustering(Structure):
         self.n_items = len(self.features)
         if self.n_clusters is not None and self.n_clusters > self.n_items:
             raise InputError(
-                f"{counted(self.n_items, 'item')} cannot make {self.n_clusters} clusters. "
+                f"{count_noun(self.n_items, 'item')} cannot make {self.n_clusters} clusters. "
                 "Ask for fewer, or leave the number out."
             )
         with one_thread():
@@ -61,9 +61,9 @@ class Clustering(Structure):
 
     def _configure(self, n_clusters: Any, beta: Any) -> None:
         if n_clusters is not None:
-            n_clusters = whole_number(n_clusters, "The number of clusters", 1, MOST_CLUSTERS)
+            n_clusters = whole_number(n_clusters, "The number of clusters", 1, MAX_CLUSTERS)
         self.n_clusters: int | None = n_clusters
-        self.beta = checked_beta(beta)
+        self.beta = check_beta(beta)
         self._latest: tuple[Arrays, Vote] | None = None
 
     def update(
@@ -104,7 +104,7 @@ class Clustering(Structure):
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterator[Items]:
         vote = self._vote(committee)
-        revisited = rng.permutation(np.setdiff1d(vote.told.items, vote.sample))[:MOST_REVISITED]
+        revisited = rng.permutation(np.setdiff1d(vote.told.items, vote.sample))[:MAX_REVISITED]
         items = np.concatenate([vote.sample, revisited])
         labels = np.hstack([vote.sample_labels, vote.labels(revisited)])
         mentions = np.bincount(vote.told.items[vote.told.pairs[:, :2]].ravel(), None, self.n_items)

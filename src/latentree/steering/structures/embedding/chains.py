@@ -32,7 +32,7 @@ SHARPNESS, SHARPNESS_SPREAD = 10.0, 1.0  # where it is not, of a log-normal prio
 FREEDOM, FREEDOM_SPREAD = 0.25, 1.2  # likewise
 TAILS = 2.0  # a feature's weights are Student's t, so that a few features can count for most
 ROUND_WORK = 10_000  # comparisons that each chain evaluates in one round
-ROUNDS, MOST_ROUNDS = 6, 200  # after one answer, and after very many
+ROUNDS, MAX_ROUNDS = 6, 200  # after one answer, and after very many
 MANY_ITEMS = 500  # a round visits every item, so from here on there are fewer rounds
 LAG = 4.0  # deviations of log-likelihood behind the leaders, at which a chain is taken as stuck
 
@@ -125,7 +125,7 @@ class Chains:
         if new:
             self._resample(new)
         least = ROUNDS if len(self.items) < MANY_ITEMS else ROUNDS - 2
-        rounds = min(least + new // 2, MOST_ROUNDS)
+        rounds = min(least + new // 2, MAX_ROUNDS)
         # Many answers at once would freeze each chain where it stands, so they come in by degrees.
         warming = rounds // 2 if new > max(len(self.rows) // 4, 10) else 0
         featured = self.basis.shape[1] > 0

@@ -15,14 +15,14 @@ from latentree.errors import InputError, whole_number
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.matrix import Features
-from latentree.steering.posterior import checked_beta, checked_loss
+from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.embedding import chains
 from latentree.steering.structures.embedding.kernels import BOUND, Singles, log_likelihoods
 from latentree.steering.structures.embedding.result import EmbeddingResult, comparisons
 
-MOST_ITEMS, MOST_DIMENSIONS = 10_000_000, 10
-MOST_FEATURES = 64  # a wider table is reduced to this many principal components
+MAX_ITEMS, MAX_DIMENSIONS = 10_000_000, 10
+MAX_FEATURES = 64  # a wider table is reduced to this many principal components
 CANDIDATES = 1500  # atoms that `propose` compares
 POOL = 150  # items that they are drawn from
 # Close calls fit a folded layout as well as the true one, so they are scored as if hard to answer.
@@ -59,16 +59,16 @@ class Embedding(Structure):
         text: Any = None,
         text_model: str | None = None,
     ) -> None:
-        self.n_dimensions = whole_number(n_dimensions, "n_dimensions", 1, MOST_DIMENSIONS)
+        self.n_dimensions = whole_number(n_dimensions, "n_dimensions", 1, MAX_DIMENSIONS)
         if not isinstance(quadruplets, bool | np.bool_):
             raise InputError(f"quadruplets must be True or False, not {quadruplets!r}.")
         self.quadruplets, self.arity = bool(quadruplets), 4 if quadruplets else 3
-        self.beta = checked_beta(beta)
-        self.loss = checked_loss(loss, ("logistic", "squared", "zero_one"))
+        self.beta = check_beta(beta)
+        self.loss = check_loss(loss, ("logistic", "squared", "zero_one"))
         self.diameter = {"logistic": 4 * BOUND**2, "squared": 4.0}.get(self.loss)
         self.features = None if isinstance(X, numbers.Number) else Features.of(X, text, text_model)
         if self.features is None:
-            self.n_items = whole_number(X, "The number of items", 1, MOST_ITEMS)
+            self.n_items = whole_number(X, "The number of items", 1, MAX_ITEMS)
         else:
             self.n_items = len(self.features)
         self._tables = chains.log_likelihood_tables(self.loss, self.beta)
@@ -83,8 +83,8 @@ class Embedding(Structure):
         varied = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
         centre = matrix.mean(axis=0)
         with one_thread():
-            if len(varied) > MOST_FEATURES:
-                axes = principal_axes(matrix, MOST_FEATURES)
+            if len(varied) > MAX_FEATURES:
+                axes = principal_axes(matrix, MAX_FEATURES)
             else:
                 axes = (np.arange(len(centre))[:, None] == varied).astype(float)
             return centre, axes / (np.sqrt(((matrix - centre) @ axes).var(axis=0).sum()) or 1)

@@ -15,7 +15,7 @@ from latentree.steering.structures.gaussian_process.posterior import Process
 SHARPNESS, SHARPNESS_LEEWAY = 2.0, 0.5  # a log-normal prior on the factor from scores to logits
 CALIBRATION_CELLS = 15_000
 OVERRULING_ODDS = 3.0
-LEAST_BAR = 5.0
+MIN_BAR = 5.0
 # An untried answer is one that was left out of the fit: it is judged when its row is predicted.
 STANDS, OVERRULED, UNTRIED = range(3)
 
@@ -87,7 +87,7 @@ class Calibration:
         sharpness = float(np.exp(weights.sum(axis=1) @ np.log(grid)))
         rate = float(np.exp(weights.sum(axis=0) @ np.log(ERROR_RATES)))
         trust = float(np.log(OVERRULING_ODDS * others * (1 - rate) / rate))
-        return cls(sharpness, rate, max(trust, LEAST_BAR, beta or 0))
+        return cls(sharpness, rate, max(trust, MIN_BAR, beta or 0))
 
     def chances(self, scores: Floats) -> Floats:
         return softmax(self.sharpness * scores)

@@ -20,7 +20,7 @@ from latentree.steering.structures.gaussian_process.belief import (
 )
 from latentree.steering.structures.gaussian_process.covariance import Kernel, Space
 from latentree.steering.structures.gaussian_process.hyperparameters import (
-    MOST_IN_FOCUS,
+    MAX_IN_FOCUS,
     Sample,
     focused,
     tune,
@@ -32,8 +32,8 @@ GROWTH = 1.1  # kernels are tuned again when the answers have grown by this fact
 TUNING_ROWS = 300
 TUNING_GROUPS = 12
 FITTED_ROWS = 8_000
-LEAST_SUPPORT = 4  # an answer given to fewer rows than this is never overruled
-LEAST_BETA = 1e-20  # any less is the prior too, and would overflow single precision
+MIN_SUPPORT = 4  # an answer given to fewer rows than this is never overruled
+MIN_BETA = 1e-20  # any less is the prior too, and would overflow single precision
 BETA_TIMES_NOISE = {"squared": 0.5, "logistic": 0.1}
 
 
@@ -79,7 +79,7 @@ def retuned(
     samples = [_sample(space, [rest[n] for n in g], options) for g in groups[:TUNING_GROUPS]]
     shared = tune(space, samples) if samples else untuned(space)
     tuned = [own.get(label) or shared for label in range(labels)]
-    focus = np.full((labels, MOST_IN_FOCUS), -1)
+    focus = np.full((labels, MAX_IN_FOCUS), -1)
     for label, one in enumerate(tuned):
         focus[label, : len(one.focus)] = one.focus
     return told_now | {
@@ -110,7 +110,7 @@ def _judged(
     for label, (own, at, verdict) in enumerate(zip(told, fitted, verdicts, strict=True)):
         against = calibration.overrules(calibration.chances(scores[label]), own.options[at])
         verdict[at] = np.where(against, OVERRULED, STANDS)
-        verdict[(support[label] < LEAST_SUPPORT) | (own.counts > 1)] = STANDS  # a repeat insists
+        verdict[(support[label] < MIN_SUPPORT) | (own.counts > 1)] = STANDS  # a repeat insists
     return calibration, verdicts
 
 
@@ -134,7 +134,7 @@ def believe(space: Space, committee: Arrays, loss: str, beta: float | None) -> B
             designs[key] = Design(kernels[key[0]], space.items(first.rows[at]))
         kept = np.ones(len(at), bool) if dropped is None else ~dropped[at]
         targets = _targets([told[label] for label in labels], at, options)
-        strength = max(beta or float(BETA_TIMES_NOISE[loss] / noise), LEAST_BETA)
+        strength = max(beta or float(BETA_TIMES_NOISE[loss] / noise), MIN_BETA)
         counts = first.counts[at] * kept
         return Group(labels, posterior(designs[key], targets, counts, loss, strength))
 

@@ -22,10 +22,10 @@ from latentree.steering.structures.gaussian_process.covariance import (
 # Log-normal priors, on each term's weight and then on the noise.
 USUAL = np.array([0.3, 0.5, 0.15, 0.4, 0.3, 0.5, 1.0, 0.07])
 LEEWAY = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 1.5, 1.5, 1.0])
-LEAST_NOISE = 1e-3
+MIN_NOISE = 1e-3
 SCREENED = 48  # columns whose pairs are compared
 SHORTLIST = 3
-MOST_IN_FOCUS = 8
+MAX_IN_FOCUS = 8
 FOCUS_ROWS = 160
 AFFORDABLE = 0.4  # of the answers' information
 TOLL = 3.0  # log odds against any focus, since questions go on to confirm a mistaken one
@@ -48,7 +48,7 @@ def _normalised(logs: Floats, terms: list[int], focus: Ints, cost: float) -> Tun
     weights = np.zeros(TERMS)
     weights[terms] = np.exp(logs[:-1])
     total = weights.sum()
-    return Tuned(weights / total, max(np.exp(logs[-1]) / total, LEAST_NOISE), focus, cost)
+    return Tuned(weights / total, max(np.exp(logs[-1]) / total, MIN_NOISE), focus, cost)
 
 
 def untuned(space: Space) -> Tuned:
@@ -126,7 +126,7 @@ def focused(space: Space, sample: Sample) -> Tuned | None:
     price, information = float(np.log(len(space.features.slices))), _information(sample.targets)
     # Gaussian evidence is easily flattered by a column that happens to isolate a few rare answers,
     # so columns may cost only a part of what the answers can tell.
-    if len(columns) < 2 or (most := min(int(AFFORDABLE * information / price), MOST_IN_FOCUS)) < 1:
+    if len(columns) < 2 or (most := min(int(AFFORDABLE * information / price), MAX_IN_FOCUS)) < 1:
         return None
     products = np.empty((len(columns), rows, rows))
     for position, column in enumerate(columns):

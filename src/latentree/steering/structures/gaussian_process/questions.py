@@ -10,7 +10,7 @@ from latentree.steering.structures.gaussian_process.belief import Belief
 from latentree.steering.structures.gaussian_process.covariance import Space
 
 POOL_CELLS = 500_000  # rows looked at, times answered rows
-LEAST_POOL, MOST_POOL = 800, 2_000
+MIN_POOL, MAX_POOL = 800, 2_000
 WITNESSES = 500  # rows whose doubt is counted
 CANDIDATES = 300
 # With two options, a rare one hides among rows that seem settled, so their doubt counts for more.
@@ -22,7 +22,7 @@ def _pool(belief: Belief, items: int, rng: np.random.Generator) -> tuple[Ints, I
     answered = np.bincount(np.concatenate([told.rows for told in belief.told]), minlength=items)
     rows = np.flatnonzero(answered < len(belief.told))
     work = sum(len(group.process.basis) for group in belief.groups)
-    size = min(max(POOL_CELLS // (work + 1), LEAST_POOL), MOST_POOL, len(rows))
+    size = min(max(POOL_CELLS // (work + 1), MIN_POOL), MAX_POOL, len(rows))
     rows = rng.choice(rows, size, replace=False)
     return rows, np.column_stack([~np.isin(rows, told.rows) for told in belief.told]).astype(int)
 

@@ -10,7 +10,7 @@ from latentree.steering.structures.gaussian_process.covariance import Space
 ROWS = 500  # looked at
 ANSWERED_ROWS = 2_000
 EXPECTED_NEIGHBOURS = 4  # a region is unvisited if this many answers should have fallen in it
-LEAST_REGION = 0.05  # of the table
+MIN_REGION = 0.05  # of the table
 PATIENCE = 8  # tells, after which a region that no question went to was passed over on purpose
 
 
@@ -28,7 +28,7 @@ def _unvisited(space: Space, values: Floats, answered: Ints) -> float:
     """
     if len(answered) <= EXPECTED_NEIGHBOURS:
         return 0.0
-    region = max(EXPECTED_NEIGHBOURS / len(answered), LEAST_REGION)
+    region = max(EXPECTED_NEIGHBOURS / len(answered), MIN_REGION)
     around = nearest(values, values, int(region * len(values)) + 1)[1][:, -1]
     visited = space.items(answered[landmarks(len(answered), ANSWERED_ROWS)]).values
     return float(np.mean(nearest(values, visited, 1)[1][:, 0] > around + 1e-9))

@@ -14,10 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
-from latentree.errors import InputError, listed
+from latentree.errors import InputError, quote_list
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
-from latentree.steering.posterior import checked_beta, checked_loss
+from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Items, Result, Structure
 from latentree.steering.structures.gaussian_process import questions as gaussian_questions
 from latentree.steering.structures.gaussian_process import settling as gaussian_settling
@@ -57,7 +57,7 @@ def checked_names(names: Any, noun: str, most: int) -> list[Name]:
 def check_count(names: Sequence[Name], noun: str, most: int) -> None:
     if len(names) > most:
         raise InputError(
-            f"The {noun} {listed(names[most : most + 1])} is one too many: the limit is {most:,}. "
+            f"The {noun} {quote_list(names[most : most + 1])} is one too many: the limit is {most:,}. "
             "Merge the rare ones."
         )
 
@@ -69,7 +69,7 @@ class GaussianStructure(Structure):
         if not isinstance(kernel, str) or kernel not in ("rbf", "linear"):
             raise InputError(f"kernel must be 'rbf' or 'linear', not {kernel!r}.")
         self.features, self.n_items, self.kernel = features, len(features), kernel
-        self.loss, self.beta = checked_loss(loss, ("squared", "logistic")), checked_beta(beta)
+        self.loss, self.beta = check_loss(loss, ("squared", "logistic")), check_beta(beta)
         self._latest: list[tuple[Arrays, Belief]] = []  # shared with shallow copies
 
     def _prepare(self, stored: Arrays | None = None) -> None:

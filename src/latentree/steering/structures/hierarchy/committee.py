@@ -41,7 +41,7 @@ MISFIT = 0.2
 RIVALRY = 10.0
 # Work after one answer, in about microseconds. It is counted, not timed, so that it repeats.
 GUIDE_WORK, CHAIN_WORK, LOOSENING_WORK = 27_000, 20_000, 3_000
-MOST_WORTH = 60  # many answers at once get the work of at most this many
+MAX_WORTH = 60  # many answers at once get the work of at most this many
 LOOSE = 1.5  # Gibbs steps for each answer that a guide misses, times the share that it misses
 
 
@@ -110,7 +110,7 @@ class Sampler:
 
     def absorb(self, committee: Arrays, new: int) -> Arrays:
         committee = self._resampled(committee, new)
-        worth = min(1 + (new - 1) / 4, MOST_WORTH)
+        worth = min(1 + (new - 1) / 4, MAX_WORTH)
         if not self.space.n_columns:
             leaves = self._hosts(np.empty(0))
             steps = min(CHAIN_WORK * worth / MEMBERS / self.step_work, 8 * self.leaves * worth)

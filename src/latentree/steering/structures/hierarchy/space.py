@@ -20,7 +20,7 @@ from latentree.steering.structures.hierarchy.trees import (
 )
 
 LANDMARKS = 248  # rows of 256 distances would compete for cache lines, at twice the cost
-MOST_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components
+MAX_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components
 WALK = 3  # after the linkage methods: Ward's, on where walks among neighbours lead
 WALK_ROWS, WALK_NEIGHBOURS, WALK_STEPS, WALK_AXES = 3_000, 8, 24, 24
 
@@ -56,7 +56,7 @@ class Space:
         self.leaf = np.full(items, -1)  # of each landmark
         self.leaf[self.marks] = np.arange(len(self.marks))
         matrix = np.empty((items, 0)) if features is None else features.matrix
-        if matrix.shape[1] > MOST_FEATURES:
+        if matrix.shape[1] > MAX_FEATURES:
             if "axes" not in stored:
                 self.stored["axes"] = principal_axes(matrix, COMPONENTS)
             matrix = matrix @ self.stored["axes"]

@@ -12,14 +12,14 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, whole_number
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
-from latentree.steering.posterior import checked_beta
+from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.hierarchy.committee import Sampler, places
 from latentree.steering.structures.hierarchy.result import HierarchyResult, triplets_of
 from latentree.steering.structures.hierarchy.space import Space
 from latentree.steering.structures.hierarchy.trees import layout, odd_places
 
-MOST_ITEMS = 10_000_000
+MAX_ITEMS = 10_000_000
 CANDIDATES = 800  # random triplets that `propose` compares
 NEARBY = 200  # and triplets of close leaves, which chance seldom draws
 
@@ -49,10 +49,10 @@ class Hierarchy(Structure):
     def __init__(
         self, X: Any, *, beta: float | None = None, text: Any = None, text_model: str | None = None
     ) -> None:
-        self.beta = checked_beta(beta)
+        self.beta = check_beta(beta)
         self.features = None if isinstance(X, numbers.Number) else Features.of(X, text, text_model)
         if self.features is None:
-            self.n_items = whole_number(X, "The number of items", 1, MOST_ITEMS)
+            self.n_items = whole_number(X, "The number of items", 1, MAX_ITEMS)
         else:
             self.n_items = len(self.features)
 

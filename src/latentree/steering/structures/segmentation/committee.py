@@ -19,7 +19,7 @@ MEMBERS = 3_000  # and beyond them, the best of each site
 BEHIND = 25  # in log weight, past which a member is dropped unless it is its site's best
 UNMERGED = 0.5  # the prior chance that each cell is a segment
 STRAY = 0.02  # the chance that the person places a row without regard to its states
-MOST_WEIGHED = 2_000  # the latest answers
+MAX_WEIGHED = 2_000  # the latest answers
 STEPS = 40  # of a walk
 WALKS = 300  # after one answer, while the answers are few
 WORK = 8_000  # walks x answers, beyond that
@@ -92,7 +92,7 @@ class Evidence:
 
     @cached_property
     def told(self) -> Told:
-        return Told.of(self.answers[-MOST_WEIGHED:], np.empty(0, np.int64))
+        return Told.of(self.answers[-MAX_WEIGHED:], np.empty(0, np.int64))
 
     @cached_property
     def rates(self) -> Floats:

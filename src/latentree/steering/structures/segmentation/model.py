@@ -9,7 +9,7 @@ import numpy as np
 
 from latentree.arrays import Ints
 from latentree.model.model import Latent, Model, Record
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
 from latentree.steering.structures.segmentation.kernels import Mergings
 from latentree.steering.structures.segmentation.sites import Site, joint
 
@@ -57,9 +57,9 @@ def segmented(tree: Tree, definition: Definition) -> Tree:
     links[top] = NO_PARENT, shares[None, order]
     if merged:
         within = np.eye(segments.max() + 1)[:, segments] * (shares + 1e-200)
-        links[top] = tree.unused_node, normalised(within) * (within > 0)
+        links[top] = tree.unused_node, normalise(within) * (within > 0)
         links[tree.unused_node] = NO_PARENT, within.sum(axis=1)[None]
-    return tree.edited(top, links, path[1:])
+    return tree.edit(top, links, path[1:])
 
 
 def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:

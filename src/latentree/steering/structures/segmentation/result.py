@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.information import pairwise_bits
+from latentree.analysis.information import column_information
 from latentree.arrays import Floats, Ints
-from latentree.data.limits import MOST_COLUMNS
-from latentree.errors import InputError, several, whole_number
+from latentree.data.limits import MAX_COLUMNS
+from latentree.errors import InputError, as_list, whole_number
 from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.steering.structures.clustering.committee import Told
@@ -112,7 +112,7 @@ class Segments(Clusters):
     def _bits(self) -> Floats:
         with one_thread():
             tree = segmented(self._sites.tree, self._definition)
-            return pairwise_bits(tree, tree.root)
+            return column_information(tree, tree.root)
 
     @cached_property
     def _defining(self) -> list[int]:
@@ -157,8 +157,8 @@ class Segments(Clusters):
     def telling(self, items: Any, count: int) -> list[str]:
         """The `count` columns most worth showing for these rows, given the answers so far."""
         last = self._sites.codes.shape[1] - 1
-        rows = [whole_number(item, "A row's position", 0, last) for item in several(items)]
-        count = whole_number(count, "The number of columns", 1, MOST_COLUMNS)
+        rows = [whole_number(item, "A row's position", 0, last) for item in as_list(items)]
+        count = whole_number(count, "The number of columns", 1, MAX_COLUMNS)
         with one_thread():
             chosen = telling_columns(self._sites, self._members, rows, count)
         return [self._fitted.columns[column].name for column in chosen]

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.analysis.information import pairwise_bits
+from latentree.analysis.information import column_information
 from latentree.analysis.posteriors import chunks, entropy, posterior, transition
 from latentree.arrays import Bytes, Floats, Ints
-from latentree.model.regularity import MOST_STATES
+from latentree.model.regularity import MAX_STATES
 from latentree.model.rows import Rows
-from latentree.model.tree import Tree, normalised
+from latentree.model.tree import Tree, normalise
 from latentree.steering.structures.clustering.space import Singles
 from latentree.steering.structures.segmentation.kernels import Mergings
 
 SAMPLE = 1_500  # rows that stand for all, and that questions are made of
 RARE = 0.005  # a combination of states with a smaller share of the rows goes with a near one
-MOST_CELLS = 32  # of several latents combined
-MOST_OF_A_KIND = 300
+MAX_CELLS = 32  # of several latents combined
+MAX_OF_A_KIND = 300
 # The prior: no division, one latent, two neighbours, two with one between, three in a row.
 KINDS = (0.002, 0.6, 0.25, 0.07, 0.08)
 
@@ -54,7 +54,7 @@ def merged(beliefs: Singles, merging: Mergings) -> Floats:
 def _folded(shares: Floats) -> Ints:
     """Each combination's cell. A rare one joins the largest of those that differ least from it."""
     order = np.argsort(-shares.ravel(), kind="stable")
-    kept = order[: np.clip(np.count_nonzero(shares >= RARE), 1, MOST_CELLS)]
+    kept = order[: np.clip(np.count_nonzero(shares >= RARE), 1, MAX_CELLS)]
     states = np.indices(shares.shape).reshape(shares.ndim, -1)
     differences = (states[:, :, None] != states[:, None, kept]).sum(axis=0)
     cells: Ints = differences.argmin(axis=1).reshape(shares.shape)
@@ -74,14 +74,14 @@ def _triples(tree: Tree) -> Iterator[tuple[int, ...]]:
 
 def _sites(tree: Tree) -> list[Site]:
     def fits(path: tuple[int, ...]) -> bool:
-        return math.prod(tree.states[node] for node in path) <= MOST_STATES
+        return math.prod(tree.states[node] for node in path) <= MAX_STATES
 
     varied = [latent for latent in tree.latents if tree.states[latent] > 1]
     sites = [Site((tree.root,), np.zeros(tree.states[tree.root], np.int64), 0)]
     sites += [Site((latent,), np.arange(tree.states[latent]), 1) for latent in varied]
     pairs = [(tree.parent[n], n) for n in varied if tree.states.get(tree.parent[n], 1) > 1]
     sites += [Site(path, _folded(joint(tree, path)), 2) for path in filter(fits, pairs)]
-    for path in islice(filter(fits, _triples(tree)), MOST_OF_A_KIND):
+    for path in islice(filter(fits, _triples(tree)), MAX_OF_A_KIND):
         shares = joint(tree, path)
         ends = np.broadcast_to(_folded(shares.sum(axis=1, keepdims=True)), shares.shape)
         sites.append(Site(path, ends, 3))
@@ -104,7 +104,7 @@ class Sites:
         rows = codes.shape[1]
         self.sample = np.sort(np.random.default_rng(0).permutation(rows)[:SAMPLE])
         self.everyone = lru_cache(4)(lambda site: self.of(np.arange(rows), site))
-        self.bits = cache(partial(pairwise_bits, tree))  # between a latent and each column
+        self.bits = cache(partial(column_information, tree))  # between a latent and each column
         self._beyond_sample = lru_cache(1)(lambda items: self.beliefs(codes[:, list(items)]))
 
     def columns(self, site: int) -> slice:
@@ -159,7 +159,7 @@ class Sites:
         clarity = np.empty(len(kinds))
         for site in range(len(kinds)):
             own = self.sampled[:, self.columns(site)].astype(float)
-            whole = entropy(normalised(own.sum(axis=0)))
+            whole = entropy(normalise(own.sum(axis=0)))
             clarity[site] = 0.1 + max(whole - entropy(own).mean(), 0) / (whole + 1e-6)
         prior = np.array(KINDS)[kinds] * clarity / np.bincount(kinds, clarity)[kinds]
-        return np.log(normalised(prior))
+        return np.log(normalise(prior))

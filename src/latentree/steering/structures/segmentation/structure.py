@@ -10,7 +10,7 @@ from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError
 from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
-from latentree.steering.posterior import checked_beta
+from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.segmentation.committee import Evidence, Members
 from latentree.steering.structures.segmentation.questions import (
@@ -45,7 +45,7 @@ class Segmentation(Structure):
     """
 
     def __init__(self, model: Any, frame: Any, *, beta: float | None = None) -> None:
-        fitted, beta = model_of(model), checked_beta(beta)
+        fitted, beta = model_of(model), check_beta(beta)
         self._configure(fitted, coded(fitted, frame), beta)
 
     def _configure(self, model: Model, codes: Bytes, beta: float | None) -> None:
@@ -117,5 +117,5 @@ class Segmentation(Structure):
         if not shaped or np.any(codes > states):  # the kernels do not check bounds
             raise InputError("The interview's rows do not match its model. Restore it from a copy.")
         structure = cls.__new__(cls)
-        structure._configure(model, codes, checked_beta(settings["beta"]))
+        structure._configure(model, codes, check_beta(settings["beta"]))
         return structure

@@ -29,7 +29,7 @@ from latentree.steering.structures.gaussian_process.structure import (
 )
 from latentree.steering.structures.tagging.thresholds import matched
 
-MOST_TAGS = 200
+MAX_TAGS = 200
 
 
 def _positions(atoms: Sequence[Atom], tags: Sequence[Name]) -> tuple[Ints, Ints]:
@@ -118,7 +118,7 @@ class Tagging(GaussianStructure):
         self._prepare()
 
     def _start(self, tags: Any) -> None:
-        self.tags = self._asked = checked_names(tags, "tag", MOST_TAGS)
+        self.tags = self._asked = checked_names(tags, "tag", MAX_TAGS)
         if not self.tags:
             raise InputError("Give at least one tag to start with. Answers can add more.")
 
@@ -138,7 +138,7 @@ class Tagging(GaussianStructure):
         return *self.check_items(atom[:1], 1), checked_name(atom[1], "tag")
 
     def check_together(self, answers: Sequence[Answer]) -> None:
-        check_count(self._known(answers), "tag", MOST_TAGS)
+        check_count(self._known(answers), "tag", MAX_TAGS)
 
     def key(self, atom: Atom) -> Hashable:
         return tuple(atom)

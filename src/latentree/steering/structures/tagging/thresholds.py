@@ -15,14 +15,14 @@ from latentree.steering.structures.gaussian_process.covariance import Space
 from latentree.steering.structures.gaussian_process.posterior import LOGISTIC_SPREAD
 
 CELLS = 200_000  # rows looked at, times answered rows
-LEAST_ROWS, MOST_ROWS = 300, 2_000
+MIN_ROWS, MAX_ROWS = 300, 2_000
 SHIFTS = np.linspace(-2, 2, 81)  # in log odds, with a standard normal prior
 TOLERANCE = 0.1  # the relative error of an expected share
 
 
 def matched(belief: Belief, space: Space, loss: str) -> Belief:
     work = sum(len(group.process.basis) for group in belief.groups)
-    size = min(max(CELLS // (work + 1), LEAST_ROWS), MOST_ROWS)
+    size = min(max(CELLS // (work + 1), MIN_ROWS), MAX_ROWS)
     points = space.items(landmarks(len(space.features), size)).like(np.float32)
     unit, shifts = 2 * belief.calibration.sharpness, np.zeros(len(belief.told))
     for group in belief.groups:

@@ -12,10 +12,10 @@ from latentree.steering.protocol import Arrays
 from latentree.steering.structures.themes import kernels as theme_kernels
 from latentree.steering.structures.themes.prior import Levels
 
-MOST_CHAINS, FEWEST_CHAINS = 256, 24
+MAX_CHAINS, MIN_CHAINS = 256, 24
 DRAWS = 4  # members kept from each chain
 WORK = 2_000_000  # pairs of nodes looked at for one answer, where that allows a sweep for each draw
-MOST_SWEEPS = 3  # between draws
+MAX_SWEEPS = 3  # between draws
 HEATS = (0.03, 0.1, 0.2, 0.4, 0.7)  # a surprise is let in by these steps
 SURVIVORS = 0.1  # it is a surprise if a smaller share of the chains would outlive it
 
@@ -69,8 +69,8 @@ def advanced(
 ) -> Arrays:
     """Reweight the chains by the new answers, resample them, and move them."""
     size = levels.cuts.shape[1]
-    chains = int(np.clip(WORK // (DRAWS * size**2), FEWEST_CHAINS, MOST_CHAINS))
-    sweeps = int(np.clip(WORK // (DRAWS * size**2 * chains), 1, MOST_SWEEPS))
+    chains = int(np.clip(WORK // (DRAWS * size**2), MIN_CHAINS, MAX_CHAINS))
+    sweeps = int(np.clip(WORK // (DRAWS * size**2 * chains), 1, MAX_SWEEPS))
     if committee is None:
         drawn = rng.choice(len(levels.chances), chains * DRAWS, p=levels.chances)
         first = theme_kernels.from_prior(*levels[:3], drawn, _seed(rng))

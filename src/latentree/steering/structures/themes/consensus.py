@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.analysis.themes import are_branches, numbered
+from latentree.analysis.themes import are_branches, renumber
 from latentree.arrays import Floats, Ints
 from latentree.model.tree import Tree
 from latentree.steering.structures.themes.committee import Told
@@ -61,15 +61,15 @@ class Consensus:
     def themes(self) -> tuple[int, ...]:
         """A cut of the tree where one fits the answers, and otherwise the committee's choice."""
         if not len(self.told.first):
-            return numbered(self._first)
+            return renumber(self._first)
         believed = self._believed()
         free = self._free(believed)
-        if not are_branches(self._tree, numbered(free.tolist())):
+        if not are_branches(self._tree, renumber(free.tolist())):
             cut = self._cut(believed, _lone(free))
             # A cut can often fit by shedding columns one by one, where a new branch is meant.
             if cut is not None and (_lone(cut) <= _lone(free)).all():
-                return numbered(cut.tolist())
-        return numbered(free.tolist())
+                return renumber(cut.tolist())
+        return renumber(free.tolist())
 
     def _believed(self) -> list[Pair]:
         """All of a consistent person's answers. Otherwise the likeliest that can stand together."""

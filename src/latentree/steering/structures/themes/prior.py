@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.analysis.themes import node_themes, reach, strengths
+from latentree.analysis.themes import edge_correlations, node_themes, reach
 from latentree.arrays import Floats, Ints
 from latentree.data.coding import Column
 from latentree.model.rows import Rows
@@ -19,7 +19,7 @@ from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
-from latentree.search.scoring.candidates import Judge
+from latentree.search.scoring.candidates import MoveScorer
 from latentree.steering.structures.themes.source import Source
 
 # How freely a person's themes leave the data, and how finely they cut it. Both are inferred.
@@ -29,12 +29,12 @@ FINENESS = np.array([0.4, 1.0, 2.5])
 FREE_CUT = 0.2  # a free node's odds of starting a theme, against joining any other
 # The odds of a cut at an edge of middling strength, between two of the first themes and within one.
 BETWEEN, WITHIN = 1.2, 0.3
-MOST_WITHIN = 0.8  # for all the edges of one such theme, however large it is
+MAX_WITHIN = 0.8  # for all the edges of one such theme, however large it is
 TEMPER = 0.5  # of a relocation's loss in score, which is understated or noisy without full EM
 SIBLINGS = 1.0  # a column's weight for all its siblings, against 1 for its parent
-MOST_ROWS = 3_000  # that relocations are scored on
+MAX_ROWS = 3_000  # that relocations are scored on
 LONGEST_TEXT = 300
-RELOCATIONS, FEWEST_TARGETS = 500, 2  # scored in all, and at least for each node
+RELOCATIONS, MIN_TARGETS = 500, 2  # scored in all, and at least for each node
 
 
 class Prior(NamedTuple):
@@ -45,15 +45,15 @@ class Prior(NamedTuple):
     @classmethod
     def of(cls, source: Source, first: Sequence[int]) -> "Prior":
         tree, rows = source.fit.tree, source.rows
-        if len(rows) > MOST_ROWS:
-            rows = rows.resampled(MOST_ROWS, np.random.default_rng(0))
+        if len(rows) > MAX_ROWS:
+            rows = rows.resample(MAX_ROWS, np.random.default_rng(0))
         size = len(tree.order)
         near = np.zeros((size, size))
-        judge = Judge(tree, Context(rows, 0, Workers()), "rl", ())
+        judge = MoveScorer(tree, Context(rows, 0, Workers()), "rl", ())
         for node in tree.order[1:]:
             site = tree.parent[node]
             near[node, site] = 1
-            for target in _targets(tree, node, max(RELOCATIONS // size, FEWEST_TARGETS)):
+            for target in _targets(tree, node, max(RELOCATIONS // size, MIN_TARGETS)):
                 gain = judge.score(Move(Operator.NODE_RELOCATION, site, node, target)).merit
                 near[node, target] = np.exp(TEMPER * min(gain, 0))
         near /= np.maximum(near.sum(axis=1, keepdims=True), 1)
@@ -138,7 +138,7 @@ def _wording(columns: Sequence[Column]) -> Floats:
 
 def _cut_odds(tree: Tree, first: Sequence[int]) -> Floats:
     """Weak edges are likelier to be cut, but the first themes stay the likeliest."""
-    strength, theme = strengths(tree), node_themes(tree, first)
+    strength, theme = edge_correlations(tree), node_themes(tree, first)
     odds = np.zeros(len(tree.order))
     inside: dict[int, list[int]] = {}
     for node in tree.order[1:]:
@@ -149,6 +149,6 @@ def _cut_odds(tree: Tree, first: Sequence[int]) -> Floats:
             odds[node] = WITHIN * weakness
             inside.setdefault(theme[node], []).append(node)
     for nodes in inside.values():
-        odds[nodes] *= min(1, MOST_WITHIN / odds[nodes].sum())
+        odds[nodes] *= min(1, MAX_WITHIN / odds[nodes].sum())
     odds[tree.root] = 1
     return odds

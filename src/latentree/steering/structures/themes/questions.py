@@ -7,7 +7,7 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.steering.structures.themes.consensus import Consensus
 
-MOST_PAIRS = 500  # candidates, and pairs on which their effect is measured
+MAX_PAIRS = 500  # candidates, and pairs on which their effect is measured
 SLIP = 0.03  # the chance of a wrong answer that questions are chosen for
 SHOWN = 0.05  # the weight of the themes on show, so that a doubtful answer behind them is checked
 
@@ -25,13 +25,13 @@ def best_questions(
     doubt[told.first, told.second] = doubt[told.second, told.first] = 0
     first, second = np.triu_indices(len(themes), 1)
     order = np.argsort(-doubt[first, second], kind="stable")
-    if len(order) > MOST_PAIRS:  # a sample in proportion to doubt
+    if len(order) > MAX_PAIRS:  # a sample in proportion to doubt
         order = np.argsort(rng.exponential(size=len(first)) / (doubt[first, second] + 1e-12))
-    top = order[:MOST_PAIRS]
+    top = order[:MAX_PAIRS]
     members = np.vstack([consensus.members, *[themes] * round(SHOWN * len(consensus.members))])
     worth = _worth((members[:, first[top]] == members[:, second[top]]).astype(np.float32))
     ranked = top[np.argsort(-worth - doubt[first[top], second[top]] * 1e-2, kind="stable")]
-    for pair in np.r_[ranked, order[MOST_PAIRS:]]:
+    for pair in np.r_[ranked, order[MAX_PAIRS:]]:
         if doubt[first[pair], second[pair]] > 0:
             yield _grown([int(first[pair]), int(second[pair])], size, doubt, shares)
 

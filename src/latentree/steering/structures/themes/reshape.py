@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from latentree.model.model import Latent, LoggedStep, Model, Record, bic
-from latentree.model.standard_form import smoothed
+from latentree.model.standard_form import smooth_tables
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.moves import WORDING
 from latentree.steering.structures.themes.search import Change, ThemedSearch
@@ -25,7 +25,7 @@ def reshaped(source: Source, themes: Sequence[int]) -> Model:
         survivors &= set(change.after.tree.latents)  # a deleted latent's number may be used again
         steps += [_logged(change, model)] if change.moves else []
     fit = fitted(search.fit.tree, rows, THOROUGH)
-    tree, latents = _labelled(smoothed(fit.tree, rows, SMOOTHING), model, survivors)
+    tree, latents = _labelled(smooth_tables(fit.tree, rows, SMOOTHING), model, survivors)
     record = _record(source, tree, steps, fit.converged)
     return dataclasses.replace(model, tree=tree, latents=latents, is_classes=False, record=record)
 
@@ -56,7 +56,7 @@ def _logged(change: Change, model: Model) -> LoggedStep:
 def _labelled(tree: Tree, model: Model, survivors: set[int]) -> tuple[Tree, tuple[Latent, ...]]:
     """Old latents keep their names and order, and new ones follow."""
     hubs = [latent for latent in tree.latents if tree.states[latent] == 1]
-    tree = tree.rerooted(hubs[0] if hubs else tree.centre(tree.root, [1] * tree.columns))
+    tree = tree.reroot(hubs[0] if hubs else tree.centre(tree.root, [1] * tree.columns))
     taken = {node.name.casefold() for node in model.nodes}
     fresh = (f"Y{number}" for number in count(len(model.latents) + 1) if f"y{number}" not in taken)
     order = sorted(tree.latents, key=lambda latent: (latent not in survivors, latent))
@@ -67,7 +67,7 @@ def _labelled(tree: Tree, model: Model, survivors: set[int]) -> tuple[Tree, tupl
             latents.append(old)
             continue
         by_size = np.argsort(-tree.marginal(node), kind="stable")
-        tree = tree.regrouped(node, np.eye(len(by_size))[:, by_size])
+        tree = tree.regroup(node, np.eye(len(by_size))[:, by_size])
         states = tuple(str(state + 1) for state in range(len(by_size)))
         latents.append(Latent(old.name if old else next(fresh), states))
     number = dict(zip([NO_PARENT, *range(tree.columns), *order], count(NO_PARENT), strict=False))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.themes import strengths
+from latentree.analysis.themes import edge_correlations
 from latentree.errors import InputError, whole_number
 from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
@@ -68,7 +68,10 @@ class ThemedTree(Result):
     def _typical(self, themes: Sequence[int], theme: int) -> int:
         """Of the theme's surer half, the column that is tied most closely to its latent."""
         columns = np.flatnonzero(np.array(themes) == theme)
-        sure, strength = self._consensus.confidence[columns], strengths(self._source.model.tree)
+        sure, strength = (
+            self._consensus.confidence[columns],
+            edge_correlations(self._source.model.tree),
+        )
         return int(max(columns[sure >= np.median(sure)].tolist(), key=strength.__getitem__))
 
     def anchor(self, group: Any) -> int:

@@ -7,23 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.analysis.themes import are_branches
-from latentree.model.inference.circuit import Effort
+from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import Fit
-from latentree.model.regularity import regularised
+from latentree.model.regularity import regularise
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
-from latentree.search.scoring.candidates import Candidate, Judge
+from latentree.search.scoring.candidates import Candidate, MoveScorer
 from latentree.steering.structures.themes.source import fitted
 from latentree.steering.structures.themes.surgery import Surgery
 
-BRIEF, TRIAL = Effort(steps=4, tolerance=0.1), Effort(steps=40, tolerance=0.1)
-LEAST_GAIN = 0.5  # in score
+BRIEF, TRIAL = Stopping(steps=4, tolerance=0.1), Stopping(steps=40, tolerance=0.1)
+MIN_GAIN = 0.5  # in score
 # A person is waiting, so the search ends after this many rows times parameters over all its fits,
 # or on a large table after the work of this many fits of the whole tree.
-BUDGET, FEWEST_FITS = 100_000_000, 25
+BUDGET, MIN_FITS = 100_000_000, 25
 SETUP = 600  # rows that take as long as setting up a fit
 
 Surroundings = dict[int, list[tuple[int, int]]]
@@ -40,7 +40,7 @@ class ThemedSearch:
     def __init__(self, start: Fit, rows: Rows, themes: Sequence[int]) -> None:
         self.fit, self._rows, self._themes = start, rows, themes
         self._context = Context(rows, 0, Workers())
-        self._left = max(BUDGET / (len(rows) + SETUP), FEWEST_FITS * start.tree.n_parameters)
+        self._left = max(BUDGET / (len(rows) + SETUP), MIN_FITS * start.tree.n_parameters)
 
     def run(self) -> Iterator[Change]:
         """Look first where the tree has just changed, and then everywhere, until nothing gains."""
@@ -53,7 +53,7 @@ class ThemedSearch:
             sites, seen = [site for site in now if seen.get(site) != now[site]], now
             if not sites:
                 sites, exhausted = list(now), self.fit
-            judge = Judge(self.fit.tree, self._context, "rl", (turn,))
+            judge = MoveScorer(self.fit.tree, self._context, "rl", (turn,))
             for candidate in sorted(self._candidates(judge, sites), key=lambda own: -own.merit):
                 if self._left > 0 and _untouched(candidate.move, now, self.fit.tree):
                     yield from self._attempt(candidate, turn)
@@ -64,11 +64,11 @@ class ThemedSearch:
         for moves in surgery.moves():
             yield Change(moves, before, fitted(surgery.tree, self._rows, BRIEF), True)
             before = surgery.tree
-        tree = regularised(before)
+        tree = regularise(before)
         self.fit = fitted(tree if are_branches(tree, self._themes) else before, self._rows, TRIAL)
         yield Change([], before, self.fit, True)
 
-    def _candidates(self, judge: Judge, sites: list[int]) -> Iterator[Candidate]:
+    def _candidates(self, judge: MoveScorer, sites: list[int]) -> Iterator[Candidate]:
         """Scoring takes at most half of the work that is left, so that some can be tried."""
         tree, floor = self.fit.tree, self._left / 2
         for propose in (judge.simplifications, judge.adjustments, judge.expansions):
@@ -78,7 +78,7 @@ class ThemedSearch:
                         self._left -= tree.states[site] * sum(
                             tree.states[n] for n in tree.neighbours[site]
                         )
-                        if (candidate := judge.score(move)).merit > -self._rows.price:
+                        if (candidate := judge.score(move)).merit > -self._rows.bic_penalty:
                             yield candidate
 
     def _attempt(self, candidate: Candidate, turn: int) -> Iterator[Change]:
@@ -86,12 +86,12 @@ class ThemedSearch:
         if candidate.basis is not tree:
             if not _keeps(tree, move, self._themes):
                 return
-            candidate = Judge(tree, self._context, "rl", (turn,)).score(move)
-        changed = regularised(candidate.patch.applied(tree, candidate.patch.starts[0]))
+            candidate = MoveScorer(tree, self._context, "rl", (turn,)).score(move)
+        changed = regularise(candidate.patch.applied(tree, candidate.patch.starts[0]))
         if are_branches(changed, self._themes):
             self._left -= changed.n_parameters
             fit = fitted(changed, self._rows, TRIAL)
-            if fit.score > self.fit.score + LEAST_GAIN:
+            if fit.score > self.fit.score + MIN_GAIN:
                 self.fit = fit
                 yield Change([move], tree, fit, False)
 
@@ -121,4 +121,4 @@ def _keeps(tree: Tree, move: Move, themes: Sequence[int]) -> bool:
     else:
         return True
     links = {node: (host, np.ones((tree.states[host], tree.states[node]))) for node in moved}
-    return are_branches(tree.edited(host, links), themes)
+    return are_branches(tree.edit(host, links), themes)

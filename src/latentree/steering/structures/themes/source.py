@@ -10,21 +10,21 @@ from latentree.analysis.sample import counts_of
 from latentree.data.coding import as_frame, encode
 from latentree.errors import InputError, notify
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Effort
-from latentree.model.inference.em import Fit, Fitter, revived
+from latentree.model.inference.circuit import Stopping
+from latentree.model.inference.em import Fit, Fitter, floor_probabilities
 from latentree.model.model import Model
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.steering.structures.stored_model import model_of
 
-MOST_COLUMNS = 1_000  # the committee's work grows with their square
-THOROUGH = Effort(steps=1_000, tolerance=1e-3)
+MAX_COLUMNS = 1_000  # the committee's work grows with their square
+THOROUGH = Stopping(steps=1_000, tolerance=1e-3)
 
 
-def fitted(tree: Tree, rows: Rows, effort: Effort) -> Fit:
+def fitted(tree: Tree, rows: Rows, effort: Stopping) -> Fit:
     """EM from the tree's own tables, which may hold zeros."""
     fitter = Fitter(tree, rows)
-    return fitter.fit(revived(fitter.theta(tree), rows), effort, np.zeros(1, np.uint8))
+    return fitter.fit(floor_probabilities(fitter.theta(tree), rows), effort, np.zeros(1, np.uint8))
 
 
 def log_likelihood(tree: Tree, rows: Rows) -> float:
@@ -40,10 +40,10 @@ class Source:
     @classmethod
     def of(cls, given: Any, table: Any, weights: Any) -> "Source":
         model = model_of(given)
-        if len(model.columns) > MOST_COLUMNS:
+        if len(model.columns) > MAX_COLUMNS:
             raise InputError(
                 f"The model has {len(model.columns):,} columns, and themes can be steered for at "
-                f"most {MOST_COLUMNS:,}. Fit a model to fewer."
+                f"most {MAX_COLUMNS:,}. Fit a model to fewer."
             )
         if weights is None and model.record and model.record.weight_kind:
             notify(
@@ -56,7 +56,7 @@ class Source:
         if counts.sum() < 1.999:
             raise InputError("Themes need at least two rows. Give those that the model was fit to.")
         states = tuple(len(column.states) for column in model.columns)
-        rows = Rows.merged(encode(frame, model.columns), counts, states)
+        rows = Rows.from_codes(encode(frame, model.columns), counts, states)
         return cls(model, rows, None if weights is None else kind)
 
     @cached_property

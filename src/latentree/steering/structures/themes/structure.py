@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.analysis.themes import are_branches, first_themes
-from latentree.data.cells import tidy
-from latentree.errors import InputError, listed
+from latentree.data.cells import clean_text
+from latentree.errors import InputError, quote_list
 from latentree.model.model import Model
 from latentree.model.rows import Rows
 from latentree.runtime.threads import one_thread
-from latentree.steering.posterior import checked_beta
+from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.stored_model import dump_model, restore_model
 from latentree.steering.structures.themes.committee import Told, advanced
@@ -51,7 +51,7 @@ class Themes(Structure):
             self._prior = Prior.of(self._source, self._first)
 
     def _configure(self, source: Source, beta: Any) -> None:
-        self.beta = checked_beta(beta)
+        self.beta = check_beta(beta)
         self.columns, self.n_items = source.model.columns, len(source.model.columns)
         self._source = source
         self._first = source.model.themes or first_themes(source.model.tree)
@@ -82,10 +82,12 @@ class Themes(Structure):
 
     def _name(self, given: Any) -> str:
         """A frame's labels, which need not be text, are read as they were for the model."""
-        for name in (str(given), tidy(str(given))):
+        for name in (str(given), clean_text(str(given))):
             if name in self._places:
                 return name
-        raise InputError(f"The model has no column {given!r}. It has {listed(self._places, 12)}.")
+        raise InputError(
+            f"The model has no column {given!r}. It has {quote_list(self._places, 12)}."
+        )
 
     def _names(self, places: Sequence[int]) -> Items:
         return tuple(self.columns[place].name for place in places)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from latentree.analysis.themes import owners, spans
-from latentree.model.tree import Tree, normalised
+from latentree.model.tree import Tree, normalise
 from latentree.search.moves import Move, Operator
 
 BLUR = 0.1  # of a new latent, which starts as a copy of its neighbour
@@ -58,16 +58,16 @@ class Surgery:
         site, new = tree.parent[columns[0]], tree.unused_node
         if tree.states[site] > 1:
             links = {column: (new, tree.tables[column]) for column in columns}
-            links[new] = site, normalised(np.eye(tree.states[site]) + BLUR / tree.states[site])
+            links[new] = site, normalise(np.eye(tree.states[site]) + BLUR / tree.states[site])
         else:  # there is nothing to copy, so it starts from the column
-            table = normalised(np.eye(tree.states[columns[0]]) + BLUR)
+            table = normalise(np.eye(tree.states[columns[0]]) + BLUR)
             links = {columns[0]: (new, table), new: (site, tree.tables[columns[0]])}
-        self.tree, self._owner[new] = tree.edited(site, links), theme
+        self.tree, self._owner[new] = tree.edit(site, links), theme
         return Move(Operator.NODE_INTRODUCTION, site, columns[0], columns[-1])
 
     def _gather(self, theme: int) -> list[Move]:
         home = max(self._pieces(theme), key=len)
-        tree = self.tree = self.tree.rerooted(home[0])
+        tree = self.tree = self.tree.reroot(home[0])
         moves, links = [], {}
         for top, *_ in self._pieces(theme)[1:]:
             site = tree.parent[top]
@@ -78,7 +78,7 @@ class Surgery:
                 table = tree.conditional(far, near) @ table
             links[top] = path[-1], table
             moves.append(Move(Operator.NODE_RELOCATION, site, top, path[-1]))
-        self.tree = _pruned(tree.edited(tree.root, links))
+        self.tree = _pruned(tree.edit(tree.root, links))
         return moves
 
 
@@ -87,5 +87,5 @@ def _pruned(tree: Tree) -> Tree:
     while ends := [
         n for n, near in tree.neighbours.items() if len(near) == 1 and near[0] >= tree.columns
     ]:
-        tree = tree.edited(tree.neighbours[ends[0]][0], {}, ends[:1])
+        tree = tree.edit(tree.neighbours[ends[0]][0], {}, ends[:1])
     return tree

@@ -150,7 +150,7 @@ def target_masses(structure, respond, rounds):
 
 def test_theorem_6_the_target_wins_under_bounded_noise(monkeypatch):
     monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
-    monkeypatch.setattr("latentree.steering.selection.MOST_BATCHES", 5)
+    monkeypatch.setattr("latentree.steering.selection.MAX_BATCHES", 5)
     margin = 0.6  # right with probability 0.8
     structure = Listed(list(product([0, 1], repeat=4)), beta=margin / 2)
     masses = target_masses(structure, lambda z, rng: z ^ (rng.random() < 0.2), 250)
@@ -160,7 +160,7 @@ def test_theorem_6_the_target_wins_under_bounded_noise(monkeypatch):
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_theorem_7_the_target_wins_under_a_general_loss(loss, monkeypatch):
     monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
-    monkeypatch.setattr("latentree.steering.selection.MOST_BATCHES", 5)
+    monkeypatch.setattr("latentree.steering.selection.MAX_BATCHES", 5)
     # Assumption 4: the target predicts E[y] under squared loss, and the log-odds under logistic.
     chance, level = {
         "squared": (lambda z: (1 + z) / 2, 0.6),

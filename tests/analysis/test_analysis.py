@@ -3,7 +3,6 @@
 from functools import partial
 from itertools import product
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,9 +15,10 @@ from latentree.analysis.uncertainty import standard_errors as precision
 from latentree.analysis.uncertainty.identification import dimension
 from latentree.data.coding import Column
 from latentree.model.inference.em import FINAL, refit
-from latentree.model.model import Model, draw, numbered_latents
+from latentree.model.model import Model, ancestral_sample, numbered_latents
 from latentree.model.rows import Rows
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
+from tests import naive
 
 
 def model_of(tree):
@@ -29,16 +29,16 @@ def model_of(tree):
 
 
 def frame_of(tree, rows, rng, missing=0.0):
-    codes = draw(tree, rows, rng).T.astype(float)
+    codes = ancestral_sample(tree, rows, rng).T.astype(float)
     codes[rng.random(codes.shape) < missing] = np.nan
     return pd.DataFrame(codes).add_prefix("c")
 
 
 def clear_tree(parent, columns, strength=0.8, states=2):
-    table = normalised(
+    table = normalise(
         np.eye(states) * (strength - (1 - strength) / (states - 1)) + (1 - strength) / (states - 1)
     )
-    root = normalised(np.arange(states + 1, 1, -1.0))[None]
+    root = normalise(np.arange(states + 1, 1, -1.0))[None]
     return Tree(columns, parent, {n: root if p == NO_PARENT else table for n, p in parent.items()})
 
 
@@ -106,7 +106,7 @@ def numerical_errors(study, quantities, sandwich):
         tables, start = {}, 0
         for node, table in tree.tables.items():
             own = step[start : (start := start + table.size - len(table))].reshape(len(table), -1)
-            tables[node] = normalised(table * np.exp(np.c_[np.zeros(len(table)), own]))
+            tables[node] = normalise(table * np.exp(np.c_[np.zeros(len(table)), own]))
         return Tree(tree.columns, tree.parent, tables)
 
     def slopes(function, at, size=1e-3):
@@ -272,7 +272,7 @@ def test_links_go_either_way(tree_model, survey):
     analysis, tree = lt.Analysis(tree_model, survey), tree_model._model.tree
     down, up = analysis.links(), analysis.links("y2", "Y1")
     joint = tree.marginal(6)[:, None] * down["probability"].to_numpy().reshape(2, 2)
-    np.testing.assert_allclose(up["probability"], normalised(joint.T).ravel())
+    np.testing.assert_allclose(up["probability"], normalise(joint.T).ravel())
     assert up["bits"][0] == pytest.approx(mutual(joint, 0, [1]))
     with pytest.raises(lt.InputError, match="not neighbours"):
         analysis.links("Y1", "Y1")
@@ -296,7 +296,7 @@ def test_the_bootstrap_test_finds_two_classes_at_any_thread_count(quietly):
 def test_support_counts_the_same_division_however_a_tree_is_rooted():
     tree = chain(3, 4)
     strayed = Tree(12, tree.parent | {0: 13}, tree.tables)
-    found = bootstrap.compared(tree, [tree.rerooted(14), strayed])
+    found = bootstrap.compared(tree, [tree.reroot(14), strayed])
     assert found[14] == (1, 1, 2)
     assert found[13] == pytest.approx((0.5, 1 - 0.5 / 3, 2))
 

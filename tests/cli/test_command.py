@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import latentree as lt
+from tests import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -189,5 +190,5 @@ def test_only_a_first_run_says_that_it_is_compiling(tmp_path):
 
 
 def test_the_demo(run):
-    result = run("discover", Path(__file__).parent.parent / "examples/anes96.csv")
+    result = run("discover", ROOT / "examples/anes96.csv")
     assert "identifiers: 'respondent'" in result.stderr and "6 conservative" in result.stdout

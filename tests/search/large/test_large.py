@@ -1,13 +1,12 @@
 """The courses for wide and long tables, on tables small enough to check."""
 
-import naive
 import numpy as np
 import pytest
 
 import latentree as lt
 from latentree.model import pairs
 from latentree.model.inference.em import FINAL, refit
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers
@@ -26,6 +25,7 @@ from latentree.search.perturb.splits import cleavings
 from latentree.search.scoring.completion import information
 from latentree.search.settings import LEVELS
 from latentree.search.steps import started
+from tests import naive
 
 
 def chain(latents, states=2, each=4):
@@ -42,9 +42,9 @@ def chain(latents, states=2, each=4):
 
 
 def simulated(tree, size):
-    cells = draw(tree, size, np.random.default_rng(0)).T
+    cells = ancestral_sample(tree, size, np.random.default_rng(0)).T
     states = tuple(tree.states[column] for column in range(tree.columns))
-    return cells, Context(Rows.merged(cells, np.ones(size), states), 0, Workers())
+    return cells, Context(Rows.from_codes(cells, np.ones(size), states), 0, Workers())
 
 
 def shape(tree):
@@ -108,7 +108,7 @@ def test_misfit_is_what_a_direct_link_would_gain():
     assert bridges.misfit(settle([truth], context).tree, np.inf) == 0
     apart = independent(rows)
     best = max(information(naive.counts(apart, rows, a, b)) for a in range(8) for b in range(a))
-    assert bridges.misfit(apart, np.inf) == pytest.approx(best / rows.price - 1)
+    assert bridges.misfit(apart, np.inf) == pytest.approx(best / rows.bic_penalty - 1)
 
 
 def test_em_over_shards_ends_where_em_over_all_rows_does(monkeypatch):

@@ -5,13 +5,13 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import HOSTILE, made_up_support, random_model, renamed, settled
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import latentree as lt
 from latentree.report import plots
+from tests.report.drawn import HOSTILE, made_up_support, random_model, renamed, settled
 
 matplotlib.use("agg")
 

@@ -1,13 +1,13 @@
 import json
 import threading
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
 
 import latentree as lt
 from latentree.runtime.threads import Workers
+from tests import naive
 
 
 def test_it_finds_both_latents(tree_model):

@@ -13,6 +13,7 @@ import typer
 
 import latentree as lt
 from latentree.cli import app
+from tests import ROOT
 
 SAVED = "--out", "new.json", "--report", "r.html"
 
@@ -107,7 +108,7 @@ def test_a_report_s_notices_name_no_folder(run, files, tmp_path):
 
 
 def test_the_demo_s_scales_are_in_order():
-    frame = lt.read_table(Path(__file__).parent.parent / "examples/anes96.csv")
+    frame = lt.read_table(ROOT / "examples/anes96.csv")
     frame = frame[["party", "own_politics", "income"]]
     answers = (
         lt.Analysis(lt.LatentClasses(1).fit(frame), frame).profiles().groupby("column")["answer"]
@@ -117,7 +118,7 @@ def test_the_demo_s_scales_are_in_order():
 
 
 def test_every_flag_is_in_the_manual():
-    manual = (Path(__file__).parent.parent / "docs/commands.md").read_text("utf-8")
+    manual = (ROOT / "docs/commands.md").read_text("utf-8")
     commands = typer.main.get_command(app).commands.values()
     flags = {flag for command in commands for own in command.params for flag in own.opts}
     assert {flag for flag in flags if flag[0] == "-"} - set(
@@ -242,7 +243,7 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(tree_model, survey, tmp_p
 
 
 def test_the_tutorial_runs(run):
-    root = Path(__file__).parent.parent
+    root = ROOT
     blocks = re.findall(r"```sh\n(.*?)```", (root / "docs/tutorial.md").read_text("utf-8"), re.S)
     lines = "".join(blocks).replace("\\\n", "").replace("--support 20", "--support 1")
     Path("examples").symlink_to(root / "examples")

@@ -25,8 +25,8 @@ from latentree.data.codebook import values
 from latentree.data.codebook.weights import evident_kind
 from latentree.data.coding import distinct_answers
 from latentree.data.formats import chunks, delimited, lines, regular
-from latentree.data.streaming import streamed
-from latentree.errors import collecting
+from latentree.data.streaming import open_stream
+from latentree.errors import collect_notices
 from latentree.model.storage import save_model
 
 
@@ -34,7 +34,7 @@ def cut_into(patch, rows):
     patch.setattr(delimited, "BLOCK", 7 * rows)
     patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
     patch.setattr(regular, "SHORT_BLOCK", 0)
-    patch.setattr(chunks, "MOST_ROWS", rows)
+    patch.setattr(chunks, "MAX_ROWS", rows)
     patch.setattr(chunks, "IN_MEMORY", 1)
 
 
@@ -48,7 +48,7 @@ def early(tmp_path, monkeypatch, tree_model):
 
 
 def outcome(read, *arguments):
-    with warnings.catch_warnings(), collecting() as notices:
+    with warnings.catch_warnings(), collect_notices() as notices:
         warnings.simplefilter("ignore", lt.Notice)
         try:
             return read(*arguments), notices
@@ -67,7 +67,7 @@ def whole(path):
 def in_chunks(path, rows):
     with pytest.MonkeyPatch.context() as patch:
         cut_into(patch, rows)
-        with streamed(path, "utf-8", False) as table:
+        with open_stream(path, "utf-8", False) as table:
             assert max(len(chunk[0]) for chunk in table.chunks) <= rows
             return {
                 name: [a for chunk in table.chunks for a in labelled(*table.answers(chunk, name))]
@@ -227,7 +227,7 @@ def test_past_the_row_limit(run, monkeypatch, survey):
     survey.to_csv("t.csv", index=False)
     survey.to_parquet("t.parquet")
     for module in (limits, lines):
-        monkeypatch.setattr(module, "MOST_ROWS", 50)
+        monkeypatch.setattr(module, "MAX_ROWS", 50)
     for path in ("t.csv", "t.parquet"):
         assert "past the limit" in run("classes", path, code=2).stderr
         assert both_commands(run, path)[0]["rows"] == len(pd.read_csv("rows.csv")) == 400

@@ -22,6 +22,7 @@ from latentree.steering.structures.segmentation.committee import STRAY, Members,
 from latentree.steering.structures.segmentation.model import Definition, with_segments
 from latentree.steering.structures.stored_model import dump_model, restore_model
 from latentree.workflows.interviews.simulation import Expert, TrueClusters, learning_curve
+from tests import FIXTURES
 
 STATES = {"A": 3, "B": 2, "C": 2, "D": 4}  # a chain, with four columns on each latent
 
@@ -284,7 +285,7 @@ def test_rows_beyond_the_sample_count_and_the_file_reopens_alone(tmp_path, monke
 
 
 def test_a_released_file_opens_without_scikit_learn(tmp_path):
-    path = shutil.copy(Path(__file__).parent / "fixtures/segmentation-v1.interview", tmp_path)
+    path = shutil.copy(FIXTURES / "segmentation-v1.interview", tmp_path)
     program = (
         "import sys, latentree as lt; interview = lt.Interview.open(sys.argv[1]); interview.ask();"
         "result = interview.result(); result.clusters; result._model;"

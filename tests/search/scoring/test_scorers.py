@@ -2,22 +2,22 @@
 
 from itertools import combinations
 
-import naive
 import numpy as np
 import pytest
-from naive import GO, random_rows, random_tree
 from numpy.testing import assert_allclose
 from scipy.stats import chi2_contingency
 
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Effort
+from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import refit
-from latentree.model.regularity import absorbed, regularised, state_limit
+from latentree.model.regularity import absorbed, regularise, state_limit
 from latentree.search import moves
 from latentree.search.moves import Operator
 from latentree.search.scoring.completion import DataCompletion
 from latentree.search.scoring.patches import patch_for
 from latentree.search.scoring.restricted import RestrictedLikelihood
+from tests import naive
+from tests.naive import GO, random_rows, random_tree
 
 BOUNDED = [
     op for op in Operator if op not in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION)
@@ -29,7 +29,7 @@ def fitted(request):
     rng = np.random.default_rng(request.param)
     tree = random_tree(rng, 3, 9, most_states=3 + request.param, sharpness=2)
     rows = random_rows(tree, rng, 300)
-    return refit(tree, rows, Effort(20, 0.0), GO), rows
+    return refit(tree, rows, Stopping(20, 0.0), GO), rows
 
 
 def candidates(tree, operator):
@@ -53,7 +53,7 @@ def test_proposition_1_restricted_likelihood_is_a_lower_bound(fitted, operator):
         restricted = fit.log_likelihood + gain
         assert restricted == pytest.approx(Beliefs(candidate, rows).scores @ rows.weights, abs=1e-6)
         if all(candidate.children[latent] for latent in candidate.latents):
-            assert restricted <= refit(candidate, rows, Effort(30, 0.0), GO).log_likelihood + 1e-6
+            assert restricted <= refit(candidate, rows, Stopping(30, 0.0), GO).log_likelihood + 1e-6
 
 
 @pytest.mark.parametrize("operator", BOUNDED)
@@ -63,9 +63,9 @@ def test_proposition_2_data_completion_is_a_lower_bound(fitted, operator):
     for move, patch in candidates(fit.tree, operator):
         gain, theta = scorer.gain(move)
         candidate = patch.applied(fit.tree, theta)
-        own = refit(candidate, rows, Effort(0, 0.0), GO).log_likelihood
+        own = refit(candidate, rows, Stopping(0, 0.0), GO).log_likelihood
         assert fit.log_likelihood + gain <= own + 1e-6
-        assert own <= refit(candidate, rows, Effort(30, 0.0), GO).log_likelihood
+        assert own <= refit(candidate, rows, Stopping(30, 0.0), GO).log_likelihood
 
 
 @pytest.mark.parametrize("operator", Operator)
@@ -107,7 +107,7 @@ def test_a_relocation_never_enters_its_own_branch(fitted):
 def test_repair_gives_a_regular_tree_that_is_no_larger(seed):
     rng = np.random.default_rng(seed)
     tree = random_tree(rng, 5, int(rng.integers(5, 9)), most_states=6)
-    repaired = regularised(tree)
+    repaired = regularise(tree)
     assert repaired.n_parameters <= tree.n_parameters
     for latent, around in repaired.neighbours.items():
         sizes = sorted(repaired.states[node] for node in around)
@@ -121,5 +121,5 @@ def test_removing_a_latent_that_is_no_bottleneck_loses_nothing():
     tree = random_tree(rng, 2, 3, most_states=2)
     assert tree.neighbours[4] == [1, 3] and state_limit(tree, 4) == 1
     rows = random_rows(tree, rng)
-    assert regularised(tree).latents == [3]
+    assert regularise(tree).latents == [3]
     assert_allclose(naive.scores(absorbed(tree, 4, 3), rows), naive.scores(tree, rows))

@@ -20,7 +20,7 @@ from latentree.data.coding import as_frame
 from latentree.data.formats import failures
 from latentree.data.formats.endings import Format
 from latentree.data.reading import read_text
-from latentree.errors import collecting
+from latentree.errors import collect_notices
 from latentree.estimators.fitting import prepare
 from latentree.steering.features.matrix import Features
 
@@ -287,7 +287,7 @@ def test_the_kinds_of_cell_in_a_workbook():
 
 
 def read_with_notices(path, **options):
-    with collecting() as notices:
+    with collect_notices() as notices:
         return rows_of(lt.read_table(path, **options)), notices
 
 
@@ -339,7 +339,7 @@ def test_errors_among_the_records_of_xlsb(quietly, last, count):
     records = b"\x91\x01\x82\x01" + b"\x03" * 130 + last + b"\x09" + bytes(9)
     with zipfile.ZipFile("t.xlsb", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.bin", records)
-    with collecting() as notices:
+    with collect_notices() as notices:
         failures.warn_of_binary_errors(Path("t.xlsb"), Format.XLSX)
     assert len(notices) == count
 
@@ -598,9 +598,9 @@ def test_small_files_that_hold_too_much(monkeypatch):
     for name in ("t.xlsx", "t.parquet"):
         with pytest.raises(lt.InputError, match="unpacks to 10,0"):
             lt.read_table(name)
-    pq.write_table(pa.table({"a": pa.nulls(limits.MOST_ROWS + 1)}), "t.parquet")
+    pq.write_table(pa.table({"a": pa.nulls(limits.MAX_ROWS + 1)}), "t.parquet")
     with pytest.raises(lt.InputError, match="limit of 10,000,000 rows"):
         lt.read_table("t.parquet")
-    monkeypatch.setattr(limits, "MOST_ROWS", 2)
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
     with pytest.raises(lt.InputError, match="limit of 2 rows"):
         lt.read_table(labelled({"a": [1, 2, 3]}, "t.zsav"))

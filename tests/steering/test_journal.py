@@ -3,15 +3,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 from ranking import Ranking
 
 import latentree as lt
+from tests import FIXTURES, ROOT
 
-HERE = Path(__file__).parent
 ANSWERER = """
 import sys
 sys.path.insert(0, sys.argv[1])
@@ -39,7 +38,7 @@ def change(path, statement):
 
 
 def answerer(path, first):
-    command = [sys.executable, "-c", ANSWERER, HERE.parent / "examples", path, str(first)]
+    command = [sys.executable, "-c", ANSWERER, ROOT / "examples", path, str(first)]
     job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     assert job.stdout.readline() == "ready\n"
     return job
@@ -155,7 +154,7 @@ def test_other_files_are_left_alone(tmp_path, content):
     ["clustering", "classification", "tagging", "hierarchy", "embedding", "themes", "segmentation"],
 )
 def test_version_1_still_opens(task, tmp_path):
-    interview = lt.Interview.open(shutil.copy(HERE / f"fixtures/{task}-v1.interview", tmp_path))
+    interview = lt.Interview.open(shutil.copy(FIXTURES / f"{task}-v1.interview", tmp_path))
     assert len(interview.answers) >= 2 and interview.contradictions == []
     interview.tell(interview.ask().proposal)
     assert np.isfinite(interview.result().table().confidence).all()

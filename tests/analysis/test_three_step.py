@@ -5,15 +5,15 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from test_analysis import chain, clear_tree, fitted, frame_of
 
 import latentree as lt
-from latentree.model.tree import NO_PARENT, Tree, normalised
+from latentree.model.tree import NO_PARENT, Tree, normalise
+from tests.analysis.test_analysis import chain, clear_tree, fitted, frame_of
 
 
 def simulated(rows, classes, rng, strength=0.75):
     age = rng.normal(size=rows)
-    chances = normalised(np.exp(np.outer(age, np.linspace(0, 1, classes))))
+    chances = normalise(np.exp(np.outer(age, np.linspace(0, 1, classes))))
     state = (rng.random(rows)[:, None] > chances.cumsum(axis=1)).sum(axis=1)
     other = (state[:, None] + rng.integers(1, classes, (rows, 5))) % classes
     answers = np.where(rng.random((rows, 5)) < strength, state[:, None], other)

@@ -10,26 +10,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from naive import random_tree
 from pandas.testing import assert_frame_equal
 
 import latentree as lt
 from latentree.errors import InputError
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.runtime import checkpoint
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search import discover
 from latentree.search.context import Context, Run
+from tests import FIXTURES
+from tests.naive import random_tree
 
-FIXTURE = Path(__file__).parent / "fixtures" / "discover-v1.checkpoint"
+FIXTURE = FIXTURES / "discover-v1.checkpoint"
 
 pytestmark = pytest.mark.usefixtures("quietly")
 
 
 def simulated(columns, size):
     rng = np.random.default_rng(1)
-    return draw(random_tree(rng, columns // 4, columns, most_states=3, sharpness=2), size, rng).T
+    return ancestral_sample(
+        random_tree(rng, columns // 4, columns, most_states=3, sharpness=2), size, rng
+    ).T
 
 
 def saved(model, tmp_path):
@@ -213,11 +216,11 @@ def test_stages_with_one_key_stay_apart_and_arrays_keep_their_layout(tmp_path):
 
     def outcomes(*values):
         def job(context: Context):
-            return [context.kept("same", lambda own: own, value) for value in values]
+            return [context.checkpointed("same", lambda own: own, value) for value in values]
 
         run = Run(checkpoint=Checkpoint(tmp_path / "saved"))
         run.resume(rows, "test")
-        return run.supervised(rows, job)[0]
+        return run.supervise(rows, job)[0]
 
     outcomes(table, {1: (2, [-np.inf])})
     first, second = outcomes("not run", "not run")

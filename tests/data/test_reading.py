@@ -213,7 +213,7 @@ def test_bad_paths_and_containers(read, tmp_path):
 def test_files_past_the_limits(read, monkeypatch):
     with pytest.raises(lt.InputError, match="line 1 is past the limit"):
         read(gzip.compress(b"x" * (limits.LONGEST_LINE + 1)), "t.csv.gz")
-    monkeypatch.setattr(limits, "MOST_ROWS", 2)
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
     with pytest.raises(lt.InputError, match="limit of 2 rows"):
         read(CLEAN)
 

@@ -8,7 +8,20 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import (
+from matplotlib.figure import Figure
+
+import latentree as lt
+from latentree.analysis.study import Study
+from latentree.analysis.summary import summary
+from latentree.analysis.themes import first_themes
+from latentree.model.information import edge_information
+from latentree.model.model import Record
+from latentree.model.tree import Tree
+from latentree.report import look
+from latentree.report.drawing import templates, tree_svg
+from latentree.report.layout import tree_picture
+from latentree.report.page import write_report
+from tests.report.drawn import (
     HOSTILE,
     branch_themes,
     made_up_support,
@@ -18,19 +31,6 @@ from drawn import (
     shaped,
     studied,
 )
-from matplotlib.figure import Figure
-
-import latentree as lt
-from latentree.analysis.study import Study
-from latentree.analysis.summary import summary
-from latentree.analysis.themes import first_themes
-from latentree.model.information import edge_bits
-from latentree.model.model import Record
-from latentree.model.tree import Tree
-from latentree.report import look
-from latentree.report.drawing import templates, tree_svg
-from latentree.report.layout import tree_picture
-from latentree.report.page import write_report
 
 LONG = tuple(
     f"How satisfied were you with the help that you were given at the {place}?"
@@ -292,7 +292,7 @@ def test_every_edge_is_drawn_with_a_weight_that_shows_its_information(columns):
     for groups in (None, branch_themes(model, 5)):
         lines = [line for line in tree_picture(model, None, groups).lines if line.tip]
         widths = {line.tip.partition(":")[0]: line.width for line in lines}
-        edges = sorted(tree.order[1:], key=lambda node: edge_bits(tree, node))
+        edges = sorted(tree.order[1:], key=lambda node: edge_information(tree, node))
         drawn = [widths[f"{nodes[tree.parent[n]].name} and {nodes[n].name}"] for n in edges]
         assert len(lines) == len(edges) and all(np.diff(drawn) > 0)
 
@@ -377,7 +377,7 @@ def test_the_checks_find_an_overlap_and_a_console_error(page, watched):
     assert page.evaluate(FAULTS) == ["first meets second"]
 
 
-@pytest.mark.parametrize("count", range(2, look.MOST_SHADES + 1))
+@pytest.mark.parametrize("count", range(2, look.MAX_SHADES + 1))
 def test_answers_darken_in_order(count):
     light = [
         np.dot([*bytes.fromhex(c[1:])], [0.21, 0.72, 0.07]) for c in look.answer_colours(count)

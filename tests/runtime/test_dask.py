@@ -8,16 +8,16 @@ from collections import Counter
 import numpy as np
 import pytest
 from distributed import Client
-from loopback import loopback
-from naive import random_tree
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 import latentree as lt
 from latentree.model import rows
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.runtime.dask import connection as link
 from latentree.search import context, discover
+from tests.naive import random_tree
+from tests.runtime.loopback import loopback
 
 pytestmark = pytest.mark.usefixtures("quietly")
 
@@ -40,7 +40,9 @@ def client(cluster):
 
 def simulated(columns, size):
     rng = np.random.default_rng(1)
-    return draw(random_tree(rng, columns // 4, columns, most_states=3, sharpness=2), size, rng).T
+    return ancestral_sample(
+        random_tree(rng, columns // 4, columns, most_states=3, sharpness=2), size, rng
+    ).T
 
 
 def saved(model, tmp_path):

@@ -4,16 +4,20 @@ import shutil
 import subprocess
 import sys
 from itertools import combinations, product
-from pathlib import Path
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
 
 import latentree as lt
 from latentree.analysis.summary import summary
-from latentree.analysis.themes import are_branches, first_themes, lead_latents, numbered, strengths
+from latentree.analysis.themes import (
+    are_branches,
+    edge_correlations,
+    first_themes,
+    lead_latents,
+    renumber,
+)
 from latentree.data.coding import Column
 from latentree.estimators import estimator_of
 from latentree.model.model import Model, numbered_latents
@@ -25,6 +29,7 @@ from latentree.steering.structures.themes import prior as theme_prior
 from latentree.steering.structures.themes.committee import Told, advanced
 from latentree.steering.structures.themes.reshape import reshaped
 from latentree.steering.structures.themes.source import Source
+from tests import FIXTURES, naive
 
 NAMES = [f"{letter}{number}" for letter in "abcd" for number in "123"]
 
@@ -78,19 +83,19 @@ def found(interview):
 
 
 def test_first_themes_cut_weak_edges_and_keep_strong_ones():
-    assert first_themes(TRUE.tree) == numbered("aaaaaabbbbbb")
+    assert first_themes(TRUE.tree) == renumber("aaaaaabbbbbb")
     assert first_themes(chain([0.02, 0.02])) == (1,) * 9
     assert first_themes(chain([])) == (1,) * 3
     wide = chain([0.05, 0.4] * 99 + [0.05], each=5)
     assert first_themes(wide) == tuple(column // 10 + 1 for column in range(1_000))
-    assert strengths(TRUE.tree)[14] == pytest.approx(0.3**2, abs=0.002)
+    assert edge_correlations(TRUE.tree)[14] == pytest.approx(0.3**2, abs=0.002)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_first_themes_are_branches_whatever_the_root(seed):
     tree = naive.random_tree(np.random.default_rng(seed), 6, 18, sharpness=0.3)
     assert are_branches(tree, first_themes(tree))
-    assert {first_themes(tree.rerooted(latent)) for latent in tree.latents} == {first_themes(tree)}
+    assert {first_themes(tree.reroot(latent)) for latent in tree.latents} == {first_themes(tree)}
 
 
 def test_branches_are_exactly_what_cuts_give():
@@ -99,13 +104,13 @@ def test_branches_are_exactly_what_cuts_give():
         top = {tree.root: tree.root}
         for node, keep in zip(tree.order[1:], kept, strict=True):
             top[node] = top[tree.parent[node]] if keep else node
-        cuts.add(numbered(top[column] for column in range(6)))
-    for labels in {numbered(labels) for labels in product(range(4), repeat=6)}:
+        cuts.add(renumber(top[column] for column in range(6)))
+    for labels in {renumber(labels) for labels in product(range(4), repeat=6)}:
         assert are_branches(tree, labels) == (labels in cuts)
 
 
 def test_each_theme_has_a_lead_latent():
-    assert lead_latents(dataclasses.replace(TRUE, themes=numbered("aaaaaaaaabbc"))) == (13, 15, 15)
+    assert lead_latents(dataclasses.replace(TRUE, themes=renumber("aaaaaaaaabbc"))) == (13, 15, 15)
 
 
 def test_the_printed_tree_groups_by_theme():
@@ -114,7 +119,7 @@ def test_the_printed_tree_groups_by_theme():
     (note,) = (line for line in summary(TRUE).splitlines() if line not in stored)
     assert "a first cut" in note and any(line.startswith("Theme 2") for line in stored)
     themed = dataclasses.replace(
-        TRUE, themes=numbered("aaaaaabbbbbc"), theme_names=("Trust\x1b", "", "")
+        TRUE, themes=renumber("aaaaaabbbbbc"), theme_names=("Trust\x1b", "", "")
     )
     _, first, second, third = summary(themed).split("\nTheme ")
     assert first.startswith("1: Trust  (6 columns)") and second.startswith("2 (5 columns)")
@@ -124,7 +129,7 @@ def test_the_printed_tree_groups_by_theme():
 
 
 def test_a_model_file_holds_themes():
-    themed = dataclasses.replace(TRUE, themes=numbered("aaabbbbbbbbb"), theme_names=("", "Ünï"))
+    themed = dataclasses.replace(TRUE, themes=renumber("aaabbbbbbbbb"), theme_names=("", "Ünï"))
     document = json.loads(json.dumps(document_of(themed)))
     loaded = model_in(document, "m")
     assert (loaded.themes, loaded.theme_names) == (themed.themes, themed.theme_names)
@@ -147,7 +152,7 @@ def enumerated(levels, told, beta):
             fit = log_weight_by_mistakes(len(told), beta)[
                 sum((top[a] == top[b]) != same for a, b, same in told)
             ]
-            key = numbered(top[:3])
+            key = renumber(top[:3])
             chances[key] = chances.get(key, 0) + weights @ np.exp(levels.offsets + fit)
     return chances
 
@@ -164,7 +169,7 @@ def test_members_follow_the_enumerated_posterior(beta):
     for count in range(len(answers) + 1):
         told = Told.of(answers[: max(count - 1, 0)]), Told.of(answers[:count])
         committees = [advanced(own, levels, *told, beta, rng) for own in committees]
-        drawn = [numbered(member[:3]) for own in committees for member in own["members"]]
+        drawn = [renumber(member[:3]) for own in committees for member in own["members"]]
         exact = enumerated(levels, answers[:count], beta)
         for key, chance in exact.items():
             share = drawn.count(key) / len(drawn)
@@ -173,7 +178,7 @@ def test_members_follow_the_enumerated_posterior(beta):
 
 def test_with_no_answers_the_model_is_kept_with_its_first_themes(model, themes):
     result = lt.Interview(themes).result()
-    assert result.themes == dict(zip(NAMES, numbered("aaaaaabbbbbb"), strict=True))
+    assert result.themes == dict(zip(NAMES, renumber("aaaaaabbbbbb"), strict=True))
     assert result.bic_cost == 0.0 and result.model.bic_ == model.bic_
     assert list(result.table()) == ["column", "question", "theme", "confidence"]
     assert result.table().confidence.tolist() == list(result.confidence.values())
@@ -183,7 +188,7 @@ def test_with_no_answers_the_model_is_kept_with_its_first_themes(model, themes):
 @pytest.mark.parametrize("labels", ["aaabbbbbbccc", "aaabbbcccddd", "a" * 12])
 def test_a_few_answers_choose_the_cut(themes, labels):
     interview = played(themes, labels, 8)
-    assert found(interview) == numbered(labels) and interview.result().bic_cost == 0.0
+    assert found(interview) == renumber(labels) and interview.result().bic_cost == 0.0
     assert interview.settled > max(lt.Interview(themes).settled, 0.8)
 
 
@@ -192,13 +197,13 @@ def test_snapshots_show_names_and_run_out(themes, selection):
     interview = played(themes, "aaabbbbbbccc", 1, snapshot_size=8, selection=selection)
     assert len(set(interview.ask().items) & set(NAMES)) == 8
     interview = played(themes, "aaabbbbbbccc", 30, snapshot_size=8, selection=selection)
-    assert interview.ask() is None and found(interview) == numbered("aaabbbbbbccc")
+    assert interview.ask() is None and found(interview) == renumber("aaabbbbbbccc")
 
 
 def test_themes_against_the_data_reshape_the_tree_with_a_true_record(model, themes, tmp_path):
     interview = played(themes, "123" * 4, 35)
     result = interview.result()
-    assert found(interview) == numbered("123" * 4) and interview.contradictions == []
+    assert found(interview) == renumber("123" * 4) and interview.contradictions == []
     steered = result.model
     assert are_branches(steered._model.tree, found(interview))
     assert steered.log_likelihood_ == pytest.approx(steered.score_samples(FRAME).sum())
@@ -230,7 +235,7 @@ def test_a_lone_slip_moves_one_column_and_is_dropped_once_the_rest_contradict_it
     assert interview.contradictions == [] and set.intersection(*map(set, changed)) <= set(slip)
     for _ in range(6):
         interview.tell({interview.ask().items: truth[interview.ask().items]})
-    assert interview.contradictions == [(slip, True)] and found(interview) == numbered(labels)
+    assert interview.contradictions == [(slip, True)] and found(interview) == renumber(labels)
     assert interview.result().bic_cost == 0.0
 
 
@@ -256,10 +261,10 @@ def test_any_tree_takes_any_themes(seed):
     tree = naive.random_tree(rng, 1 + seed % 5, 10, most_states=3, sharpness=0.4)
     if seed % 3 == 2:
         hub = tree.latents[rng.integers(len(tree.latents))]
-        tree = tree.regrouped(hub, np.ones((tree.states[hub], 1)))
+        tree = tree.regroup(hub, np.ones((tree.states[hub], 1)))
     given = model_for(tree)
     frame = next(given.sample(200, seed))
-    labels = numbered(rng.integers(2 + seed % 4, size=10).tolist())
+    labels = renumber(rng.integers(2 + seed % 4, size=10).tolist())
     model = dataclasses.replace(reshaped(Source.of(given, frame, None), labels), themes=labels)
     assert are_branches(model.tree, labels) and len(lead_latents(model)) == max(labels)
     loaded = model_in(json.loads(json.dumps(document_of(model))), "m")
@@ -289,7 +294,7 @@ def test_a_stored_interview_reopens_in_the_same_state(themes, tmp_path):
 
 
 def test_a_released_file_opens_without_scikit_learn(tmp_path):
-    path = shutil.copy(Path(__file__).parent / "fixtures/themes-v1.interview", tmp_path)
+    path = shutil.copy(FIXTURES / "themes-v1.interview", tmp_path)
     program = (
         "import sys, latentree as lt; it = lt.Interview.open(sys.argv[1]); it.ask(); "
         "print(it.result().bic_cost > 0, it.result().table().theme[0], 'sklearn' in sys.modules)"
@@ -301,7 +306,7 @@ def test_a_released_file_opens_without_scikit_learn(tmp_path):
 def test_latent_classes_split_into_themes(quietly):
     classes = lt.LatentClasses(4, n_starts=3).fit(FRAME)
     interview = played(lt.Themes(classes, FRAME), "aaaaaabbbbbb", 14)
-    assert found(interview) == numbered("aaaaaabbbbbb")
+    assert found(interview) == renumber("aaaaaabbbbbb")
     assert isinstance(interview.result().model, lt.LatentTree) and interview.result().bic_cost < 0
 
 

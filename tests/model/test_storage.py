@@ -1,14 +1,12 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.runtime.files import writing
-
-FIXTURES = Path(__file__).parent / "fixtures"
+from latentree.runtime.files import atomic_text
+from tests import FIXTURES, ROOT
 
 
 def minimal():
@@ -57,7 +55,7 @@ def test_a_model_of_an_array_remembers_the_columns_that_it_left_out(survey, tmp_
 
 def test_version_1_still_opens():
     model = lt.load(FIXTURES / "model-v1.json")
-    frame = lt.read_table(Path(__file__).parent.parent / "examples/anes96.csv")
+    frame = lt.read_table(ROOT / "examples/anes96.csv")
     frame = frame.replace(r"^\d ", "", regex=True)  # it was fitted on scales without numbers
     assert model.score_samples(frame).sum() == pytest.approx(model.log_likelihood_, abs=1e-6)
     assert model.steps_.action[0] == "start" and model.bic_ < model.classes_bic_
@@ -117,7 +115,7 @@ def test_files_that_are_no_model(tmp_path, content):
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, fault):
     path = tmp_path / "out.csv"
     path.write_text("old")
-    with pytest.raises((KeyboardInterrupt, lt.InputError)), writing(path) as stream:
+    with pytest.raises((KeyboardInterrupt, lt.InputError)), atomic_text(path) as stream:
         stream.write("new" * 10_000)
         raise fault
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]

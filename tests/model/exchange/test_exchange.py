@@ -331,7 +331,7 @@ def test_limits(opened, monkeypatch):
     ]:
         with pytest.raises(lt.InputError, match=f"past the limit of {limit}"):
             opened(text)
-    monkeypatch.setattr(xmlbif, "MOST_ELEMENTS", 10)
+    monkeypatch.setattr(xmlbif, "MAX_ELEMENTS", 10)
     with pytest.raises(lt.InputError, match="limit of 10 XML elements"):
         opened(XML)
     monkeypatch.setattr(exchange, "LARGEST_FILE", 100)

@@ -11,7 +11,7 @@ import latentree as lt
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Answer
 from latentree.steering.structures.clustering.committee import (
-    MOST_CLASSES,
+    MAX_CLASSES,
     REPULSION,
     Sampler,
     Told,
@@ -57,7 +57,7 @@ def test_draws_match_the_posterior_over_the_partitions_of_four_items(n_clusters,
     answers = [Answer((0, 1), False), Answer((1, 2), True), Answer((2, 3), True)]
     told = Told.of([*answers, Answer((1, 3), False)], anchors)
 
-    sizes = np.array([n_clusters]) if n_clusters else np.arange(2, MOST_CLASSES + 1)
+    sizes = np.array([n_clusters]) if n_clusters else np.arange(2, MAX_CLASSES + 1)
     counts = rng.choice(sizes, draws, p=(1 / sizes) / (1 / sizes).sum())
     scales = np.exp(rng.normal(size=(draws, 1, 2)) @ loadings)
     scores = (rng.normal(size=(draws, sizes[-1], 3)) * scales) @ places.T

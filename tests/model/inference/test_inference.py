@@ -1,18 +1,18 @@
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from naive import GO, random_rows, random_tree
 from numpy.testing import assert_allclose
 
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Effort
+from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import FINAL, refit
-from latentree.model.model import draw
+from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
-from latentree.model.standard_form import smoothed, standard_form
+from latentree.model.standard_form import smooth_tables, standard_form
 from latentree.model.tree import NO_PARENT, Tree
+from tests import naive
+from tests.naive import GO, random_rows, random_tree
 
 rngs = st.integers(0, 10_000).map(np.random.default_rng)
 
@@ -29,7 +29,7 @@ def check_inference(tree, rows):
 
 
 def check_em_step(tree, rows):
-    fit, expected = refit(tree, rows, Effort(1, 0.0), GO), naive.em_step(tree, rows)
+    fit, expected = refit(tree, rows, Stopping(1, 0.0), GO), naive.em_step(tree, rows)
     for node in tree.parent:
         assert_allclose(fit.tree.tables[node], expected.tables[node], atol=1e-5)
     assert fit.log_likelihood == pytest.approx(naive.log_likelihood(fit.tree, rows), rel=1e-11)
@@ -60,10 +60,10 @@ def test_rows_far_below_the_smallest_double(latents):
     rng = np.random.default_rng(1)
     tree = random_tree(rng, latents, 1500, most_states=3, sharpness=5)
     states = tuple(tree.states[column] for column in range(1500))
-    rows = Rows.merged(rng.integers(0, 2, (20, 1500), np.uint8), np.ones(20), states)
+    rows = Rows.from_codes(rng.integers(0, 2, (20, 1500), np.uint8), np.ones(20), states)
     assert naive.scores(tree, rows).max() < -1000
     check_inference(tree, rows)
-    fit = refit(tree, rows, Effort(3, 0.0), GO)
+    fit = refit(tree, rows, Stopping(3, 0.0), GO)
     assert fit.log_likelihood == pytest.approx(naive.log_likelihood(fit.tree, rows), rel=1e-9)
 
 
@@ -79,7 +79,7 @@ def test_evidence_that_is_overwhelming_one_way_and_then_the_other():
 def test_em_never_lowers_the_likelihood(rng):
     tree = random_tree(rng)
     rows = random_rows(tree, rng, 100)
-    trace = [refit(tree, rows, Effort(steps, 0.0), GO).log_likelihood for steps in range(40)]
+    trace = [refit(tree, rows, Stopping(steps, 0.0), GO).log_likelihood for steps in range(40)]
     assert np.all(np.diff(trace) >= 0)
     assert trace[-1] > trace[0]
 
@@ -91,7 +91,7 @@ def test_em_ends_at_a_fixed_point_and_a_cap_is_not_convergence():
     fit = refit(tree, rows, FINAL, GO)
     assert fit.converged
     assert naive.log_likelihood(naive.em_step(fit.tree, rows), rows) < fit.log_likelihood + 1e-5
-    assert not refit(tree, rows, Effort(5, 1e-7), GO).converged
+    assert not refit(tree, rows, Stopping(5, 1e-7), GO).converged
 
 
 def test_acceleration_beats_plain_em_with_five_times_the_steps():
@@ -100,7 +100,9 @@ def test_acceleration_beats_plain_em_with_five_times_the_steps():
     rows = random_rows(tree, rng, 2000)
     for _ in range(200):
         plain = naive.em_step(plain, rows)
-    assert refit(tree, rows, Effort(40, 0.0), GO).log_likelihood > naive.log_likelihood(plain, rows)
+    assert refit(tree, rows, Stopping(40, 0.0), GO).log_likelihood > naive.log_likelihood(
+        plain, rows
+    )
 
 
 @given(rngs)
@@ -109,7 +111,7 @@ def test_rerooting_changes_nothing(rng):
     rows = random_rows(tree, rng, 50)
     beliefs, standard = Beliefs(tree, rows), standard_form(tree)
     for root in tree.latents:
-        turned = tree.rerooted(root)
+        turned = tree.reroot(root)
         other = Beliefs(turned, rows)
         assert turned.root == root and turned.n_parameters == tree.n_parameters
         assert_allclose(other.scores, beliefs.scores, atol=1e-10)
@@ -122,7 +124,7 @@ def test_rerooting_changes_nothing(rng):
 def test_the_standard_form_is_the_same_distribution_in_one_order(rng):
     tree = shuffled = random_tree(rng, 3, 7, most_states=4)
     for latent in tree.latents:
-        shuffled = shuffled.regrouped(latent, rng.permutation(np.eye(tree.states[latent])))
+        shuffled = shuffled.regroup(latent, rng.permutation(np.eye(tree.states[latent])))
     first, second = standard_form(tree), standard_form(shuffled)
     rows = random_rows(tree, rng, 50)
     assert_allclose(naive.scores(first, rows), naive.scores(tree, rows), atol=1e-10)
@@ -135,7 +137,7 @@ def test_the_standard_form_is_the_same_distribution_in_one_order(rng):
 def test_the_standard_form_hangs_independent_parts_from_the_one_state_latent(rng):
     tree = random_tree(rng, 5, 10, most_states=3)
     hub = int(rng.choice(tree.latents))
-    tree = tree.regrouped(hub, np.ones((tree.states[hub], 1)))
+    tree = tree.regroup(hub, np.ones((tree.states[hub], 1)))
     standard, rows = standard_form(tree), random_rows(tree, rng, 50)
     assert standard.states[standard.root] == 1 and standard.parent[14] == NO_PARENT
     assert_allclose(naive.scores(standard, rows), naive.scores(tree, rows), atol=1e-10)
@@ -146,7 +148,7 @@ def test_smoothing_keeps_to_its_budget():
     tree = random_tree(rng, sharpness=4)
     rows = random_rows(tree, rng, 80)
     fit = refit(tree, rows, FINAL, GO)
-    smooth = smoothed(fit.tree, rows, 0.05)
+    smooth = smooth_tables(fit.tree, rows, 0.05)
     assert min(table.min() for table in fit.tree.tables.values()) < 1e-9
     assert min(table.min() for table in smooth.tables.values()) > 1e-6
     assert 0 < fit.log_likelihood - naive.log_likelihood(smooth, rows) <= 0.051
@@ -156,5 +158,5 @@ def test_samples_follow_the_joint():
     rng = np.random.default_rng(0)
     tree = random_tree(rng, 2, 4, most_states=3)
     states = tuple(tree.states[column] for column in range(4))
-    rows = Rows.merged(draw(tree, 200_000, rng).T, np.ones(200_000), states)
+    rows = Rows.from_codes(ancestral_sample(tree, 200_000, rng).T, np.ones(200_000), states)
     assert_allclose(rows.weights / 200_000, np.exp(naive.scores(tree, rows)), atol=0.003)
