@@ -2,18 +2,52 @@
 
 import numbers
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from latentree.remedies import REMEDIES
 
-class InputError(ValueError):
+
+class Message(Exception):
+    """What happened, apart from its remedy, which each front end words in its own terms.
+
+    `message` names no flag or argument. `code` says which kind of thing happened, and `columns`
+    to which columns. As a string, it ends with the remedy for Python.
+    """
+
+    def __init__(self, message: str, *, code: str = "", columns: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.message, self.code, self.columns = message, code, tuple(columns)
+
+    def with_remedy(self, remedies: Mapping[str, str]) -> str:
+        return f"{self.message} {remedies[self.code]}" if self.code in remedies else self.message
+
+    def __str__(self) -> str:
+        return self.with_remedy(REMEDIES)
+
+
+class InputError(Message, ValueError):
     """The data, a file or a setting cannot be used. The message says what to do."""
 
+    def about(self, subject: object) -> "InputError":
+        """The same error, after the name of the file or thing that it is about."""
+        return InputError(f"{subject}: {self.message}", code=self.code, columns=self.columns)
 
-class Notice(UserWarning):
-    """Something was decided for you, or deserves a look. The work went on."""
+
+class Notice(Message, UserWarning):
+    """Something was decided for you, or deserves a look. The work went on.
+
+    Attributes
+    ----------
+    code : str
+        The kind of notice, such as `"binned"`.
+    columns : tuple of str
+        The columns that it is about, if any.
+    message : str
+        What happened. `str(notice)` adds the remedy.
+    """
 
 
 _listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
@@ -30,10 +64,10 @@ def collect_notices() -> Iterator[list[str]]:
         _listeners.reset(token)
 
 
-def notify(message: str) -> None:
+def notify(message: str, *, code: str = "", columns: Iterable[str] = ()) -> None:
     for notices in _listeners.get():
         notices.append(message)
-    warnings.warn(message, Notice, stacklevel=3)
+    warnings.warn(Notice(message, code=code, columns=columns), stacklevel=3)
 
 
 def quote_list(items: Iterable[object], most: int = 6) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from latentree.cli.remedies import REMEDIES
 from latentree.errors import InputError, Notice, collect_notices
 
 if TYPE_CHECKING:
@@ -68,10 +69,11 @@ def reporting() -> Iterator[ProgressLine]:
     said: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        if str(message) not in said:
-            said.add(str(message))
+        text = message.with_remedy(REMEDIES) if isinstance(message, Notice) else str(message)
+        if text not in said:
+            said.add(text)
             progress.close()
-            say(f"{'Notice' if category is Notice else category.__name__}: {message}")
+            say(f"{'Notice' if category is Notice else category.__name__}: {text}")
 
     with warnings.catch_warnings(), collect_notices() as notices:
         progress = ProgressLine(notices)
@@ -83,7 +85,7 @@ def reporting() -> Iterator[ProgressLine]:
             finally:
                 progress.close()
         except InputError as error:
-            say(f"Error: {error}")
+            say(f"Error: {error.with_remedy(REMEDIES)}")
             raise typer.Exit(2) from None
         except MemoryError:
             say("Error: out of memory. Use fewer rows, columns or threads.")

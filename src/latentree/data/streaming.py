@@ -86,13 +86,13 @@ def _opened(
     if kind is Format.CSV and sheet is None:
         with lines_of(path, encoding, limited=False) as lines:
             grid, blocks = blocks_of(lines)
-            spool = stack.enter_context(spool(grouped(blocks)))
+            saved = stack.enter_context(spool(grouped(blocks)))
     elif kind is Format.PARQUET and sheet is None:
         from latentree.data.formats.parquet import parquet_chunks
 
         with parquet_chunks(path) as (grid, chunks):
-            spool = stack.enter_context(spool(chunks))
+            saved = stack.enter_context(spool(chunks))
     else:
         grid = whole_grid(path, kind, encoding, sheet)
         return grid, Chunks(lambda: [grid.columns])
-    return grid, Chunks(lambda: spool)
+    return grid, Chunks(lambda: saved)

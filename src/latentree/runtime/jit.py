@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,17 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordering and fused multiply-add are allowed. NaN and infinity keep their meaning.
 FASTMATH = {"contract", "reassoc", "nsz"}
 
-# numba checks only the file that defines a cached function, not the files of those it calls.
-# Cache entries are named after the function, so a digest of the whole folder goes in each name.
-_SOURCES = hashlib.sha256(
-    b"".join(
-        path.read_bytes()
-        for path in sorted(
-            Path(__file__).parents[1].joinpath("model", "inference", "kernels").glob("*.py")
-        )
-    )
-).hexdigest()[:8]
-
+_COMPILED = re.compile(rb"numba|runtime\.jit")  # marks the files that hold compiled code
 _OPTIONS = {"fastmath": FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # numba compiles a routine anew for each literal that it is called with, unless the literal is cast.
@@ -54,9 +46,23 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
+@cache
+def _digest(folder: Path) -> str:
+    """numba checks only the file that defines a cached function, not the files of those it calls.
+
+    Cache entries are named after the function, so each name gets a digest of the compiled code in
+    its folder, and of this file. A kernel therefore calls only routines of its own folder.
+    """
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    texts = (path.read_bytes() for path in sources)
+    return hashlib.sha256(b"".join(text for text in texts if _COMPILED.search(text))).hexdigest()[
+        :8
+    ]
+
+
 def kernel(function: Function) -> Function:
     """A routine that Python calls."""
-    function.__qualname__ += f"_{_SOURCES}"
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 
 
