@@ -74,7 +74,7 @@ class Sheet:
         texts = [b.name for b in blocks if isinstance(b, Text) and b.name in self.names]
         features = [block.name for block in blocks]
         if task == "segmentation":  # any of them may come to matter
-            wanted = [column.name for column in structure._model.columns]
+            wanted = [column.name for column in structure.fitted_model.columns]
             shown = features = find_columns(wanted, self.names, "The model needs the columns")
         else:
             shown = list(dict.fromkeys(texts + ([] if self.images else used or self.names)))

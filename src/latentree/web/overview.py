@@ -65,7 +65,7 @@ class Overview:
         if self._task != "segmentation":
             rows: Floats = self._structure.features.matrix[items]
             return rows
-        coded = zip(self._structure._sites.codes, self._structure._model.columns, strict=True)
+        coded = zip(self._structure._sites.codes, self._structure.fitted_model.columns, strict=True)
         answers = [own[items, None] == np.arange(len(column.states)) for own, column in coded]
         return np.hstack(answers, dtype=float)
 

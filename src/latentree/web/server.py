@@ -94,7 +94,7 @@ class Site:
             raise HTTPException(404, "This interview has no tree of themes.")
         with self._drawing:
             result = self.sitting.moment().result
-            drawn = tree_svg(result._model, groups=result.themes)
+            drawn = tree_svg(result.fitted_model, groups=result.themes)
         return Response(drawn, media_type=MEDIA_TYPES[".svg"])
 
     def picture(self, request: Request) -> Response:
@@ -116,7 +116,7 @@ class Site:
             if ending == "csv":
                 stored.write_table(result, path)
             else:
-                save_model(result._model, path)
+                save_model(result.fitted_model, path)
             content = path.read_bytes()
         headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
         return Response(

@@ -97,7 +97,7 @@ def test_the_weights_are_the_enumerated_posterior(beta, atoms):
     states = np.array(list(product(range(4), repeat=6)))
     chances = rows.reshape(6, 4)[np.arange(6), states].prod(axis=1)
     expected = {}
-    for number, site in enumerate(structure._sites.all):
+    for number, site in enumerate(structure.sites.all):
         cells = np.broadcast_to(
             site.cells.T if site.path == (9,) else site.cells.reshape(2, -1), (2, 2)
         )
@@ -109,7 +109,7 @@ def test_the_weights_are_the_enumerated_posterior(beta, atoms):
             )
             fit = chances @ (np.exp(-beta * wrong) if beta else each @ ERROR_PRIOR)
             log_prior = (
-                structure._sites.log_prior[number] + merging_prior(4)[site.size, max(own) + 1]
+                structure.sites.log_prior[number] + merging_prior(4)[site.size, max(own) + 1]
             )
             if log_prior > -np.inf:
                 expected[number, *own, *[0] * (4 - site.size)] = fit * np.exp(log_prior)
@@ -137,7 +137,7 @@ def test_a_latent_that_hardly_matters_is_dropped_unless_an_answer_needs_it(told,
     rows = map(list, ["ppppqqqq", "qqqqpppp", *["p" * 8, "q" * 8] * 50])
     structure = lt.Segmentation(model, pd.DataFrame(rows, columns=[c.name for c in model.columns]))
     merging = np.zeros((1, 4), np.int16)
-    merging[0, structure._sites.all[3].cells] = [[0, 1], [1, 1]]
+    merging[0, structure.sites.all[3].cells] = [[0, 1], [1, 1]]
     committee = Members(np.array([3]), merging, np.zeros(1))._asdict()
     assert structure.result(committee, told).latents == latents
 
@@ -288,7 +288,7 @@ def test_a_released_file_opens_without_scikit_learn(tmp_path):
     path = shutil.copy(FIXTURES / "segmentation-v1.interview", tmp_path)
     program = (
         "import sys, latentree as lt; interview = lt.Interview.open(sys.argv[1]); interview.ask();"
-        "result = interview.result(); result.clusters; result._model;"
+        "result = interview.result(); result.clusters; result.fitted_model;"
         "print(len(interview.answers), result.latents, 'sklearn' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)

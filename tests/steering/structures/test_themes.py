@@ -279,7 +279,9 @@ def test_names_follow_their_themes(themes):
     result = interview.result()
     assert result.table().theme.tolist() == [*"111222", *["Trust"] * 6]
     assert "Theme 3: Trust" in result.model.summary()
-    assert lt.Interview(lt.Themes(result.model, FRAME)).result()._model.theme_names[2] == "Trust"
+    assert (
+        lt.Interview(lt.Themes(result.model, FRAME)).result().fitted_model.theme_names[2] == "Trust"
+    )
     with pytest.raises(lt.InputError, match="theme"):
         interview.name(0, "None")
 
@@ -289,7 +291,7 @@ def test_a_stored_interview_reopens_in_the_same_state(themes, tmp_path):
     stored.skip()
     reopened = lt.Interview.open(tmp_path / "a")
     assert (reopened.ask(), reopened.settled) == (stored.ask(), stored.settled)
-    assert document_of(reopened.result()._model) == document_of(stored.result()._model)
+    assert document_of(reopened.result().fitted_model) == document_of(stored.result().fitted_model)
     assert reopened.result().bic_cost == stored.result().bic_cost > 0
 
 

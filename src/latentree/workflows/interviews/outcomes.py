@@ -50,7 +50,7 @@ def _write(stored: Stored, out: Path, new: Source | None) -> None:
         if task not in OF_TREES or new:
             subject = "--apply" if new else task.capitalize()
             raise InputError(f"{subject} gives rows, not a model. End --out in .csv.")
-        save_model(interview.result()._model, out)
+        save_model(interview.result().fitted_model, out)
         say(f"Saved the model to {out}.")
     elif new is None:
         stored.write_table(interview.result(), out)
@@ -74,7 +74,7 @@ def result(path: Path, out: Path | None, new: Source | None) -> None:
     if out is not None:
         _write(stored, out, new)
     if stored.task == "themes":
-        print(summary(stored.interview.result()._model), end="\n\n")
+        print(summary(stored.interview.result().fitted_model), end="\n\n")
     show(overview(stored))
 
 

@@ -136,7 +136,7 @@ def _themes(result: Any) -> list[Group]:
     members: dict[int, list[str]] = {}
     for column, theme in result.themes.items():
         members.setdefault(theme, []).append(column)
-    names = result._names()
+    names = result.group_names()
     return [Group(names[n - 1], len(own), own, []) for n, own in sorted(members.items())]
 
 
@@ -148,7 +148,7 @@ def _own_cards(structure: Any, task: str) -> Cards | None:
         return None
     answers = {
         column.name: pd.Categorical.from_codes(codes.astype(int), pd.Index([*column.states, ""]))
-        for column, codes in zip(structure._model.columns, structure._sites.codes, strict=True)
+        for column, codes in zip(structure.fitted_model.columns, structure.sites.codes, strict=True)
     }
-    questions = {own.name: own.question for own in structure._model.columns if own.question}
+    questions = {own.name: own.question for own in structure.fitted_model.columns if own.question}
     return Cards(pd.DataFrame(answers), shown=list(answers), questions=questions)

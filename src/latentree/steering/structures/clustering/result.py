@@ -94,9 +94,11 @@ class Clusters(Result):
         """The name of each item's cluster, or each new row's, and the confidence in it."""
         own = self.labels, self.confidence
         labels, confidence = own if new_rows is None else self._apply(new_rows)
-        return pd.DataFrame({"cluster": np.array(self._names())[labels], "confidence": confidence})
+        return pd.DataFrame(
+            {"cluster": np.array(self.group_names())[labels], "confidence": confidence}
+        )
 
-    def _names(self) -> list[str]:
+    def group_names(self) -> list[str]:
         given = {int(self.labels[item]): name for item, name in self.given_names.items()}
         return [given.get(label, str(label + 1)) for label in range(len(self._by_size))]
 
@@ -116,7 +118,7 @@ class Clusters(Result):
         """By label: `name`, `size`, the `typical` items, and the `marks` that set it apart."""
         labels = pd.RangeIndex(len(self._by_size), name="label")
         described = {
-            "name": self._names(),
+            "name": self.group_names(),
             "size": np.bincount(self.labels),
             "typical": [self._typical(label) for label in labels],
             "marks": [self._features.marks(self.labels == label) for label in labels],

@@ -78,8 +78,8 @@ class Segments(Clusters):
         """The name of each row's segment, or each new row's, and the confidence in it."""
         return super().table(new_rows).rename(columns={"cluster": "segment"})
 
-    def _names(self) -> list[str]:
-        return unique_names(super()._names())  # they are the states of a latent
+    def group_names(self) -> list[str]:
+        return unique_names(super().group_names())  # they are the states of a latent
 
     def _typical(self, label: int) -> list[int]:
         """Of the segment's surer half, the rows that most often give its usual telling answers."""
@@ -144,7 +144,7 @@ class Segments(Clusters):
         """By label: `name`, `size`, `typical` rows, `marks`, and the `states` that make it."""
         labels = pd.RangeIndex(len(self._by_size), name="label")
         described = {
-            "name": self._names(),
+            "name": self.group_names(),
             "size": np.bincount(self.labels, minlength=len(labels)),
             "typical": [self._typical(label) for label in labels],
             "marks": marks(
@@ -164,8 +164,8 @@ class Segments(Clusters):
         return [self._fitted.columns[column].name for column in chosen]
 
     @cached_property
-    def _model(self) -> Model:
-        names = self._names()[: self._merging.max() + 1]
+    def fitted_model(self) -> Model:
+        names = self.group_names()[: self._merging.max() + 1]
         with one_thread():
             return with_segments(self._fitted, self._labelled, names)
 
@@ -174,4 +174,4 @@ class Segments(Clusters):
         """A fitted `LatentTree` whose first latent, "segment", is this segmentation."""
         from latentree.estimators import estimator_of
 
-        return estimator_of(self._model)
+        return estimator_of(self.fitted_model)

@@ -49,14 +49,14 @@ class Segmentation(Structure):
         self._configure(fitted, coded(fitted, frame), beta)
 
     def _configure(self, model: Model, codes: Bytes, beta: float | None) -> None:
-        self._model, self.n_items, self.beta = model, codes.shape[1], beta
+        self.fitted_model, self.n_items, self.beta = model, codes.shape[1], beta
         if not self.n_items:
             raise InputError("The table has no rows. An interview needs items to ask about.")
         with one_thread():
-            self._sites = Sites(model.tree, codes)
+            self.sites = Sites(model.tree, codes)
 
     def _evidence(self, answers: Sequence[Answer]) -> Evidence:
-        return Evidence(self._sites, answers, self.beta)
+        return Evidence(self.sites, answers, self.beta)
 
     def update(
         self,
@@ -84,7 +84,7 @@ class Segmentation(Structure):
         return likeliest(shares_of(self._evidence([]), members, items))
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> Segments:
-        return Segments(self._model, self._evidence(answers), Members(**committee))
+        return Segments(self.fitted_model, self._evidence(answers), Members(**committee))
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
@@ -101,13 +101,15 @@ class Segmentation(Structure):
         """
         members, told = Members(**committee), self._evidence(answers).told
         few, weights = members.thinned(PANEL, rng)
-        labels = self._labels(few, rng.permutation(self._sites.sample)[:COMPARED])
+        labels = self._labels(few, rng.permutation(self.sites.sample)[:COMPARED])
         against = told.broken(self._labels(few.take(np.arange(1)), told.items)[0]).sum()
         credit = np.interp(against / (len(told.pairs) + 5), EXCUSED, (1, 0))
         return float(credit * weights @ agreement(labels, rng))
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
-        return {"model": dump_model(self._model), "beta": self.beta}, {"codes": self._sites.codes}
+        return {"model": dump_model(self.fitted_model), "beta": self.beta}, {
+            "codes": self.sites.codes
+        }
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:

@@ -45,9 +45,9 @@ class ThemedTree(Result):
         return [themes[a] == themes[b] for a, b in atoms]
 
     @cached_property
-    def _model(self) -> Model:
+    def fitted_model(self) -> Model:
         with one_thread():
-            model, names = self._shaped(self._themes), self._names()
+            model, names = self._shaped(self._themes), self.group_names()
         return dataclasses.replace(
             model, is_classes=False, themes=self._themes, theme_names=names if any(names) else ()
         )
@@ -57,13 +57,13 @@ class ThemedTree(Result):
         """A fitted estimator in whose tree each theme is a branch."""
         from latentree.estimators import estimator_of
 
-        return cast("LatentTree", estimator_of(self._model))
+        return cast("LatentTree", estimator_of(self.fitted_model))
 
     @property
     def bic_cost(self) -> float:
         """How far BIC rose when the tree was reshaped, and 0 if it was not."""
-        reshaped = self._model.tree is not self._source.model.tree
-        return self._model.bic - self._source.fit.bic if reshaped else 0.0
+        reshaped = self.fitted_model.tree is not self._source.model.tree
+        return self.fitted_model.bic - self._source.fit.bic if reshaped else 0.0
 
     def _typical(self, themes: Sequence[int], theme: int) -> int:
         """Of the theme's surer half, the column that is tied most closely to its latent."""
@@ -77,7 +77,7 @@ class ThemedTree(Result):
     def anchor(self, group: Any) -> int:
         return self._typical(self._themes, whole_number(group, "A theme", 1, max(self._themes)))
 
-    def _names(self) -> tuple[str, ...]:
+    def group_names(self) -> tuple[str, ...]:
         """The names that the model came with, and over them those given since."""
         model = self._source.model
         named = [
@@ -95,7 +95,7 @@ class ThemedTree(Result):
                 "Themes group columns, so they cannot be applied to new rows. Use the result's "
                 "model on them: latentree assign, or .model.predict in Python."
             )
-        names = self._names()
+        names = self.group_names()
         return pd.DataFrame(
             {
                 "column": self._columns,
