@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
+from latentree.analysis.text import shortened
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.errors import count_noun
 from latentree.model.information import edge_information, strongest_first
@@ -88,7 +89,7 @@ def row_count(rows: float) -> str:
 def printable_text(text: str, width: int = LONGEST_NAME) -> str:
     """Users' text on one line, with nothing that a terminal would act on."""
     text = "".join(character if character.isprintable() else " " for character in text)
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
+    return shortened(text, width, cell_len)
 
 
 def align_columns(rows: list[list[str]], sides: str) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """The colours and the lettering that the report and the plots share."""
 
 import unicodedata
-from itertools import accumulate
 
 import numpy as np
+
+from latentree.analysis.text import shortened as shortened
 
 INK, MUTED, RULE, PAPER = "#1c2733", "#5b6876", "#d5dce3", "#ffffff"
 NAVY, BLUE, PALE, RUST = "#1f4468", "#3f7cb0", "#a3bfd8", "#b8500f"
@@ -57,13 +58,7 @@ def width_of(text: str, size: float) -> float:
 
 def clipped(text: str, size: float, room: float) -> str:
     """The text, less its middle if it is too wide: the items of a scale often differ at the end."""
-    text = plain(text)
-    if width_of(text, size) <= room:
-        return text
-    spare = room / size - _ems("…")
-    head = sum(used <= 0.65 * spare for used in accumulate(map(_ems, text)))
-    tail = sum(used <= 0.35 * spare for used in accumulate(map(_ems, reversed(text))))
-    return f"{text[:head].rstrip()}…{text[len(text) - tail :].lstrip()}"
+    return shortened(plain(text), room, lambda part: width_of(part, size), tail=0.35)
 
 
 def _ems(character: str) -> float:
