@@ -4,12 +4,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from tests.drawn import random_model, settled
-
 from benchmarks.common import Result, timed
 from latentree.report.drawing import tree_svg
 from latentree.report.page import write_report
 from latentree.search.warm_up import load_kernels
+from tests.report.drawn import random_model, settled
 
 ROWS = 10_000
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import latentree as lt
-from latentree.report import plots
+from latentree.report.charts import plots
 from tests.report.drawn import HOSTILE, made_up_support, random_model, renamed, settled
 
 matplotlib.use("agg")

@@ -18,8 +18,8 @@ from latentree.model.information import edge_information
 from latentree.model.model import Record
 from latentree.model.tree import Tree
 from latentree.report import look
+from latentree.report.diagram.layout import tree_picture
 from latentree.report.drawing import templates, tree_svg
-from latentree.report.layout import tree_picture
 from latentree.report.page import write_report
 from tests.report.drawn import (
     HOSTILE,

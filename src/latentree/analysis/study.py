@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.auxiliary.relations import Relations, Request
+from latentree.analysis.auxiliary.tables import Relations, Request
 from latentree.analysis.criteria import criteria
 from latentree.analysis.profiles import Portraits
 from latentree.analysis.residuals import bivariate_residuals

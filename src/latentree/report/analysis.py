@@ -8,7 +8,7 @@ from latentree.analysis.study import Study
 from latentree.data.coding import as_frame
 from latentree.errors import InputError, notify, quote_list
 from latentree.estimators import LatentClasses, LatentTree
-from latentree.report import plots
+from latentree.report.charts import plots
 from latentree.report.page import write_report
 from latentree.runtime.files import PathLike
 

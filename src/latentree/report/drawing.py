@@ -13,7 +13,7 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from latentree.model.model import Model
-from latentree.report.layout import tree_picture
+from latentree.report.diagram.layout import tree_picture
 from latentree.report.look import plain
 from latentree.report.picture import Picture
 from latentree.version import __version__

@@ -16,11 +16,12 @@ from latentree.analysis.study import Study
 from latentree.analysis.summary import row_count
 from latentree.errors import collect_notices, count_noun
 from latentree.model.model import Model
-from latentree.report import charts, look
-from latentree.report.blocks import Row, grouped, rows_of
+from latentree.report import look
+from latentree.report.charts import pictures as charts
+from latentree.report.charts.data import Row, grouped, rows_of
+from latentree.report.diagram.edges import edge_support
+from latentree.report.diagram.layout import tree_picture
 from latentree.report.drawing import svg, templates
-from latentree.report.edges import edge_support
-from latentree.report.layout import tree_picture
 from latentree.report.sections import independent_parts, sections, themes, unrelated_columns
 from latentree.runtime.files import PathLike, atomic_text, check_writable
 

@@ -11,7 +11,7 @@ from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.arrays import Floats
 from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Model
-from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
+from latentree.report.charts.data import Grid, Row, grid, grouped, outcome_name, rows_of
 
 ENOUGH_COVERAGE = 0.75  # the columns that reach this define a latent
 MAX_DEFINING = 3

@@ -16,8 +16,8 @@ from latentree.runtime.threads import Workers
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
 from latentree.search.scoring.candidates import Candidate, MoveScorer
+from latentree.steering.structures.themes.separation import Surgery
 from latentree.steering.structures.themes.source import fitted
-from latentree.steering.structures.themes.surgery import Surgery
 
 BRIEF, TRIAL = Stopping(steps=4, tolerance=0.1), Stopping(steps=40, tolerance=0.1)
 MIN_GAIN = 0.5  # in score

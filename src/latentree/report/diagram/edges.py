@@ -8,7 +8,7 @@ from latentree.errors import InputError, quote_list
 from latentree.model.information import edge_information
 from latentree.model.model import Model
 from latentree.report import look
-from latentree.report.bands import Band
+from latentree.report.diagram.bands import Band
 from latentree.report.picture import Label, Line, Picture, Point
 
 THINNEST, THICKEST = 0.8, 5.5

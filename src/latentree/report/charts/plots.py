@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 
 from latentree.model.model import Model
 from latentree.report import look
-from latentree.report.axes import (
+from latentree.report.charts.axes import (
     checked,
     inches,
     legend,
@@ -25,8 +25,8 @@ from latentree.report.axes import (
     short,
     title,
 )
-from latentree.report.blocks import Grid, Row, grid, grouped, outcome_name, rows_of
-from latentree.report.layout import tree_picture
+from latentree.report.charts.data import Grid, Row, grid, grouped, outcome_name, rows_of
+from latentree.report.diagram.layout import tree_picture
 
 HEAT = LinearSegmentedColormap.from_list("latentree", look.HEAT_RAMP)
 STATE_COLOURS = (

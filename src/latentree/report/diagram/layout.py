@@ -10,8 +10,8 @@ from latentree.analysis.themes import shown_themes, theme_title
 from latentree.errors import InputError, count_noun, quote_list
 from latentree.model.model import Model
 from latentree.report import look
-from latentree.report.bands import Band, arranged
-from latentree.report.edges import LANE, Edges, Place, edge_support
+from latentree.report.diagram.bands import Band, arranged
+from latentree.report.diagram.edges import LANE, Edges, Place, edge_support
 from latentree.report.look import bits, clipped, width_of
 from latentree.report.picture import Anchor, Box, Label, Picture
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from latentree.report import look
-from latentree.report.blocks import Grid, Row
+from latentree.report.charts.data import Grid, Row
 from latentree.report.look import clipped, percent, width_of
 from latentree.report.picture import Box, Label, Line, Picture
 

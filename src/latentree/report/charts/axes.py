@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 
 from latentree.errors import InputError, quote_list
 from latentree.report import look
-from latentree.report.blocks import Row, rows_of
+from latentree.report.charts.data import Row, rows_of
 
 # Tried in turn, where installed, for letters that the usual font lacks. The last comes with
 # matplotlib and shows the script's sign; naming it is what stops the warning about missing glyphs.
