@@ -20,6 +20,7 @@ from latentree.cli.model_commands import (
     sample,
     score,
 )
+from latentree.cli.options import expand_groups
 
 app = typer.Typer(
     add_completion=False,
@@ -47,7 +48,7 @@ def _root(
 
 _FOR_MODELS = discover, classes, report, rename, score, assign, sample, export
 for _command in (*_FOR_MODELS, steer, result, simulate):
-    app.command()(_command)
+    app.command()(expand_groups(_command))
 
 
 def main() -> None:

@@ -4,21 +4,26 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from latentree.cli.remedies import REMEDIES
-from latentree.errors import InputError, Notice, collect_notices
+from latentree.errors import InputError, Message, Notice
+from latentree.workflows.events import Event, Fitted, ModelSaved, WeightsChosen
+from latentree.workflows.settings import SettingError
 
 if TYPE_CHECKING:
     from rich.status import Status
 
-    from latentree.runtime.threads import Progress
-
 LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
+_JOB_REMEDIES = {
+    "weight_kind_unclear": "If each counts identical respondents, add --weight-kind frequency. "
+    "If they scale a sample to a population, add --weight-kind sampling.",
+    "model_file_misnamed": "For other formats see `latentree export`, and for HTML --report.",
+}
 
 
 def say(message: str) -> None:
@@ -26,18 +31,44 @@ def say(message: str) -> None:
     print(printable, file=sys.stderr, flush=True)
 
 
-class ProgressLine:
-    """A spinner on a terminal, and an occasional line in a log."""
+def flag_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
 
-    def __init__(self, notices: list[str]) -> None:
-        self.notices = notices  # all that the command has given so far
+
+def wording(message: Message) -> str:
+    """A notice or an error, in the command's terms."""
+    text = message.with_remedy(REMEDIES | _JOB_REMEDIES)
+    if isinstance(message, SettingError):
+        return flag_name(message.setting) + text.removeprefix(message.setting)
+    return text
+
+
+class Console:
+    """A job's listener. Progress is a spinner on a terminal, and an occasional line in a log."""
+
+    def __init__(self) -> None:
+        self.describe_fit: Callable[[Fitted], str] | None = None  # for standard output
         self._status: Status | None = None
         self._began: float | None = None
         self._logged = 0.0
 
-    def __call__(self, progress: "Progress") -> None:
-        best = f" Best BIC {progress.bic:.1f}." if math.isfinite(progress.bic) else ""
-        self.note(progress.message, f"{best} Ctrl-C keeps it." if best else "")
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, WeightsChosen):
+            name, kind, size = event
+            self.say(f"Taking {name!r} as {kind} weights, so N is {size:,.0f} (see --weight-kind).")
+        elif isinstance(event, ModelSaved):
+            self.say(f"Saved the model to {event.path}.")
+        elif isinstance(event, Fitted):
+            self.close()
+            if self.describe_fit:
+                print(self.describe_fit(event), flush=True)
+        else:
+            best = f" Best BIC {event.bic:.1f}. Ctrl-C keeps it."
+            self.note(event.message, best if math.isfinite(event.bic) else "")
+
+    def say(self, message: str) -> None:
+        self.close()
+        say(message)
 
     def note(self, message: str, detail: str = "") -> None:
         self._began = self._began or time.monotonic()
@@ -50,10 +81,11 @@ class ProgressLine:
             say(text)
 
     def _spinner(self) -> "Status":
-        from rich.console import Console
+        import rich.console
 
         if self._status is None:
-            self._status = Console(stderr=True, markup=False, highlight=False).status("")
+            terminal = rich.console.Console(stderr=True, markup=False, highlight=False)
+            self._status = terminal.status("")
             self._status.start()
         return self._status
 
@@ -63,33 +95,32 @@ class ProgressLine:
             self._status = None
 
 
+ProgressLine = Console  # superseded
+
+
 @contextmanager
-def reporting() -> Iterator[ProgressLine]:
+def reporting() -> Iterator[Console]:
     """Print notices as they come, and turn bad input into a message and exit code 2."""
+    console = Console()
     said: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        text = message.with_remedy(REMEDIES) if isinstance(message, Notice) else str(message)
+        text = wording(message) if isinstance(message, Notice) else str(message)
         if text not in said:
             said.add(text)
-            progress.close()
-            say(f"{'Notice' if category is Notice else category.__name__}: {text}")
+            console.say(f"{'Notice' if category is Notice else category.__name__}: {text}")
 
-    with warnings.catch_warnings(), collect_notices() as notices:
-        progress = ProgressLine(notices)
+    with warnings.catch_warnings(), closing(console):
         warnings.simplefilter("always", Notice)
         warnings.showwarning = show
         try:
-            try:
-                yield progress
-            finally:
-                progress.close()
+            yield console
         except InputError as error:
-            say(f"Error: {error.with_remedy(REMEDIES)}")
+            console.say(f"Error: {wording(error)}")
             raise typer.Exit(2) from None
         except MemoryError:
-            say("Error: out of memory. Use fewer rows, columns or threads.")
+            console.say("Error: out of memory. Use fewer rows, columns or threads.")
             raise typer.Exit(1) from None
         except KeyboardInterrupt:
-            say("Interrupted.")
+            console.say("Interrupted.")
             raise typer.Exit(130) from None

@@ -1,12 +1,20 @@
-"""The flags of the commands that fit and use models."""
+"""The commands that fit and use models. Each imports its job only once it runs."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from latentree.cli import options as o
-from latentree.cli.console import reporting
+from latentree.cli import parsing
+from latentree.cli.console import flag_name, reporting, say
+from latentree.cli.invocation import command_line, fit_command_line
+from latentree.errors import InputError, count_noun
+from latentree.workflows.events import Fitted, ModelSaved
+from latentree.workflows.settings import FitSpec, ReportSpec, RunSpec
 
 
 def discover(
@@ -24,41 +32,21 @@ def discover(
         o.Effort, typer.Option(help="How hard to look for a better tree.")
     ] = o.Effort.normal,
     steps: Annotated[bool, typer.Option("--steps", help="Print the search's steps too.")] = False,
-    columns: o.Columns = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    bins: o.Bins = 5,
-    recode: o.Recode = None,
-    weights: o.Weights = None,
-    weight_kind: o.Kind = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    keep_case: o.KeepCase = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    time_limit: o.TimeLimit = None,
-    scheduler: o.Scheduler = None,
-    checkpoint: o.Checkpoint = None,
+    *,
+    column_flags: o.ColumnFlags,
+    table_flags: o.TableFlags,
+    run_flags: o.LongRunFlags,
     as_json: o.Json = False,
 ) -> None:
     """Learn a latent tree from a table, and print it."""
-    with reporting() as progress:
-        from latentree.workflows import inputs
-        from latentree.workflows.discovery import jobs, reports
+    with reporting() as console:
+        from latentree.cli.model_output import describe_fit
+        from latentree.workflows.discovery import jobs
 
-        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
-        choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
-        saved = jobs.checkpoint_for(checkpoint, out)
-        run = jobs.Run(seed, threads, time_limit, progress, effort.value, scheduler, saved)
-        wanted = reports.Wanted(
-            report, o.as_typed(discover, locals()), data.name, support, covariates, outcomes
-        )
-        settings = o.as_fitted(discover, locals())
-        job = jobs.Fitting(source, choice, run, out, wanted, progress, settings)
-        jobs.discover(job, method.value, steps, as_json)
+        console.describe_fit = partial(describe_fit, as_json=as_json, steps=steps)
+        jobs.discover(_fit_spec(discover, locals()), console, method.value, effort.value)
+        if report:
+            console.say(f"Wrote the report to {report}.")
 
 
 def classes(
@@ -80,78 +68,73 @@ def classes(
     report: o.Report = None,
     covariates: o.Covariates = None,
     outcomes: o.Outcomes = None,
-    columns: o.Columns = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    bins: o.Bins = 5,
-    recode: o.Recode = None,
-    weights: o.Weights = None,
-    weight_kind: o.Kind = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    keep_case: o.KeepCase = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    time_limit: o.TimeLimit = None,
-    scheduler: o.Scheduler = None,
-    checkpoint: o.Checkpoint = None,
+    *,
+    column_flags: o.ColumnFlags,
+    table_flags: o.TableFlags,
+    run_flags: o.LongRunFlags,
     as_json: o.Json = False,
 ) -> None:
     """Fit latent class models, and compare them."""
-    with reporting() as progress:
-        from latentree.workflows import inputs
-        from latentree.workflows.discovery import jobs, reports
+    with reporting() as console:
+        from latentree.cli.model_output import describe_fit
+        from latentree.model.regularity import MAX_STATES
+        from latentree.workflows.discovery import jobs
 
-        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
-        choice = inputs.Choice(columns, ignore, keep, categorical, bins, keep_case, recode)
-        saved = jobs.checkpoint_for(checkpoint, out)
-        run = jobs.Run(seed, threads, time_limit, progress, scheduler=scheduler, checkpoint=saved)
-        wanted = reports.Wanted(
-            report, o.as_typed(classes, locals()), data.name, None, covariates, outcomes
-        )
-        settings = o.as_fitted(classes, locals())
-        job = jobs.Fitting(source, choice, run, out, wanted, progress, settings)
-        jobs.classes(job, counts, starts, bootstrap, as_json)
+        console.describe_fit = partial(describe_fit, as_json=as_json)
+        sizes = parsing.class_counts(counts, MAX_STATES)
+        jobs.classes(_fit_spec(classes, locals()), console, sizes, starts, bootstrap)
+        if report:
+            console.say(f"Wrote the report to {report}.")
 
 
-def score(
-    model: o.ModelFile,
-    data: o.Data,
-    weights: o.Weights = None,
-    weight_kind: o.Kind = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
-    as_json: o.Json = False,
-) -> None:
+def _fit_spec(command: Callable[..., None], given: dict[str, Any]) -> FitSpec:
+    """From the arguments of `discover` or `classes`."""
+    data, report = given["data"], given["report"]
+    for name in ("support", "covariates", "outcomes"):
+        if report is None and given.get(name) is not None:
+            raise InputError(f"{flag_name(name)} adds to the report. Add --report FILE.")
+    return FitSpec(
+        given["table_flags"].source(data),
+        given["column_flags"].coding(),
+        given["run_flags"].spec(),
+        given["out"],
+        report and _report_spec(command, given, report, data.name),
+        fit_command_line(command, given),
+    )
+
+
+def _report_spec(
+    command: Callable[..., None], given: dict[str, Any], path: Path, title: str
+) -> ReportSpec:
+    covariates, outcomes = parsing.names(given["covariates"]), parsing.names(given["outcomes"])
+    words = command_line(command, given)
+    return ReportSpec(path, title, given.get("support"), covariates, outcomes, words)
+
+
+def discover_command_line(
+    columns: o.ColumnFlags, table: o.TableFlags, run: o.RunFlags, hidden: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """The `discover` that repeats `jobs.default_tree`, for its record."""
+    columns = replace(columns, ignore=[*(columns.ignore or ()), *hidden])
+    return fit_command_line(discover, vars(columns) | vars(table) | vars(run))
+
+
+def score(model: o.ModelFile, data: o.Data, flags: o.TableFlags, as_json: o.Json = False) -> None:
     """Print the log-likelihood and BIC of a table under a model."""
-    with reporting():
-        from latentree.workflows import inputs
-        from latentree.workflows.discovery import rows as row_jobs
+    with reporting() as console:
+        from latentree.cli.model_output import describe_score
+        from latentree.workflows.discovery import rows
 
-        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
-        row_jobs.score(model, source, as_json)
+        print(describe_score(rows.score(model, flags.source(data), console), as_json))
 
 
-def assign(
-    model: o.ModelFile,
-    data: o.Data,
-    out: o.RowsOut,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
-) -> None:
+def assign(model: o.ModelFile, data: o.Data, out: o.RowsOut, flags: o.ReadingFlags) -> None:
     """Write the rows again, with their states and probabilities."""
     with reporting():
-        from latentree.workflows import inputs
-        from latentree.workflows.discovery import rows as row_jobs
+        from latentree.workflows.discovery import rows
 
-        row_jobs.assign(model, inputs.Source(data, encoding, keep_na, missing, sheet), out)
+        written = rows.assign(model, flags.source(data), out)
+        say(f"Wrote {count_noun(written, 'row')} to {out}.")
 
 
 def sample(
@@ -165,6 +148,7 @@ def sample(
         from latentree.workflows.discovery import rows as row_jobs
 
         row_jobs.sample(model, rows, out, seed)
+        say(f"Wrote {count_noun(rows, 'simulated row')} to {out}.")
 
 
 def report(
@@ -176,27 +160,21 @@ def report(
     covariates: o.Covariates = None,
     outcomes: o.Outcomes = None,
     categorical: o.Categorical = None,
-    weights: o.Weights = None,
-    weight_kind: o.Kind = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
+    *,
+    table_flags: o.TableFlags,
     threads: o.Threads = None,
     time_limit: o.TimeLimit = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Write a report on a model and its table, as one HTML file."""
-    with reporting() as progress:
-        from latentree.workflows import inputs
-        from latentree.workflows.discovery import jobs, reports
+    with reporting() as console:
+        from latentree.workflows.discovery import reports
 
-        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
-        wanted = reports.Wanted(
-            out, o.as_typed(report, locals()), title or data.name, support, covariates, outcomes
-        )
-        run = jobs.Run(0, threads, time_limit, scheduler=scheduler)
-        jobs.report(model, source, wanted, categorical, run, progress)
+        spec = _report_spec(report, locals(), out, title or data.name)
+        run = RunSpec(threads=threads, time_limit=time_limit, scheduler=scheduler)
+        source = table_flags.source(data)
+        reports.report(model, source, spec, parsing.names(categorical), run, console)
+        console.say(f"Wrote the report to {out}.")
 
 
 def rename(
@@ -213,10 +191,18 @@ def rename(
     ] = None,
 ) -> None:
     """Give latents and their states names."""
-    with reporting():
-        from latentree.workflows.discovery import jobs
+    with reporting() as console:
+        from latentree.cli.model_output import describe_fit
+        from latentree.workflows.discovery import model_files
 
-        jobs.rename(model, latents or [], states or [], out)
+        if not latents and not states:
+            raise InputError(
+                "Give a name, such as Y1=Trust, or names for states: --states Y1=low,high."
+            )
+        lists = {name: parsing.split(own) for name, own in parsing.by_latent(states or []).items()}
+        renamed = model_files.rename(model, parsing.by_latent(latents or []), lists, out or model)
+        print(describe_fit(Fitted(renamed)), flush=True)
+        console(ModelSaved(out or model))
 
 
 def export(
@@ -225,6 +211,7 @@ def export(
 ) -> None:
     """Write a model as BIF, XMLBIF, Graphviz or Newick."""
     with reporting():
-        from latentree.workflows.discovery import jobs
+        from latentree.workflows.discovery import model_files
 
-        jobs.export(model, out)
+        model_files.export(model, out)
+        say(f"Wrote {out}.")

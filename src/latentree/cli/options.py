@@ -1,12 +1,22 @@
-"""Arguments and flags that several commands share."""
+"""Arguments and flags that several commands share.
 
+Flags that go together are the fields of a `FlagGroup`, which turns them into typed settings.
+A command takes a group as one parameter.
+"""
+
+import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from latentree.cli import parsing
+from latentree.errors import InputError
+from latentree.workflows.settings import Coding, RunSpec, Source
 
 
 class Method(StrEnum):
@@ -44,42 +54,6 @@ class Selection(StrEnum):
 
 def _names(text: str) -> Any:
     return typer.Option(metavar="A,B", help=text)
-
-
-_ARGUMENTS, _FLAGS = ("model", "data"), {"counts": "--classes"}
-_WITHOUT_EFFECT = "as_json", "steps", "threads", "scheduler", "checkpoint"
-_AFTER_THE_FIT = "out", "report", "support", "bootstrap", "covariates", "outcomes"
-
-
-def as_typed(command: Callable[..., None], given: dict[str, Any]) -> list[str]:
-    """A command with the flags that are not at their defaults, for a report to show.
-
-    Folders are left out, since reports get published. So is what cannot change a result.
-    """
-    words = ["latentree", command.__name__]
-    for name, parameter in inspect.signature(command).parameters.items():
-        values = given.get(name, parameter.default)
-        if values == parameter.default or name in _WITHOUT_EFFECT:
-            continue
-        for value in values if isinstance(values, list) else [values]:
-            if name not in _ARGUMENTS:
-                words.append(_FLAGS.get(name, "--" + name.replace("_", "-")))
-            if value is not True:
-                words.append(value.name if isinstance(value, Path) else str(value))
-    return words
-
-
-def as_fitted(command: Callable[..., None], given: dict[str, Any]) -> tuple[str, ...]:
-    """The command that repeats just the fit, for the model's record. It names no file.
-
-    It is empty where every flag is at its default, so that Python writes the very same model file.
-    """
-    flags = {name: value for name, value in given.items() if name not in _AFTER_THE_FIT}
-    left_out = [
-        own for name in ("ignore", "covariates", "outcomes") for own in given.get(name) or ()
-    ]
-    words = as_typed(command, flags | {"data": "DATA", "ignore": left_out})
-    return () if words[2:] == ["DATA"] else tuple(words)
 
 
 Data = Annotated[
@@ -160,3 +134,101 @@ Checkpoint = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+
+
+@dataclass(frozen=True)
+class FlagGroup:
+    """Flags as they were typed."""
+
+
+@dataclass(frozen=True)
+class ColumnFlags(FlagGroup):
+    columns: Columns = None
+    ignore: Ignore = None
+    keep: Keep = None
+    categorical: Categorical = None
+    bins: Bins = Coding.bins
+    recode: Recode = None
+    keep_case: KeepCase = False
+
+    def coding(self) -> Coding:
+        lists = self.columns, self.ignore, self.keep, self.categorical
+        columns, ignore, keep, categorical = map(parsing.names, lists)
+        recode = tuple(map(parsing.recode, self.recode or ()))
+        return Coding(columns, ignore, keep, categorical, self.bins, recode, self.keep_case)
+
+
+@dataclass(frozen=True)
+class ReadingFlags(FlagGroup):
+    missing: Missing = None
+    keep_na: KeepNa = False
+    encoding: Encoding = Source.encoding
+    sheet: Sheet = None
+
+    def source(self, path: Path) -> Source:
+        missing = tuple(map(parsing.missing_codes, self.missing or ()))
+        return Source(path, self.encoding, self.sheet, self.keep_na, missing)
+
+
+@dataclass(frozen=True)
+class _WeightFlags(FlagGroup):
+    weights: Weights = None
+    weight_kind: Kind = None
+
+
+@dataclass(frozen=True)
+class TableFlags(ReadingFlags, _WeightFlags):
+    """For a table that may have weights."""
+
+    def source(self, path: Path) -> Source:
+        if self.weight_kind and self.weights is None:
+            raise InputError("--weight-kind needs --weights, to name the column of weights.")
+        return replace(super().source(path), weights=self.weights, weight_kind=self.weight_kind)
+
+
+@dataclass(frozen=True)
+class RunFlags(FlagGroup):
+    seed: Seed = 0
+    threads: Threads = None
+    time_limit: TimeLimit = None
+
+    def spec(self) -> RunSpec:
+        return RunSpec(**vars(self))
+
+
+@dataclass(frozen=True)
+class LongRunFlags(RunFlags):
+    scheduler: Scheduler = None
+    checkpoint: Checkpoint = None
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer needs it, with a parameter for each flag of its groups."""
+    parameters: list[inspect.Parameter] = []
+    groups: dict[str, type[FlagGroup]] = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if inspect.isclass(kind := parameter.annotation) and issubclass(kind, FlagGroup):
+            groups[name] = kind
+            parameters += inspect.signature(kind).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(command)
+    def expanded(**flags: Any) -> None:
+        bundles = {
+            name: group(**{field.name: flags.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
+        }
+        command(**flags, **bundles)
+
+    signature = inspect.Signature([own.replace(kind=own.KEYWORD_ONLY) for own in parameters])
+    expanded.__signature__ = signature  # type: ignore[attr-defined]
+    expanded.__annotations__ = {own.name: own.annotation for own in parameters}
+    return expanded
+
+
+def as_fitted(command: Callable[..., None], given: dict[str, Any]) -> tuple[str, ...]:
+    """Superseded by `model_commands.discover_command_line`."""
+    from latentree.cli.invocation import fit_command_line
+
+    return fit_command_line(command, given)

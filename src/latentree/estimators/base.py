@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from latentree.analysis.auxiliary.variables import missing_rules
 from latentree.analysis.summary import summary
@@ -17,7 +16,8 @@ from latentree.data.coding import as_frame
 from latentree.data.limits import MAX_ROWS, check_size
 from latentree.errors import InputError, as_list, whole_number
 from latentree.estimators import fitting
-from latentree.estimators.arguments import as_typed, recoding_of, seed_of
+from latentree.estimators.arguments import call_text, recoding_of, seed_of
+from latentree.estimators.fitted import ModelHolder, frame_for, input_names, model_of
 from latentree.model.exchange import export_model
 from latentree.model.model import Model, Record
 from latentree.model.naming import rename_latents
@@ -31,7 +31,7 @@ from latentree.search.context import Run
 UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)
 
 
-class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     random_state: Any
     n_jobs: int | None
     time_limit: float | None
@@ -53,7 +53,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         frame = as_frame(X)
         data, run = self._job(frame, sample_weight)
-        call = as_typed(self, run.seed, sample_weight is not None)
+        call = call_text(self, run.seed, sample_weight is not None)
         model = self._fit(data._replace(settings=call), run)
         run.finish()
         inputs = tuple(frame.columns) if frame.shape[1] > len(model.columns) else ()
@@ -85,7 +85,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> Self:
-        inputs = list(model.inputs or (column.name for column in model.columns))
+        inputs = input_names(model)
         self._model, self._inputs = model, inputs
         self.n_features_in_ = len(inputs)
         if not model.by_position:
@@ -105,14 +105,10 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _fitted(self) -> Model:
-        check_is_fitted(self, "bic_")
-        return self._model
+        return model_of(self)
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        by_position = self._fitted().by_position and isinstance(X, pd.DataFrame)
-        if by_position and X.shape[1] == len(self._inputs) and set(X.columns) != set(self._inputs):
-            X = X.set_axis(self._inputs, axis=1)
-        return as_frame(X, self._inputs)
+        return frame_for(self, X)
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log-likelihood. Missing cells and unseen answers are summed out."""

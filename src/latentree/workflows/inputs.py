@@ -1,8 +1,6 @@
-"""Turn flags into a table, its weights and the rules for its columns."""
+"""Apply typed settings to a table: read it, weight it, and prepare its columns for a fit."""
 
-import csv
 import dataclasses
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -11,180 +9,62 @@ from typing import NamedTuple
 import pandas as pd
 
 from latentree.arrays import Floats
-from latentree.cli.console import say
 from latentree.data.codebook.rules import Rules, missing_codes
 from latentree.data.codebook.weights import check_weights, evident_kind
 from latentree.data.coding import find_columns
-from latentree.data.reading import TextTable, read_table, read_text
+from latentree.data.reading import read_table
 from latentree.data.streaming import Stream, open_stream
 from latentree.errors import InputError, quote_list
 from latentree.estimators.fitting import Prepared, prepare
 from latentree.model.model import Model
-from latentree.model.regularity import MAX_STATES
 from latentree.runtime.files import check_writable
+from latentree.workflows import settings
+from latentree.workflows.events import Listener, WeightsChosen
 
-Flag = list[str] | None
-
-
-class Source(NamedTuple):
-    path: Path
-    encoding: str
-    keep_na: bool
-    missing: Flag
-    sheet: str | None
-    weights: str | None = None
-    weight_kind: str | None = None
-
-    def read(self) -> pd.DataFrame:
-        return read_table(self.path, sheet=self.sheet, encoding=self.encoding, keep_na=self.keep_na)
-
-    def text(self, keep_empty: bool = False) -> TextTable:
-        return read_text(self.path, self.encoding, keep_empty, self.sheet)
-
-    def stream(self, keep_empty: bool = False) -> AbstractContextManager[Stream]:
-        return open_stream(self.path, self.encoding, self.keep_na, keep_empty, self.sheet)
+# Superseded, by workflows/settings.py, cli/parsing.py and the functions below.
+from latentree.workflows.flag_inputs import Choice as Choice
+from latentree.workflows.flag_inputs import Flag as Flag
+from latentree.workflows.flag_inputs import Source as Source
+from latentree.workflows.flag_inputs import Table as Table
+from latentree.workflows.flag_inputs import check_out as check_out
+from latentree.workflows.flag_inputs import missing_rules as missing_rules
+from latentree.workflows.flag_inputs import named as named
+from latentree.workflows.flag_inputs import prepared as prepared
+from latentree.workflows.flag_inputs import split as split
+from latentree.workflows.flag_inputs import weighted as weighted
+from latentree.workflows.flag_inputs import with_missing as with_missing
+from latentree.workflows.settings import Coding, Names, Recode, SettingError, as_setting_error
 
 
-class Table(NamedTuple):
-    frame: pd.DataFrame
-    weights: Floats | None
-    weight_kind: str
+class WeightedTable(NamedTuple):
+    source: settings.Source
+    frame: pd.DataFrame  # with every column, the weights' too
+    weights: Floats | None = None
+    weight_kind: str = "frequency"
 
 
-class Choice(NamedTuple):
-    columns: Flag
-    ignore: Flag
-    keep: Flag
-    categorical: Flag
-    bins: int
-    keep_case: bool
-    recode: Flag
+def find_named(setting: str, wanted: Names, names: Sequence[str]) -> list[str]:
+    """The columns among `names` that a setting names, each once."""
+    listed: list[str] = []
+    for own in wanted:
+        listed += [own] if isinstance(own, str) else [own.name] if own.name in names else own.parts
+    with as_setting_error():
+        return list(dict.fromkeys(find_columns(listed, names, f"{setting} names")))
 
 
-def split(text: str) -> list[str]:
-    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    return [cell for cell in cells if cell.strip()]
-
-
-def named(flag: str, values: Flag, names: Sequence[str]) -> list[str]:
-    """A name that holds a comma may stand alone, or in double quotes within a list."""
-    wanted = [
-        name for value in values or () for name in ([value] if value in names else split(value))
-    ]
-    return list(dict.fromkeys(find_columns(wanted, names, f"{flag} names")))
-
-
-def missing_rules(values: Flag, names: Sequence[str]) -> Rules:
-    everywhere: list[str] = []
+def source_rules(source: settings.Source, names: Sequence[str]) -> Rules:
+    """The source's missing codes, for a table with these columns."""
+    everywhere = [code for own in source.missing if not own.columns for code in own.codes]
     by_column: dict[object, list[str]] = {}
-    for value in values or ():
-        if "=" in value:
-            name, _, codes = value.rpartition("=")
-            for column in named("--missing", [name], names):
-                by_column.setdefault(column, []).extend(split(codes))
-        else:
-            everywhere += split(value)
+    for codes, columns in source.missing:
+        for column in find_named("missing", columns, names):
+            by_column.setdefault(column, []).extend(codes)
     return Rules(missing=everywhere, missing_in=by_column)
 
 
-def recode_rules(
-    values: Flag, names: Sequence[str], used: Sequence[str]
-) -> dict[object, dict[object, object]]:
-    """Read "1,2=low", or "q1,q2:1,2=low". Double quotes hide a comma, colon or equals sign."""
-    rules: dict[object, dict[object, object]] = {}
-    for value in values or ():
-        rule = re.fullmatch(
-            r'(?:((?:"[^"]*"|[^"=:])+):)?((?:"[^"]*"|[^"=])+)=("[^"]*"|[^"=]+)', value
-        )
-        if rule is None or not split(rule[2]) or not rule[3].strip('" '):
-            raise InputError(
-                f"--recode takes one rule at a time, such as 1,2=low or q1,q2:1,2=low, not "
-                f"{value!r}. Put double quotes around a name that holds a comma, colon or =."
-            )
-        columns = named("--recode", [rule[1]], names) if rule[1] else []
-        if unused := [name for name in columns if name not in used]:
-            raise InputError(f"--recode names {quote_list(unused)}, which the model does not use.")
-        new = rule[3].strip('" ')
-        for column in columns or (None,):
-            for old in split(rule[2]):
-                if rules.setdefault(column, {}).setdefault(old.strip(), new) != new:
-                    raise InputError(f"--recode gives {old!r} two new answers. Keep one.")
-    return rules
-
-
-def weight_column(source: Source, frame: pd.DataFrame | Stream) -> list[str]:
-    if source.weights is None:
-        if source.weight_kind:
-            raise InputError("--weight-kind needs --weights, to name the column of weights.")
-        return []
-    return find_columns([source.weights], list(frame.columns), "--weights names")
-
-
-def weighted(source: Source, usual_kind: str | None = None) -> Table:
-    """The table with its weights. Says which kind it took."""
-    frame = source.read()
-    names = weight_column(source, frame)
-    if not names:
-        return Table(frame, None, "frequency")
-    weights = check_weights(frame[names[0]], len(frame))
-    kind = weight_kind(source, usual_kind, names[0], [weights], lambda: frame)
-    return Table(frame, weights, kind)
-
-
-def weight_kind(
-    source: Source,
-    usual_kind: str | None,
-    name: str,
-    parts: Iterable[Floats],
-    table: Callable[[], pd.DataFrame],
-) -> str:
-    """For the weights in the column `name`, whose `parts` are gone through more than once."""
-    kind = (
-        source.weight_kind or usual_kind or evident_kind(parts, lambda: table().drop(columns=name))
-    )
-    total = sum(part.sum() for part in parts)
-    if kind is None:
-        raise InputError(
-            f"The weights in {name!r} are whole numbers that add up to {total:,.0f}. "
-            "If each counts identical respondents, add --weight-kind frequency. If they scale a "
-            "sample to a population, add --weight-kind sampling."
-        )
-    size = total if kind == "frequency" else sum((part > 0).sum() for part in parts)
-    say(f"Taking {name!r} as {kind} weights, so N is {size:,.0f} (see --weight-kind).")
-    return kind
-
-
-def prepared(
-    source: Source, table: Table, choice: Choice, reserved: Sequence[str] = ()
-) -> Prepared:
-    """`reserved` columns are left out, like those of --ignore."""
-    frame = table.frame
-    names = list(frame.columns)
-    chosen = named("--columns", choice.columns, names)
-    left_out = {*named("--ignore", choice.ignore, names), *weight_column(source, frame), *reserved}
-    keep, categorical = (
-        named("--keep", choice.keep, names),
-        named("--categorical", choice.categorical, names),
-    )
-    wanted = {*(chosen if choice.columns else names), *keep} - left_out
-    used = [name for name in names if name in wanted]
-    missing = missing_rules(source.missing, names)
-    rules = Rules(
-        keep=[name for name in chosen + keep if name in wanted],
-        categorical=[name for name in categorical if name in wanted],
-        bins=choice.bins,
-        missing=missing.missing,
-        missing_in={name: codes for name, codes in missing.missing_in.items() if name in wanted},
-        keep_case=choice.keep_case,
-        recode=recode_rules(choice.recode, names, used),
-    )
-    return prepare(frame[used], table.weights, table.weight_kind, rules)
-
-
-def with_missing(model: Model, source: Source, frame: pd.DataFrame | Stream) -> Model:
-    """The model, with the codes of --missing added to those that it remembers."""
-    names = list(frame.columns)
-    codes = missing_codes(missing_rules(source.missing, names), names)
+def with_missing_codes(model: Model, source: settings.Source, names: Sequence[str]) -> Model:
+    """The model, with the source's missing codes added to those that it remembers."""
+    codes = missing_codes(source_rules(source, names), names)
     matched = find_columns([c.name for c in model.columns], names, "The model needs the columns")
     columns = tuple(
         dataclasses.replace(column, missing=column.missing + codes[name])
@@ -193,34 +73,109 @@ def with_missing(model: Model, source: Source, frame: pd.DataFrame | Stream) -> 
     return dataclasses.replace(model, columns=columns)
 
 
-def class_counts(text: str) -> list[int]:
-    """Read "3", "1-6" or "2,4,6-8"."""
-    counts: set[int] = set()
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-:\u2013]\s*([0-9]{1,9})\s*)?", part)
-        low, high = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-        if not 1 <= low <= high <= MAX_STATES:
-            raise InputError(
-                f"--classes takes a number or a range such as 1-6, from 1 to {MAX_STATES}, "
-                f"not {text!r}."
-            )
-        counts.update(range(low, high + 1))
-    return sorted(counts)
+def stream(source: settings.Source, keep_empty: bool = False) -> AbstractContextManager[Stream]:
+    return open_stream(source.path, source.encoding, source.keep_na, keep_empty, source.sheet)
 
 
-def check_out(out: Path | None, *others: Path | None, flag: str = "--out") -> None:
-    """Refuse a destination that cannot be written, or that is another of the command's files."""
+def read_weighted(
+    source: settings.Source,
+    listener: Listener,
+    model: Model | None = None,
+    frame: pd.DataFrame | None = None,
+) -> WeightedTable:
+    """The table with its weights, which are by default of the `model`'s kind.
+
+    `frame` is the table, if it has been read already: a pipe cannot be read again.
+    """
+    if frame is None:
+        frame = read_table(
+            source.path, sheet=source.sheet, encoding=source.encoding, keep_na=source.keep_na
+        )
+    if (name := weight_column(source, list(frame.columns))) is None:
+        return WeightedTable(source, frame)
+    weights = check_weights(frame[name], len(frame))
+    kind = choose_weight_kind(source, model, name, [weights], lambda: frame, listener)
+    return WeightedTable(source, frame, weights, kind)
+
+
+def weight_column(source: settings.Source, names: Sequence[str]) -> str | None:
+    return None if source.weights is None else find_named("weights", (source.weights,), names)[0]
+
+
+def choose_weight_kind(
+    source: settings.Source,
+    model: Model | None,
+    name: str,
+    parts: Iterable[Floats],
+    frame: Callable[[], pd.DataFrame],
+    listener: Listener,
+) -> str:
+    """For the weights in the column `name`, whose `parts` are gone through more than once."""
+    kind = (
+        source.weight_kind
+        or (model.record.weight_kind if model and model.record else None)
+        or evident_kind(parts, lambda: frame().drop(columns=name))
+    )
+    total = sum(part.sum() for part in parts)
+    if kind is None:
+        raise InputError(
+            f"The weights in {name!r} are whole numbers that add up to {total:,.0f}.",
+            code="weight_kind_unclear",
+            columns=[name],
+        )
+    size = total if kind == "frequency" else sum((part > 0).sum() for part in parts)
+    listener(WeightsChosen(name, kind, size))
+    return kind
+
+
+def prepare_table(table: WeightedTable, coding: Coding, reserved: Sequence[str] = ()) -> Prepared:
+    """The rows for a fit. `reserved` columns are left out, like those that `coding` ignores."""
+    source, frame, weights, weight_kind = table
+    names = list(frame.columns)
+    chosen = find_named("columns", coding.columns, names)
+    ignored = {*find_named("ignore", coding.ignore, names), weight_column(source, names), *reserved}
+    keep = find_named("keep", coding.keep, names)
+    categorical = find_named("categorical", coding.categorical, names)
+    wanted = {*(chosen if coding.columns else names), *keep} - ignored
+    used = [name for name in names if name in wanted]
+    missing = source_rules(source, names)
+    rules = Rules(
+        keep=[name for name in chosen + keep if name in wanted],
+        categorical=[name for name in categorical if name in wanted],
+        bins=coding.bins,
+        missing=missing.missing,
+        missing_in={name: codes for name, codes in missing.missing_in.items() if name in wanted},
+        keep_case=coding.keep_case,
+        recode=_recoding(coding.recode, names, used),
+    )
+    return prepare(frame[used], weights, weight_kind, rules)
+
+
+def _recoding(
+    recodes: Iterable[Recode], names: Sequence[str], used: Sequence[str]
+) -> dict[object, dict[object, object]]:
+    by_column: dict[object, dict[object, object]] = {}
+    for old, new, named_columns in recodes:
+        columns = find_named("recode", named_columns, names)
+        if unused := [name for name in columns if name not in used]:
+            raise SettingError(f"recode names {quote_list(unused)}, which the model does not use.")
+        for column in columns or (None,):
+            for answer in old:
+                if by_column.setdefault(column, {}).setdefault(answer.strip(), new) != new:
+                    raise SettingError(f"recode gives {answer!r} two new answers. Keep one.")
+    return by_column
+
+
+def check_destination(out: Path | None, *others: Path | None, setting: str = "out") -> None:
+    """Refuse a destination that cannot be written, or that is another of the job's files."""
     if out is None:
         return
     check_writable(out)
     if out.exists() and not out.is_file():
         return
     for other in filter(None, others):
-        if (
-            out.samefile(other)
-            if out.exists() and other.exists()
-            else out.resolve() == other.resolve()
-        ):
-            raise InputError(
-                f"{flag} would overwrite the input or output {out}. Choose another name."
+        both_exist = out.exists() and other.exists()
+        if out.samefile(other) if both_exist else out.resolve() == other.resolve():
+            raise SettingError(
+                f"{setting} would overwrite the input or output {out}. Choose another name."
             )

@@ -1,4 +1,4 @@
-"""Write the report that a command was asked for."""
+"""The job of reporting on a model, alone or at the end of a fit."""
 
 import dataclasses
 import os
@@ -11,114 +11,126 @@ import pandas as pd
 
 from latentree.analysis.auxiliary.variables import design_matrix, variables
 from latentree.analysis.uncertainty.bootstrap import MAX_REPLICATES
-from latentree.cli.console import ProgressLine, say
 from latentree.data.codebook.rules import Rules
-from latentree.errors import InputError, notify, whole_number
+from latentree.errors import InputError, collect_notices, notify, whole_number
+from latentree.model.exchange import open_model
 from latentree.model.model import Model
 from latentree.search.context import Run
 from latentree.workflows import inputs
-from latentree.workflows.inputs import Flag, Source, Table
+from latentree.workflows.events import Listener
+from latentree.workflows.settings import Names, ReportSpec, RunSpec, Source, as_setting_error
 
 
-class Outside(NamedTuple):
-    """The columns that a report relates the latents to, and how to read them."""
+def report(
+    path: Path,
+    source: Source,
+    spec: ReportSpec,
+    categorical: Names,
+    run: RunSpec,
+    listener: Listener,
+) -> None:
+    """Report on the model in a file. `categorical` is about the covariates and outcomes."""
+    search = Run(run.seed, run.threads, run.time_limit, listener, scheduler=run.scheduler)
+    check_spec(spec, path, source.path, setting="out")
+    with collect_notices() as notices:
+        model = open_model(path)
+        table = inputs.read_weighted(source, listener, model)
+        model = inputs.with_missing_codes(model, source, list(table.frame.columns))
+        auxiliary = Auxiliary.of(table, spec, categorical)
+        auxiliary.check(model)
+        write(spec, model, auxiliary, search, notices)
 
+
+def check_spec(spec: ReportSpec, *other_files: Path | None, setting: str) -> None:
+    if spec.support is not None:
+        with as_setting_error():
+            whole_number(spec.support, "support", 1, MAX_REPLICATES)
+    inputs.check_destination(spec.path, *other_files, setting=setting)
+
+
+class Auxiliary(NamedTuple):
+    """A table's auxiliary variables, which a report relates the latents to, and their rules."""
+
+    table: inputs.WeightedTable
     covariates: list[str]
     outcomes: list[str]
     rules: Rules
 
-    def check(self, table: Table, model: Model | None = None) -> None:
-        """Refuse, before any long work, what no fit could be related to."""
-        if not (self.covariates or self.outcomes):
-            return
-        frame = table.frame if table.weights is None else table.frame[table.weights > 0]
-        if self.covariates:
-            design_matrix(
-                variables(frame, self.covariates, self.rules.categorical, self.rules, model)
-            )
-        if self.outcomes:
-            variables(frame, self.outcomes, self.rules.categorical, self.rules, model)
-
-
-class Wanted(NamedTuple):
-    path: Path | None
-    command: list[str]  # as typed, for the report to show
-    title: str
-    support: int | None = None
-    covariates: Flag = None
-    outcomes: Flag = None
-
-    def check(self) -> None:
-        given = {"--support": self.support, "--covariates": self.covariates}
-        for flag, value in (given | {"--outcomes": self.outcomes}).items():
-            if value is not None and self.path is None:
-                raise InputError(f"{flag} adds to the report. Add --report FILE.")
-        if self.support is not None:
-            whole_number(self.support, "--support", 1, MAX_REPLICATES)
-
-    def outside(self, source: Source, table: Table, categorical: Flag) -> Outside:
+    @classmethod
+    def of(
+        cls, table: inputs.WeightedTable, spec: ReportSpec | None, categorical: Names
+    ) -> "Auxiliary":
         names = list(table.frame.columns)
-        declared = inputs.named("--categorical", categorical, names)
-        return Outside(
-            inputs.named("--covariates", self.covariates, names),
-            inputs.named("--outcomes", self.outcomes, names),
-            dataclasses.replace(inputs.missing_rules(source.missing, names), categorical=declared),
+        declared = inputs.find_named("categorical", categorical, names)
+        return cls(
+            table,
+            inputs.find_named("covariates", spec.covariates if spec else (), names),
+            inputs.find_named("outcomes", spec.outcomes if spec else (), names),
+            dataclasses.replace(inputs.source_rules(table.source, names), categorical=declared),
         )
+
+    def check(self, model: Model | None = None) -> None:
+        """Refuse, before any long work, what no fit could be related to."""
+        table, covariates, outcomes, rules = self
+        if covariates or outcomes:
+            frame = table.frame if table.weights is None else table.frame[table.weights > 0]
+            if covariates:
+                design_matrix(variables(frame, covariates, rules.categorical, rules, model))
+            if outcomes:
+                variables(frame, outcomes, rules.categorical, rules, model)
 
 
 def write(
-    wanted: Wanted,
+    spec: ReportSpec,
     model: Model,
-    table: Table,
-    outside: Outside,
+    auxiliary: Auxiliary,
     run: Run,
-    progress: ProgressLine,
+    notices: list[str],
     fits: pd.DataFrame | None = None,
 ) -> None:
-    if wanted.path is None:
-        return
-    from latentree.analysis.study import Study
+    """`notices` are the job's, and grow meanwhile."""
+    from latentree.analysis.study import Study  # slow to import, and most fits need no report
     from latentree.report.page import write_report
 
-    study, extras = Study(model, *table), {}
-    for name, columns in (("covariates", outside.covariates), ("outcomes", outside.outcomes)):
+    table, covariates, outcomes, rules = auxiliary
+    study, parts = Study(model, table.frame, table.weights, table.weight_kind), {}
+    for name, columns in (("covariates", covariates), ("outcomes", outcomes)):
         if columns:
-            reading = {"categorical": outside.rules.categorical, "missing": outside.rules}
-            extras[name] = _optional(name, partial(getattr(study, name), columns, **reading))
-    if wanted.support:
+            relate = partial(getattr(study, name), categorical=rules.categorical, missing=rules)
+            parts[name] = _optional_part(name, partial(relate, columns))
+    if spec.support:
         search = partial(
             study.support,
-            wanted.support,
+            spec.support,
             n_jobs=run.threads,
             time_limit=run.time_limit,
-            progress=progress,
+            progress=run.progress,
             scheduler=run.scheduler,
         )
-        extras["support"] = _optional("branch support", search)
-    progress.close()
+        parts["support"] = _optional_part("branch support", search)
     write_report(
         study,
-        wanted.path,
-        title=wanted.title,
-        notices=[_publishable(notice, run) for notice in progress.notices],
-        settings=wanted.command,
+        spec.path,
+        title=spec.title,
+        notices=[_redact(notice, run) for notice in notices],
+        settings=spec.command,
         fits=fits,
-        **extras,
+        **parts,
     )
-    say(f"Wrote the report to {wanted.path}.")
 
 
-def _optional(name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
+def _optional_part(name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
     """A part that fails does not cost the rest of the report."""
     try:
         return make()
     except InputError as error:
-        notify(f"The report has no {name}. {error}")
+        code = error.code or "report_part_failed"
+        notify(f"The report has no {name}. {error.message}", code=code, columns=error.columns)
         return None
 
 
-def _publishable(notice: str, run: Run) -> str:
-    """Without the checkpoint's folder, or the scheduler's address."""
+def _redact(notice: str, run: Run) -> str:
+    """Reports get published, so they show no checkpoint's folder and no scheduler's address."""
     if run.checkpoint and (path := run.checkpoint.path).parent.name:
         notice = notice.replace(os.fspath(path), path.name)
         if path.is_absolute():

@@ -1,0 +1,59 @@
+"""What the commands that fit and score models print, as text or as JSON."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from latentree.analysis.summary import fit_table, row_count, step_table, summary
+from latentree.errors import count_noun
+from latentree.model.model import Model
+from latentree.workflows.discovery.rows import Score
+from latentree.workflows.events import Fitted
+
+
+def describe_fit(fitted: Fitted, as_json: bool = False, steps: bool = False) -> str:
+    model, compared, table = fitted
+    if table is None:
+        if as_json:
+            return json.dumps(_fit_figures(model))
+        return summary(model) + (f"\n\n{step_table(model)}" if steps else "")
+    if as_json:
+        rows = table.astype(object).where(np.isfinite(table), None).to_dict("records")
+        fits = [row | _fit_figures(own) for row, own in zip(rows, compared, strict=True)]
+        return json.dumps({"fits": fits})
+    return f"{fit_table(table, compared)}\n\n{summary(model)}"
+
+
+def describe_score(score: Score, as_json: bool) -> str:
+    if as_json:
+        return json.dumps(_score_figures(score))
+    rows, log_likelihood, parameters = score
+    return (
+        f"{row_count(rows)}, {count_noun(parameters, 'parameter')}\n"
+        f"Log-likelihood {log_likelihood:.3f} ({log_likelihood / rows:.4f} per row)\n"
+        f"BIC {score.bic:.2f}"
+    )
+
+
+def _score_figures(score: Score) -> dict[str, Any]:
+    rows = int(score.rows) if float(score.rows).is_integer() else score.rows
+    return score._asdict() | {"rows": rows, "bic": score.bic}
+
+
+def _fit_figures(model: Model) -> dict[str, Any]:
+    record = model.record
+    assert record is not None
+    figures = _score_figures(Score(record.rows, record.log_likelihood, model.n_parameters))
+    figures |= {"converged": record.converged, "cut_short": record.cut_short is not None}
+    if model.is_classes:
+        starts = {"starts": record.starts, "starts_at_best": record.starts_at_best}
+        return {"classes": len(model.latents[0].states), **figures, **starts}
+    return figures | {
+        "columns": [column.name for column in model.columns],
+        "latents": {latent.name: len(latent.states) for latent in model.latents},
+        "best_classes": record.best_classes,
+        "best_classes_bic": record.best_classes_bic,
+        "brief_classes": record.brief_classes,
+        "steps": [step._asdict() for step in record.steps],
+    }

@@ -1,0 +1,59 @@
+"""Read the text of flags into typed settings."""
+
+import csv
+import re
+
+from latentree.errors import InputError, quote_list
+from latentree.workflows.settings import MissingCodes, NameOrList, Names, Recode
+
+_RECODE = re.compile(r'(?:((?:"[^"]*"|[^"=:])+):)?((?:"[^"]*"|[^"=])+)=("[^"]*"|[^"=]+)')
+_RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:\u2013]\s*([0-9]{1,9})\s*)?")
+
+
+def split(text: str) -> tuple[str, ...]:
+    """Read "a,b". Double quotes hide a comma."""
+    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    return tuple(cell for cell in cells if cell.strip())
+
+
+def names(values: list[str] | None) -> Names:
+    """A name that holds a comma may stand alone, or in double quotes within a list."""
+    return tuple(NameOrList(value, split(value)) for value in values or ())
+
+
+def missing_codes(value: str) -> MissingCodes:
+    """Read "98,99", or "q1,q2=98,99"."""
+    columns, equals, codes = value.rpartition("=")
+    return MissingCodes(split(codes), names([columns] if equals else None))
+
+
+def recode(value: str) -> Recode:
+    """Read "1,2=low", or "q1,q2:1,2=low". Double quotes hide a comma, colon or equals sign."""
+    rule = _RECODE.fullmatch(value)
+    if rule is None or not split(rule[2]) or not (new := rule[3].strip('" ')):
+        raise InputError(
+            f"--recode takes one rule at a time, such as 1,2=low or q1,q2:1,2=low, not "
+            f"{value!r}. Put double quotes around a name that holds a comma, colon or =."
+        )
+    return Recode(split(rule[2]), new, names([rule[1]] if rule[1] else None))
+
+
+def class_counts(text: str, most: int) -> list[int]:
+    """Read "3", "1-6" or "2,4,6-8"."""
+    counts: set[int] = set()
+    for match in map(_RANGE.fullmatch, text.split(",")):
+        low, high = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= low <= high <= most:
+            raise InputError(
+                f"--classes takes a number or a range such as 1-6, from 1 to {most}, not {text!r}."
+            )
+        counts.update(range(low, high + 1))
+    return sorted(counts)
+
+
+def by_latent(values: list[str]) -> dict[str, str]:
+    """Read "Y1=Trust"."""
+    pairs = dict(value.split("=", 1) for value in values if "=" in value)
+    if len(pairs) < len(values):
+        raise InputError(f"Give each latent once, as LATENT=NAME, not {quote_list(values)}.")
+    return pairs

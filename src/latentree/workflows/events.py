@@ -1,0 +1,35 @@
+"""What a job tells its listener as it goes. Notices go through `notify` instead."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from latentree.model.model import Model
+    from latentree.runtime.threads import Progress
+
+
+class WeightsChosen(NamedTuple):
+    """The kind that a column's weights are taken as, and the N that follows."""
+
+    column: str
+    kind: str
+    size: float
+
+
+class Fitted(NamedTuple):
+    """The outcome of a fit. It is told before the report is made, and even if saving fails."""
+
+    model: "Model"
+    compared: "tuple[Model, ...]" = ()  # latent class models, of which `model` has the lowest BIC
+    fit_table: "pd.DataFrame | None" = None  # a row for each of those
+
+
+class ModelSaved(NamedTuple):
+    path: Path
+
+
+Event: TypeAlias = "Progress | WeightsChosen | Fitted | ModelSaved"
+Listener = Callable[[Event], object]

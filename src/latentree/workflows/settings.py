@@ -1,0 +1,112 @@
+"""What a front end asks of a job. Nothing here is slow to import, or has looked at a table yet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from latentree.errors import InputError
+
+
+class SettingError(InputError):
+    """An error whose message begins with a setting's name, for a front end to spell its own way."""
+
+    @property
+    def setting(self) -> str:
+        return self.message.partition(" ")[0]
+
+
+@contextmanager
+def as_setting_error() -> Iterator[None]:
+    """For a check that has been told the setting's name, and begins its message with it."""
+    try:
+        yield
+    except InputError as error:
+        raise SettingError(error.message, code=error.code, columns=error.columns) from None
+
+
+class NameOrList(NamedTuple):
+    """One column's name if the table has such a column, and otherwise the names of several."""
+
+    name: str
+    parts: tuple[str, ...]
+
+
+Names = tuple[str | NameOrList, ...]
+
+
+class MissingCodes(NamedTuple):
+    """Answers that stand for no answer, in some columns or else in all."""
+
+    codes: tuple[str, ...]
+    columns: Names = ()
+
+
+class Recode(NamedTuple):
+    """A new answer for old ones, in some columns or else in any that has them."""
+
+    old: tuple[str, ...]
+    new: str
+    columns: Names = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table's file, and how to read it."""
+
+    path: Path
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    keep_na: bool = False
+    missing: tuple[MissingCodes, ...] = ()
+    weights: str | None = None  # the name of their column
+    weight_kind: str | None = None  # None: the model's, or what the weights plainly are
+
+
+@dataclass(frozen=True)
+class Coding:
+    """Which columns a fit uses, and how their answers become states."""
+
+    columns: Names = ()  # none stands for all
+    ignore: Names = ()
+    keep: Names = ()
+    categorical: Names = ()
+    bins: int = 5
+    recode: tuple[Recode, ...] = ()
+    keep_case: bool = False
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """The seed of a search, and the time and machines that it may use."""
+
+    seed: int = 0
+    threads: int | None = None  # all cores
+    time_limit: float | None = None
+    scheduler: str | None = None
+    checkpoint: Path | None = None  # None: beside the model's file, if one is saved
+
+
+@dataclass(frozen=True)
+class ReportSpec:
+    """An HTML report, and the optional parts that it should have."""
+
+    path: Path
+    title: str
+    support: int | None = None  # bootstrap searches
+    covariates: Names = ()
+    outcomes: Names = ()
+    command: tuple[str, ...] = ()  # the words that repeat the job, for the report to show
+
+
+@dataclass(frozen=True)
+class FitSpec:
+    """A table to fit, and where the model and its report go."""
+
+    source: Source
+    coding: Coding = Coding()
+    run: RunSpec = RunSpec()
+    out: Path | None = None
+    report: ReportSpec | None = None
+    command: tuple[str, ...] = ()  # the words that repeat just the fit, for the model's record
