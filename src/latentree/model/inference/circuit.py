@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids
-from latentree.model.inference.kernels import ascent, layout, passes
+from latentree.model.inference.kernels import layout, optimiser, passes
 from latentree.model.inference.kernels.simd import LANES
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
@@ -26,7 +26,7 @@ class Link(NamedTuple):
 
 
 class Stopping(NamedTuple):
-    """How long EM runs. `kernels.ascent.race` explains the fields."""
+    """How long EM runs. `kernels.optimiser.race` explains the fields."""
 
     steps: int
     tolerance: float
@@ -102,7 +102,7 @@ class Circuit:
         """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
         starts = np.array(starts, np.float64, order="C", ndmin=2)
         steps, tolerance, heat = effort
-        winner, outcome, counts = ascent.race(
+        winner, outcome, counts = optimiser.race(
             self._arrays,
             self._evidence,
             self.rows.weights,

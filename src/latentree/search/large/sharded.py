@@ -9,7 +9,7 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of, unflatten
 from latentree.model.inference.em import Fit, floor_probabilities, refit
-from latentree.model.inference.kernels.ascent import PATIENCE, WINDOW
+from latentree.model.inference.kernels.optimiser import PATIENCE, WINDOW
 from latentree.model.inference.kernels.layout import FLOOR
 from latentree.model.regularity import regularise
 from latentree.model.tree import Tree
