@@ -8,8 +8,9 @@ import numpy as np
 
 from benchmarks.common import Result
 from benchmarks.synthetic import random_tree
-from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of, width_of
+from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of
 from latentree.model.inference.kernels import layout, passes
+from latentree.model.inference.kernels.simd import width_of
 from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 
@@ -52,13 +53,13 @@ def limits() -> Iterator[Result]:
     start = flatten(tree.tables[node] for node in tree.order)
     start *= rng.uniform(0.1, 1, start.size)
 
-    def climb():
+    def optimise():
         return circuit.maximise(start, Stopping(50, 0.0), stop)
 
-    seconds, ops = _least(climb) / climb().steps, circuit._arrays[0]
+    seconds, ops = _least(optimise) / optimise().steps, circuit.arrays[0]
     flops, moved = _demands(ops)
     yield Result("One step of EM: 70 columns, 10,240 rows", f"{1e3 * seconds:.2f} ms")
-    size = int(ops[-1, layout.VALUES]) + passes.BLOCK_ROWS  # messages, and as many counts
+    size = int(ops[-1, layout.VALUES]) + passes.BATCH_ROWS  # messages, and as many counts
     a, b, square = np.zeros(size), np.ones(size), np.ones((1_000, 1_000))
     bandwidth = 24 * size * 50 / _least(lambda: _stream(a, b, 50))
     peak = 2e9 / _least(lambda: square @ square)

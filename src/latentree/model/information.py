@@ -7,10 +7,7 @@ from latentree.model.tree import Tree
 
 def edge_information(tree: Tree, node: int) -> float:
     """The mutual information between a node and its parent."""
-    table = tree.tables[node]
-    joint = tree.marginal(tree.parent[node])[:, None] * table
-    ratio = (table + 1e-300) / (tree.marginal(node) + 1e-300)
-    return max(0.0, float((joint * np.log2(ratio)).sum()))
+    return tree.distribution(node).mutual_information(tree.marginal(tree.parent[node]))
 
 
 def edge_distance(tree: Tree, node: int) -> float:

@@ -168,10 +168,7 @@ def ancestral_sample(tree: Tree, rows: int, rng: np.random.Generator) -> Bytes:
     """Ancestral sampling. Returns [column, row]."""
     states = {NO_PARENT: np.zeros(rows, np.int64)}
     for node in tree.order:
-        above, chance = states[tree.parent[node]], rng.random(rows)
-        states[node] = np.zeros(rows, np.int64)
-        for threshold in tree.tables[node].cumsum(axis=1).T[:-1]:
-            states[node] += chance >= threshold[above]
+        states[node] = tree.distribution(node).sample(states[tree.parent[node]], rng)
     return np.array([states[column] for column in range(tree.columns)], np.uint8)
 
 

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from latentree.arrays import Floats
+from latentree.model.leaves import Leaf
+from latentree.model.leaves.categorical import Categorical
 
 NO_PARENT = -1
 
@@ -20,8 +22,8 @@ def normalise(table: Floats) -> Floats:
 class Tree:
     """Nodes below `columns` are the observed leaves, in column order. The others are latent.
 
-    `tables[node]` is [parent state, own state], and the root's has one row. A tree is never
-    changed once made.
+    `tables[node]` holds its distribution's mean parameters, as [parent state, own state], and the
+    root's has one row. A tree is never changed once made.
     """
 
     def __init__(self, columns: int, parent: dict[int, int], tables: dict[int, Floats]) -> None:
@@ -51,8 +53,16 @@ class Tree:
         return cls(root, parent, own | {root: sizes[None, :]})
 
     @cached_property
+    def leaves(self) -> list[Leaf]:
+        return [Categorical(self.tables[column]) for column in range(self.columns)]
+
+    def distribution(self, node: int) -> Leaf:
+        """A node's distribution given its parent. A latent's is always categorical."""
+        return self.leaves[node] if node < self.columns else Categorical(self.tables[node])
+
+    @cached_property
     def n_parameters(self) -> int:
-        return sum(table.size - len(table) for table in self.tables.values())
+        return sum(self.distribution(node).n_parameters for node in self.order)
 
     @cached_property
     def neighbours(self) -> dict[int, list[int]]:

@@ -21,29 +21,28 @@ _COMPILED = re.compile(rb"numba|runtime\.jit")  # marks the files that hold comp
 _OPTIONS = {"fastmath": FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # numba compiles a routine anew for each literal that it is called with, unless the literal is cast.
-plain = cast(Callable[[int], int], np.int64)
+as_int = cast(Callable[[int], int], np.int64)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _CompileListener(event.Listener):  # type: ignore[misc]
     """Says why the first run is slow. numba sends this event only when its cache has no entry."""
 
     said = False
 
-    def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(
-            "latentree."
-        ):
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__
+        if not self.said and module.startswith("latentree."):
             self.said = True
             logging.getLogger("latentree").warning(
                 "latentree is compiling its kernels for this machine. This happens once, and takes "
                 "up to a minute."
             )
 
-    def on_end(self, happening: Any) -> None:
+    def on_end(self, compilation: Any) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CompileListener())
 
 
 @cache
@@ -55,15 +54,19 @@ def _digest(folder: Path) -> str:
     """
     sources = [Path(__file__), *sorted(folder.glob("*.py"))]
     texts = (path.read_bytes() for path in sources)
-    return hashlib.sha256(b"".join(text for text in texts if _COMPILED.search(text))).hexdigest()[
-        :8
-    ]
+    compiled = b"".join(text for text in texts if _COMPILED.search(text))
+    return hashlib.sha256(compiled).hexdigest()[:8]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """A routine that Python calls."""
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
-    return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS, **options)(function))
+
+
+def in_place(function: Function) -> Function:
+    """A kernel that makes no arrays, so that other kernels call it as cheaply as an `inner` one."""
+    return kernel(function, _nrt=False)
 
 
 def allocating(function: Function) -> Function:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.model.inference.circuit import Circuit, Evidence, flatten, links_of, width_of
+from latentree.model.inference.circuit import Circuit, Evidence, flatten, links_of
 from latentree.model.inference.kernels import rowwise
 from latentree.model.inference.kernels.layout import FLOOR
 from latentree.model.rows import Rows
@@ -23,12 +23,12 @@ class Beliefs:
         self.tree = tree
         self.rows = rows
         theta = flatten(tree.tables[node] for node in tree.order)
-        self._beneath, self.scores = Circuit(links_of(tree), rows).propagate(theta)
-        top = self._beneath[tree.root]
+        self._upward, self.scores = Circuit(links_of(tree), rows).propagate(theta)
+        top = self._upward[tree.root]
         self.every_row = top.ids
         prior = np.maximum(tree.marginal(tree.root), FLOOR)
-        self._posteriors = {tree.root: rowwise.scaled(top.values, prior)}
-        self._sides: dict[tuple[int, int], Evidence] = {}
+        self._posteriors = {tree.root: rowwise.scale_and_normalise(top.values, prior)}
+        self._branches: dict[tuple[int, int], Evidence] = {}
         self._messages: dict[tuple[int, int], Evidence] = {}
         self._tables: dict[tuple[int, int], Floats] = {}
 
@@ -53,21 +53,19 @@ class Beliefs:
 
     def branch_likelihood(self, node: int, towards: int) -> Evidence:
         """The likelihood, up to scale, of the cells on `node`'s side of the edge, given `node`."""
-        if (node, towards) not in self._sides:
-            states = self.tree.states[node]
+        if (node, towards) not in self._branches:
             if node < self.tree.columns:
-                values = np.eye(states + 1, width_of(states))
-                values[states] = np.arange(width_of(states)) < states
-                side = Evidence(values, self.rows.codes[node].astype(np.uint32))
+                branch = Evidence(*self.tree.leaves[node].evidence(self.rows.codes[node]))
             elif self.tree.parent[node] == towards:
-                values, ids = self._beneath[node]
-                side = Evidence(rowwise.scaled(values, np.ones(states)), ids)
+                values, ids = self._upward[node]
+                ones = np.ones(self.tree.states[node])
+                branch = Evidence(rowwise.scale_and_normalise(values, ones), ids)
             else:
                 rest = self.cavity(node, towards)
                 inverse = 1 / np.maximum(self.tree.marginal(node), 1e-100)
-                side = Evidence(rowwise.scaled(rest, inverse), self.every_row)
-            self._sides[node, towards] = side
-        return self._sides[node, towards]
+                branch = Evidence(rowwise.scale_and_normalise(rest, inverse), self.every_row)
+            self._branches[node, towards] = branch
+        return self._branches[node, towards]
 
     def message(self, node: int, towards: int) -> Evidence:
         """The same likelihood, on the same scale, given `towards`."""
@@ -87,7 +85,7 @@ class Beliefs:
     def carry(self, belief: Floats, path: Sequence[int]) -> Floats:
         """Multiply each row's belief about a path's first latent by P(its last | first, row)."""
         for near, far in pairwise(path):
-            side, ids = self.branch_likelihood(far, near)
+            branch, ids = self.branch_likelihood(far, near)
             message = self.message(far, near).values
-            belief = rowwise.carry(belief, message, self.table(near, far), side, ids)
+            belief = rowwise.carry(belief, message, self.table(near, far), branch, ids)
         return belief

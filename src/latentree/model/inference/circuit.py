@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ids
+from latentree.arrays import Bytes, Floats, Ids, Ints
 from latentree.model.inference.kernels import layout, optimiser, passes
-from latentree.model.inference.kernels.simd import LANES
+from latentree.model.inference.kernels.blocks import FREE_TABLE
+from latentree.model.inference.kernels.simd import width_of
+from latentree.model.leaves import Leaf
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
@@ -26,19 +28,18 @@ class Link(NamedTuple):
 
 
 class Stopping(NamedTuple):
-    """How long EM runs. `kernels.optimiser.race` explains the fields."""
+    """How long EM runs. `kernels.optimiser.multistart_em` explains the fields."""
 
     steps: int
     tolerance: float
     heat: int = 6
 
 
-class Outcome(NamedTuple):
+class Optimum(NamedTuple):
     theta: Floats
     log_likelihood: float
     converged: bool
     steps: int
-    counts: Floats  # expected at `theta`, unless the run was stopped
 
 
 def flatten(tables: Iterable[Floats]) -> Floats:
@@ -48,6 +49,19 @@ def flatten(tables: Iterable[Floats]) -> Floats:
 
 def links_of(tree: Tree) -> list[Link]:
     return [Link(node, tree.parent[node], tree.states[node]) for node in tree.order]
+
+
+def blocks_of(links: Sequence[Link], leaves: Sequence[Leaf], free_root: bool = True) -> Ints:
+    """Each node's parameters, as [node, field of `kernels.blocks`]."""
+    states = {link.node: link.states for link in links} | {NO_PARENT: 1}
+    fields: list[int] = []
+    start = 0
+    for node, parent, own in links[not free_root :]:
+        end = start + own * states[parent]
+        family = leaves[node].family if node < len(leaves) else FREE_TABLE
+        fields += family, start, end, states[parent]
+        start = end
+    return np.array(fields, np.int64).reshape(-1, 4)
 
 
 def unflatten(theta: Floats, links: Sequence[Link], free_root: bool = True) -> dict[int, Floats]:
@@ -64,7 +78,8 @@ class Circuit:
     """`links` lists the nodes, parents first. Nothing here changes, so threads can share one.
 
     A latent in `border` is a leaf that stands for its whole branch. With a `prior`, the root has
-    no table, and each row brings its own distribution for it.
+    no table, and each row brings its own distribution for it. `leaves` gives the columns'
+    families, which are otherwise free tables.
     """
 
     def __init__(
@@ -73,6 +88,7 @@ class Circuit:
         rows: Rows,
         border: dict[int, Evidence] | None = None,
         prior: Evidence | None = None,
+        leaves: Sequence[Leaf] = (),
     ) -> None:
         self.rows = rows
         columns = len(rows.states)
@@ -93,37 +109,30 @@ class Circuit:
             evidence.append(prior)
         ids = np.array([item.ids for item in evidence], np.uint32).reshape(-1, len(rows))
         self._evidence = np.concatenate([item.values.ravel() for item in evidence] or [np.empty(0)])
-        self._links = links
-        self._arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
+        self._links, self._blocks = links, blocks_of(links, leaves, prior is None)
+        self.arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
 
     def maximise(
-        self, starts: Floats, effort: Stopping, stop: Bytes, goal: float = -np.inf
-    ) -> Outcome:
+        self, starts: Floats, stopping: Stopping, stop: Bytes, goal: float = -np.inf
+    ) -> Optimum:
         """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
         starts = np.array(starts, np.float64, order="C", ndmin=2)
-        steps, tolerance, heat = effort
-        winner, outcome, counts = optimiser.race(
-            self._arrays,
-            self._evidence,
-            self.rows.weights,
-            starts,
-            heat,
-            steps,
-            tolerance,
-            goal,
-            stop,
+        steps, tolerance, interval = stopping
+        problem = self.arrays, self._evidence, self.rows.weights, self._blocks
+        winner, log_likelihood, converged, e_steps = optimiser.multistart_em(
+            *problem, starts, interval, steps, tolerance, goal, stop
         )
-        log_likelihood, converged, used = outcome.tolist()
-        return Outcome(starts[winner].copy(), log_likelihood, bool(converged), int(used), counts)
+        return Optimum(starts[winner].copy(), log_likelihood, bool(converged), e_steps)
 
-    def expect(self, theta: Floats) -> tuple[float, Floats]:
-        """One E step: the log-likelihood, and each parameter's expected count."""
-        outcome = self.maximise(theta, Stopping(0, 0.0), np.zeros(1, np.uint8))
-        return outcome.log_likelihood, outcome.counts
+    def e_step(self, theta: Floats) -> tuple[float, Floats]:
+        """The log-likelihood, and each parameter's expected count."""
+        space = passes.workspace(self.arrays[0], self._evidence, passes.BATCH_ROWS)
+        counts = np.empty_like(theta)
+        return passes.e_step(*self.arrays, self.rows.weights, theta, space, counts), counts
 
     def propagate(self, theta: Floats) -> tuple[dict[int, Evidence], Floats]:
         """The evidence from beneath each latent, up to scale, and each row's log-likelihood."""
-        ops, index, ids, _ = self._arrays
+        ops, index, ids = self.arrays
         theta = np.maximum(theta, layout.FLOOR)
         work, scores = passes.messages(ops, index, ids, self._evidence, theta)
         products = ops[(ops[:, layout.KIND] == layout.PRODUCT) & (ops[:, layout.NODE] >= 0)]
@@ -134,7 +143,3 @@ class Circuit:
             node = self._links[op[layout.NODE]].node
             beneath[node] = Evidence(values.reshape(patterns, -1), ids[op[layout.SOURCE]])
         return beneath, scores
-
-
-def width_of(states: int) -> int:
-    return -(-states // LANES) * LANES

@@ -7,8 +7,8 @@ distinct pattern of them, however many rows share it. Most branches have few pat
 import numpy as np
 
 from latentree.arrays import Bytes, Ids, Ints
-from latentree.model.inference.kernels.simd import LANES, at
-from latentree.runtime.jit import inlined, inner, kernel, plain
+from latentree.model.inference.kernels.simd import at, width_of
+from latentree.runtime.jit import as_int, inner, kernel
 
 # Kinds of node. A BORDER node is a latent whose branch arrives as fixed soft evidence. A PRIOR
 # node gives each row its own fixed distribution of the root, in place of the root's table.
@@ -38,17 +38,13 @@ LOOKUP, CONSTANT, PRODUCT, EDGE = range(4)
 FLOOR = 1e-12
 SAFE_SPAN = 20
 # Factors are multiplied in advance while their joint patterns stay this few and fit the cache.
+# Without that, every row pays for every factor.
 GROUP_SHARE = 8
 GROUP_PATTERNS = 1024
 
 
-@inlined
-def padded(states: int) -> int:
-    return (states + LANES - 1) // LANES * LANES
-
-
 @inner
-def _pair_up(a: Ids, count_a: int, b: Ids, count_b: int, out: Ids, slots: Ints) -> int:
+def _number_pairs(a: Ids, count_a: int, b: Ids, count_b: int, out: Ids, slots: Ints) -> int:
     """Number the distinct pairs (a, b) by first appearance, and count them."""
     rows = a.size
     count = 0
@@ -118,7 +114,7 @@ def _join(
         if limit >= 0 and (op[PATTERNS] > limit or span > SAFE_SPAN or op[KIND] == CONSTANT):
             return taken, patterns
         _copy_patterns(op, codes, ids, other)
-        count = _pair_up(out, patterns, other, op[PATTERNS], paired, slots)
+        count = _number_pairs(out, patterns, other, op[PATTERNS], paired, slots)
         if count > limit >= 0:
             return taken, patterns
         patterns = count
@@ -128,13 +124,13 @@ def _join(
 
 
 @inner
-def _describe(op: Ints, kind: int, node: int, states: int, patterns: int, source: int) -> None:
+def _set_op(op: Ints, kind: int, node: int, states: int, patterns: int, source: int) -> None:
     op[KIND], op[NODE], op[STATES], op[PATTERNS], op[SOURCE] = kind, node, states, patterns, source
     op[TABLE], op[INDEX], op[FACTORS], op[FREE_FACTORS], op[SPAN] = -1, 0, 0, 0, 1
 
 
 @inner
-def _adopt(ops: Ints, product: int, factors: Ints, members: Ints, used: int) -> int:
+def _record_factors(ops: Ints, product: int, factors: Ints, members: Ints, used: int) -> int:
     """Record a product's factors in `members`, from position `used` on."""
     op = ops[product]
     op[INDEX], op[FACTORS], op[SPAN] = used, factors.size, 0
@@ -146,7 +142,7 @@ def _adopt(ops: Ints, product: int, factors: Ints, members: Ints, used: int) -> 
 
 
 @inner
-def _children(nodes: Ints, node: int, ops: Ints, output: Ints, out: Ints) -> int:
+def _list_inputs(nodes: Ints, node: int, ops: Ints, output: Ints, out: Ints) -> int:
     """List the operations that feed a node: fewest patterns first, constants last."""
     count = 0
     for child in range(node + 1, len(nodes)):
@@ -174,7 +170,7 @@ def _fill_index(
         op = ops[number]
         if op[KIND] != PRODUCT:
             continue
-        patterns, factors, width = op[PATTERNS], op[FACTORS], padded(op[STATES])
+        patterns, factors, width = op[PATTERNS], op[FACTORS], width_of(op[STATES])
         seen = 0
         for row in range(rows):
             first_rows[seen] = row
@@ -193,13 +189,13 @@ def _fill_index(
 
 
 @kernel
-def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Ids, Ints]:
+def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Ids]:
     """Build the circuit for `nodes` [node, field], listed parents first.
 
     `codes` is [column, row], with a column's number of states standing for a missing cell.
-    Returns the operations (inputs first, the root's product last), the products' index, each
-    row's pattern in each operation, and the distribution that each parameter belongs to.
-    Parameters follow the order of the nodes, and so does the evidence in the workspace.
+    Returns the operations (inputs first, the root's product last), the products' index, and each
+    row's pattern in each operation. Parameters follow the order of the nodes, and so does the
+    evidence in the workspace.
     """
     rows, size = codes.shape[1], len(nodes)
     tables, output = np.empty(size, np.int64), np.empty(size, np.int64)
@@ -214,14 +210,6 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
             tables[node] = parameters
             above = nodes[nodes[node, NODE_PARENT], NODE_STATES] if node > 0 else 1
             parameters += above * nodes[node, NODE_STATES]
-    distribution = np.empty(parameters, np.int64)
-    distributions = 0
-    for node in range(size):
-        if tables[node] >= 0:
-            above = nodes[nodes[node, NODE_PARENT], NODE_STATES] if node > 0 else 1
-            for cell in range(above * nodes[node, NODE_STATES]):
-                distribution[tables[node] + cell] = distributions + cell % above
-            distributions += above
 
     ids = np.empty((len(evidence_ids) + latents + size // 2, rows), np.uint32)
     for sources in range(len(evidence_ids)):
@@ -235,19 +223,19 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
     ops = np.empty((3 * size, FIELDS), np.int64)
     members, factors = np.empty(2 * size, np.int64), np.empty(size, np.int64)
     limit = min(rows // GROUP_SHARE, GROUP_PATTERNS)
-    count = used = plain(0)
+    count = used = as_int(0)
     for node in range(size - 1, -1, -1):
         kind, states = nodes[node, NODE_KIND], nodes[node, NODE_STATES]
         source, above = nodes[node, NODE_SOURCE], nodes[nodes[node, NODE_PARENT], NODE_STATES]
         if kind == COLUMN:
-            _describe(ops[count], plain(LOOKUP), node, above, states + 1, source)
+            _set_op(ops[count], as_int(LOOKUP), node, above, states + 1, source)
             ops[count, TABLE] = tables[node]
         elif kind != LATENT:
             patterns = nodes[node, NODE_PATTERNS]
-            _describe(ops[count], plain(CONSTANT), node, states, patterns, source)
+            _set_op(ops[count], as_int(CONSTANT), node, states, patterns, source)
         else:
-            children = _children(nodes, node, ops, output, factors)
-            done = kept = plain(0)
+            children = _list_inputs(nodes, node, ops, output, factors)
+            done = kept = as_int(0)
             patterns = -1
             while done < children:
                 group = factors[done:children]
@@ -257,8 +245,8 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
                     break
                 factor = group[0]
                 if taken > 1:
-                    _describe(ops[count], plain(PRODUCT), plain(-1), states, joint, sources)
-                    used = _adopt(ops, count, group[:taken], members, used)
+                    _set_op(ops[count], as_int(PRODUCT), as_int(-1), states, joint, sources)
+                    used = _record_factors(ops, count, group[:taken], members, used)
                     factor = count
                     count += 1
                     sources += 1
@@ -271,16 +259,16 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
                 for row in range(rows):
                     own[row] = row
             elif patterns < 0:
-                patterns = _join(ops, factors[:kept], plain(-1), codes, ids, own, spare, slots)[1]
-            _describe(ops[count], plain(PRODUCT), node, states, patterns, sources)
-            used = _adopt(ops, count, factors[:kept], members, used)
+                patterns = _join(ops, factors[:kept], as_int(-1), codes, ids, own, spare, slots)[1]
+            _set_op(ops[count], as_int(PRODUCT), node, states, patterns, sources)
+            used = _record_factors(ops, count, factors[:kept], members, used)
             sources += 1
         if node == 0:
             ops[count, TABLE] = tables[node]
         elif kind in (LATENT, BORDER):  # an edge always follows its input
             below = ops[count]
             count += 1
-            _describe(ops[count], plain(EDGE), node, above, below[PATTERNS], below[SOURCE])
+            _set_op(ops[count], as_int(EDGE), node, above, below[PATTERNS], below[SOURCE])
             ops[count, TABLE], ops[count, SPAN] = tables[node], below[SPAN]
         output[node] = count
         count += 1
@@ -290,14 +278,14 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
     for number in range(count - 1, -1, -1):
         if ops[number, KIND] == CONSTANT:
             ops[number, VALUES] = offset
-            offset += ops[number, PATTERNS] * padded(ops[number, STATES])
+            offset += ops[number, PATTERNS] * width_of(ops[number, STATES])
     for number in range(count):
         if ops[number, KIND] != CONSTANT:
             ops[number, VALUES] = offset
-            offset += ops[number, PATTERNS] * padded(ops[number, STATES])
+            offset += ops[number, PATTERNS] * width_of(ops[number, STATES])
         entries += ops[number, PATTERNS] * ops[number, FACTORS]
     if offset >= 2**32:
         raise MemoryError("the circuit is too large to index")
     index = np.empty(entries, np.uint32)
     _fill_index(ops, members, codes, ids, spare[0], index)
-    return ops, index, ids[:sources], distribution
+    return ops, index, ids[:sources]

@@ -14,7 +14,6 @@ from latentree.model.inference.kernels.layout import (
     STATES,
     TABLE,
     VALUES,
-    padded,
 )
 from latentree.model.inference.kernels.simd import (
     LANES,
@@ -28,8 +27,9 @@ from latentree.model.inference.kernels.simd import (
     power_of_two,
     splat,
     store,
+    width_of,
 )
-from latentree.runtime.jit import inlined, inner, plain
+from latentree.runtime.jit import as_int, inlined, inner
 
 TINY = 1e-300  # keeps 0 / 0 at 0 in the padding
 LN2 = float(np.log(2))
@@ -85,17 +85,17 @@ def _gather_eight(work: Floats, index: Ids, op: Ints, lane: int, width: int) -> 
 
 @inner
 def multiply(work: Floats, index: Ids, op: Ints) -> None:
-    factors, width = op[FACTORS], padded(op[STATES])
+    factors, width = op[FACTORS], width_of(op[STATES])
     if factors == 2 and width == LANES:
-        _gather(work, index, op, plain(2), plain(LANES))
+        _gather(work, index, op, as_int(2), as_int(LANES))
     elif factors == 3 and width == LANES:
-        _gather(work, index, op, plain(3), plain(LANES))
+        _gather(work, index, op, as_int(3), as_int(LANES))
     elif width == LANES:
-        _gather(work, index, op, factors, plain(LANES))
+        _gather(work, index, op, factors, as_int(LANES))
     elif factors == 2:
-        _gather(work, index, op, plain(2), width)
+        _gather(work, index, op, as_int(2), width)
     elif factors == 3:
-        _gather(work, index, op, plain(3), width)
+        _gather(work, index, op, as_int(3), width)
     else:
         for lane in range(0, width, 2 * LANES):  # the last pair may overlap the one before
             _gather_eight(work, index, op, min(lane, width - 2 * LANES), width)
@@ -104,7 +104,7 @@ def multiply(work: Floats, index: Ids, op: Ints) -> None:
 @inner
 def multiply_rescaled(work: Floats, index: Ids, op: Ints, powers: Floats, taken: Floats) -> None:
     """A product that cannot underflow: each state keeps its own exponent until the end."""
-    factors, width = op[FACTORS], padded(op[STATES])
+    factors, width = op[FACTORS], width_of(op[STATES])
     for p in range(op[PATTERNS]):
         out, entry = op[VALUES] + p * width, op[INDEX] + p * factors
         top = splat(-np.inf)
@@ -152,16 +152,16 @@ def _scatter_eight(work: Floats, index: Ids, op: Ints, source: int, shift: int, 
 
 
 @inner
-def share_out(work: Floats, index: Ids, op: Ints, shift: int) -> None:
+def scatter_counts(work: Floats, index: Ids, op: Ints, shift: int) -> None:
     """Add a product's expected counts to each of its factors'."""
-    free, width = op[FREE_FACTORS], padded(op[STATES])
+    free, width = op[FREE_FACTORS], width_of(op[STATES])
     source = op[VALUES] + (shift if op[NODE] < 0 else 0)  # a node's own were written in place
     if free == 1 and width == LANES:
-        _scatter(work, index, op, source, shift, plain(1), plain(LANES))
+        _scatter(work, index, op, source, shift, as_int(1), as_int(LANES))
     elif free == 2 and width == LANES:
-        _scatter(work, index, op, source, shift, plain(2), plain(LANES))
+        _scatter(work, index, op, source, shift, as_int(2), as_int(LANES))
     elif free == 3 and width == LANES:
-        _scatter(work, index, op, source, shift, plain(3), plain(LANES))
+        _scatter(work, index, op, source, shift, as_int(3), as_int(LANES))
     else:
         for lane in range(0, width - LANES, 2 * LANES):
             _scatter_eight(work, index, op, source + lane, shift + lane, width)
@@ -172,10 +172,10 @@ def share_out(work: Floats, index: Ids, op: Ints, shift: int) -> None:
 @inner
 def pad_table(theta: Floats, start: int, height: int, width: int, out: Floats) -> None:
     """Copy a [height, width] table to the start of `out`, padded both ways."""
-    clear(out, plain(0), padded(height) * padded(width))
+    clear(out, as_int(0), width_of(height) * width_of(width))
     for j in range(height):
         for k in range(width):
-            out[j * padded(width) + k] = theta[start + j * width + k]
+            out[j * width_of(width) + k] = theta[start + j * width + k]
 
 
 @inner
@@ -207,12 +207,12 @@ def project(
 
 
 @inner
-def descend(
+def edge_counts(
     work: Floats, table: Floats, shift: int, op: Ints, below: Ints, theta: Floats, counts: Floats
 ) -> None:
     """Collect an edge's expected counts, and leave its input's in place of that input."""
     own, above, patterns = below[STATES], op[STATES], op[PATTERNS]
-    inputs, outputs = padded(own), padded(above)
+    inputs, outputs = width_of(own), width_of(above)
     source, ratios = below[VALUES], op[VALUES]
     sums = inputs * outputs
     for k in range(0, outputs, LANES):
@@ -235,7 +235,7 @@ def descend(
             store(table, corner + outputs, c1)
             store(table, corner + 2 * outputs, c2)
             store(table, corner + 3 * outputs, c3)
-    clear(table, plain(0), sums)
+    clear(table, as_int(0), sums)
     for j in range(own):
         for k in range(above):
             cell = op[TABLE] + j * above + k
@@ -259,7 +259,7 @@ def descend(
 
 @inner
 def look_up(work: Floats, op: Ints, theta: Floats) -> None:
-    above, width, missing = op[STATES], padded(op[STATES]), op[PATTERNS] - 1
+    above, width, missing = op[STATES], width_of(op[STATES]), op[PATTERNS] - 1
     clear(work, op[VALUES], op[PATTERNS] * width)
     for k in range(above):
         for code in range(missing):

@@ -1,27 +1,66 @@
-"""Accelerated EM.
+"""EM, accelerated by L-BFGS, over blocks of parameters.
 
-Each probability is written as (x^2 + FLOOR) / sum, which has no constraints and makes an optimum
-on the boundary an ordinary one. The EM step in x is the gradient times a diagonal matrix, and that
-matrix seeds L-BFGS. With no history the step is plain EM. A step that would lower the likelihood
-is shortened, and then replaced by plain EM, so the likelihood never falls.
+The EM step is about the gradient times a diagonal matrix, and that matrix seeds L-BFGS. So with no
+history, a unit step is EM's. A step that would lower the likelihood is shortened, then replaced by
+a unit step, and then by a true M step, so the likelihood never falls.
+
+The optimiser works by reverse communication: after `begin`, its caller runs the E step at the
+trial point and calls `advance`, for as long as that asks for more.
 """
+
+from typing import Any
 
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.model.inference.kernels.layout import FLOOR
-from latentree.model.inference.kernels.passes import BLOCK_ROWS, Workspace, expect, workspace
-from latentree.runtime.jit import allocating, inlined, inner, kernel, plain
+from latentree.model.inference.kernels.blocks import (
+    COUNTS,
+    GRADIENT,
+    POINT,
+    SCALE,
+    THETA,
+    X,
+    expand,
+    m_step,
+    pull_back,
+)
+from latentree.model.inference.kernels.passes import BATCH_ROWS, e_step, workspace
+from latentree.runtime.jit import as_int, in_place, inlined, inner, kernel
 
-MEMORY = 8  # pairs of steps and gradient changes kept
-PLAIN_STEPS = 2  # before acceleration begins
-WINDOW = 4  # convergence is judged on the gain of this many steps, or a far smaller one in two
-# A run gives up when, at its present pace, its goal is this many windows away.
+MEMORY = 8  # pairs of steps and gradient changes that L-BFGS keeps
+PLAIN_STEPS = 2  # before acceleration: the first step from a start says little of the curvature
+# Convergence is judged on the gain of this many steps, or a far smaller one in two. A single short
+# step would end a run early.
+WINDOW = 4
+# A run gives up when, at its present pace, its goal is this many windows away. Without that,
+# hopeless candidates use all their steps.
 PATIENCE = 25
-# Rows of a point: the position, and what one E step tells about it.
-X, THETA, COUNTS, GRADIENT, SCALE, POINT = range(6)
-# Fields of an outcome.
-LOG_LIKELIHOOD, CONVERGED, STEPS, OUTCOME = range(4)
+
+# Rows of `vectors`, after the trial point's: the best point, the direction from it, and the rings
+# of past steps and gradient changes.
+BEST, DIRECTION = POINT, 2 * POINT
+STEPS, CHANGES, VECTORS = (DIRECTION + 1 + MEMORY * n for n in range(3))
+# Kinds of trial point.
+FULL_STEP, SHORT_STEP, M_STEP = range(3)
+# The rest of the optimiser's state.
+RUN = np.dtype(
+    [
+        ("log_likelihood", float),  # at the best point
+        ("converged", int),
+        ("e_steps", int),
+        ("taken", int),  # steps accepted since the start
+        ("trial", int),  # its kind
+        ("length", float),  # of the step to it, as a multiple of the direction
+        ("slope", float),  # along the direction
+        ("reach", float),  # the length of a full step
+        ("first", int),  # the pairs in the rings are numbered from `first` up to `last`
+        ("last", int),
+        ("curvatures", float, MEMORY),
+        ("alphas", float, MEMORY),
+        ("recent", float, WINDOW),  # a ring of log-likelihoods
+    ]
+)
+Run = Any  # a record of that type
 
 
 @inlined
@@ -33,190 +72,178 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @inlined
-def _add(out: Floats, base: Floats, factor: float, step: Floats) -> None:
-    for i in range(out.size):
-        out[i] = base[i] + factor * step[i]
-
-
-@inlined
 def _accumulate(out: Floats, factor: float, step: Floats) -> None:
     for i in range(out.size):
         out[i] += factor * step[i]
 
 
 @inner
-def _totals(values: Floats, distribution: Ints, sums: Floats, out: Floats) -> None:
-    """Give each parameter the sum of `values` over its distribution."""
-    for i in range(values.size):
-        sums[i] = 0.0
-    for i in range(values.size):
-        sums[np.uint64(distribution[i])] += values[i]
-    for i in range(values.size):
-        out[i] = sums[np.uint64(distribution[i])]
-
-
-@inner
-def _evaluate(
-    circuit: tuple[Ints, Ids, Ids, Ints],
-    weights: Floats,
-    space: Workspace,
-    point: Floats,
-    spare: Floats,
-) -> float:
-    ops, index, ids, distribution = circuit
-    x, theta, counts = point[X], point[THETA], point[COUNTS]
-    gradient, scale = point[GRADIENT], point[SCALE]
-    norm, mass = spare[0], spare[1]
-    for i in range(x.size):
-        theta[i] = x[i] * x[i] + FLOOR
-    _totals(theta, distribution, spare[2], norm)
-    for i in range(x.size):
-        theta[i] /= norm[i]
-    log_likelihood = expect(ops, index, ids, weights, theta, space, counts)
-    _totals(counts, distribution, spare[2], mass)
-    for i in range(x.size):
-        wanted = counts[i] / theta[i]
-        gradient[i] = 2 * x[i] * (wanted - mass[i]) / norm[i]
-        scale[i] = norm[i] / (2 * (mass[i] + np.sqrt(wanted * mass[i])) + 1e-30)
-    return log_likelihood
-
-
-@inner
-def _direction(
-    point: Floats, history: Floats, pairs: Floats, first: int, last: int, out: Floats
-) -> None:
-    """The two-loop recursion over the pairs from `first` up to `last`, kept in a ring."""
-    gradient, scale = point[GRADIENT], point[SCALE]
+def _two_loop_recursion(run: Run, vectors: Floats) -> None:
+    """Write the L-BFGS direction from the best point, and the slope along it."""
+    gradient, scale, out = vectors[BEST + GRADIENT], vectors[BEST + SCALE], vectors[DIRECTION]
     for i in range(out.size):
         out[i] = gradient[i]
-    for number in range(last - 1, first - 1, -1):
+    for number in range(run.last - 1, run.first - 1, -1):
         slot = number % MEMORY
-        pairs[1, slot] = _dot(history[slot], out) / pairs[0, slot]
-        _accumulate(out, -pairs[1, slot], history[MEMORY + slot])
+        run.alphas[slot] = _dot(vectors[STEPS + slot], out) / run.curvatures[slot]
+        _accumulate(out, -run.alphas[slot], vectors[CHANGES + slot])
     stretch = 1.0
-    if last > first:
-        change, size = history[MEMORY + (last - 1) % MEMORY], 1e-300
+    if run.last > run.first:
+        slot = (run.last - 1) % MEMORY
+        change, size = vectors[CHANGES + slot], 1e-300
         for i in range(out.size):
             size += change[i] * change[i] * scale[i]
-        stretch = max(1.0, pairs[0, (last - 1) % MEMORY] / size)
+        stretch = max(1.0, run.curvatures[slot] / size)
     for i in range(out.size):
         out[i] *= stretch * scale[i]
-    for number in range(first, last):
+    for number in range(run.first, run.last):
         slot = number % MEMORY
-        excess = _dot(history[MEMORY + slot], out) / pairs[0, slot]
-        _accumulate(out, pairs[1, slot] - excess, history[slot])
+        beta = _dot(vectors[CHANGES + slot], out) / run.curvatures[slot]
+        _accumulate(out, run.alphas[slot] - beta, vectors[STEPS + slot])
+    run.slope = _dot(out, gradient)
 
 
-@allocating
-def _climb(
-    circuit: tuple[Ints, Ids, Ids, Ints],
-    weights: Floats,
-    space: Workspace,
-    theta: Floats,
-    counts: Floats,
-    outcome: Floats,
+@inner
+def _update_history(run: Run, vectors: Floats) -> None:
+    """Learn the curvature from the step to the trial point."""
+    direction, old, new = vectors[DIRECTION], vectors[BEST + GRADIENT], vectors[GRADIENT]
+    curvature = run.length * (run.slope - _dot(direction, new))
+    if curvature > 1e-3 * run.slope * run.length > 0:
+        slot, length = run.last % MEMORY, run.length
+        step, change = vectors[STEPS + slot], vectors[CHANGES + slot]
+        for i in range(direction.size):
+            step[i], change[i] = length * direction[i], old[i] - new[i]
+        run.curvatures[slot] = curvature
+        run.last += 1
+        run.first, run.reach = max(run.first, run.last - MEMORY), 1.0
+    else:  # leaving a saddle: the slope has not eased, so stride out
+        run.reach = min(2 * run.length, 1024.0)
+
+
+@inner
+def _is_finished(run: Run, tolerance: float, goal: float) -> bool:
+    """Record an accepted step, and judge whether more are worth taking."""
+    best, taken, hopeless = run.log_likelihood, run.taken, False
+    if taken >= WINDOW:
+        gain = best - run.recent[taken % WINDOW]
+        run.converged = gain < max(tolerance, 1e-14 * abs(best))
+        hopeless = gain * PATIENCE < goal - best
+    if taken >= 2 and best - run.recent[(taken - 2) % WINDOW] < tolerance / 20:
+        run.converged = True
+    run.recent[taken % WINDOW] = best
+    return bool(run.converged) or hopeless
+
+
+@in_place
+def begin(run: Run, vectors: Floats, blocks: Ints, theta: Floats) -> None:
+    """Start a run, with `theta` as its trial point. `vectors` is [VECTORS, parameter]."""
+    run.converged = run.e_steps = run.first = run.last = 0
+    run.taken, run.reach, run.trial = -1, 1.0, M_STEP
+    m_step(blocks, theta, vectors[X])
+    expand(blocks, vectors)
+
+
+@in_place
+def advance(
+    run: Run,
+    vectors: Floats,
+    blocks: Ints,
+    log_likelihood: float,
     steps: int,
     tolerance: float,
     goal: float,
-    stop: Bytes,
-) -> None:
-    """Improve `theta` in place, by at most `steps` further E steps."""
-    size = theta.size
-    here, trial = np.empty((POINT, size), np.float64), np.empty((POINT, size), np.float64)
-    history, pairs = np.empty((2 * MEMORY, size), np.float64), np.empty((2, MEMORY), np.float64)
-    spare, direction = np.empty((3, size), np.float64), np.empty(size, np.float64)
-    recent = np.empty(WINDOW, np.float64)
-    _totals(theta, circuit[3], spare[2], spare[0])
-    for i in range(size):
-        here[X, i] = np.sqrt(max(theta[i] / spare[0, i], FLOOR))
-    best = recent[0] = _evaluate(circuit, weights, space, here, spare)
-    used = taken = first = last = plain(0)
-    reach = 1.0
-    converged = False
-    while used < steps and not converged and not stop[0]:
-        _direction(here, history, pairs, first, last, direction)
-        slope = _dot(direction, here[GRADIENT])
-        is_em = last == first and reach == 1.0
-        length, value = reach, -np.inf
-        for _ in range(1 if is_em else 2):
-            _add(trial[X], here[X], length, direction)
-            value = _evaluate(circuit, weights, space, trial, spare)
-            used += 1
-            if value >= best or used == steps:
-                break
-            peak = 0.5 * slope * length / (slope * length + best - value)  # of a fitted parabola
-            length *= peak if peak > 0.1 else 0.1
-        if not value >= best:
-            converged = is_em  # plain EM fails only at the limit of the arithmetic
-            first, reach = last, 1.0
-            continue
-        if taken + 1 >= PLAIN_STEPS:
-            _add(spare[0], here[GRADIENT], -1.0, trial[GRADIENT])
-            curvature = length * _dot(direction, spare[0])
-            if curvature > 1e-3 * slope * length > 0:
-                slot = last % MEMORY
-                for i in range(size):
-                    history[slot, i] = length * direction[i]
-                    history[MEMORY + slot, i] = spare[0, i]
-                pairs[0, slot] = curvature
-                last += 1
-                first, reach = max(first, last - MEMORY), 1.0
-            else:  # leaving a saddle: the slope has not eased, so stride out
-                reach = min(2 * length, 1024.0)
-        here, trial, best = trial, here, value
-        taken += 1
-        if taken >= WINDOW:
-            gain = best - recent[taken % WINDOW]
-            converged = gain < max(tolerance, 1e-14 * abs(best))
-            if gain * PATIENCE < goal - best:
-                break
-        if taken >= 2 and best - recent[(taken - 2) % WINDOW] < tolerance / 20:
-            converged = True
-        recent[taken % WINDOW] = best
-    for i in range(size):
-        theta[i], counts[i] = here[THETA, i], here[COUNTS, i]
-    outcome[LOG_LIKELIHOOD], outcome[CONVERGED] = best, converged
-    outcome[STEPS] += used + 1
+) -> bool:
+    """Take in the E step at the trial point, and say whether a new trial point wants one.
+
+    The run ends after `steps` E steps beyond the start's, or once it gains less than `tolerance`,
+    or has no hope of a log-likelihood of `goal`.
+    """
+    run.e_steps += 1
+    if run.e_steps == 1 or log_likelihood >= run.log_likelihood:
+        pull_back(blocks, vectors)
+        run.taken += 1
+        if run.trial != M_STEP and run.taken >= PLAIN_STEPS:
+            _update_history(run, vectors)
+        for row in range(POINT):
+            trial, best = vectors[row], vectors[BEST + row]
+            for i in range(trial.size):
+                best[i] = trial[i]
+        run.log_likelihood, run.trial = log_likelihood, FULL_STEP
+        if _is_finished(run, tolerance, goal):
+            return False
+    elif run.trial == M_STEP:  # which fails only at the limit of the arithmetic
+        run.converged = True
+        return False
+    elif run.first == run.last and run.reach == 1.0:
+        run.trial = M_STEP
+    elif run.trial == FULL_STEP:
+        rise = run.slope * run.length
+        peak = 0.5 * rise / (rise + run.log_likelihood - log_likelihood)  # of a fitted parabola
+        run.length *= peak if peak > 0.1 else 0.1
+        run.trial = SHORT_STEP
+    else:
+        run.first, run.reach, run.trial = run.last, 1.0, FULL_STEP
+    if run.e_steps > steps:
+        return False
+
+    x = vectors[X]
+    if run.trial == FULL_STEP:
+        _two_loop_recursion(run, vectors)
+        run.length = run.reach
+    if run.trial == M_STEP:
+        m_step(blocks, vectors[BEST + COUNTS], x)
+    else:
+        origin, direction, length = vectors[BEST + X], vectors[DIRECTION], run.length
+        for i in range(x.size):
+            x[i] = origin[i] + length * direction[i]
+    expand(blocks, vectors)
+    return True
 
 
 @kernel
-def race(
-    circuit: tuple[Ints, Ids, Ids, Ints],
+def multistart_em(
+    circuit: tuple[Ints, Ids, Ids],
     evidence: Floats,
     weights: Floats,
+    blocks: Ints,
     starts: Floats,
-    heat: int,
+    halving_interval: int,
     steps: int,
     tolerance: float,
     goal: float,
     stop: Bytes,
-) -> tuple[int, Floats, Floats]:
-    """Run EM from `starts` [start, parameter], in place, and return the winner and its outcome.
+) -> tuple[int, float, int, int]:
+    """Successive halving of `starts` [start, parameter], which are improved in place.
 
-    Also returns the expected counts where the last run ended.
-
-    The worse half drops out after every `heat` steps. The last one left gets `steps` more, until
-    it gains less than `tolerance` or has no hope of a log-likelihood of `goal`.
+    The worse half drops out after every `halving_interval` steps, and the last one left runs as
+    `advance` says. Returns which that is, its log-likelihood, whether it converged, and the E steps
+    of its last run.
     """
-    space = workspace(circuit[0], evidence, plain(BLOCK_ROWS))
-    alive = len(starts)
-    order, outcomes = np.empty(alive, np.int64), np.empty((alive, OUTCOME), np.float64)
-    counts = np.empty(starts.shape[1], np.float64)
+    ops, index, ids = circuit
+    space = workspace(ops, evidence, as_int(BATCH_ROWS))
+    alive, size = starts.shape
+    order, runs = np.empty(alive, np.int64), np.empty(alive, RUN)
+    vectors = np.empty((VECTORS, size), np.float64)
+    theta, counts = vectors[THETA], vectors[COUNTS]
     for start in range(alive):
-        order[start], outcomes[start, STEPS] = start, 0
+        order[start] = start
     while True:
-        allowed, aim = (steps, goal) if alive == 1 else (heat, -np.inf)
+        allowed, aim = (steps, goal) if alive == 1 else (halving_interval, -np.inf)
         for place in range(alive):
             start = order[place]
-            theta, outcome = starts[start], outcomes[start]
-            _climb(circuit, weights, space, theta, counts, outcome, allowed, tolerance, aim, stop)
+            run, more = runs[start], True
+            begin(run, vectors, blocks, starts[start])
+            while more:
+                value = e_step(ops, index, ids, weights, theta, space, counts)
+                more = advance(run, vectors, blocks, value, allowed, tolerance, aim) and not stop[0]
+            for i in range(size):
+                starts[start, i] = vectors[BEST + THETA, i]
             slot = place
-            while slot > 0 and outcomes[order[slot - 1], LOG_LIKELIHOOD] < outcome[LOG_LIKELIHOOD]:
+            while slot > 0 and runs[order[slot - 1]].log_likelihood < run.log_likelihood:
                 order[slot] = order[slot - 1]
                 slot -= 1
             order[slot] = start
-            if stop[0]:
-                return order[0], outcomes[order[0]], counts
-        if alive == 1:
-            return order[0], outcomes[order[0]], counts
+            if stop[0] or alive == 1:
+                run = runs[order[0]]
+                return order[0], run.log_likelihood, run.converged, run.e_steps
         alive = (alive + 1) // 2

@@ -20,19 +20,18 @@ from latentree.model.inference.kernels.layout import (
     STATES,
     TABLE,
     VALUES,
-    padded,
 )
 from latentree.model.inference.kernels.operations import (
     LN2,
     clear,
-    descend,
+    edge_counts,
     log,
     look_up,
     multiply,
     multiply_rescaled,
     pad_table,
     project,
-    share_out,
+    scatter_counts,
 )
 from latentree.model.inference.kernels.simd import (
     LANES,
@@ -43,13 +42,14 @@ from latentree.model.inference.kernels.simd import (
     splat,
     store,
     total,
+    width_of,
 )
-from latentree.runtime.jit import allocating, inner, kernel, plain
+from latentree.runtime.jit import as_int, in_place, inner, kernel
 
 # Every factor is at most 1. So while each row's likelihood stays above this, whatever
 # underflowed on the way was negligible. Below it, wide products are redone with exponents apart.
 SAFE_LIKELIHOOD = 1e-200
-BLOCK_ROWS = 128  # the root takes rows this many at a time, so that they stay in the nearest cache
+BATCH_ROWS = 128  # the root takes rows this many at a time, so that they stay in the nearest cache
 
 
 class Workspace(NamedTuple):
@@ -59,40 +59,40 @@ class Workspace(NamedTuple):
     shift: int
     table: Floats  # one edge's table and counts, padded
     prior: Floats  # [2, padded state]: the root's table, and its expected counts
-    block: Ints  # the root's operation, narrowed to the rows in hand
+    batch: Ints  # the root's operation, narrowed to the rows in hand
     rows: Floats  # [2, row in hand]: likelihood, and its logarithm
     rescale: Ints  # [1]: whether wide products keep their exponents apart
     exponents: Floats  # [2, row]: taken out of one product's patterns, and out of each row in all
 
 
-@allocating
-def workspace(ops: Ints, evidence: Floats, block_rows: int) -> Workspace:
+@kernel
+def workspace(ops: Ints, evidence: Floats, batch_rows: int) -> Workspace:
     root = ops[len(ops) - 1]
-    shift = root[VALUES] + block_rows * padded(root[STATES])
+    shift = root[VALUES] + batch_rows * width_of(root[STATES])
     width = 0
     for number in range(len(ops)):
-        width = max(width, padded(ops[number, STATES]))
+        width = max(width, width_of(ops[number, STATES]))
     work = np.empty(shift + root[VALUES], np.float64)
     for position in range(evidence.size):
         work[position] = evidence[position]
-    block, rescale = np.empty(root.size, np.int64), np.empty(1, np.int64)
+    batch, rescale = np.empty(root.size, np.int64), np.empty(1, np.int64)
     for field in range(root.size):
-        block[field] = root[field]
+        batch[field] = root[field]
     rescale[0] = 0
     return Workspace(
         work,
         shift,
         np.empty(2 * width * width, np.float64),
-        np.empty((2, padded(root[STATES])), np.float64),
-        block,
-        np.empty((2, padded(block_rows)), np.float64),
+        np.empty((2, width_of(root[STATES])), np.float64),
+        batch,
+        np.empty((2, width_of(batch_rows)), np.float64),
         rescale,
         np.empty((2, root[PATTERNS]), np.float64),
     )
 
 
 @inner
-def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -> None:
+def _upward_pass(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -> None:
     """Compute every message below the root."""
     work, table, root = space.work, space.table, ops[len(ops) - 1]
     taken, exponents, rows = space.exponents[0], space.exponents[1], root[PATTERNS]
@@ -104,7 +104,7 @@ def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -
             look_up(work, op, theta)
         elif op[KIND] == EDGE:
             below = ops[number - 1]
-            inputs, outputs = padded(below[STATES]), padded(op[STATES])
+            inputs, outputs = width_of(below[STATES]), width_of(op[STATES])
             pad_table(theta, op[TABLE], below[STATES], op[STATES], table)
             project(work, below[VALUES], inputs, table, work, op[VALUES], outputs, op[PATTERNS])
         elif op[KIND] == PRODUCT and space.rescale[0] and op[SPAN] > SAFE_SPAN:
@@ -113,26 +113,26 @@ def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -
                 exponents[row] += at(taken, at(ids, op[SOURCE] * rows + row))
         elif op[KIND] == PRODUCT:
             multiply(work, index, op)
-    clear(space.prior, plain(0), space.prior.size)
+    clear(space.prior, as_int(0), space.prior.size)
     for state in range(root[STATES]):
         space.prior[0, state] = theta[root[TABLE] + state] if root[TABLE] >= 0 else 1.0
 
 
 @inner
-def _score_block(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
-    """The root's product and the likelihoods, for the block of rows from `first` on.
+def _score_batch(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
+    """The root's product and the likelihoods, for the batch of rows from `first` on.
 
     Returns False, and turns rescaling on, if the pass must be redone with it.
     """
-    work, block, prior = space.work, space.block, space.prior
+    work, batch, prior = space.work, space.batch, space.prior
     likelihood, logs, taken = space.rows[0], space.rows[1], space.exponents[0]
-    rows = block[PATTERNS] = min(likelihood.size, root[PATTERNS] - first)
-    block[INDEX] = root[INDEX] + first * root[FACTORS]
+    rows = batch[PATTERNS] = min(likelihood.size, root[PATTERNS] - first)
+    batch[INDEX] = root[INDEX] + first * root[FACTORS]
     if space.rescale[0]:
-        multiply_rescaled(work, index, block, space.table, taken)
+        multiply_rescaled(work, index, batch, space.table, taken)
     else:
-        multiply(work, index, block)
-    width, place, leading = padded(root[STATES]), root[VALUES], load(prior, 0)
+        multiply(work, index, batch)
+    width, place, leading = width_of(root[STATES]), root[VALUES], load(prior, 0)
     if width == LANES:
         for row in range(rows):
             likelihood[row] = total(load(work, place + row * LANES) * leading)
@@ -143,7 +143,7 @@ def _score_block(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
                 value = value + load(work, place + lane) * load(prior, lane)
             likelihood[row] = total(value)
             place += width
-    for row in range(rows, padded(rows)):
+    for row in range(rows, width_of(rows)):
         likelihood[row] = 1.0
     least = splat(-1.0)
     for row in range(0, rows, LANES):
@@ -160,16 +160,16 @@ def _score_block(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
 
 
 @inner
-def _weigh_block(weights: Floats, space: Workspace, first: int) -> float:
-    """Turn the block's products into expected counts, and return its log-likelihood."""
-    work, block, share, logs = space.work, space.block, space.rows[0], space.rows[1]
-    width, log_likelihood = padded(block[STATES]), 0.0
-    for row in range(block[PATTERNS]):
+def _weigh_batch(weights: Floats, space: Workspace, first: int) -> float:
+    """Turn the batch's products into expected counts, and return its log-likelihood."""
+    work, batch, share, logs = space.work, space.batch, space.rows[0], space.rows[1]
+    width, log_likelihood = width_of(batch[STATES]), 0.0
+    for row in range(batch[PATTERNS]):
         log_likelihood += at(weights, first + row) * logs[row]
         share[row] = at(weights, first + row) / share[row]
     for lane in range(0, width, LANES):
-        prior, mass, place = load(space.prior, lane), splat(0.0), block[VALUES] + lane
-        for row in range(block[PATTERNS]):
+        prior, mass, place = load(space.prior, lane), splat(0.0), batch[VALUES] + lane
+        for row in range(batch[PATTERNS]):
             value = load(work, place) * prior * splat(at(share, row))
             store(work, place, value)
             mass = mass + value
@@ -179,25 +179,25 @@ def _weigh_block(weights: Floats, space: Workspace, first: int) -> float:
 
 
 @inner
-def _send_down(ops: Ints, index: Ids, theta: Floats, space: Workspace, counts: Floats) -> None:
+def _downward_pass(ops: Ints, index: Ids, theta: Floats, space: Workspace, counts: Floats) -> None:
     work, root = space.work, ops[len(ops) - 1]
     for state in range(root[STATES] if root[TABLE] >= 0 else 0):
         counts[root[TABLE] + state] = space.prior[1, state]
     for number in range(len(ops) - 2, -1, -1):
         op = ops[number]
         if op[KIND] == PRODUCT:
-            share_out(work, index, op, space.shift)
+            scatter_counts(work, index, op, space.shift)
         elif op[KIND] == EDGE:
-            descend(work, space.table, space.shift, op, ops[number - 1], theta, counts)
+            edge_counts(work, space.table, space.shift, op, ops[number - 1], theta, counts)
         elif op[KIND] == LOOKUP:
-            above, width, start = op[STATES], padded(op[STATES]), op[VALUES] + space.shift
+            above, width, start = op[STATES], width_of(op[STATES]), op[VALUES] + space.shift
             for k in range(above):
                 for code in range(op[PATTERNS] - 1):
                     counts[op[TABLE] + code * above + k] = at(work, start + code * width + k)
 
 
-@inner
-def expect(
+@in_place
+def e_step(
     ops: Ints,
     index: Ids,
     ids: Ids,
@@ -208,21 +208,21 @@ def expect(
 ) -> float:
     """Write each parameter's expected count, and return the log-likelihood."""
     root = ops[len(ops) - 1]
-    log_likelihood, first = 0.0, plain(0)
+    log_likelihood, first = 0.0, as_int(0)
     while first < weights.size:
         if first == 0:
-            _send_up(ops, index, ids, theta, space)
+            _upward_pass(ops, index, ids, theta, space)
             for number in range(len(ops) - 1):
                 op = ops[number]
                 if op[TABLE] >= 0 or op[NODE] < 0:
-                    clear(space.work, op[VALUES] + space.shift, op[PATTERNS] * padded(op[STATES]))
-        if _score_block(root, index, space, first):
-            log_likelihood += _weigh_block(weights, space, first)
-            share_out(space.work, index, space.block, space.shift)
-            first += space.block[PATTERNS]
+                    clear(space.work, op[VALUES] + space.shift, op[PATTERNS] * width_of(op[STATES]))
+        if _score_batch(root, index, space, first):
+            log_likelihood += _weigh_batch(weights, space, first)
+            scatter_counts(space.work, index, space.batch, space.shift)
+            first += space.batch[PATTERNS]
         else:
             log_likelihood, first = 0.0, 0
-    _send_down(ops, index, theta, space, counts)
+    _downward_pass(ops, index, theta, space, counts)
     return log_likelihood
 
 
@@ -235,6 +235,6 @@ def messages(
     space = workspace(ops, evidence, rows)
     done = False
     while not done:
-        _send_up(ops, index, ids, theta, space)
-        done = _score_block(ops[len(ops) - 1], index, space, plain(0))
+        _upward_pass(ops, index, ids, theta, space)
+        done = _score_batch(ops[len(ops) - 1], index, space, as_int(0))
     return space.work, space.rows[1][:rows]

@@ -3,10 +3,9 @@
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.model.inference.kernels.layout import padded
 from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
-from latentree.model.inference.kernels.simd import LANES, at, load, splat, store, total
-from latentree.runtime.jit import inner, kernel, plain
+from latentree.model.inference.kernels.simd import LANES, at, load, splat, store, total, width_of
+from latentree.runtime.jit import as_int, inner, kernel
 
 
 @inner
@@ -22,7 +21,7 @@ def _normalise(values: Floats) -> None:
 
 
 @kernel
-def scaled(values: Floats, factors: Floats) -> Floats:
+def scale_and_normalise(values: Floats, factors: Floats) -> Floats:
     """Multiply each state by its factor, then make each row sum to 1."""
     out = np.empty(values.shape, np.float64)
     width = values.shape[1]
@@ -40,11 +39,9 @@ def scaled(values: Floats, factors: Floats) -> Floats:
 def through(values: Floats, table: Floats) -> Floats:
     """The matrix product of `values` with an unpadded `table`."""
     height, width = table.shape
-    inputs, outputs, zero = padded(height), padded(width), plain(0)
-    tiles, out = (
-        np.empty(inputs * outputs, np.float64),
-        np.empty((len(values), outputs), np.float64),
-    )
+    inputs, outputs, zero = width_of(height), width_of(width), as_int(0)
+    tiles = np.empty(inputs * outputs, np.float64)
+    out = np.empty((len(values), outputs), np.float64)
     pad_table(table.reshape(table.size), zero, height, width, tiles)
     source, target = values.reshape(values.size), out.reshape(out.size)
     project(source, zero, inputs, tiles, target, zero, outputs, len(values))
@@ -64,10 +61,10 @@ def without(belief: Floats, message: Floats, ids: Ids) -> Floats:
 
 
 @kernel
-def carry(belief: Floats, message: Floats, table: Floats, side: Floats, ids: Ids) -> Floats:
+def carry(belief: Floats, message: Floats, table: Floats, branch: Floats, ids: Ids) -> Floats:
     """Move a belief about one latent across an edge, keeping each row's total.
 
-    `table` is [near state, far state], `side` the evidence beyond the edge for each pattern, and
+    `table` is [near state, far state], `branch` the evidence beyond the edge for each pattern, and
     `message` that evidence as it arrives at the near latent.
     """
     out = through(without(belief, message, ids), table)
@@ -75,22 +72,22 @@ def carry(belief: Floats, message: Floats, table: Floats, side: Floats, ids: Ids
     for row in range(rows):
         for lane in range(0, width, LANES):
             place = row * width + lane
-            store(out, place, load(out, place) * load(side, at(ids, row) * width + lane))
+            store(out, place, load(out, place) * load(branch, at(ids, row) * width + lane))
     return out
 
 
 @kernel
 def column_tally(
-    ratio: Floats, weights: Floats, first: Floats, first_ids: Ids, codes: Bytes, blocks: Ints
+    ratio: Floats, weights: Floats, first: Floats, first_ids: Ids, codes: Bytes, offsets: Ints
 ) -> Floats:
     """Sum weight * first[a] * ratio[y] over the rows with each code, as [a, code, y].
 
-    `blocks` is [column, where its codes begin], closed by a last entry that gives the total.
+    `offsets` is [column, where its codes begin], closed by a last entry that gives the total.
     """
     rows, width = ratio.shape
-    across, size = first.shape[1], blocks[len(blocks) - 1, 1]
+    across, size = first.shape[1], offsets[len(offsets) - 1, 1]
     out = np.empty((across, size, width), np.float64)
-    clear(out, plain(0), out.size)
+    clear(out, as_int(0), out.size)
     for row in range(rows):
         for a in range(across):
             factor = at(weights, row) * at(first, at(first_ids, row) * across + a)
@@ -98,9 +95,9 @@ def column_tally(
                 continue
             for lane in range(0, width, LANES):
                 value = load(ratio, row * width + lane) * splat(factor)
-                for block in range(len(blocks) - 1):
-                    code = at(blocks, 2 * block + 1) + at(codes, at(blocks, 2 * block) * rows + row)
-                    place = (a * size + code) * width + lane
+                for entry in range(len(offsets) - 1):
+                    column, offset = at(offsets, 2 * entry), at(offsets, 2 * entry + 1)
+                    place = (a * size + offset + at(codes, column * rows + row)) * width + lane
                     store(out, place, load(out, place) + value)
     return out
 

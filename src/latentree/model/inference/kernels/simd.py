@@ -10,7 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 LANES = 4
 Vector = Any
@@ -20,6 +20,14 @@ _WORDS = ir.VectorType(ir.IntType(64), LANES)
 _LANE = ir.IntType(32)
 _BIAS = 1023
 _FRACTION_BITS = 52
+
+
+def width_of(states: int) -> int:
+    """The length of a message: its states, padded to whole vectors."""
+    return (states + LANES - 1) // LANES * LANES
+
+
+register_jitable(forceinline=True, _nrt=False)(width_of)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
