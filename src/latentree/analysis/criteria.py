@@ -11,19 +11,19 @@ from latentree.model.rows import Rows
 
 
 def criteria(model: Model, rows: Rows) -> dict[str, float]:
-    """`docs/statistics.md` gives the formulas."""
+    """Information criteria, goodness of fit to the full table, and relative entropy."""
     tree, size, total = model.tree, model.n_parameters, rows.total
-    placed = rows.weights * answering(rows)
+    weights = rows.weights * answering(rows)
     latents = [latent for latent in tree.latents if tree.states[latent] > 1]
-    scores, doubt = np.empty(len(rows)), 0.0
+    scores, total_entropy = np.empty(len(rows)), 0.0
     for part, beliefs in chunks(tree, rows):
         scores[part] = beliefs.scores
         for node in latents:
-            doubt += float(placed[part] @ entropy(posterior(beliefs, node)))
+            total_entropy += float(weights[part] @ entropy(posterior(beliefs, node)))
     log_likelihood = float((scores * rows.weights).sum())
     complete = (rows.codes < np.array(rows.states)[:, None]).all(axis=0)
-    most_doubt = placed.sum() * sum(math.log2(tree.states[latent]) for latent in latents)
-    g_squared, chi_squared = _goodness(rows.weights[complete], scores[complete])
+    max_entropy = weights.sum() * sum(math.log2(tree.states[latent]) for latent in latents)
+    g_squared, chi_squared = _goodness_of_fit(rows.weights[complete], scores[complete])
     return {
         "log_likelihood": log_likelihood,
         "parameters": size,
@@ -34,12 +34,12 @@ def criteria(model: Model, rows: Rows) -> dict[str, float]:
         "g_squared": g_squared,
         "chi_squared": chi_squared,
         "residual_df": min(round(total), math.prod(rows.states) - 1) - size,
-        "entropy": float(1 - doubt / most_doubt) if most_doubt else math.nan,
+        "entropy": float(1 - total_entropy / max_entropy) if max_entropy else math.nan,
         "smallest_class": float(min((tree.marginal(n).min() for n in latents), default=1)),
     }
 
 
-def _goodness(observed: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+def _goodness_of_fit(observed: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """G-squared and chi-squared of the full table, from the distinct complete rows."""
     if not len(observed):
         return math.nan, math.nan

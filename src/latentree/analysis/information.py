@@ -11,44 +11,46 @@ from latentree.model.model import CHUNK_CELLS, ancestral_sample
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
-PATTERNS = 6_000  # a curve is exact while its columns have no more, and is then thinned to this
-SIMULATED_ROWS = 20_000
+MAX_PATTERNS = 6_000  # of answers; they multiply with each column, so more are resampled to this
+SIMULATED_ROWS = 20_000  # with fewer, Monte Carlo error shows in the second digit of a coverage
 
 
-def implied(tree: Tree, latent: int) -> list[Floats]:
+def column_conditionals(tree: Tree, latent: int) -> list[Floats]:
     """P(column | latent) for every column."""
-    reach = {latent: np.eye(tree.states[latent])}
+    conditionals = {latent: np.eye(tree.states[latent])}
     for near, far in tree.beyond(latent, latent):
-        reach[far] = reach[near] @ tree.conditional(near, far)
-    return [reach[tree.parent[column]] @ tree.tables[column] for column in range(tree.columns)]
+        conditionals[far] = conditionals[near] @ tree.conditional(near, far)
+    return [conditionals[tree.parent[n]] @ tree.tables[n] for n in range(tree.columns)]
 
 
 def column_information(tree: Tree, latent: int) -> Floats:
     """The mutual information between the latent and each column."""
-    sizes, tables = tree.marginal(latent), implied(tree, latent)
+    sizes, tables = tree.marginal(latent), column_conditionals(tree, latent)
     starts = np.cumsum([0, *(table.shape[1] for table in tables[:-1])])
     joined = np.hstack(tables)
     terms = sizes @ (joined * np.log2((joined + 1e-300) / (sizes @ joined + 1e-300)))
     return np.maximum(np.add.reduceat(terms, starts), 0)
 
 
-def cumulative_bits(tree: Tree, latent: int, columns: list[int]) -> Floats:
+def cumulative_bits(
+    tree: Tree, latent: int, columns: list[int], patterns: int = MAX_PATTERNS
+) -> Floats:
     """The mutual information between the latent and the first column, the first two, and so on."""
-    small = _pruned(tree, latent, columns)
+    subtree = _subtree(tree, latent, columns)
     states = tuple(tree.states[column] for column in columns)
     codes = np.array(states, np.uint8)[:, None]  # one pattern, with every cell missing
-    weights, scores, doubts = np.ones(1), np.zeros(1), entropy(tree.marginal(latent)[None])
+    weights, scores, entropies = np.ones(1), np.zeros(1), entropy(tree.marginal(latent)[None])
     rng, gains = np.random.default_rng(0), []
     for place, answers in enumerate(states):
-        kept, weights = _thinned(weights, doubts, PATTERNS // answers, rng)
-        before = weights @ doubts[kept]
+        kept, weights = _resample(weights, entropies, patterns // answers, rng)
+        before = weights @ entropies[kept]
         codes = np.ascontiguousarray(np.repeat(codes[:, kept], answers, axis=1))
         codes[place] = np.tile(np.arange(answers), len(kept))
-        beliefs = Beliefs(small, Rows(codes, np.ones(codes.shape[1]), states))
-        chances = np.exp(beliefs.scores.reshape(-1, answers) - scores[kept, None])
-        weights, scores = (weights[:, None] * chances).ravel(), beliefs.scores
-        doubts = entropy(posterior(beliefs, small.root))
-        gains.append(max(before - weights @ doubts, 0))
+        beliefs = Beliefs(subtree, Rows(codes, np.ones(codes.shape[1]), states))
+        probabilities = np.exp(beliefs.scores.reshape(-1, answers) - scores[kept, None])
+        weights, scores = (weights[:, None] * probabilities).ravel(), beliefs.scores
+        entropies = entropy(posterior(beliefs, subtree.root))
+        gains.append(max(before - weights @ entropies, 0))
     return np.cumsum(gains)
 
 
@@ -64,7 +66,7 @@ def total_bits(tree: Tree) -> dict[int, float]:
     }
 
 
-def _thinned(
+def _resample(
     weights: Floats, key: Floats, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, Floats]:
     """Systematic resampling, in the order of `key` so that its mean hardly moves."""
@@ -77,7 +79,7 @@ def _thinned(
     return kept, counts / most
 
 
-def _pruned(tree: Tree, latent: int, columns: list[int]) -> Tree:
+def _subtree(tree: Tree, latent: int, columns: list[int]) -> Tree:
     """The tree of just these columns, numbered in their order, and rooted at the latent."""
     number = {column: place for place, column in enumerate(columns)}
     parent, tables = {latent: NO_PARENT}, {latent: tree.marginal(latent)[None]}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.information import implied
+from latentree.analysis.information import column_conditionals
 from latentree.model import pairs
 from latentree.model.model import Model
 from latentree.model.rows import Rows
@@ -20,7 +20,7 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
     for columns in pairs.bands(rows.states):
         counts = pairs.two_way(rows, columns, range(tree.columns))
         for latent in sorted({tree.parent[column] for column in columns}):
-            joint = tree.marginal(latent)[:, None] * np.hstack(implied(tree, latent))
+            joint = tree.marginal(latent)[:, None] * np.hstack(column_conditionals(tree, latent))
             for column in set(columns).intersection(tree.children[latent]):
                 observed = counts[starts[column] - starts[columns[0]] :][: states[column]]
                 both = np.add.reduceat(observed.sum(axis=0), starts[:-1])
@@ -29,12 +29,12 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
                 sums = np.add.reduceat(terms, starts[:-1])
                 statistics[column] = np.where(both > 0, sums / design_effect, np.nan)
     first, second = np.triu_indices(tree.columns, 1)
-    statistic, freedom = statistics[first, second], (states[first] - 1) * (states[second] - 1)
+    statistic, df = statistics[first, second], (states[first] - 1) * (states[second] - 1)
     names = np.array([column.name for column in model.columns], object)
     table: pd.DataFrame = pd.DataFrame(
-        {"first": names[first], "second": names[second], "chi_squared": statistic, "df": freedom}
+        {"first": names[first], "second": names[second], "chi_squared": statistic, "df": df}
     )
-    table = table[(freedom > 0) & ~np.isnan(statistic)]
+    table = table[(df > 0) & ~np.isnan(statistic)]
     table = table.assign(
         residual=table["chi_squared"] / table["df"], p=chdtrc(table["df"], table["chi_squared"])
     )

@@ -27,8 +27,8 @@ def warn_of_fractions(counts: Floats, kind: str) -> None:
     if kind == "frequency" and np.abs(counts - counts.round()).max(initial=0) > 1e-6:
         notify(
             "Some weights are not whole numbers, yet they are taken as counts of rows, so N is "
-            f"{counts.sum():,.1f}. If they come from a survey's design, BIC and standard errors "
-            "need --weight-kind sampling (weight_kind='sampling' in Python)."
+            f"{counts.sum():,.1f} in BIC and standard errors.",
+            code="weights_as_counts",
         )
 
 
@@ -46,34 +46,35 @@ def warn_of_blanks(blanks: int) -> None:
     if blanks:
         notify(
             f"In {count_noun(blanks, 'row')}, none of the model's columns is answered. Such rows "
-            "count in N, but not in entropy, assignment, covariates or outcomes."
+            "count in N, but not in entropy, assignment, covariates or outcomes.",
+            code="blank_rows",
         )
 
 
 class Sample:
-    """A table's rows of positive weight. `which` gives each one's place in the distinct `rows`."""
+    """A table's rows of positive weight. `pattern_of` gives each one's place in `rows`."""
 
     def __init__(self, model: Model, frame: pd.DataFrame, weights: Any, weight_kind: str) -> None:
         if not len(frame):
             raise InputError("The table has no rows to analyse.")
         if weights is None and model.record and model.record.weight_kind:
             notify(
-                "The model was fitted with weights, but these rows have none. Give them with "
-                "--weights (sample_weight= in Python)."
+                "The model was fitted with weights, but these rows have none.",
+                code="weights_absent",
             )
         counts = counts_of(frame, weights, weight_kind)
         warn_of_fractions(counts, weight_kind)
         self.frame, self.counts = frame[counts > 0], counts[counts > 0]
-        distinct, self.which = distinct_rows(encode(self.frame, model.columns))
+        distinct, self.pattern_of = distinct_rows(encode(self.frame, model.columns))
         states = tuple(len(column.states) for column in model.columns)
-        self.rows = Rows(distinct.T.copy(), self.merged(self.counts), states)
+        self.rows = Rows(distinct.T.copy(), self.by_pattern(self.counts), states)
         self.sampled = weights is not None and weight_kind == "sampling"
         # What a row's squared term counts for in a variance, and how many respondents it is.
-        self.spread = self.counts**2 if self.sampled else self.counts
+        self.variance_weights = self.counts**2 if self.sampled else self.counts
         self.respondents = np.ones(len(self.counts)) if self.sampled else self.counts
-        self.answering = answering(self.rows)  # by distinct row
-        warn_of_blanks(int((~self.answering[self.which]).sum()))
+        self.has_answers = answering(self.rows)  # by distinct row
+        warn_of_blanks(int((~self.has_answers[self.pattern_of]).sum()))
 
-    def merged(self, values: Floats) -> Floats:
+    def by_pattern(self, values: Floats) -> Floats:
         """Summed by distinct row."""
-        return np.bincount(self.which, values).astype(np.float64)
+        return np.bincount(self.pattern_of, values).astype(np.float64)

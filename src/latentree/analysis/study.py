@@ -3,17 +3,28 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, ParamSpec
 
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.auxiliary.tables import Relations, Request
+from latentree.analysis.auxiliary.tables import AuxiliaryTables
+from latentree.analysis.auxiliary.variables import variables
 from latentree.analysis.criteria import criteria
-from latentree.analysis.profiles import Portraits
+from latentree.analysis.information import column_conditionals, cumulative_bits, total_bits
+from latentree.analysis.posteriors import chunks, posterior
+from latentree.analysis.profiles import (
+    StandardErrors,
+    chosen_latents,
+    profile_columns,
+    ranked_columns,
+)
 from latentree.analysis.residuals import bivariate_residuals
 from latentree.analysis.sample import Sample
 from latentree.analysis.uncertainty import bootstrap
+from latentree.arrays import Floats
+from latentree.errors import InputError
+from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import ClassCount, Model, bic
 from latentree.model.rows import Rows
 from latentree.runtime.threads import Progress, one_thread
@@ -22,28 +33,37 @@ from latentree.search.context import Run
 from latentree.search.settings import LEVELS
 
 SCAN_CELLS = 2_000_000  # a larger table is not searched for latent classes just for a comparison
+CURVE, LONGEST_CURVE = 12, 30  # columns on an information curve: more where the latent has more
 
 Arguments = ParamSpec("Arguments")
-Method = Callable[Concatenate["Study", Arguments], pd.DataFrame]
 
 
-def _repeatable(method: Method[Arguments]) -> Method[Arguments]:
+def _on_one_thread(method: Callable[Arguments, pd.DataFrame]) -> Callable[Arguments, pd.DataFrame]:
     @wraps(method)
-    def held(self: "Study", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> pd.DataFrame:
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> pd.DataFrame:
         with one_thread():
-            return method(self, *args, **kwargs)
+            return method(*args, **kwargs)
 
-    return held
+    return call
 
 
-def _stacked(parts: Sequence[dict[str, Any] | pd.DataFrame], columns: str) -> pd.DataFrame:
-    """One frame in all, since making one for each part takes longer than the figures do."""
-    names = columns.split()
-    filled = (
-        np.broadcast_arrays(*(np.array(part[name], object) for name in names)) for part in parts
-    )
-    cells = [np.concatenate(column).tolist() for column in zip(*filled, strict=True)]
-    return pd.DataFrame(dict(zip(names, cells, strict=False)), columns=names)
+def _tidy(columns: str, parts: Sequence[Sequence[Any]]) -> pd.DataFrame:
+    """Each part has an array or a value for each column, and they are broadcast together.
+
+    It is one frame in all, since making one for each part takes longer than the figures do.
+    """
+    filled = (np.broadcast_arrays(*(np.array(own, object) for own in part)) for part in parts)
+    cells = [np.concatenate(column, axis=None).tolist() for column in zip(*filled, strict=True)]
+    return pd.DataFrame(dict(zip(columns.split(), cells, strict=False)), columns=columns.split())
+
+
+def _concat(columns: str, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return _tidy(columns, [[table[name] for name in columns.split()] for table in tables])
+
+
+def _down(labels: Sequence[str]) -> list[list[str]]:
+    """As the first of two axes."""
+    return [[label] for label in labels]
 
 
 class Study:
@@ -53,7 +73,8 @@ class Study:
         self, model: Model, frame: pd.DataFrame, weights: Any = None, weight_kind: str = "frequency"
     ) -> None:
         self.model, self._sample = model, Sample(model, frame, weights, weight_kind)
-        self.rows, self._portraits = self._sample.rows, Portraits(model, self._sample)
+        self.rows, self._errors = self._sample.rows, StandardErrors(model, self._sample)
+        self._auxiliary = AuxiliaryTables(self._errors)
 
     @cached_property
     def _criteria(self) -> dict[str, float]:
@@ -65,14 +86,17 @@ class Study:
         record, own = self.model.record, (self.rows.total, self._criteria["log_likelihood"])
         return record is not None and np.allclose((record.rows, record.log_likelihood), own, 1e-8)
 
-    @_repeatable
+    @_on_one_thread
     def fit(self) -> pd.DataFrame:
-        """One row of fit statistics."""
+        """One row of the table of `compare_classes`, for this model."""
         return pd.DataFrame([self._criteria])
 
-    @_repeatable
+    @_on_one_thread
     def classes(self) -> pd.DataFrame:
-        """The best latent class models found for the same rows, by their number of classes."""
+        """Latent class models of the same rows: `classes`, `log_likelihood`, `parameters`, `bic`.
+
+        They are those that the search met, or else are fitted anew, up to 2 million cells.
+        """
         table = pd.DataFrame(list(self._class_counts), columns=ClassCount._fields)
         fits = [bic(*own[1:], self.rows.total) for own in self._class_counts]
         return table.assign(bic=np.array(fits, float))
@@ -87,39 +111,107 @@ class Study:
         run = Run(record.seed if record else 0)
         return class_counts(run.supervise(self.rows, scan_classes)[0])
 
-    @_repeatable
+    @_on_one_thread
     def residuals(self) -> pd.DataFrame:
-        """How badly the model explains each pair of columns, worst first."""
-        effect = self._sample.spread.sum() / self._sample.counts.sum()
-        return bivariate_residuals(self.model, self.rows, effect)
+        """Bivariate residuals: `first`, `second`, `chi_squared`, `df`, `residual`, `p`.
 
-    @_repeatable
+        The worst pair comes first. A residual above about 4 deserves a look.
+        """
+        design_effect = self._sample.variance_weights.sum() / self._sample.counts.sum()
+        return bivariate_residuals(self.model, self.rows, design_effect)
+
+    @_on_one_thread
     def sizes(self, latent: str | None = None) -> pd.DataFrame:
-        """Each state's share of the population, with its standard error."""
-        return _stacked(self._portraits.sizes(latent), "latent state size se")
+        """Each state's share of the population: `latent`, `state`, `size`, `se`."""
+        parts = [
+            (name, states, self.model.tree.marginal(node), self._errors.of(node)[node])
+            for node, (name, states) in chosen_latents(self.model, latent)
+        ]
+        return _tidy("latent state size se", parts)
 
-    @_repeatable
+    @_on_one_thread
     def profiles(self, latent: str | None = None) -> pd.DataFrame:
-        """Each answer's probability in each state, with its standard error."""
-        parts = self._portraits.profiles(latent)
-        return _stacked(parts, "latent column answer state probability se")
+        """Answers in each state: `latent`, `column`, `answer`, `state`, `probability`, `se`.
 
-    @_repeatable
+        The columns are the latent's own, or the five most telling if it has none.
+        """
+        tree, parts = self.model.tree, []
+        for node, (name, states) in chosen_latents(self.model, latent):
+            tables, errors = column_conditionals(tree, node), self._errors.of(node)
+            for n in profile_columns(tree, node):
+                own = self.model.columns[n]
+                parts.append((name, own.name, _down(own.states), states, tables[n].T, errors[n].T))
+        return _tidy("latent column answer state probability se", parts)
+
+    @_on_one_thread
     def information(self, latent: str | None = None) -> pd.DataFrame:
-        """The columns that tell most about a latent, in bits: each alone, and with those before."""
-        parts = self._portraits.information(latent)
-        return _stacked(parts, "latent column pairwise cumulative coverage")
+        """The information curve: `latent`, `column`, `pairwise`, `cumulative`, `coverage`.
 
-    @_repeatable
+        It gives the bits that a column tells alone, and with those before it, and their share of
+        what all columns tell. It has the 12 most telling, or up to 30 if the latent has as many.
+        """
+        tree, parts = self.model.tree, []
+        for node, (name, _) in chosen_latents(self.model, latent):
+            length = np.clip(len(strongest_first(tree, node)), CURVE, LONGEST_CURVE)
+            columns, pairwise = zip(*[*ranked_columns(tree, node).items()][:length], strict=True)
+            cumulative = cumulative_bits(tree, node, list(columns))
+            total = max(cumulative[-1], self._total_bits[node] if length < tree.columns else 0)
+            names = [self.model.columns[column].name for column in columns]
+            coverage = cumulative / total if total > 1e-12 else np.nan
+            parts.append((name, names, pairwise, cumulative, coverage))
+        return _tidy("latent column pairwise cumulative coverage", parts)
+
+    @cached_property
+    def _total_bits(self) -> dict[int, float]:
+        return total_bits(self.model.tree)
+
+    @_on_one_thread
     def assignment(self, latent: str | None = None) -> pd.DataFrame:
-        """The mean probability of each state, among the rows assigned to each."""
-        parts = self._portraits.assignment(latent)
-        return _stacked(parts, "latent assigned state probability share")
+        """The classification table: `latent`, `assigned`, `state`, `probability`, `share`.
+
+        `probability` is the mean posterior of a state, in the `share` of rows that are assigned so.
+        """
+        parts = []
+        for node, (name, states) in chosen_latents(self.model, latent):
+            sums = self._confusions[node]
+            rows = sums.sum(axis=1, keepdims=True)
+            means = sums / np.where(rows > 0, rows, np.nan)
+            parts.append((name, _down(states), states, means, rows / (rows.sum() or np.nan)))
+        return _tidy("latent assigned state probability share", parts)
+
+    @cached_property
+    def _confusions(self) -> dict[int, Floats]:
+        """For each latent, the weighted posteriors of rows with answers, by likeliest state."""
+        tree, weights = self.model.tree, self.rows.weights * self._sample.has_answers
+        sums = {node: np.zeros((tree.states[node],) * 2) for node in tree.latents}
+        for part, beliefs in chunks(tree, self.rows):
+            for node, total in sums.items():
+                own = posterior(beliefs, node)
+                assigned = np.eye(len(total))[own.argmax(axis=1)]
+                total += (assigned.T * weights[part]) @ own
+        return sums
 
     def links(self, latent: str | None = None, neighbour: str | None = None) -> pd.DataFrame:
-        """How the states of neighbouring latents go together: by default, along every edge."""
-        parts = self._portraits.links(latent, neighbour)
-        return _stacked(parts, "latent neighbour state neighbour_state probability bits")
+        """How the states of neighbouring latents go together: by default, along every edge.
+
+        It has `latent`, `neighbour`, `state`, `neighbour_state`, `probability` (given `state`) and
+        `bits`.
+        """
+        model, tree, parts = self.model, self.model.tree, []
+        edges = [(tree.parent[node], node) for node in sorted(tree.latents[1:])]
+        if latent is not None:
+            own = model.latent_node(latent)
+            edges = [(own, node) for node in tree.neighbours[own] if node >= tree.columns]
+        if neighbour is not None:
+            edges = [edge for edge in edges if edge[1] == model.latent_node(neighbour)]
+            if not edges:
+                raise InputError(f"{latent!r} and {neighbour!r} are not neighbours in the tree.")
+        for near, far in edges:
+            if min(tree.states[near], tree.states[far]) > 1:
+                a, b, table = model.nodes[near], model.nodes[far], tree.conditional(near, far)
+                bits = edge_information(tree, far if tree.parent[far] == near else near)
+                parts.append((a.name, b.name, _down(a.states), b.states, table, bits))
+        return _tidy("latent neighbour state neighbour_state probability bits", parts)
 
     def support(
         self,
@@ -130,7 +222,12 @@ class Study:
         progress: Callable[[Progress], object] | None = None,
         scheduler: Any = None,
     ) -> pd.DataFrame:
-        """How often each edge between latents returns when the search runs on resampled rows."""
+        """Bootstrap support: `latent`, `neighbour`, `support`, `transfer`, `replicates`.
+
+        Each replicate repeats the whole search on resampled rows. `support` is the share that find
+        the edge's division of the columns. `transfer` forgives a few stray columns, and is the
+        better guide on wide tables. The keywords are the estimators'.
+        """
         tree, nodes, record = self.model.tree, self.model.nodes, self.model.record
         seed = record.seed if record else 0
         run = Run.of(seed, n_jobs, time_limit, progress, scheduler=scheduler)
@@ -142,11 +239,7 @@ class Study:
         edges = [(nodes[tree.parent[n]].name, nodes[n].name, *found[n]) for n in sorted(found)]
         return pd.DataFrame(edges, columns=["latent", "neighbour", *bootstrap.Support._fields])
 
-    @cached_property
-    def _relations(self) -> Relations:
-        return Relations(self._portraits)
-
-    @_repeatable
+    @_on_one_thread
     def outcomes(
         self,
         columns: Any,
@@ -155,11 +248,30 @@ class Study:
         categorical: Any = None,
         missing: Any = None,
     ) -> pd.DataFrame:
-        """Each state's mean of a number, or share of each answer, corrected for misassignment."""
-        tables = self._relations.outcomes(Request(columns, latent, categorical, missing))
-        return _stacked(tables, "latent outcome answer state estimate se low high p rows")
+        """Each state's mean of a number, or share of each answer, by the three-step method (BCH).
 
-    @_repeatable
+        Each outcome is taken alone, on the rows that answer it. What cannot be estimated is left
+        out with a notice, or is an error if nothing else was asked for.
+
+        Parameters
+        ----------
+        columns : name or list of names
+            They must have been left out of the fit.
+        categorical, missing
+            As for the estimators. What the fit was told holds too. Numbers are taken as numbers,
+            unless they have value labels or are named in `categorical`.
+
+        Returns
+        -------
+        DataFrame
+            `latent`, `outcome`, `answer` (empty for a number), `state`, `estimate`, `se`, `low` and
+            `high` (95%), `p` (that all states are alike) and `rows` (the respondents used).
+        """
+        given = variables(self._sample.frame, columns, categorical, missing, self.model)
+        tables = self._auxiliary.outcomes(given, latent)
+        return _concat("latent outcome answer state estimate se low high p rows", tables)
+
+    @_on_one_thread
     def covariates(
         self,
         columns: Any,
@@ -168,6 +280,11 @@ class Study:
         categorical: Any = None,
         missing: Any = None,
     ) -> pd.DataFrame:
-        """The logistic regression of a latent on these columns, against its first state."""
-        tables = self._relations.covariates(Request(columns, latent, categorical, missing))
-        return _stacked(tables, "latent state term coefficient se odds_ratio low high p rows")
+        """The logistic regression of a latent on these columns together, against its first state.
+
+        The method and arguments are those of `outcomes`. It has `latent`, `state`, `term`,
+        `coefficient`, `se`, `odds_ratio`, `low` and `high` (of the odds ratio), `p` and `rows`.
+        """
+        given = variables(self._sample.frame, columns, categorical, missing, self.model)
+        tables = self._auxiliary.covariates(given, latent)
+        return _concat("latent state term coefficient se odds_ratio low high p rows", tables)

@@ -54,7 +54,7 @@ def fit_table(fits: pd.DataFrame, models: Sequence[Model]) -> str:
     lines = []
     for block, last, side in zip(_FIT_BLOCKS, (marks, starts), "<>", strict=True):
         columns = [
-            [heading, *(_figure(value, style) for value in fits[name])]
+            [heading, *(_format_number(value, style) for value in fits[name])]
             for heading, name, style in (("Classes", "classes", "d"), *block)
             if name in fits
         ]
@@ -64,7 +64,7 @@ def fit_table(fits: pd.DataFrame, models: Sequence[Model]) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def _figure(value: float, style: str) -> str:
+def _format_number(value: float, style: str) -> str:
     return "-" if pd.isna(value) else format(value, style if abs(value) < 1e9 else ".2e")
 
 
@@ -119,17 +119,14 @@ def _heading(model: Model, title: str) -> Iterator[str]:
 def _comparison(model: Model, record: Record) -> str:
     if record.best_classes is None or record.best_classes_bic is None:
         return " (lower is better)"
+    against = f", against {record.best_classes_bic:.2f} for"
+    classes, so_far = count_noun(record.best_classes, "class"), " so far" * bool(record.cut_short)
     if record.brief_classes:
         return (
-            f", against {record.best_classes_bic:.2f} for {count_noun(record.best_classes, 'class')}"
-            " from a brief search. Lower is better.\nThe table is too large for a full search of "
-            "latent classes here. `latentree classes` may do better."
+            f"{against} {classes} from a brief search. Lower is better.\nThe table is too large "
+            "for a full search of latent classes here. `latentree classes` may do better."
         )
-    return (
-        f", against {record.best_classes_bic:.2f} for the best latent class model"
-        f"{' so far' if record.cut_short else ''} "
-        f"({count_noun(record.best_classes, 'class')}). Lower is better."
-    )
+    return f"{against} the best latent class model{so_far} ({classes}). Lower is better."
 
 
 def _tree(model: Model) -> Iterator[str]:
@@ -191,7 +188,8 @@ def _link(model: Model, node: int) -> str:
     tree, above = model.tree, model.tree.parent[node]
     if node == tree.root or tree.states[above] == 1:
         return ""
-    return f"  (shares {edge_information(tree, node):.2f} bits with {printable_text(model.nodes[above].name)})"
+    name = printable_text(model.nodes[above].name)
+    return f"  (shares {edge_information(tree, node):.2f} bits with {name})"
 
 
 def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: str) -> Iterator[str]:

@@ -8,10 +8,10 @@ from latentree.arrays import Floats
 from latentree.model.model import Model
 from latentree.model.tree import Tree
 
-MIN_MODULARITY = 0.02  # what a first cut must gain, as a share of its branch's dependence
+MIN_MODULARITY = 0.02  # of its branch's dependence; a cut that gains less follows noise
 # In a large tree modularity joins any small branches that touch. So a branch is judged as if the
 # tree held at most this many times its own dependence.
-HORIZON = 5
+RESOLUTION_LIMIT = 5
 UNRELATED = 1e-6  # an edge this weak is always cut
 
 
@@ -26,11 +26,11 @@ def edge_correlations(tree: Tree) -> dict[int, float]:
 
     Along a path these multiply, exactly for two states and as an upper bound for more.
     """
-    alike: dict[tuple[int, ...], list[int]] = {}
+    by_shape: dict[tuple[int, ...], list[int]] = {}
     for node in tree.order[1:]:
-        alike.setdefault(tree.tables[node].shape, []).append(node)
+        by_shape.setdefault(tree.tables[node].shape, []).append(node)
     found = dict.fromkeys(tree.order, 0.0)
-    for shape, nodes in alike.items():
+    for shape, nodes in by_shape.items():
         if min(shape) > 1:
             above = np.array([tree.marginal(tree.parent[node]) for node in nodes])[:, :, None]
             joint = above * np.array([tree.tables[node] for node in nodes])
@@ -40,30 +40,31 @@ def edge_correlations(tree: Tree) -> dict[int, float]:
     return found
 
 
-def reach(tree: Tree, own: Floats) -> Floats:
+def path_sums(tree: Tree, own: Floats) -> Floats:
     """Sums of `own` [node, anything] over all nodes, weakened by the path to each node."""
-    strength, total = edge_correlations(tree), own.copy()
+    correlation, total = edge_correlations(tree), own.copy()
     for node in reversed(tree.order[1:]):
-        total[tree.parent[node]] += strength[node] * total[node]
+        total[tree.parent[node]] += correlation[node] * total[node]
     for node in tree.order[1:]:
-        total[node] += strength[node] * (total[tree.parent[node]] - strength[node] * total[node])
+        outside = total[tree.parent[node]] - correlation[node] * total[node]
+        total[node] += correlation[node] * outside
     return total
 
 
 def first_themes(tree: Tree) -> tuple[int, ...]:
     """Cut edge after edge, while that raises the modularity of the columns' dependence."""
-    strength = edge_correlations(tree)
+    correlation = edge_correlations(tree)
     own = np.zeros(max(tree.order) + 1)
     own[: tree.columns] = 1
-    degrees = dict(enumerate(np.maximum(reach(tree, own) - own, 0)[: tree.columns].tolist()))
-    cut = {node for node in tree.latents if strength[node] < UNRELATED}
+    degrees = dict(enumerate(np.maximum(path_sums(tree, own) - own, 0)[: tree.columns].tolist()))
+    cut = {node for node in tree.latents if correlation[node] < UNRELATED}
     pending = sorted(cut)
     total = sum(degrees.values())
     while pending:
         branch = [pending.pop()]
         for node in branch:
             branch += [child for child in tree.children[node] if child not in cut]
-        if (edge := _best_cut(tree, branch, strength, degrees, total)) is not None:
+        if (edge := _best_cut(tree, branch, correlation, degrees, total)) is not None:
             cut.add(edge)
             pending += [branch[0], edge]
     top: dict[int, int] = {}
@@ -75,7 +76,7 @@ def first_themes(tree: Tree) -> tuple[int, ...]:
 def _best_cut(
     tree: Tree,
     branch: list[int],
-    strength: dict[int, float],
+    correlation: dict[int, float],
     degrees: dict[int, float],
     total: float,
 ) -> int | None:
@@ -83,14 +84,14 @@ def _best_cut(
     near = {node: float(node < tree.columns) for node in branch}
     degree = {node: degrees.get(node, 0.0) for node in branch}
     for node in reversed(branch[1:]):
-        near[tree.parent[node]] += strength[node] * near[node]
+        near[tree.parent[node]] += correlation[node] * near[node]
         degree[tree.parent[node]] += degree[node]
     whole = degree[branch[0]]
-    total = min(total, HORIZON * whole)
+    total = min(total, RESOLUTION_LIMIT * whole)
     best, most = None, MIN_MODULARITY * whole / 2 + UNRELATED
     for node in branch[1:]:
         if node >= tree.columns and whole > UNRELATED:
-            outside = strength[node] * (near[tree.parent[node]] - strength[node] * near[node])
+            outside = correlation[node] * (near[tree.parent[node]] - correlation[node] * near[node])
             gain = degree[node] * (whole - degree[node]) / total - near[node] * outside
             near[node] += outside
             if gain > most:
@@ -128,7 +129,7 @@ def are_branches(tree: Tree, themes: Sequence[int]) -> bool:
 
 def affinities(tree: Tree, themes: Sequence[int]) -> Floats:
     """As [node, theme]: how much of the theme's columns a node accounts for."""
-    return reach(tree, _membership(tree, themes))
+    return path_sums(tree, _membership(tree, themes))
 
 
 def owners(tree: Tree, themes: Sequence[int]) -> dict[int, int]:

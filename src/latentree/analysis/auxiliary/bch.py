@@ -15,9 +15,9 @@ from latentree.analysis.uncertainty.standard_errors import Influence
 from latentree.arrays import Floats
 from latentree.errors import InputError
 
-NEWTON_STEPS = 100
+NEWTON_STEPS = 100  # at most
 LARGEST_EFFECT = 25  # in log-odds for one standard deviation; past this an estimate is infinite
-WORST_CONDITION = 1e6
+WORST_CONDITION = 1e6  # of the classification errors, whose inverse is then noise
 MIN_ROWS = 5  # in a state; the errors of fewer would rest on nothing
 
 # From weights [row, state], each row's term in the estimating equations. It is linear.
@@ -26,7 +26,7 @@ Terms = Callable[[Floats], Floats]
 
 class Estimates(NamedTuple):
     values: Floats  # [state, quantity]
-    covariance: Floats  # of the values, flattened; NaN where the model leaves one open
+    covariance: Floats  # of the values, flattened; NaN where one is not identified
 
     @property
     def errors(self) -> Floats:
@@ -35,19 +35,19 @@ class Estimates(NamedTuple):
 
 def assigned_states(posterior: Floats, sample: Sample) -> np.ndarray:
     """Each distinct row's likeliest state, and -1 for a row with no answers."""
-    return np.where(sample.answering, posterior.argmax(axis=1), -1)
+    return np.where(sample.has_answers, posterior.argmax(axis=1), -1)
 
 
 class ThreeStep:
     """`posterior` is by distinct row."""
 
     def __init__(self, posterior: Floats, influence: Influence, sample: Sample) -> None:
-        states, which, counts = posterior.shape[1], sample.which, sample.counts
-        self._which, self._counts, self._spread = which, counts, sample.spread
-        self._respondents = posterior[which] * sample.respondents[:, None]
+        states, pattern_of, counts = posterior.shape[1], sample.pattern_of, sample.counts
+        self._sample, self._counts = sample, counts
+        self._respondents = posterior[pattern_of] * sample.respondents[:, None]
         assigned = (assigned_states(posterior, sample)[:, None] == np.arange(states)).astype(float)
-        self._assigned = assigned[which]
-        joint = (posterior[which] * counts[:, None]).T @ self._assigned
+        self._assigned = assigned[pattern_of]
+        joint = (posterior[pattern_of] * counts[:, None]).T @ self._assigned
         sizes = np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
         errors = joint / sizes  # P(assigned | state)
         if np.linalg.cond(errors) > WORST_CONDITION:
@@ -58,17 +58,18 @@ class ThreeStep:
         self._inverse = np.linalg.inv(errors)
         self._weights = self._assigned @ self._inverse
 
-        def in_weights(moves: Floats) -> Floats:
-            moves = (moves - errors * moves.sum(axis=2, keepdims=True)) / sizes
-            changes: Floats = -self._inverse @ moves @ self._inverse
+        def effect_on_weights(shifts: Floats) -> Floats:
+            shifts = (shifts - errors * shifts.sum(axis=2, keepdims=True)) / sizes
+            changes: Floats = -self._inverse @ shifts @ self._inverse
             return changes.reshape(-1, states**2)
 
-        self._moves = in_weights(posterior[:, :, None] * assigned[:, None, :] + influence.rows)
-        self._drifts = in_weights(influence.drifts)
+        direct = posterior[:, :, None] * assigned[:, None, :]
+        self._influence = effect_on_weights(direct + influence.rows)
+        self._null_effects = effect_on_weights(influence.null_effects)
 
     def _usable(self, values: Floats) -> NDArray[np.bool_]:
         """The rows that have a state and no NaN. Each state must have enough of them."""
-        known = complete(values) & self._assigned.any(axis=1)
+        known: NDArray[np.bool_] = complete_rows(values) & self._assigned.any(axis=1)
         expected, corrected = known @ self._respondents, (self._counts * known) @ self._weights
         if expected.min() < MIN_ROWS or corrected.min() <= 1e-9 * self._counts.sum():
             raise InputError(
@@ -76,22 +77,22 @@ class ThreeStep:
                 f"estimate needs {MIN_ROWS}, and more if they are hard to assign. Leave out "
                 "columns that few answer, or fit fewer classes."
             )
-        usable: NDArray[np.bool_] = known
-        return usable
+        return known
 
-    def _covariance(self, terms: Terms, slope: Floats, units: Floats | None = None) -> Floats:
+    def _covariance(self, terms: Terms, information: Floats, units: Floats | None = None) -> Floats:
         """The sandwich. A row's term includes what the row does to all the others' weights."""
         members = (self._assigned * self._counts[:, None]).T
         each = np.eye(len(self._inverse))[:, None, :]
-        sums = np.stack([members @ terms(only) for only in each], axis=1).reshape(-1, len(slope))
-        whole = terms(self._weights) + (self._moves @ sums)[self._which]
-        scaled = np.linalg.solve(slope, whole.T * np.sqrt(self._spread))
-        drifts = np.linalg.solve(slope, (self._drifts @ sums).T)
+        sums = np.stack([members @ terms(only) for only in each], axis=1)
+        sums = sums.reshape(-1, len(information))
+        whole = terms(self._weights) + (self._influence @ sums)[self._sample.pattern_of]
+        scaled = np.linalg.solve(information, whole.T * np.sqrt(self._sample.variance_weights))
+        null_effects = np.linalg.solve(information, (self._null_effects @ sums).T)
         if units is not None:
-            scaled, drifts = units @ scaled, units @ drifts
+            scaled, null_effects = units @ scaled, units @ null_effects
         covariance: Floats = scaled @ scaled.T
-        is_open = (drifts**2).sum(axis=1) > np.diag(covariance)
-        covariance[is_open] = covariance[:, is_open] = np.nan
+        unidentified = (null_effects**2).sum(axis=1) > np.diag(covariance)
+        covariance[unidentified] = covariance[:, unidentified] = np.nan
         return covariance
 
     def means(self, values: Floats) -> Estimates:
@@ -106,39 +107,39 @@ class ThreeStep:
             own = (weights * known[:, None])[:, :, None] * (values[:, None, :] - means)
             return _flat(own)
 
-        slope = np.diag(np.repeat(sizes, values.shape[1]))
-        return Estimates(means, self._covariance(terms, slope))
+        information = np.diag(np.repeat(sizes, values.shape[1]))
+        return Estimates(means, self._covariance(terms, information))
 
     def logit(self, design: Floats) -> Estimates:
         """Multinomial logistic regression of the states, against the first, on [1, design]."""
         known = self._usable(design)
         counts = self._counts * known
-        x, to_units = standardised(design, counts)
+        x, to_units = standardise(design, counts)
         others = np.arange(len(self._inverse)) > 0
         beta = np.zeros((len(others), x.shape[1]))
 
-        def chances(beta: Floats) -> tuple[Floats, float]:
+        def probabilities(beta: Floats) -> tuple[Floats, float]:
             logits = x @ beta.T
             logits -= logits.max(axis=1, keepdims=True)
             logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
             return np.exp(logits), float(counts @ (self._weights * logits).sum(axis=1))
 
         def terms(weights: Floats) -> Floats:
-            gaps = (weights - fitted * weights.sum(axis=1, keepdims=True)) * known[:, None]
-            return _flat(gaps[:, others, None] * x[:, None, :])
+            residuals = (weights - fitted * weights.sum(axis=1, keepdims=True)) * known[:, None]
+            return _flat(residuals[:, others, None] * x[:, None, :])
 
         for _ in range(NEWTON_STEPS):
-            fitted, value = chances(beta)
-            slope = _logit_information(x, fitted[:, others], counts)
+            fitted, value = probabilities(beta)
+            information = _logit_information(x, fitted[:, others], counts)
             step = np.zeros_like(beta)
-            solved = np.linalg.lstsq(slope, self._counts @ terms(self._weights), 1e-14)[0]
+            solved = np.linalg.lstsq(information, self._counts @ terms(self._weights), 1e-14)[0]
             step[others] = solved.reshape(-1, x.shape[1])
-            if np.abs(step).max() < 1e-8 and np.linalg.cond(slope) < 1e12:
+            if np.abs(step).max() < 1e-8 and np.linalg.cond(information) < 1e12:
                 expand = np.kron(np.eye(others.sum()), to_units).astype(float)
-                covariance = self._covariance(terms, slope, expand)
+                covariance = self._covariance(terms, information, expand)
                 return Estimates(beta[others] @ to_units.T, covariance)
             step /= max(1, np.abs(step).max() / 2)
-            while chances(beta + step)[1] < value - 1e-9 * abs(value):
+            while probabilities(beta + step)[1] < value - 1e-9 * abs(value):
                 step /= 2
             beta += step
             if np.abs(beta).max() > LARGEST_EFFECT:
@@ -154,11 +155,11 @@ def _flat(terms: Floats) -> Floats:
     return terms.reshape(len(terms), -1)
 
 
-def complete(values: Floats) -> NDArray[np.bool_]:
+def complete_rows(values: Floats) -> NDArray[np.bool_]:
     return np.asarray(~np.isnan(values).any(axis=1), np.bool_)
 
 
-def standardised(design: Floats, counts: Floats) -> tuple[Floats, Floats]:
+def standardise(design: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """[1, design] in standard units, and the matrix that takes coefficients back."""
     if not counts.any():
         raise InputError("No row answers every covariate. Use fewer covariates.")
@@ -177,7 +178,7 @@ def standardised(design: Floats, counts: Floats) -> tuple[Floats, Floats]:
     return x, to_units
 
 
-def _logit_information(x: Floats, chances: Floats, counts: Floats) -> Floats:
-    states = range(chances.shape[1])
-    weights = [[chances[:, a] * ((a == b) - chances[:, b]) for b in states] for a in states]
+def _logit_information(x: Floats, fitted: Floats, counts: Floats) -> Floats:
+    states = range(fitted.shape[1])
+    weights = [[fitted[:, a] * ((a == b) - fitted[:, b]) for b in states] for a in states]
     return np.block([[(x.T * (counts * own)) @ x for own in row] for row in weights])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.analysis.auxiliary.bch import complete, standardised
+from latentree.analysis.auxiliary.bch import complete_rows, standardise
 from latentree.arrays import Floats
 from latentree.data.cells import fold_answer, number_in
 from latentree.data.codebook.metadata import aliases_of
@@ -49,8 +49,10 @@ def variables(
         used = find_columns([own.name for own in model.columns], names, "The model needs")
         if inside := [name for name in wanted if name in used]:
             raise InputError(
-                f"The model was fitted on {quote_list(inside)}. The three-step method is for columns "
-                "that were left out: fit again without them (--ignore)."
+                f"The model was fitted on {quote_list(inside)}. The three-step method is for "
+                "columns that were left out.",
+                code="auxiliary_in_model",
+                columns=inside,
             )
     declared = set(find_columns(as_list(categorical), names, "The categorical columns include"))
     codes = missing_codes(missing_rules(missing), names)
@@ -85,17 +87,15 @@ def _variable(
     if not (categorical or declared):
         is_time = series.dtype.kind in "mM" or isinstance(series.dtype, pd.PeriodDtype)
         if is_time or all(map(DATE.fullmatch, column.states)):
-            raise InputError(
-                f"Column {name!r} holds dates or times. Turn them into numbers, such as days since "
-                "the first, or name it in --categorical (categorical= in Python)."
-            )
+            raise InputError(f"Column {name!r} holds dates or times.", code="dates", columns=[name])
         if not found.texts:
             numbers = np.array([*map(number_in, column.states), np.nan])
             return Variable(name, (), numbers[codes, None], held)
         if len(found.numbers) > max(2, len(found.texts)):
             raise InputError(
-                f"Column {name!r} has text among its numbers: {quote_list(found.texts)}. Name that in "
-                "--missing, or the column in --categorical (missing= and categorical= in Python)."
+                f"Column {name!r} has text among its numbers: {quote_list(found.texts)}.",
+                code="text_among_numbers",
+                columns=[name],
             )
     if len(column.states) > MAX_ANSWERS:
         raise InputError(
@@ -114,5 +114,5 @@ def design_matrix(covariates: Sequence[Variable]) -> tuple[list[str], Floats]:
     if len(terms) > MAX_TERMS:
         raise InputError(f"The covariates make more than {MAX_TERMS} terms. Use fewer.")
     design = np.hstack([own.values[:, bool(own.answers) :] for own in covariates])
-    standardised(design, complete(design).astype(float))  # refuses terms that are redundant
+    standardise(design, complete_rows(design).astype(float))  # refuses terms that are redundant
     return terms, design

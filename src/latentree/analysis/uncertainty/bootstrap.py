@@ -21,13 +21,13 @@ from latentree.search.discover import discover
 from latentree.search.scoring.patches import split_state
 
 MAX_REPLICATES = 10_000
-# A replicate that misses its best fit makes the test too eager, so each runs several races.
-RACES, RACE_STARTS, RACE = 4, 8, Stopping(steps=500, tolerance=1e-3, heat=12)
+# A replicate that misses its best fit makes the test too eager, so multistart EM is repeated.
+REPEATS, STARTS, STOPPING = 4, 8, Stopping(steps=500, tolerance=1e-3, heat=12)
 
 Value = TypeVar("Value")
 
 
-def _replicated(
+def _run_replicates(
     context: Context, task: Callable[[Context, int], Value], replicates: int, name: str
 ) -> list[Value]:
     """The replicates that ended, in order, before any stop."""
@@ -54,10 +54,10 @@ def null_gains(context: Context, smaller: Tree, replicates: int) -> Floats:
     """What one more class gains in log-likelihood, on tables simulated from `smaller`."""
     classes = smaller.states[smaller.root]
     name = f"Testing {classes + 1} classes against {classes}"
-    return np.array(_replicated(context, partial(_null_gain, smaller), replicates, name))
+    return np.array(_run_replicates(context, partial(_null_replicate, smaller), replicates, name))
 
 
-def _null_gain(smaller: Tree, context: Context, number: int) -> float:
+def _null_replicate(smaller: Tree, context: Context, number: int) -> float:
     rows, classes = context.rows, smaller.states[smaller.root]
     blank = np.array(rows.states, np.uint8)[:, None]
     rng = context.rng(Purpose.REPLICATE, classes, number)
@@ -67,7 +67,7 @@ def _null_gain(smaller: Tree, context: Context, number: int) -> float:
     table = Rows.from_codes(codes.T, np.ones(codes.shape[1]), rows.states)
     fitter = Fitter(independent(table, classes), table)
     null = _best_fit(fitter, [fitter.theta(smaller)], rng, context)
-    splits = [split_state(null.tree, null.tree.root, rng, RACE_STARTS).starts for _ in range(RACES)]
+    splits = [split_state(null.tree, null.tree.root, rng, STARTS).starts for _ in range(REPEATS)]
     larger = Fitter(independent(table, class_count(null) + 1), table)
     return _best_fit(larger, splits, rng, context).log_likelihood - null.log_likelihood
 
@@ -77,11 +77,11 @@ def _best_fit(
 ) -> Fit:
     rows, classes = fitter.rows, fitter.shape.states[fitter.shape.root]
     random = [
-        np.array([random_start(rows, classes, rng) for _ in range(RACE_STARTS)])
-        for _ in range(RACES if classes > 1 else 0)
+        np.array([random_start(rows, classes, rng) for _ in range(STARTS)])
+        for _ in range(REPEATS if classes > 1 else 0)
     ]
     fits = (
-        fitter.fit(floor_probabilities(own, rows), RACE, context.workers.stop)
+        fitter.fit(floor_probabilities(own, rows), STOPPING, context.workers.stop)
         for own in starts + random
     )
     return max(fits, key=lambda fit: fit.score)
@@ -100,18 +100,19 @@ def branch_support(
     check_replicates(replicates, rows)
     if len(tree.latents) == 1:
         return {}
-    search = partial(_resampled_tree, method)
+    search = partial(_bootstrap_tree, method)
     trees, cut_short = run.supervise(
-        rows, lambda context: _replicated(context, search, replicates, "Support")
+        rows, lambda context: _run_replicates(context, search, replicates, "Support")
     )
     if cut_short:
         notify(
-            f"Support was cut short by {cut_short}, after {count_noun(len(trees), 'replicate')}."
+            f"Support was cut short by {cut_short}, after {count_noun(len(trees), 'replicate')}.",
+            code="cut_short",
         )
-    return compared(tree, trees) if trees else {}
+    return split_support(tree, trees) if trees else {}
 
 
-def _resampled_tree(method: str | None, context: Context, number: int) -> Tree:
+def _bootstrap_tree(method: str | None, context: Context, number: int) -> Tree:
     rng = context.rng(Purpose.REPLICATE, 0, number)
     sample = context.rows.resample(round(context.rows.total), rng)
     own = context.on(sample, Purpose.REPLICATE, 1, number)
@@ -124,7 +125,7 @@ def check_replicates(replicates: object, rows: Rows) -> None:
         raise InputError(f"The bootstrap takes 2 to {MAX_ROWS:,} rows, counting their weights.")
 
 
-def _beneath(tree: Tree) -> dict[int, np.ndarray]:
+def _splits(tree: Tree) -> dict[int, np.ndarray]:
     """For each node, which columns lie at or beneath it."""
     sides = dict(enumerate(np.eye(tree.columns, dtype=bool)))
     for latent in reversed(tree.latents):
@@ -132,9 +133,9 @@ def _beneath(tree: Tree) -> dict[int, np.ndarray]:
     return sides
 
 
-def compared(tree: Tree, others: list[Tree]) -> dict[int, Support]:
+def split_support(tree: Tree, others: list[Tree]) -> dict[int, Support]:
     """Transfer support is 1 less the columns that must change sides, over the most that can."""
-    sides, rivals = _beneath(tree), [np.array(list(_beneath(t).values())) for t in others]
+    sides, other_splits = _splits(tree), [np.array(list(_splits(t).values())) for t in others]
     support = {}
     for latent in tree.latents[1:]:
         top = latent  # an independent part may hang anywhere, so it is compared on its own
@@ -142,7 +143,7 @@ def compared(tree: Tree, others: list[Tree]) -> dict[int, Support]:
             top = tree.parent[top]
         among = sides[tree.root if top == latent else top]
         own, size = sides[latent][among], int(among.sum())
-        differences = [(rival[:, among] != own).sum(axis=1) for rival in rivals]
+        differences = [(other[:, among] != own).sum(axis=1) for other in other_splits]
         moved = np.array([np.minimum(each, size - each).min() for each in differences])
         most = max(min(own.sum(), size - own.sum()) - 1, 1)
         support[latent] = Support(float((moved == 0).mean()), 1 - moved.mean() / most, len(others))

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from latentree.analysis.uncertainty.observed_information import Cells, Counts
+from latentree.analysis.uncertainty.observed_information import Cells, ExpectedCounts
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
@@ -32,6 +32,6 @@ def dimension(shape: Tree) -> int:
         codes = rng.integers(0, np.array(states)[:, None], (len(states), 2 * enough), np.uint8)
     cells = Cells(tree, tree.latents)
     beliefs = Beliefs(tree, Rows(codes, np.ones(codes.shape[1]), states))
-    scores = cells.centred(Counts(cells, beliefs).means())[:, cells.free()]
+    scores = cells.scores(ExpectedCounts(cells, beliefs).means())[:, cells.free()]
     scores /= np.linalg.norm(scores, axis=0) + 1e-300
     return int(np.linalg.matrix_rank(scores, tol=1e-10))

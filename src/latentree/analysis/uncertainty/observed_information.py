@@ -1,4 +1,4 @@
-"""The exact slope and curvature of the log-likelihood, in the tables of some latents.
+"""The exact score and observed information, in the tables of some latents.
 
 A cell is one entry of a table. With the latents known, a row would add 1 to one cell of each
 table. The score is the posterior mean of those counts, less what the tables expect. The observed
@@ -55,7 +55,7 @@ class Cells:
         sums: Floats = np.add.reduceat(counts[..., self._order], self._starts, axis=-1)
         return sums[..., self.group]
 
-    def centred(self, counts: Floats) -> Floats:
+    def scores(self, counts: Floats) -> Floats:
         """Counts less what the tables expect: the score, in the cells' log-odds."""
         return counts - self.theta * self.totals(counts)
 
@@ -65,19 +65,19 @@ class Cells:
         return np.setdiff1d(np.arange(self.size) if usable is None else usable, largest)
 
 
-class Counts:
+class ExpectedCounts:
     """The posterior of the cells' counts, on one chunk of rows."""
 
     def __init__(self, cells: Cells, beliefs: Beliefs) -> None:
         self._cells, self._beliefs, self._tree = cells, beliefs, cells.tree
-        self._steps: dict[tuple[int, int], Floats] = {}
+        self._transitions: dict[tuple[int, int], Floats] = {}
         self._given = {latent: self._conditional(latent) for latent in cells.latents}
         self.root = posterior(beliefs, self._tree.root)
 
-    def _step(self, near: int, far: int) -> Floats:
-        if (near, far) not in self._steps:
-            self._steps[near, far] = transition(self._beliefs, near, far)
-        return self._steps[near, far]
+    def _transition(self, near: int, far: int) -> Floats:
+        if (near, far) not in self._transitions:
+            self._transitions[near, far] = transition(self._beliefs, near, far)
+        return self._transitions[near, far]
 
     def _conditional(self, latent: int) -> Floats:
         """The expected counts of a block given its latent, as [row, state, child's state]."""
@@ -85,27 +85,28 @@ class Counts:
         answers = indicators(rows, [n for n in tree.children[latent] if n < tree.columns])
         shape = len(rows), tree.states[latent]
         parts = [np.broadcast_to(answers[:, None, :], (*shape, answers.shape[1]))]
-        parts += [self._step(latent, n) for n in tree.children[latent] if n >= tree.columns]
+        parts += [self._transition(latent, n) for n in tree.children[latent] if n >= tree.columns]
         parts += [np.ones((*shape, 1))] * (latent == tree.root)
         return np.concatenate(parts, axis=2)
 
-    def _spread(self, root: Floats) -> dict[int, Floats]:
+    def _posteriors(self, root: Floats) -> dict[int, Floats]:
         beliefs = {self._tree.root: root}
         for latent in self._cells.latents[1:]:
             above = self._tree.parent[latent]
-            beliefs[latent] = np.einsum("rs,rst->rt", beliefs[above], self._step(above, latent))
+            step = self._transition(above, latent)
+            beliefs[latent] = np.einsum("rs,rst->rt", beliefs[above], step)
         return beliefs
 
     def means(self, root: Floats | None = None) -> Floats:
         """Expected counts, as [row, cell]. `root` replaces the root's posterior."""
-        beliefs = self._spread(self.root if root is None else root)
+        beliefs = self._posteriors(self.root if root is None else root)
         blocks = [beliefs[latent][:, :, None] * given for latent, given in self._given.items()]
         return np.hstack([block.reshape(len(block), -1) for block in blocks])
 
     def add_products(self, total: Floats) -> None:
         """Add the expected products of the counts over the rows, to the upper triangle's blocks."""
         weights = self._beliefs.rows.weights
-        for latent, belief in self._spread(self.root).items():
+        for latent, belief in self._posteriors(self.root).items():
             weighted = (weights[:, None] * belief)[:, :, None] * self._given[latent]
             self._add_own(total, latent, weighted)
             self._add_later(total, latent, weighted)
@@ -127,11 +128,11 @@ class Counts:
             onward = {first: np.eye(tree.states[first])[None]}  # P(a latent | first, row)
             for near, far in tree.beyond(first, latent):
                 if far in cells.block:
-                    onward[far] = onward[near] @ self._step(near, far)
+                    onward[far] = onward[near] @ self._transition(near, far)
             for other, from_first in onward.items():
                 if cells.block[other].start < own.start:
                     continue
-                from_here = self._step(latent, first) @ from_first
+                from_here = self._transition(latent, first) @ from_first
                 width = self._given[other].shape[2]
                 for state in range(tree.states[other]):
                     joint = weighted * from_here[:, :, state, None]

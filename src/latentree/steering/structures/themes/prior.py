@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.analysis.themes import edge_correlations, node_themes, reach
+from latentree.analysis.themes import edge_correlations, node_themes, path_sums
 from latentree.arrays import Floats, Ints
 from latentree.data.coding import Column
 from latentree.model.rows import Rows
@@ -63,7 +63,7 @@ class Prior(NamedTuple):
                 near[np.ix_(columns, columns)] = SIBLINGS * _kinship(tree, rows, columns)
         wording = np.zeros((size, size))
         wording[: tree.columns, : tree.columns] = _wording(source.model.columns)
-        kinds = reach(tree, np.eye(size)), wording, np.zeros((size, size))
+        kinds = path_sums(tree, np.eye(size)), wording, np.zeros((size, size))
         far = np.mean([_shares(kind + 1e-6) for kind in kinds], axis=0)
         return cls(near.astype(np.float32), far.astype(np.float32), _cut_odds(tree, first))
 

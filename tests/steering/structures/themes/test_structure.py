@@ -3,7 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,47 +13,17 @@ import latentree as lt
 from latentree.analysis.summary import summary
 from latentree.analysis.themes import (
     are_branches,
-    edge_correlations,
-    first_themes,
     lead_latents,
     renumber,
 )
-from latentree.data.coding import Column
 from latentree.estimators import estimator_of
-from latentree.model.model import Model, numbered_latents
 from latentree.model.storage import document_of, model_in
-from latentree.model.tree import NO_PARENT, Tree
-from latentree.steering.posterior import log_weight_by_mistakes
+from latentree.model.tree import Tree
 from latentree.steering.selection import RULES
-from latentree.steering.structures.themes import prior as theme_prior
-from latentree.steering.structures.themes.committee import Told, advanced
 from latentree.steering.structures.themes.reshape import reshaped
 from latentree.steering.structures.themes.source import Source
 from tests import FIXTURES, naive
-
-NAMES = [f"{letter}{number}" for letter in "abcd" for number in "123"]
-
-
-def model_for(tree, names=None):
-    columns = tuple(
-        Column(names[c] if names else f"x{c}", tuple(map(str, range(tree.states[c]))))
-        for c in range(tree.columns)
-    )
-    return Model(tree, columns, numbered_latents(tree, columns, "Y"))
-
-
-def chain(flips, each=3):
-    """Two-state latents in a row, each differing from the last with this chance."""
-    columns = each * (len(flips) + 1)
-    parent = {c: columns + c // each for c in range(columns)} | {columns: NO_PARENT}
-    parent |= {columns + n + 1: columns + n for n in range(len(flips))}
-    chances = dict.fromkeys(range(columns), 0.12) | dict(enumerate(flips, columns + 1))
-    tables = {node: np.array([[1 - p, p], [p, 1 - p]]) for node, p in chances.items()}
-    return Tree(columns, parent, tables | {columns: np.array([[0.55, 0.45]])})
-
-
-TRUE = model_for(chain([0.12, 0.35, 0.12]), NAMES)
-FRAME = next(TRUE.sample(1_000, 0))
+from tests.steering.structures.themes.chains import FRAME, NAMES, chain, model_for
 
 
 @pytest.fixture(scope="module")
@@ -80,100 +50,6 @@ def played(structure, labels, rounds, **options):
 
 def found(interview):
     return tuple(interview.result().themes.values())
-
-
-def test_first_themes_cut_weak_edges_and_keep_strong_ones():
-    assert first_themes(TRUE.tree) == renumber("aaaaaabbbbbb")
-    assert first_themes(chain([0.02, 0.02])) == (1,) * 9
-    assert first_themes(chain([])) == (1,) * 3
-    wide = chain([0.05, 0.4] * 99 + [0.05], each=5)
-    assert first_themes(wide) == tuple(column // 10 + 1 for column in range(1_000))
-    assert edge_correlations(TRUE.tree)[14] == pytest.approx(0.3**2, abs=0.002)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_first_themes_are_branches_whatever_the_root(seed):
-    tree = naive.random_tree(np.random.default_rng(seed), 6, 18, sharpness=0.3)
-    assert are_branches(tree, first_themes(tree))
-    assert {first_themes(tree.reroot(latent)) for latent in tree.latents} == {first_themes(tree)}
-
-
-def test_branches_are_exactly_what_cuts_give():
-    tree, cuts = chain([0.2], each=3), set()
-    for kept in product((False, True), repeat=7):
-        top = {tree.root: tree.root}
-        for node, keep in zip(tree.order[1:], kept, strict=True):
-            top[node] = top[tree.parent[node]] if keep else node
-        cuts.add(renumber(top[column] for column in range(6)))
-    for labels in {renumber(labels) for labels in product(range(4), repeat=6)}:
-        assert are_branches(tree, labels) == (labels in cuts)
-
-
-def test_each_theme_has_a_lead_latent():
-    assert lead_latents(dataclasses.replace(TRUE, themes=renumber("aaaaaaaaabbc"))) == (13, 15, 15)
-
-
-def test_the_printed_tree_groups_by_theme():
-    assert "Theme" not in summary(dataclasses.replace(TRUE, themes=(1,) * 12))
-    stored = summary(dataclasses.replace(TRUE, themes=first_themes(TRUE.tree))).splitlines()
-    (note,) = (line for line in summary(TRUE).splitlines() if line not in stored)
-    assert "a first cut" in note and any(line.startswith("Theme 2") for line in stored)
-    themed = dataclasses.replace(
-        TRUE, themes=renumber("aaaaaabbbbbc"), theme_names=("Trust\x1b", "", "")
-    )
-    _, first, second, third = summary(themed).split("\nTheme ")
-    assert first.startswith("1: Trust  (6 columns)") and second.startswith("2 (5 columns)")
-    for part, names in ((first, NAMES[:6]), (second, NAMES[6:11]), (third, NAMES[11:])):
-        assert [name for name in NAMES if name in part] == names
-    assert "bits with Y2" in second and "bits with Y4" in third
-
-
-def test_a_model_file_holds_themes():
-    themed = dataclasses.replace(TRUE, themes=renumber("aaabbbbbbbbb"), theme_names=("", "Ünï"))
-    document = json.loads(json.dumps(document_of(themed)))
-    loaded = model_in(document, "m")
-    assert (loaded.themes, loaded.theme_names) == (themed.themes, themed.theme_names)
-    for theme in (0, 4, 1.5, "1", None, True):
-        nodes = [*document["nodes"][:-1], document["nodes"][-1] | {"theme": theme}]
-        with pytest.raises(lt.InputError, match="theme"):
-            model_in(document | {"nodes": nodes}, "m")
-    with pytest.raises(lt.InputError, match="one name for each"):
-        model_in(document | {"theme_names": ["a"]}, "m")
-
-
-def enumerated(levels, told, beta):
-    """The posterior over partitions of 3 columns, from every forest on 5 nodes."""
-    chances = {}
-    for parent in map(np.array, product(range(5), repeat=5)):
-        top = parent[parent[parent[parent]]]
-        if (parent[top] == top).all():
-            links = levels.links[levels.freedom][:, range(5), parent]
-            weights = np.where(parent == range(5), levels.cuts, links).prod(axis=1, dtype=float)
-            fit = log_weight_by_mistakes(len(told), beta)[
-                sum((top[a] == top[b]) != same for a, b, same in told)
-            ]
-            key = renumber(top[:3])
-            chances[key] = chances.get(key, 0) + weights @ np.exp(levels.offsets + fit)
-    return chances
-
-
-@pytest.mark.parametrize("beta", [None, 1.0])
-def test_members_follow_the_enumerated_posterior(beta):
-    rng = np.random.default_rng(1)
-    off = (1 - np.eye(5)).astype(np.float32)
-    near, far = (rng.random((5, 5), np.float32) ** 4 * off for _ in range(2))
-    levels = theme_prior.Prior(near, far, rng.random(5)).levels()
-    assert sum(enumerated(levels, [], 1.0).values()) == pytest.approx(1, abs=1e-4)
-    answers = [(0, 1, True), (1, 2, False), (0, 2, True)]
-    committees = [None] * 6
-    for count in range(len(answers) + 1):
-        told = Told.of(answers[: max(count - 1, 0)]), Told.of(answers[:count])
-        committees = [advanced(own, levels, *told, beta, rng) for own in committees]
-        drawn = [renumber(member[:3]) for own in committees for member in own["members"]]
-        exact = enumerated(levels, answers[:count], beta)
-        for key, chance in exact.items():
-            share = drawn.count(key) / len(drawn)
-            assert share == pytest.approx(chance / sum(exact.values()), abs=0.035)
 
 
 def test_with_no_answers_the_model_is_kept_with_its_first_themes(model, themes):

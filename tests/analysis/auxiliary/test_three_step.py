@@ -8,7 +8,7 @@ import pytest
 
 import latentree as lt
 from latentree.model.tree import NO_PARENT, Tree, normalise
-from tests.analysis.test_analysis import chain, clear_tree, fitted, frame_of
+from tests.analysis.trees import chain, clear_tree, fitted, frame_of
 
 
 def simulated(rows, classes, rng, strength=0.75):
@@ -56,6 +56,7 @@ def stepmix(frame, column, structural, **settings):
     return np.argsort(-found["weights"]), found["structural"]
 
 
+@pytest.mark.slow
 def test_outcomes_match_stepmix(model, frame):
     table = lt.Analysis(model, frame).outcomes(["score", "ill"])
     order, peer = stepmix(frame, frame["score"], "gaussian_unit")
@@ -66,6 +67,7 @@ def test_outcomes_match_stepmix(model, frame):
     assert (table["p"] < 1e-6).all()
 
 
+@pytest.mark.slow
 def test_covariates_match_stepmix(model, frame):
     table = lt.Analysis(model, frame.assign(age=frame["age"] / 50)).covariates("age")
     settings = {"method": "newton-raphson", "lr": 1.0, "max_iter": 50}
@@ -75,6 +77,7 @@ def test_covariates_match_stepmix(model, frame):
     assert table["term"].tolist() == ["(intercept)", "age"] * 2
 
 
+@pytest.mark.slow
 def test_errors_include_the_first_step_as_the_jackknife_does(quietly):
     """The infinitesimal jackknife: how each estimate moves with each row's count, refitting."""
     frame = simulated(4000, 2, np.random.default_rng(1), 0.72).drop(columns=["age", "score", "c4"])
@@ -177,6 +180,7 @@ def test_a_state_with_few_answers_is_refused_and_spares_other_outcomes(model, fr
         assert set(analysis.outcomes(["rare", "ill"])["outcome"]) == {"ill"}
 
 
+@pytest.mark.slow
 def test_a_model_that_is_not_identified_gives_no_errors(quietly):
     frame = simulated(3000, 2, np.random.default_rng(3), 0.85).drop(columns=["c2", "c3", "c4"])
     gaps = []
@@ -210,3 +214,12 @@ def test_with_no_latent_there_is_a_notice(estimator):
     for method in (analysis.outcomes, analysis.covariates):
         with pytest.warns(lt.Notice, match="no latent to relate"):
             assert method("age").empty
+
+
+def test_errors_carry_their_code_and_columns(model, frame):
+    analysis = lt.Analysis(model, frame.assign(day=pd.date_range("2020-01-01", periods=1500)))
+    for column, code in (("c0", "auxiliary_in_model"), ("day", "dates")):
+        with pytest.raises(lt.InputError) as caught:
+            analysis.outcomes(column)
+        assert (caught.value.code, caught.value.columns) == (code, (column,))
+        assert str(caught.value) != caught.value.message

@@ -1,0 +1,73 @@
+"""Information curves, residuals and links, against enumeration."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+import latentree as lt
+from latentree.analysis import information
+from latentree.analysis.study import Study
+from latentree.model.rows import Rows
+from latentree.model.tree import normalise
+from tests import naive
+from tests.analysis.trees import frame_of, model_of
+
+
+def enumerated(tree):
+    states = tuple(tree.states[column] for column in range(tree.columns))
+    codes = np.array(list(product(*map(range, states))), np.uint8).T
+    joint = np.exp(naive.log_joint(tree, Rows(codes, np.ones(codes.shape[1]), states)))
+    return joint.reshape(*states, *joint.shape[1:])  # an axis for each node
+
+
+def mutual(joint, latent, columns):
+    table = np.einsum(joint, range(joint.ndim), [latent, *columns]).reshape(joint.shape[latent], -1)
+    return (table * np.log2(table / table.sum(0) / table.sum(1, keepdims=True))).sum()
+
+
+def test_information_curves_match_enumeration():
+    tree = naive.random_tree(rng := np.random.default_rng(3), most_states=3)
+    joint, curves = enumerated(tree), Study(model_of(tree), frame_of(tree, 9, rng)).information()
+    for node in tree.latents:
+        curve = curves[curves["latent"] == f"Y{node - 6}"]
+        order = [int(name[1:]) for name in curve["column"]]
+        pairwise = [mutual(joint, node, [column]) for column in order]
+        assert pairwise == sorted(pairwise, reverse=True)
+        np.testing.assert_allclose(curve["pairwise"], pairwise, atol=1e-9)
+        cumulative = [mutual(joint, node, order[: n + 1]) for n in range(len(order))]
+        np.testing.assert_allclose(curve["cumulative"], cumulative, atol=1e-9)
+        resampled = information.cumulative_bits(tree, node, order, patterns=150)
+        np.testing.assert_allclose(resampled, cumulative, atol=0.02)
+        assert curve["coverage"].iloc[-1] == 1
+        assert information.total_bits(tree)[node] == pytest.approx(cumulative[-1], abs=0.02)
+
+
+@pytest.mark.parametrize("band", [256, 5])
+def test_residuals_match_each_two_way_table(monkeypatch, band):
+    monkeypatch.setattr("latentree.model.pairs.BAND", band)
+    tree = naive.random_tree(rng := np.random.default_rng(4), most_states=3)
+    frame, joint = frame_of(tree, 500, rng, 0.1), enumerated(tree)
+    frame["c5"] = frame["c0"] % 2  # a dependence that the tree lacks
+    residuals = Study(model_of(tree), frame).residuals()
+    assert len(residuals) == 21 and residuals.iloc[0, :2].tolist() == ["c0", "c5"]
+    for row in residuals.itertuples():
+        chances = np.einsum(joint, range(joint.ndim), [int(row.first[1]), int(row.second[1])])
+        observed = np.zeros_like(chances)
+        np.add.at(observed, tuple(frame[[row.first, row.second]].dropna().astype(int).values.T), 1)
+        expected = chances * observed.sum()
+        assert row.chi_squared == pytest.approx(((observed - expected) ** 2 / expected).sum())
+        assert row.df == np.prod(np.array(chances.shape) - 1)
+
+
+def test_links_go_either_way(tree_model, survey):
+    analysis = lt.Analysis(tree_model, survey)
+    tree = analysis.model.tree
+    down, up = analysis.links(), analysis.links("y2", "Y1")
+    joint = tree.marginal(6)[:, None] * down["probability"].to_numpy().reshape(2, 2)
+    np.testing.assert_allclose(up["probability"], normalise(joint.T).ravel())
+    assert up["bits"][0] == pytest.approx(mutual(joint, 0, [1]))
+    with pytest.raises(lt.InputError, match="not neighbours"):
+        analysis.links("Y1", "Y1")
+    with pytest.raises(lt.InputError, match="no latent 'Y9'"):
+        analysis.profiles("Y9")

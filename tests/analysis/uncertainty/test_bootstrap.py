@@ -1,0 +1,38 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import latentree as lt
+from latentree.analysis.uncertainty import bootstrap
+from latentree.model.tree import Tree
+from tests.analysis.trees import chain, frame_of
+
+
+@pytest.mark.slow
+def test_the_bootstrap_test_finds_two_classes_at_any_thread_count(quietly):
+    frame = frame_of(chain(1, 5), 300, np.random.default_rng(5), 0.05)
+    tables = [
+        lt.compare_classes(frame, [3, 2], bootstrap=19, n_starts=20, n_jobs=n) for n in (1, 2)
+    ]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+    assert tables[0]["bootstrap_p"][0] == 0.05 and tables[0]["bootstrap_p"][1] > 0.1
+    with pytest.raises(lt.InputError, match="sampling weights"):
+        lt.compare_classes(
+            frame, 2, bootstrap=9, sample_weight=np.ones(300), weight_kind="sampling"
+        )
+
+
+def test_support_counts_the_same_division_however_a_tree_is_rooted():
+    tree = chain(3, 4)
+    strayed = Tree(12, tree.parent | {0: 13}, tree.tables)
+    found = bootstrap.split_support(tree, [tree.reroot(14), strayed])
+    assert found[14] == (1, 1, 2)
+    assert found[13] == pytest.approx((0.5, 1 - 0.5 / 3, 2))
+
+
+@pytest.mark.slow
+def test_a_clear_branch_has_support_and_a_made_up_one_has_none(tree_model, survey):
+    support = lt.Analysis(tree_model, survey).support(4, n_jobs=2)
+    assert support.to_numpy().tolist() == [["Y1", "Y2", 1, 1, 4]]
+    swapped = survey.rename(columns={"a": "d", "d": "a"})
+    assert lt.Analysis(tree_model, swapped).support(4)["support"][0] == 0
