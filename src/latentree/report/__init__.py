@@ -1,1 +1,1 @@
-"""Pictures."""
+"""The report and the plots."""

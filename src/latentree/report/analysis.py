@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from latentree.analysis.profiles import chosen_latents
 from latentree.analysis.study import Study
 from latentree.data.coding import as_frame
 from latentree.errors import InputError, notify, quote_list
@@ -29,7 +30,9 @@ def _frame(estimator: LatentTree | LatentClasses, table: Any) -> pd.DataFrame:
         own = list(frame.columns[: len(inputs)])
         if frame.shape[1] > len(inputs):
             notify(
-                f"The model was fitted on an array. Its columns are taken to be {quote_list(own)}."
+                f"The model was fitted on an array. Its columns are taken to be {quote_list(own)}.",
+                code="columns_by_position",
+                columns=own,
             )
     return as_frame(frame.rename(columns=dict(zip(own, inputs, strict=True))))
 
@@ -37,17 +40,22 @@ def _frame(estimator: LatentTree | LatentClasses, table: Any) -> pd.DataFrame:
 class Analysis(Study):
     """A fitted model read against a table, usually the one that it was fitted on.
 
+    Tables come as tidy data frames, for every latent unless `latent` names one. A standard error
+    takes the tree's shape as given. It is NaN for a probability at 0 or 1, for one that the rows do
+    not determine, and for a model that is not the best fit to these rows.
+
+    Plots draw on `ax`, or on a new figure, and return the axes. `latent` may be left out where
+    there is only one.
+
     Parameters
     ----------
     model : a fitted LatentTree or LatentClasses
     X : data frame or 2-D array
         A frame may hold further columns, for `covariates` and `outcomes`. If the model was fitted
-        on an array, they come after the array's.
+        on an array, its columns are those numbered from 0, or else the frame's first.
     sample_weight : array or None
     weight_kind : "frequency", "sampling" or None
         By default the model's. Sampling weights give sandwich standard errors.
-
-    Tables come as tidy data frames. Plots draw on `ax`, or on a new figure, and return the axes.
     """
 
     def __init__(
@@ -63,16 +71,14 @@ class Analysis(Study):
         kind = model.weight_kind if weight_kind is None else weight_kind
         super().__init__(model._fitted(), _frame(model, X), sample_weight, kind)
 
-    def _one(self, latent: str | None) -> str:
-        names = [own.name for _, own in self._portraits.latents(latent)] or [
-            self.model.latents[0].name
-        ]
+    def _single(self, latent: str | None) -> str:
+        names = [own.name for _, own in chosen_latents(self.model, latent)]
         if len(names) > 1:
             raise InputError(f"Name the latent to plot: {quote_list(names, 12)}.")
-        return names[0]
+        return names[0] if names else self.model.latents[0].name
 
     def plot_tree(self, ax: "Axes | None" = None, *, support: pd.DataFrame | None = None) -> "Axes":
-        """The tree. `support` is a table from the method of that name."""
+        """The report's tree, with lettering sized to the axes. `support` is that method's table."""
         return plots.plot_tree(self.model, ax, support)
 
     def plot_classes(self, ax: "Axes | None" = None, *, fits: pd.DataFrame | None = None) -> "Axes":
@@ -80,30 +86,35 @@ class Analysis(Study):
         return plots.plot_fits(self.classes() if fits is None else fits, ax)
 
     def plot_residuals(self, ax: "Axes | None" = None) -> "Axes":
+        """The 15 largest bivariate residuals."""
         return plots.plot_residuals(self.residuals(), ax)
 
     def plot_sizes(self, latent: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        return plots.plot_sizes(self.sizes(self._one(latent)), ax)
+        """Each state's share, with its 95% interval."""
+        return plots.plot_sizes(self.sizes(self._single(latent)), ax)
 
     def plot_profiles(self, latent: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        return plots.plot_profiles(self.profiles(self._one(latent)), ax)
+        """Each answer's probability by state, with its 95% interval. Of two, only the second."""
+        return plots.plot_profiles(self.profiles(self._single(latent)), ax)
 
     def plot_information(self, latent: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        return plots.plot_information(self.information(self._one(latent)), ax)
+        """Pairwise and cumulative mutual information."""
+        return plots.plot_information(self.information(self._single(latent)), ax)
 
     def plot_assignment(self, latent: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        return plots.plot_assignment(self.assignment(self._one(latent)), ax)
+        """The mean posterior, by assigned state."""
+        return plots.plot_assignment(self.assignment(self._single(latent)), ax)
 
     def plot_links(self, latent: str, neighbour: str, ax: "Axes | None" = None) -> "Axes":
         """The states of `neighbour`, given each state of `latent`."""
         return plots.plot_links(self.links(latent, neighbour), ax)
 
     def plot_outcomes(self, outcomes: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
-        """One latent's table from the method of that name."""
+        """One latent's table from `outcomes`, on one scale, with 95% intervals."""
         return plots.plot_outcomes(outcomes, ax)
 
     def plot_covariates(self, covariates: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
-        """One latent's table from the method of that name."""
+        """One latent's table from `covariates`: odds ratios on a log scale, less the intercept."""
         return plots.plot_covariates(covariates, ax)
 
     def write_report(
@@ -118,12 +129,5 @@ class Analysis(Study):
     ) -> None:
         """Write one HTML file. The optional tables come from `compare_classes` and the methods."""
         kind = "Latent class analysis" if self.model.is_classes else "Latent tree analysis"
-        write_report(
-            self,
-            path,
-            title=title or kind,
-            fits=fits,
-            support=support,
-            covariates=covariates,
-            outcomes=outcomes,
-        )
+        tables = {"fits": fits, "support": support, "covariates": covariates, "outcomes": outcomes}
+        write_report(self, path, title=title or kind, notices=(), settings=(), **tables)

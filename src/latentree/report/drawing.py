@@ -1,22 +1,16 @@
 """Draw pictures as SVG."""
 
-import pickle
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import cache
 
-import jinja2
 import pandas as pd
-from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
-from jinja2.bccache import Bucket
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from latentree.model.model import Model
 from latentree.report.diagram.layout import tree_picture
 from latentree.report.look import plain
 from latentree.report.picture import Picture
-from latentree.version import __version__
 
 
 def tree_svg(
@@ -33,32 +27,13 @@ def svg(picture: Picture) -> Markup:
     return Markup(templates().get_template("picture.svg").render(picture=picture))
 
 
-class _Compiled(FileSystemBytecodeCache):
-    """Compiling the templates takes as long as the rest of a small report, so they are kept beside
-    the package's own bytecode, where that can be written."""
-
-    def __init__(self) -> None:
-        folder = Path(__file__).with_name("__pycache__")
-        super().__init__(str(folder), f"{__version__}-jinja{jinja2.__version__}-%s.template")
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            super().load_bytecode(bucket)
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):
-            Path(self.directory).mkdir(exist_ok=True)
-            super().dump_bytecode(bucket)
-
-
 @cache
 def templates() -> Environment:
     return Environment(
         loader=PackageLoader("latentree.report"),
-        bytecode_cache=_Compiled(),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_written,
+        finalize=_finalize,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
@@ -66,13 +41,8 @@ def templates() -> Environment:
     )
 
 
-@lru_cache(4096)
-def _coordinate(value: float) -> Markup:
-    return Markup(f"{value + 0:g}")
-
-
-def _written(value: object) -> object:
+def _finalize(value: object) -> object:
     """Every value on its way into a template: coordinates are rounded and text is made plain."""
     if isinstance(value, float):
-        return _coordinate(round(value, 1))
+        return Markup(f"{value:z.1f}".removesuffix(".0"))
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,6 +1,7 @@
 """The colours and the lettering that the report and the plots share."""
 
 import unicodedata
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,19 @@ MAX_SHADES = 10  # more answers than this cannot be told apart by shade
 
 NOT_DEFINED = "\N{EN DASH}"
 JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and Indic scripts
-NARROW, BROAD = frozenset(" !'(),-./:;I[]fijlrt|"), frozenset("%@MWmw…")
+BOLD = 1.08  # times as wide
+HELVETICA = {  # the widths in ems of the ASCII characters that are not as wide as a digit
+    0.22: "'ijl",
+    0.28: " !,./:;I[\\]ft|",
+    0.34: '"()*-`r{}·',
+    0.5: "J^cksvxyz",
+    0.58: "+<=>FLTZ~",
+    0.67: "&ABEKPSVXY",
+    0.72: "CDHNRUw",
+    0.8: "GMOQm",
+    0.94: "%@W…",
+}
+_WIDTHS = {character: ems for ems, characters in HELVETICA.items() for character in characters}
 
 
 def shade(ramp: tuple[str, ...], place: float) -> str:
@@ -51,28 +64,23 @@ def plain(text: str) -> str:
     return "".join(c if c.isprintable() or c in JOINERS else " " for c in text)
 
 
-def width_of(text: str, size: float) -> float:
-    """A little more than the text's width in Arial. The reader's fonts cannot be measured here."""
-    return size * sum(map(_ems, text))
+def width_of(text: str, size: float, bold: bool = False) -> float:
+    """About the text's width in Helvetica. Whatever font draws it is fitted into this."""
+    return size * (BOLD if bold else 1) * sum(map(_ems, text))
 
 
-def clipped(text: str, size: float, room: float) -> str:
+def elide(text: str, size: float, room: float) -> str:
     """The text, less its middle if it is too wide: the items of a scale often differ at the end."""
-    return shortened(plain(text), room, lambda part: width_of(part, size), tail=0.35)
+    return shortened(" ".join(plain(text).split()), room, partial(width_of, size=size), tail=0.35)
 
 
 def _ems(character: str) -> float:
-    if character in NARROW:
-        return 0.34
-    if character in BROAD:
-        return 1.0
-    if character.isascii():
-        return 0.76 if character.isupper() else 0.58
     if unicodedata.category(character) in ("Mn", "Cf"):
-        return 0.4 if "\u0900" <= character < "\u2000" else 0.0  # Indic marks can take room
+        return 0
     if unicodedata.east_asian_width(character) in "WF":
-        return 1.25 if unicodedata.category(character) == "So" else 1.05  # emoji are wider
-    return 0.9 if character.isupper() or character > "\u052f" else 0.7
+        return 1.2 if unicodedata.category(character) == "So" else 1  # emoji are wider
+    base = unicodedata.normalize("NFD", character)[0]  # without its accent
+    return _WIDTHS.get(base, 0.7 if base.isupper() else 0.556)
 
 
 def percent(share: float) -> str:

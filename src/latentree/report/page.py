@@ -11,19 +11,19 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from latentree import __version__
 from latentree.analysis.study import Study
 from latentree.analysis.summary import row_count
 from latentree.errors import collect_notices, count_noun
 from latentree.model.model import Model
 from latentree.report import look
-from latentree.report.charts import pictures as charts
-from latentree.report.charts.data import Row, grouped, rows_of
+from latentree.report.charts import data, pictures
+from latentree.report.charts.data import Row, rows_of
 from latentree.report.diagram.edges import edge_support
 from latentree.report.diagram.layout import tree_picture
 from latentree.report.drawing import svg, templates
 from latentree.report.sections import independent_parts, sections, themes, unrelated_columns
 from latentree.runtime.files import PathLike, atomic_text, check_writable
+from latentree.version import __version__
 
 ALPHA = 0.05  # shared among all the pairs of columns
 MAX_RESIDUALS = 10
@@ -61,10 +61,10 @@ def write_report(
     model, record, style = study.model, study.model.record, _style()
     shares = edge_support(model, support)
     with collect_notices() as raised:
-        classes = rows_of(study.classes() if fits is None else fits)
+        classes = study.classes() if fits is None else fits
         numbers = {
             "fit": rows_of(study.fit())[0],
-            "classes": sorted(classes, key=lambda fit: fit.classes),
+            "classes": data.fits(classes) if len(classes) else [],
             "sections": list(sections(study, shares, covariates, outcomes)),
             **_residuals(study.residuals()),
         }
@@ -75,16 +75,17 @@ def write_report(
         "study": study,
         "model": model,
         "record": record,
+        "questions": {column.name: column.question for column in model.columns},
         "noun": "class" if model.is_classes else "state",
         "tree": tree_picture(model, support),
-        "support": _branches(model, support, shares),
+        "support": _support_rows(model, support, shares),
         "themes": themes(model),
         "brief": bool(fits is None and record and record.brief_classes and study.own_rows),
         "unrelated": unrelated_columns(model),
         "parts": independent_parts(model),
         "notices": list(dict.fromkeys([*(record.notices if record else ()), *notices, *raised])),
-        "fit_settings": _typed(record.settings if record else ()),
-        "settings": _typed(settings),
+        "fit_settings": _command_line(record.settings if record else ()),
+        "settings": _command_line(settings),
         "version": __version__,
     }
     text = templates().get_template("report.html").render(numbers | context | _TOOLS)
@@ -111,17 +112,19 @@ def _residuals(pairs: pd.DataFrame) -> dict[str, Any]:
         "level": level,
         "misfits": len(misfits),
         "worst": misfits[["first", "second"]].head(1).to_numpy().ravel().tolist(),
-        "residuals": rows_of(pairs.head(MAX_RESIDUALS)),
+        "residuals": data.residuals(pairs, MAX_RESIDUALS) if len(pairs) else [],
     }
 
 
-def _branches(model: Model, support: pd.DataFrame | None, shares: dict[int, float]) -> list[Row]:
+def _support_rows(
+    model: Model, support: pd.DataFrame | None, shares: dict[int, float]
+) -> list[Row]:
     """The rows of `support` that the tree's picture shows."""
     drawn = [{model.nodes[n].name, model.nodes[model.tree.parent[n]].name} for n in shares]
     return [row for row in rows_of(support) if {row.latent, row.neighbour} in drawn]
 
 
-def _typed(settings: Sequence[str]) -> str:
+def _command_line(settings: Sequence[str]) -> str:
     """Words as a shell would take them. An estimator's call is one text, and stays as it is."""
     return settings[0] if len(settings) == 1 else shlex.join(settings)
 
@@ -147,9 +150,8 @@ _TOOLS: dict[str, Any] = {
     "FIT_COLUMNS": FIT_COLUMNS,
     "HEATS": HEATS,
     "bits": look.bits,
-    "charts": charts,
+    "charts": pictures,
     "counted": count_noun,
-    "grouped": grouped,
     "known": pd.notna,
     "number": _number,
     "p_value": _p_value,

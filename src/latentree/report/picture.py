@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from latentree.report.look import INK
+from latentree.report.look import INK, width_of
 
 Point = tuple[float, float]
 Anchor = Literal["start", "middle", "end"]
@@ -39,6 +39,11 @@ class Label(NamedTuple):
     bold: bool = False
     tip: str = ""
 
+    @property
+    def width(self) -> float:
+        """Its room. The reader's fonts are unknown, so whatever draws it must make it fit."""
+        return width_of(self.text, self.size, self.bold)
+
 
 @dataclass
 class Picture:
@@ -48,7 +53,7 @@ class Picture:
     width: float = 0
     height: float = 0
     left: float = 0  # the x of the left edge
-    grounds: list[Box] = field(default_factory=list)
+    backgrounds: list[Box] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)

@@ -3,28 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from latentree.analysis.profiles import chosen_latents
 from latentree.analysis.study import Study
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.arrays import Floats
 from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Model
-from latentree.report.charts.data import Grid, Row, grid, grouped, outcome_name, rows_of
+from latentree.report.charts import data
+from latentree.report.charts.data import Grid, Intervals, Profile, Row
 
 ENOUGH_COVERAGE = 0.75  # the columns that reach this define a latent
 MAX_DEFINING = 3
 MAX_MARKS = 3
-MIN_EXCESS = 0.01
-
-
-class Profile(NamedTuple):
-    column: str
-    question: str
-    shares: Grid  # [state, answer]
-    errors: Grid
-    overall: Floats  # [answer]
+MIN_EXCESS = 0.01  # an answer that is commoner by less would show as the same percentage
 
 
 class Mark(NamedTuple):
@@ -59,12 +52,13 @@ class Section(NamedTuple):
     sizes: list[Row]
     marks: list[list[Mark]]  # by state
     profiles: list[Profile]
+    overall: list[Floats]  # for each profile, its answers' shares among all rows
     information: list[Row]
     assignment: Grid
     assigned: list[float]  # the share of rows assigned to each state
     links: list[Link]
-    covariates: list[Row]
-    outcomes: dict[tuple[str, ...], list[Row]]
+    covariates: Intervals
+    outcomes: Intervals
 
 
 def sections(
@@ -75,73 +69,59 @@ def sections(
 ) -> Iterator[Section]:
     """One for each latent that divides the rows, and for a model of one class, by theme."""
     model, tree = study.model, study.model.tree
-    frames = study.sizes(None), study.profiles(None), study.information(None)
-    sizes, profiles, curves, assignments, terms, estimates = (
-        grouped(rows_of(frame), "latent")
-        for frame in (*frames, study.assignment(None), covariates, outcomes)
+    frames = study.sizes(), study.profiles(), study.information(), study.assignment()
+    sizes, answers, curves, assignments, terms, estimates = (
+        {} if frame is None else dict(iter(frame.groupby("latent", sort=False)))
+        for frame in (*frames, covariates, outcomes)
     )
     shown = shown_themes(model)
     theme_of = node_themes(tree, shown) if shown else dict.fromkeys(tree.latents, 0)
-    for node in sorted(tree.latents, key=lambda node: (theme_of[node], node)):
-        name, states = model.latents[node - tree.columns]
-        if len(states) == 1 and not model.is_classes:
-            continue
-        own, columns = _profiles(model, sizes[name], profiles[name]), strongest_first(tree, node)
-        by_outcome: dict[tuple[str, ...], list[Row]] = {}
-        for row in estimates[name]:
-            by_outcome.setdefault(outcome_name(row), []).append(row)
+    for node, (name, states) in sorted(chosen_latents(model, None), key=lambda n: theme_of[n[0]]):
+        profiles, curve = data.profiles(answers[name]), data.information(curves[name])
+        overall = [tree.marginal(node) @ profile.shares.values for profile in profiles]
+        columns = strongest_first(tree, node)
         yield Section(
             number=node - tree.columns + 1,
             name=name,
             theme=theme_of[node],
             own_columns=len(columns),
             strength=sum(edge_information(tree, column) for column in columns),
-            defining=_defining(curves[name]),
-            sizes=sizes[name],
-            marks=[_marks(own, state) for state in range(len(states))],
-            profiles=own,
-            information=curves[name],
-            assignment=grid(assignments[name], "assigned", "state", "probability"),
-            assigned=[rows[0].share for rows in grouped(assignments[name], "assigned").values()],
-            links=_links(study, node, support),
-            covariates=terms[name],
-            outcomes=by_outcome,
+            defining=_defining_columns(curve),
+            sizes=data.sizes(sizes[name]),
+            marks=[_marks(profiles, overall, state) for state in range(len(states))],
+            profiles=profiles,
+            overall=overall,
+            information=curve,
+            assignment=data.assignment(assignments[name]),
+            assigned=assignments[name]["share"].tolist()[:: len(states)],
+            links=sorted(_links(study, node, support), key=lambda link: -link.bits),
+            covariates=data.covariates(terms[name]) if name in terms else {},
+            outcomes=data.outcomes(estimates[name]) if name in estimates else {},
         )
 
 
-def _profiles(model: Model, sizes: list[Row], rows: list[Row]) -> list[Profile]:
-    questions = {column.name: column.question for column in model.columns}
-    weights, profiles = np.array([row.size for row in sizes]), []
-    for column, own in grouped(rows, "column").items():
-        shares, errors = (grid(own, "state", "answer", value) for value in ("probability", "se"))
-        profiles.append(Profile(column, questions[column], shares, errors, weights @ shares.values))
-    return profiles
-
-
-def _defining(curve: list[Row]) -> list[str]:
+def _defining_columns(curve: list[Row]) -> list[str]:
     short = sum(row.coverage < ENOUGH_COVERAGE for row in curve)
     return [row.column for row in curve[: min(short + 1, MAX_DEFINING)]]
 
 
-def _marks(profiles: list[Profile], state: int) -> list[Mark]:
+def _marks(profiles: list[Profile], overall: list[Floats], state: int) -> list[Mark]:
     """A state's most telling answers, at most one to a column."""
     marks = []
-    for column, _, (_, answers, shares), _, overall in profiles:
-        excess = shares[state] - overall
+    for (column, (_, answers, shares), _), mean in zip(profiles, overall, strict=True):
+        excess = shares[state] - mean
         code = int(excess.argmax())
         if excess[code] >= MIN_EXCESS:
             marks.append(Mark(column, answers[code], shares[state, code], excess[code]))
     return sorted(marks, key=lambda mark: -mark.excess)[:MAX_MARKS]
 
 
-def _links(study: Study, node: int, support: dict[int, float]) -> list[Link]:
-    model, links = study.model, []
-    for name, rows in grouped(rows_of(study.links(model.nodes[node].name)), "neighbour").items():
+def _links(study: Study, node: int, support: dict[int, float]) -> Iterator[Link]:
+    model = study.model
+    for name, frame in study.links(model.nodes[node].name).groupby("neighbour", sort=False):
         other = model.latent_node(name)
         child = other if model.tree.parent[other] == node else node
-        table = grid(rows, "state", "neighbour_state", "probability")
-        links.append(Link(name, rows[0].bits, support.get(child), table))
-    return sorted(links, key=lambda link: -link.bits)
+        yield Link(str(name), frame["bits"].iloc[0], support.get(child), data.links(frame))
 
 
 def themes(model: Model) -> dict[int, Theme]:

@@ -9,10 +9,11 @@ from matplotlib import font_manager, pyplot, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 
-from latentree.errors import InputError, quote_list
 from latentree.report import look
-from latentree.report.charts.data import Row, rows_of
 
 # Tried in turn, where installed, for letters that the usual font lacks. The last comes with
 # matplotlib and shows the script's sign; naming it is what stops the warning about missing glyphs.
@@ -39,18 +40,6 @@ def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
     return ax
 
 
-def checked(frame: pd.DataFrame, needs: str, single: str = "latent") -> list[Row]:
-    """The rows of a frame that has the columns in `needs`, and one value of each in `single`."""
-    if absent := [name for name in needs.split() if name not in frame.columns]:
-        raise InputError(f"This plot needs a frame with the columns {quote_list(absent)}.")
-    if frame.empty:
-        raise InputError("The frame has no rows, so there is nothing to plot.")
-    for name in single.split():
-        if name in frame.columns and len(values := frame[name].unique()) > 1:
-            raise InputError(f"Plot one {name} at a time. This frame has {quote_list(values)}.")
-    return rows_of(frame)
-
-
 def literal() -> dict[str, Any]:
     """Text properties under which users' text is neither mathematics nor TeX."""
     family = [*rcParams["font.family"], *_installed_fallbacks()]
@@ -64,12 +53,27 @@ def _installed_fallbacks() -> list[str]:
 
 
 def short(name: object) -> str:
-    return look.clipped(str(name), 1, LONGEST_LABEL)
+    return look.elide(str(name), 1, LONGEST_LABEL)
 
 
 def inches(labels: Sequence[str]) -> float:
     """The room that the widest of some labels takes."""
-    return max(look.width_of(label, 11) for label in labels) / 72
+    font = FontProperties(family=literal()["fontfamily"])
+    return max(_outline_width(label, font) for label in labels) / 72
+
+
+def fit_text(text: Text, size: float, room: float) -> None:
+    """Give the text this size, or the largest below it that fits the room. Both are in points."""
+    text.set_fontsize(size)
+    if (width := _outline_width(text.get_text(), text.get_fontproperties())) > room:
+        text.set_fontsize(size := size * room / width)
+    # Hinting widens narrow letters to whole pixels.
+    while size > 1 and text.get_window_extent().width > room * text.figure.dpi / 72 + 1:
+        text.set_fontsize(size := 0.95 * size)
+
+
+def _outline_width(text: str, font: FontProperties) -> float:
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
 def name_ticks(axis: Axis, labels: Sequence[str], **style: Any) -> None:
@@ -83,20 +87,15 @@ def name_rows(ax: Axes, labels: Sequence[str]) -> None:
     ax.set_ylim(len(labels) - 0.5, -0.5)
 
 
-def title(ax: Axes, row: Row, text: str) -> None:
-    lead = f"{short(row.latent)}: " if hasattr(row, "latent") else ""
+def title(ax: Axes, frame: pd.DataFrame, text: str) -> Axes:
+    lead = f"{short(frame['latent'].iloc[0])}: " if "latent" in frame else ""
     ax.set_title(lead + text if lead else text.capitalize(), loc="left", **literal())
+    return ax
 
 
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], heading: str) -> None:
     """Names go in afterwards, since a legend may drop those that begin with an underscore."""
-    box = ax.legend(
-        handles,
-        ["-"] * len(names),
-        title=heading,
-        frameon=False,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-    )
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    box = ax.legend(handles, ["-"] * len(names), title=heading, frameon=False, **beside)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=short(name), **literal())

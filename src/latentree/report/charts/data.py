@@ -1,15 +1,19 @@
-"""A study's tidy frames, regrouped as the report and the plots lay them out."""
+"""What each chart shows, apart from how it is drawn, from the study's table of that name."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from latentree.arrays import Floats
+from latentree.errors import InputError, quote_list
 
 Row = Any  # a named tuple, with a frame's columns as its fields
+# For each line of a chart, by the parts of its name: a row for each state, with its `value`, and
+# the `low` and `high` of a 95% interval.
+Intervals = dict[tuple[str, ...], list[Row]]
 
 
 class Grid(NamedTuple):
@@ -18,27 +22,91 @@ class Grid(NamedTuple):
     values: Floats  # [row, column]
 
 
+class Profile(NamedTuple):
+    column: str
+    shares: Grid  # [state, answer]
+    answers: Intervals
+
+
+def sizes(frame: pd.DataFrame) -> list[Row]:
+    return _with_wald_intervals(_check(frame, "state size se"), "size")
+
+
+def profiles(frame: pd.DataFrame) -> list[Profile]:
+    rows = _with_wald_intervals(_check(frame, "column answer state probability se"), "probability")
+    return [
+        Profile(name, _grid(own, "state", "answer"), group_by(own, lambda r: (r.column, r.answer)))
+        for name, own in group_by(rows, lambda row: row.column).items()
+    ]
+
+
+def information(frame: pd.DataFrame) -> list[Row]:
+    return rows_of(_check(frame, "column pairwise cumulative"))
+
+
+def assignment(frame: pd.DataFrame) -> Grid:
+    return _grid(rows_of(_check(frame, "assigned state probability")), "assigned", "state")
+
+
+def links(frame: pd.DataFrame) -> Grid:
+    _check(frame, "latent neighbour state neighbour_state probability", "latent neighbour")
+    return _grid(rows_of(frame), "state", "neighbour_state")
+
+
+def residuals(frame: pd.DataFrame, count: int) -> list[Row]:
+    return rows_of(_check(frame, "first second residual").nlargest(count, "residual"))
+
+
+def fits(frame: pd.DataFrame) -> list[Row]:
+    return rows_of(_check(frame, "classes bic").sort_values("classes"))
+
+
+def outcomes(frame: pd.DataFrame) -> Intervals:
+    """An outcome that is a number has no answer in its name."""
+    _check(frame, "outcome answer state estimate low high")
+    rows = rows_of(frame.assign(value=frame["estimate"], answer=frame["answer"].fillna("")))
+    return group_by(rows, lambda r: (r.outcome,) if r.answer == "" else (r.outcome, r.answer))
+
+
+def covariates(frame: pd.DataFrame) -> Intervals:
+    """The values are odds ratios."""
+    _check(frame, "term state odds_ratio low high")
+    return group_by(rows_of(frame.assign(value=frame["odds_ratio"])), lambda row: (row.term,))
+
+
 def rows_of(frame: pd.DataFrame | None) -> list[Row]:
     return [] if frame is None else list(frame.itertuples(index=False))
 
 
-def grouped(rows: Iterable[Row], key: str) -> dict[Any, list[Row]]:
-    """In order of first appearance. An absent key has no rows."""
+def group_by(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    """In order of first appearance."""
     groups = defaultdict(list)
     for row in rows:
-        groups[getattr(row, key)].append(row)
+        groups[key(row)].append(row)
     return groups
 
 
-def grid(rows: list[Row], down: str, across: str, value: str) -> Grid:
-    """A pivot that keeps the natural order of both sides."""
-    lines, fields = ({k: n for n, k in enumerate(grouped(rows, key))} for key in (down, across))
-    values = np.full((len(lines), len(fields)), np.nan)
-    for row in rows:
-        values[lines[getattr(row, down)], fields[getattr(row, across)]] = getattr(row, value)
-    return Grid(list(map(str, lines)), list(map(str, fields)), values)
+def _check(frame: pd.DataFrame, needs: str, single: str = "latent") -> pd.DataFrame:
+    """The frame must have the columns in `needs`, and one value of each in `single`."""
+    if absent := [name for name in needs.split() if name not in frame.columns]:
+        raise InputError(f"This plot needs a frame with the columns {quote_list(absent)}.")
+    if frame.empty:
+        raise InputError("The frame has no rows, so there is nothing to plot.")
+    for name in single.split():
+        if name in frame.columns and len(values := frame[name].unique()) > 1:
+            raise InputError(f"Plot one {name} at a time. This frame has {quote_list(values)}.")
+    return frame
 
 
-def outcome_name(row: Row) -> tuple[str, ...]:
-    """An outcome that is a number has no answer."""
-    return (row.outcome,) if pd.isna(row.answer) or row.answer == "" else (row.outcome, row.answer)
+def _with_wald_intervals(frame: pd.DataFrame, share: str) -> list[Row]:
+    value, margin = frame[share].to_numpy(float), 1.96 * frame["se"].to_numpy(float)
+    low, high = np.clip([value - margin, value + margin], 0, 1)
+    return rows_of(frame.assign(value=value, low=low, high=high))
+
+
+def _grid(rows: list[Row], down: str, across: str) -> Grid:
+    """A pivot of the probabilities that keeps the natural order of both sides."""
+    cells = {(str(getattr(row, down)), str(getattr(row, across))): row.probability for row in rows}
+    lines, fields = (list(dict.fromkeys(side)) for side in zip(*cells, strict=True))
+    values = [[cells.get((line, field), np.nan) for field in fields] for line in lines]
+    return Grid(lines, fields, np.array(values, float))

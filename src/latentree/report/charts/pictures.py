@@ -1,4 +1,4 @@
-"""The report's small pictures."""
+"""The charts of the HTML report, as pictures."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from latentree.report import look
 from latentree.report.charts.data import Grid, Row
-from latentree.report.look import clipped, percent, width_of
+from latentree.report.look import elide, percent, width_of
 from latentree.report.picture import Box, Label, Line, Picture
 
 PANEL = 420  # a profile's width; two fit side by side
@@ -17,15 +17,13 @@ BAR, ROW = 17, 20
 def profile(column: str, answers: Grid) -> Picture:
     """One column's answers, down the states: stacked bars, or histograms if there are many."""
     picture = Picture(f"The answers to {column} in each state", PANEL)
-    names = [clipped(state, 11, 110) for state in answers.rows]
+    names = [elide(state, 11, 110) for state in answers.rows]
     left = max(width_of(name, 11) for name in names) + 8
     stacked = len(answers.columns) <= look.MAX_SHADES
     row = ROW if stacked else 30
-    for place, name in enumerate(names):
+    for place, (state, name) in enumerate(zip(answers.rows, names, strict=True)):
         y = (place + 0.5) * row
-        picture.labels.append(
-            Label(left - 7, y, name, 11, look.MUTED, "end", tip=answers.rows[place])
-        )
+        picture.labels.append(Label(left - 7, y, name, 11, look.MUTED, "end", tip=state))
     picture.height = row * len(names)
     (_stacks if stacked else _histograms)(picture, answers, left, row)
     return picture
@@ -47,7 +45,7 @@ def _stacks(picture: Picture, answers: Grid, left: float, row: float) -> None:
             x += width
     x, y = left, picture.height + 11
     for answer, colour in zip(answers.columns, colours, strict=True):
-        name = clipped(answer, 11, PANEL - left - 14)
+        name = elide(answer, 11, PANEL - left - 14)
         if x > left and x + 13 + width_of(name, 11) > PANEL:
             x, y = left, y + 16
         picture.boxes.append(Box(x, y - 4.5, 9, 9, colour, 2))
@@ -66,7 +64,7 @@ def _histograms(picture: Picture, answers: Grid, left: float, row: float) -> Non
                 box = Box(left + code * step, floor - height, 0.85 * step, height, look.BLUE)
                 picture.boxes.append(box._replace(tip=f"{answers.columns[code]}: {percent(share)}"))
     y = picture.height + 8
-    first, last = (clipped(answers.columns[end], 11, 90) for end in (0, -1))
+    first, last = (elide(answers.columns[end], 11, 90) for end in (0, -1))
     scale = f"tallest bar {percent(tallest)}"
     picture.labels += [
         Label(left, y, first, 11, look.MUTED),
@@ -78,7 +76,7 @@ def _histograms(picture: Picture, answers: Grid, left: float, row: float) -> Non
 
 def information_curve(rows: Sequence[Row]) -> Picture:
     """A bar for what each column tells alone, and a line for what they tell together."""
-    names = [clipped(row.column, 12, 170) for row in rows]
+    names = [elide(row.column, 12, 170) for row in rows]
     left, right = max(50.0, *(width_of(name, 12) for name in names)) + 16, PANEL - 172.0
     right = max(right, left + 120)
     scale = (right - left) / max(1e-9, *(max(row.cumulative, row.pairwise) for row in rows))
@@ -90,7 +88,7 @@ def information_curve(rows: Sequence[Row]) -> Picture:
     for place, (row, name) in enumerate(zip(rows, names, strict=True)):
         y = ROW * (place + 1.5)
         curve.append((left + scale * row.cumulative, y))
-        picture.grounds.append(Box(left, y - 6, max(0.0, scale * row.pairwise), 12, look.PALE))
+        picture.backgrounds.append(Box(left, y - 6, max(0.0, scale * row.pairwise), 12, look.PALE))
         picture.dot(*curve[-1], 3, look.NAVY)
         picture.labels.append(Label(left - 8, y, name, anchor="end", tip=row.column))
         coverage = look.NOT_DEFINED if math.isnan(row.coverage) else f"{row.coverage:.0%}"
@@ -145,18 +143,17 @@ def ticks(low: float, high: float) -> list[float]:
 
 
 def bar(share: float) -> Picture:
-    picture = Picture(percent(share), 110, 10, grounds=[Box(0, 0, 110, 10, look.TINTS[0], 2)])
+    picture = Picture(percent(share), 110, 10, backgrounds=[Box(0, 0, 110, 10, look.TINTS[0], 2)])
     picture.boxes.append(Box(0, 0, 110 * share, 10, look.BLUE, 2))
     return picture
 
 
-def intervals(rows: Sequence[Row], estimate: str) -> list[Picture]:
+def intervals(rows: Sequence[Row], ratios: bool = False) -> list[Picture]:
     """For each row, a dot with whiskers, all on one scale.
 
     Ratios are on a log scale, with a line at 1. An interval that runs off the scale is cut.
     """
-    values = np.array([(row.low, getattr(row, estimate), row.high) for row in rows], float)
-    ratios = estimate == "odds_ratio"
+    values = np.array([(row.low, row.value, row.high) for row in rows], float)
     if ratios:
         values = np.log(values.clip(0.01, 100))
     seen = values[np.isfinite(values)].tolist() + [0.0] * ratios

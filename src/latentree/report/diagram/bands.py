@@ -23,7 +23,7 @@ class Band(NamedTuple):
     theme: int  # 0 without themes
 
 
-def arranged(tree: Tree, themes: Sequence[int]) -> list[list[Band]]:
+def arrange(tree: Tree, themes: Sequence[int]) -> list[list[Band]]:
     """The bands of each side. A latent that heads both sides is drawn once, between them."""
     forest = _Forest(tree, themes)
     parts = forest.parts()
@@ -43,10 +43,10 @@ class _Forest:
                 self.theme[latent] = self.theme[own[0]]
         self.size = dict.fromkeys(tree.order, 1)
         for node in reversed(tree.order):
-            if self.attached(node):
+            if self.is_attached(node):
                 self.size[tree.parent[node]] += self.size[node]
 
-    def attached(self, node: int) -> bool:
+    def is_attached(self, node: int) -> bool:
         tree, above = self.tree, self.tree.parent[node]
         if above == NO_PARENT or self.theme[node] != self.theme[above]:
             return False
@@ -54,20 +54,20 @@ class _Forest:
 
     def branches(self, latent: int) -> list[int]:
         return [
-            n for n in self.tree.children[latent] if n >= self.tree.columns and self.attached(n)
+            n for n in self.tree.children[latent] if n >= self.tree.columns and self.is_attached(n)
         ]
 
     def bands(self, tops: list[int], level: int = 0) -> list[Band]:
         """The bands of some branches of one latent."""
-        bands, pending = [], self._stacked(tops, level)
+        bands, pending = [], self._stack(tops, level)
         while pending:
             latent, level = pending.pop()
-            own = [node for node in strongest_first(self.tree, latent) if self.attached(node)]
+            own = [node for node in strongest_first(self.tree, latent) if self.is_attached(node)]
             bands.append(Band(latent, own, level, self.theme[latent]))
-            pending += self._stacked(self.branches(latent), level)
+            pending += self._stack(self.branches(latent), level)
         return bands
 
-    def _stacked(self, branches: list[int], level: int) -> list[tuple[int, int]]:
+    def _stack(self, branches: list[int], level: int) -> list[tuple[int, int]]:
         """With their levels, the last to be drawn first."""
         backwards = sorted(branches, reverse=True)
         trunk = max(backwards, key=self.size.__getitem__, default=None)
@@ -75,10 +75,10 @@ class _Forest:
 
     def parts(self) -> list[list[Band]]:
         tree = self.tree
-        tops = [node for node in sorted(tree.latents) if not self.attached(node)]
+        tops = [node for node in sorted(tree.latents) if not self.is_attached(node)]
         tops.sort(key=lambda node: tree.states[node] == 1)
         parts = [self.bands([top]) for top in tops if tree.states[top] > 1 or self.size[top] > 1]
-        strays = [column for column in range(tree.columns) if not self.attached(column)]
+        strays = [column for column in range(tree.columns) if not self.is_attached(column)]
         parts += [[Band(None, [column], 0, self.theme[column])] for column in strays]
         return sorted(parts, key=lambda part: part[0].theme)
 

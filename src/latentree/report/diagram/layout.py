@@ -10,12 +10,12 @@ from latentree.analysis.themes import shown_themes, theme_title
 from latentree.errors import InputError, count_noun, quote_list
 from latentree.model.model import Model
 from latentree.report import look
-from latentree.report.diagram.bands import Band, arranged
+from latentree.report.diagram.bands import Band, arrange
 from latentree.report.diagram.edges import LANE, Edges, Place, edge_support
-from latentree.report.look import bits, clipped, width_of
+from latentree.report.look import bits, elide, width_of
 from latentree.report.picture import Anchor, Box, Label, Picture
 
-PILL = 22  # a latent's height
+PILL = 22  # a latent's height; like all lengths here, in pixels
 INDENT = 46
 MARGIN = 8
 HEADING = 24  # above a theme's first band
@@ -26,7 +26,7 @@ class Spacing(NamedTuple):
     row: float
     gap: float  # between bands
     fan: float  # from a latent to its columns, at least
-    type: float
+    font_size: float
     column_room: float
     latent_room: float
 
@@ -43,7 +43,7 @@ def tree_picture(
             raise InputError(f"Give every column a theme. These have none: {quote_list(absent)}.")
         themes = tuple(groups[column.name] for column in model.columns)
         names = names if themes == model.themes else ()
-    return _Layout(model, edge_support(model, support), themes, names).finished()
+    return _Layout(model, edge_support(model, support), themes, names).draw()
 
 
 class _Layout:
@@ -52,7 +52,7 @@ class _Layout:
     ) -> None:
         self.theme_names = names
         self.model, self.tree, self.nodes, self.support = model, model.tree, model.nodes, support
-        self.sides = arranged(self.tree, themes)
+        self.sides = arrange(self.tree, themes)
         self.roomy = len(self.sides) == 1
         self.spacing = ROOMY if self.roomy else TIGHT
         lanes = min(len(set(themes)), MAX_LANES)
@@ -66,7 +66,7 @@ class _Layout:
             f"A tree of {count_noun(real, 'latent')} and {count_noun(self.tree.columns, 'column')}"
         )
 
-    def finished(self) -> Picture:
+    def draw(self) -> Picture:
         picture = self.picture
         signs = (1,) if self.roomy else (-1, 1)
         reach = [self._side(bands, sign) for bands, sign in zip(self.sides, signs, strict=True)]
@@ -86,7 +86,9 @@ class _Layout:
         fans = (max(spacing.fan, min(5 * len(band.columns), 170)) for band in bands)
         leaves = max(self._extent(band)[1] + fan for band, fan in zip(bands, fans, strict=True))
         names = (self._name(column) for band in bands for column in band.columns)
-        figures = leaves + 24 + max((width_of(name, spacing.type) for name in names), default=0)
+        figures = (
+            leaves + 24 + max((width_of(name, spacing.font_size) for name in names), default=0)
+        )
         reach = figures
         for theme, own in groupby(bands, lambda band: band.theme):
             top, y = y, y + HEADING * bool(theme)
@@ -114,7 +116,7 @@ class _Layout:
     def _name(self, node: int) -> str:
         spacing = self.spacing
         room = spacing.column_room if node < self.tree.columns else spacing.latent_room
-        return clipped(self.nodes[node].name, spacing.type, room)
+        return elide(self.nodes[node].name, spacing.font_size, room)
 
     def _states(self, latent: int) -> str:
         count = self.tree.states[latent]
@@ -123,15 +125,15 @@ class _Layout:
         noun = "class" if self.model.is_classes else "state"
         return count_noun(count, noun) if self.roomy else f"({count})"
 
-    def _lettering(self, latent: int) -> float:
-        name = 1.08 * width_of(self._name(latent), self.spacing.type)  # bold is wider
+    def _label_width(self, latent: int) -> float:
+        name = width_of(self._name(latent), self.spacing.font_size, bold=True)
         return name + 5 + width_of(self._states(latent), 11)
 
     def _extent(self, band: Band) -> tuple[float, float]:
         near = self.gutter + band.level * INDENT
         if band.latent is None:
             return near, near
-        width = self._lettering(band.latent) + 20
+        width = self._label_width(band.latent) + 20
         half = max(width / 2, near + 36)  # both sides' edges leave from beneath it
         return (near, half) if self._is_shared(band) else (near, near + width)
 
@@ -150,9 +152,9 @@ class _Layout:
         name, states = self._name(latent), self._states(latent)
         tip = f"{self.nodes[latent].name}: {count_noun(self.tree.states[latent], 'state')}"
         self.picture.boxes.append(Box(left, y - PILL / 2, right - left, PILL, fill, 11, edge, tip))
-        pad = (right - left - self._lettering(latent)) / 2
+        pad = (right - left - self._label_width(latent)) / 2
         self.picture.labels += [
-            Label(left + pad, y, name, self.spacing.type, ink, bold=True, tip=tip),
+            Label(left + pad, y, name, self.spacing.font_size, ink, bold=True, tip=tip),
             Label(right - pad, y, states, 11, ink, "end"),
         ]
         if latent in self.support:
@@ -165,7 +167,7 @@ class _Layout:
         column, picture = self.model.columns[node], self.picture
         tip = f"{column.name}: {column.question}" if column.question else column.name
         picture.dot(sign * near, y, 3.5, look.PAPER, look.NAVY)
-        name, size = self._name(node), self.spacing.type
+        name, size = self._name(node), self.spacing.font_size
         picture.labels.append(
             Label(sign * (near + 10), y, name, size, anchor=_outwards(sign), tip=tip)
         )
@@ -177,7 +179,7 @@ class _Layout:
             )
         if not column.question:
             return far + 52
-        question = clipped(column.question, 11, 260)
+        question = elide(column.question, 11, 260)
         picture.labels.append(Label(far + 64, y, question, 11, look.MUTED, tip=tip))
         return far + 64 + width_of(question, 11)
 
@@ -185,9 +187,9 @@ class _Layout:
         near = self.gutter - 8
         tint = look.TINTS[(theme - 1) % len(look.TINTS)]
         left = min(sign * near, sign * reach)
-        self.picture.grounds.append(Box(left, top, reach - near, bottom - top, tint, 8))
+        self.picture.backgrounds.append(Box(left, top, reach - near, bottom - top, tint, 8))
         title = theme_title(theme, self.theme_names)
-        text = clipped(title, 13, reach - self.gutter - MARGIN)  # bold is wider
+        text = elide(title, 12 * look.BOLD, reach - self.gutter - MARGIN)
         self.picture.labels.append(
             Label(sign * self.gutter, top + 14, text, 12, look.INK, _outwards(sign), True, title)
         )

@@ -1,9 +1,7 @@
-import itertools
 import re
 import subprocess
 import sys
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -14,16 +12,12 @@ import latentree as lt
 from latentree.analysis.study import Study
 from latentree.analysis.summary import summary
 from latentree.analysis.themes import first_themes
-from latentree.model.information import edge_information
 from latentree.model.model import Record
 from latentree.model.tree import Tree
 from latentree.report import look
-from latentree.report.diagram.layout import tree_picture
-from latentree.report.drawing import templates, tree_svg
 from latentree.report.page import write_report
 from tests.report.drawn import (
     HOSTILE,
-    branch_themes,
     made_up_support,
     random_model,
     renamed,
@@ -31,59 +25,7 @@ from tests.report.drawn import (
     shaped,
     studied,
 )
-
-LONG = tuple(
-    f"How satisfied were you with the help that you were given at the {place}?"
-    for place in ("front desk", "pharmacy", "WOMEN'S WARD", "ambulance", "laboratory")
-)
-
-# Every piece of text that meets another, leaves its picture, or is cut off by its frame.
-FAULTS = """() => {
-  const boxes = [], faults = [], range = document.createRange();
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  while (walker.nextNode()) {
-    const node = walker.currentNode, text = node.data.trim();
-    if (!text) continue;
-    const frame = node.parentElement.closest("svg, .scroll, body").getBoundingClientRect();
-    range.selectNodeContents(node);
-    for (const {left, right, top, bottom, width} of range.getClientRects()) {
-      if (!width) continue;
-      boxes.push({left, right, top, bottom, text, node});
-      if (left < frame.left - 1 || right > frame.right + 1 || bottom > frame.bottom + 1)
-        faults.push(`cut off: ${text}`);
-    }
-  }
-  boxes.sort((a, b) => a.top - b.top);
-  boxes.forEach((a, i) => {
-    for (let j = i + 1; j < boxes.length && boxes[j].top < a.bottom - 1; j++) {
-      const b = boxes[j], shared = Math.min(a.right, b.right) - Math.max(a.left, b.left);
-      if (shared > 1 && a.node !== b.node) faults.push(`${a.text} meets ${b.text}`);
-    }
-  });
-  return faults;
-}"""
-
-
-@pytest.fixture(scope="module")
-def watched(browser):
-    """One page for all tests, and its console messages, dialogues and requests beyond its file."""
-    page, events = browser.new_page(offline=True), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda happened: events.append(happened))
-    page.on(
-        "request", lambda request: request.url.endswith("/report.html") or events.append(request)
-    )
-    return page, events
-
-
-@pytest.fixture
-def page(watched):
-    page, events = watched
-    events.clear()
-    page.emulate_media(media="screen")
-    page.set_viewport_size({"width": 1100, "height": 800})
-    yield page
-    assert events == []
+from tests.report.pages import FAULTS, LONG, WIDE_FONTS, set_font, tree_labels
 
 
 @pytest.fixture
@@ -92,6 +34,8 @@ def opened(page, tmp_path, quietly):
         write_report(study, tmp_path / "report.html", title=title, **extras)
         page.goto((tmp_path / "report.html").as_uri())
         assert page.evaluate(FAULTS) == []
+        set_font(page, WIDE_FONTS[0])
+        assert page.evaluate(FAULTS) == []
         text = page.inner_text("body")
         assert not re.search(r"\b(nan|None|inf)\b", text)
         return " ".join(text.split())
@@ -99,10 +43,7 @@ def opened(page, tmp_path, quietly):
     return write_and_open
 
 
-def tree_labels(page):
-    return page.locator(".tree svg text").all_text_contents()
-
-
+@pytest.mark.browser
 def test_the_election_report(opened, page, shared):
     frame = lt.read_table(shared / "data/surveys/election.csv").iloc[:, :12]
     model = shaped([0, 0, 2], [0, 0, 1, 0, 0, 1, 2, 2, 3, 2, 2, 3], answers=4)
@@ -118,6 +59,7 @@ def test_the_election_report(opened, page, shared):
     assert page.evaluate(FAULTS) == []
 
 
+@pytest.mark.browser
 def test_a_report_on_100_columns(opened, page):
     model = random_model(100)
     opened(studied(model), support=made_up_support(model))
@@ -133,8 +75,9 @@ def test_a_report_on_100_columns(opened, page):
     assert targets and all(targets)
 
 
+@pytest.mark.browser
 def test_the_report_gives_the_study_s_numbers(opened, page, tree_model, survey):
-    study = Study(tree_model._model, survey)
+    study = lt.Analysis(tree_model, survey)
     text = opened(study, notices=["Mind the gap."], settings=["report", "my model.json"])
     assert f"BIC {tree_model.bic_:,.2f}" in text
     assert f"BIC is {study.classes()['bic'].min() - tree_model.bic_:.0f} lower" in text
@@ -145,6 +88,7 @@ def test_the_report_gives_the_study_s_numbers(opened, page, tree_model, survey):
     assert "Mind the gap." in text and "Seed 0" in text
 
 
+@pytest.mark.browser
 def test_states_are_marked_by_the_answers_that_set_them_apart(opened, page):
     model = shaped([], [0, 0], states=2, answers=2)
     tables = {0: [[0.9, 0.1], [0.7, 0.3]], 1: [[0.2, 0.8], [1, 0]], 2: [[0.75, 0.25]]}
@@ -157,6 +101,7 @@ def test_states_are_marked_by_the_answers_that_set_them_apart(opened, page):
     assert page.locator(".answers td.se").all_inner_texts() == ["0.400", "0.600", "0.850", "0.150"]
 
 
+@pytest.mark.browser
 def test_a_link_is_read_from_each_end(opened, page):
     model = shaped([0], [0, 0, 0, 1, 1], states=[2, 3])
     opened(studied(model))
@@ -166,6 +111,7 @@ def test_a_link_is_read_from_each_end(opened, page):
         assert cells == [f"{p:.2f}" for p in (table / table.sum(axis=1, keepdims=True)).ravel()]
 
 
+@pytest.mark.browser
 def test_an_unexplained_pair_is_named(opened):
     model = shaped([], [0] * 5)
     frame = next(model.sample(500, seed=0))
@@ -175,6 +121,7 @@ def test_an_unexplained_pair_is_named(opened):
     )
 
 
+@pytest.mark.browser
 def test_hostile_names_stay_text(opened, page):
     model = renamed(random_model(14), HOSTILE)
     frame = next(model.sample(400, seed=0))
@@ -189,6 +136,7 @@ def test_hostile_names_stay_text(opened, page):
     assert page.locator("script, img, i, [style]").count() == 0
 
 
+@pytest.mark.browser
 def test_estimates_that_the_model_leaves_open_show_no_errors(opened, survey):
     frame = survey.assign(score=(survey["c"] == "yes") + np.arange(400) % 5)
     analysis = lt.Analysis(lt.LatentClasses().fit(frame[["a", "b"]]), frame)
@@ -197,16 +145,19 @@ def test_estimates_that_the_model_leaves_open_show_no_errors(opened, survey):
     assert analysis.plot_outcomes(tables["outcomes"], Figure().subplots()).has_data()
 
 
+@pytest.mark.browser
 def test_long_names_fit(opened):
     text = opened(studied(renamed(random_model(7), LONG)))
     assert all(name in text for name in LONG)
 
 
+@pytest.mark.browser
 def test_twenty_states_and_a_hundred_answers(opened, page):
     opened(studied(shaped([0], [0, 0, 1, 1], states=[20, 2], answers=[100, 12, 2, 10])))
     assert page.locator("#latent-1 .answers td:not(.se)").count() == 20 * 112
 
 
+@pytest.mark.browser
 def test_one_state_latents_and_latents_without_columns(opened, page):
     model = shaped([0, 1, 1, 1, 0], [0, 2, 2, 3, 3, 4, 4, 5, 5, 5], states=[1, 2, 2, 2, 2, 2])
     text = opened(studied(model))
@@ -218,19 +169,22 @@ def test_one_state_latents_and_latents_without_columns(opened, page):
 
 
 @pytest.mark.parametrize("is_classes", [False, True])
+@pytest.mark.browser
 def test_a_model_that_finds_nothing(opened, is_classes):
     model = replace(shaped([], [0, 0, 0], states=1), is_classes=is_classes)
     assert "finds no groups" in opened(studied(model))
 
 
+@pytest.mark.browser
 def test_a_latent_of_which_no_column_tells(opened):
     model = shaped([], [0, 0], states=2, answers=2)
     tables = {node: np.full(table.shape, 0.5) for node, table in model.tree.tables.items()}
     assert "0.000 bits" in opened(studied(replace(model, tree=Tree(2, model.tree.parent, tables))))
 
 
+@pytest.mark.browser
 def test_latent_classes_with_their_fit_table(opened, page, survey):
-    studies = [Study(lt.LatentClasses(count).fit(survey)._model, survey) for count in (1, 2, 3)]
+    studies = [lt.Analysis(lt.LatentClasses(count).fit(survey), survey) for count in (1, 2, 3)]
     fits = pd.concat([study.fit() for study in studies], ignore_index=True)
     fits = fits.assign(
         classes=[1, 2, 3],
@@ -245,6 +199,7 @@ def test_latent_classes_with_their_fit_table(opened, page, survey):
     assert set(page.locator(".best").all_inner_texts()) == lowest
 
 
+@pytest.mark.browser
 def test_doubts_about_the_fit_come_first(opened):
     record = Record(rows=12, log_likelihood=-1, converged=False, seed=7, cut_short="the time limit")
     text = opened(studied(replace(random_model(4), record=record)))
@@ -252,6 +207,7 @@ def test_doubts_about_the_fit_come_first(opened):
     assert "not the rows that the model was fitted on" in text
 
 
+@pytest.mark.slow
 def test_the_report_is_the_same_each_time_and_light_to_import(tmp_path, quietly):
     paths = tmp_path / "a.html", tmp_path / "b.html"
     for path in paths:
@@ -263,57 +219,7 @@ def test_the_report_is_the_same_each_time_and_light_to_import(tmp_path, quietly)
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-TREES = {
-    "4 columns": lambda: random_model(4),
-    "1,000 columns": lambda: random_model(1000),
-    "a chain": lambda: shaped(range(119), range(120), states=2, answers=2),
-    "a star": lambda: shaped([], [0] * 101),
-    "a bush": lambda: shaped([0] * 30, [1 + n // 2 for n in range(60)]),
-    "independent parts": lambda: shaped([0] * 9, np.arange(50) % 10, states=[1] + [2] * 9),
-    "long names": lambda: renamed(random_model(100), LONG),
-    "hostile names": lambda: renamed(random_model(30), (*HOSTILE, "W" * 60, "\x00\x1b\u202e")),
-}
-
-
-@pytest.mark.parametrize("name", TREES)
-def test_no_two_labels_of_a_tree_meet(page, name):
-    model = TREES[name]()
-    drawing = tree_svg(model, made_up_support(model))
-    assert float(ElementTree.fromstring(drawing).get("width")) < 1400
-    page.set_content(drawing)
-    assert page.evaluate(FAULTS) == []
-    assert page.locator("rect[rx='3.5']").count() == len(model.columns)
-
-
-@pytest.mark.parametrize("columns", [25, 100])
-def test_every_edge_is_drawn_with_a_weight_that_shows_its_information(columns):
-    model = random_model(columns)
-    tree, nodes = model.tree, model.nodes
-    for groups in (None, branch_themes(model, 5)):
-        lines = [line for line in tree_picture(model, None, groups).lines if line.tip]
-        widths = {line.tip.partition(":")[0]: line.width for line in lines}
-        edges = sorted(tree.order[1:], key=lambda node: edge_information(tree, node))
-        drawn = [widths[f"{nodes[tree.parent[n]].name} and {nodes[n].name}"] for n in edges]
-        assert len(lines) == len(edges) and all(np.diff(drawn) > 0)
-
-
-@pytest.mark.parametrize(("columns", "seed"), [(25, 0), (25, 1), (100, 2), (100, 3)])
-def test_each_theme_holds_its_own_columns_and_no_others(page, columns, seed):
-    model = random_model(columns, seed)
-    scattered = {column.name: 1 + n % 3 for n, column in enumerate(model.columns)}
-    for groups in (branch_themes(model, 6, seed), scattered):
-        picture, found = tree_picture(model, None, groups), {}
-        for x, y, width, height, *_ in picture.grounds:
-            inside = [
-                t.text for t in picture.labels if x < t.x < x + width and y < t.y < y + height
-            ]
-            (heading,) = (text for text in inside if text.startswith("Theme"))
-            found |= dict.fromkeys(set(inside) & set(groups), int(heading.split()[1]))
-        assert found == groups and len(picture.grounds) == len(set(groups.values()))
-        page.set_content(tree_svg(model, made_up_support(model), groups))
-        assert page.evaluate(FAULTS) == []
-
-
+@pytest.mark.browser
 def test_the_report_groups_by_stored_themes_or_else_the_first(opened, page):
     model = shaped([0, 1], [0, 0, 0, 1, 1, 1, 2, 2, 2])
     first = first_themes(model.tree)
@@ -331,6 +237,7 @@ def test_the_report_groups_by_stored_themes_or_else_the_first(opened, page):
     assert "Theme" not in opened(studied(replace(model, themes=(1,) * 9)))
 
 
+@pytest.mark.browser
 def test_support_comes_with_its_transfer_and_replicates(opened, page):
     model = shaped([0, 1], [0, 0, 0, 1, 1, 1, 2, 2, 2])
     text = opened(studied(model), support=made_up_support(model))
@@ -345,56 +252,19 @@ def test_support_comes_with_its_transfer_and_replicates(opened, page):
     ]
 
 
+@pytest.mark.browser
 def test_a_brief_search_of_classes_is_not_called_the_best(opened, tree_model, survey):
-    model = tree_model._model
+    model = lt.Analysis(tree_model, survey).model
     brief = replace(model, record=replace(model.record, brief_classes=True))
     for own in (model, brief):
         for text in (summary(own), opened(Study(own, survey))):
             assert ("brief search" in text) == (own is brief) != ("best latent class" in text)
 
 
-def test_a_model_s_own_themes_are_drawn():
-    model = random_model(25)
-    groups = branch_themes(model, 3)
-    assert tree_svg(replace(model, themes=tuple(groups.values()))) == tree_svg(model, groups=groups)
-
-
-def test_themes_and_support_must_belong_to_the_model():
-    model = random_model(8)
-    with pytest.raises(lt.InputError, match="These have none: 'question_2'"):
-        tree_svg(model, groups={"question_1": 1})
-    with pytest.raises(lt.InputError, match="no edge between 'Y1', 'Z'"):
-        tree_svg(model, made_up_support(model).assign(neighbour="Z"))
-    with pytest.raises(lt.InputError, match="the whole table"):
-        tree_svg(model, made_up_support(model).drop(columns="transfer"))
-
-
-def test_the_checks_find_an_overlap_and_a_console_error(page, watched):
-    with page.expect_console_message():
-        page.evaluate("console.error('on purpose')")
-    assert watched[1].pop().text == "on purpose"
-    page.set_content("<svg><text y='20'>first</text><text x='9' y='25'>second</text></svg>")
-    assert page.evaluate(FAULTS) == ["first meets second"]
-
-
-@pytest.mark.parametrize("count", range(2, look.MAX_SHADES + 1))
-def test_answers_darken_in_order(count):
-    light = [
-        np.dot([*bytes.fromhex(c[1:])], [0.21, 0.72, 0.07]) for c in look.answer_colours(count)
-    ]
-    assert all(first - second > 8 for first, second in itertools.pairwise(light))
-
-
-@pytest.mark.parametrize("folder", ["kept", "file/below"])
-def test_templates_that_are_kept_damaged_or_unwritable_draw_the_same(tmp_path, monkeypatch, folder):
-    (tmp_path / "file").touch()
-    model = random_model(4)
-    expected, environment = tree_svg(model), templates()
-    monkeypatch.setattr(environment.bytecode_cache, "directory", str(tmp_path / folder))
-    for turn in range(3):
-        environment.cache.clear()
-        assert tree_svg(model) == expected
-        kept = list(tmp_path.glob("kept/*"))
-        assert len(kept) == (folder == "kept")
-        for path in kept * turn:
-            path.write_bytes(path.read_bytes()[:30])
+def test_a_report_has_a_section_for_each_latent(tree_model, survey, tmp_path):
+    analysis = lt.Analysis(tree_model, survey.assign(age=np.arange(400) % 50))
+    outcomes, covariates = analysis.outcomes("age", "Y1"), analysis.covariates("age", "Y2")
+    analysis.write_report(tmp_path / "report.html", outcomes=outcomes, covariates=covariates)
+    _, first, second = (tmp_path / "report.html").read_text("utf-8").split('class="latent"')
+    assert "Outcomes" in first and f"{outcomes['estimate'][0]:.3f}" in first
+    assert "Covariates" in second and "Covariates" not in first and "Outcomes" not in second

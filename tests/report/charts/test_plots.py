@@ -80,6 +80,7 @@ def test_a_plot_draws_on_the_axes_given_and_leaves_its_frame_alone(frames, kind)
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "fits"])
+@pytest.mark.slow
 def test_names_stay_text(hostile, kind):
     texts = lettering(getattr(plots, f"plot_{kind}")(hostile[kind]))
     named = [text for text in texts if any(name in text.get_text() for name in HOSTILE)]
@@ -131,6 +132,7 @@ def test_profiles_keep_the_natural_order_and_need_no_colour(frames):
 
 
 @pytest.mark.parametrize("kind", ["sizes", "profiles", "outcomes", "covariates"])
+@pytest.mark.slow
 def test_errors_may_be_undefined_or_endless(frames, kind):
     for se, low, high in ((np.nan,) * 3, (np.inf, 0, np.inf)):
         assert lettering(
@@ -141,9 +143,18 @@ def test_errors_may_be_undefined_or_endless(frames, kind):
 @pytest.mark.parametrize(
     "model", [random_model(4), random_model(100), renamed(random_model(14), HOSTILE)]
 )
+@pytest.mark.slow
 def test_the_tree_names_every_column(model):
     ax = plots.plot_tree(model, support=made_up_support(model))
     assert {column.name for column in model.columns} <= {text.get_text() for text in lettering(ax)}
+
+
+@pytest.mark.parametrize("font", ["DejaVu Sans", "DejaVu Sans Mono", "DejaVu Serif"])
+@pytest.mark.slow
+def test_the_tree_s_labels_fit_in_any_font(font):
+    model = renamed(random_model(45), ("il" * 30, "W" * 40, "Trust in the police"))
+    with matplotlib.rc_context({"font.family": font}):
+        assert lettering(plots.plot_tree(model))
 
 
 def test_the_tree_shrinks_to_the_axes_given():

@@ -1,0 +1,47 @@
+"""Checks of what a browser draws."""
+
+LONG = tuple(
+    f"How satisfied were you with the help that you were given at the {place}?"
+    for place in ("front desk", "pharmacy", "WOMEN'S WARD", "ambulance", "laboratory")
+)
+
+# Every piece of text that meets another, leaves its picture, or is cut off by its frame.
+FAULTS = """() => {
+  const boxes = [], faults = [], range = document.createRange();
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const node = walker.currentNode, text = node.data.trim();
+    if (!text) continue;
+    const frame = node.parentElement.closest("svg, .scroll, body").getBoundingClientRect();
+    range.selectNodeContents(node);
+    for (const {left, right, top, bottom, width} of range.getClientRects()) {
+      if (!width) continue;
+      boxes.push({left, right, top, bottom, text, node});
+      if (left < frame.left - 1 || right > frame.right + 1 || bottom > frame.bottom + 1)
+        faults.push(`cut off: ${text}`);
+    }
+  }
+  boxes.sort((a, b) => a.top - b.top);
+  boxes.forEach((a, i) => {
+    for (let j = i + 1; j < boxes.length && boxes[j].top < a.bottom - 1; j++) {
+      const b = boxes[j], shared = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+      if (shared > 1 && a.node !== b.node) faults.push(`${a.text} meets ${b.text}`);
+    }
+  });
+  return faults;
+}"""
+
+
+# DejaVu is wider than Helvetica, and a monospaced font is so for narrow letters.
+WIDE_FONTS = '"DejaVu Sans", Verdana', "monospace"
+
+
+def set_font(page, family):
+    """Through the CSSOM, which a report's content security policy allows."""
+    page.eval_on_selector_all(
+        "body, svg", "(all, family) => all.forEach(own => own.style.fontFamily = family)", family
+    )
+
+
+def tree_labels(page):
+    return page.locator(".tree svg text").all_text_contents()
