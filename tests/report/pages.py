@@ -14,7 +14,9 @@ FAULTS = """() => {
     if (!text) continue;
     const frame = node.parentElement.closest("svg, .scroll, body").getBoundingClientRect();
     range.selectNodeContents(node);
-    for (const {left, right, top, bottom, width} of range.getClientRects()) {
+    // A range's rectangles ignore the scaling that textLength applies.
+    const owner = node.parentElement.tagName === "text" ? node.parentElement : range;
+    for (const {left, right, top, bottom, width} of owner.getClientRects()) {
       if (!width) continue;
       boxes.push({left, right, top, bottom, text, node});
       if (left < frame.left - 1 || right > frame.right + 1 || bottom > frame.bottom + 1)

@@ -22,8 +22,8 @@ def chain(flips, each=3):
     columns = each * (len(flips) + 1)
     parent = {c: columns + c // each for c in range(columns)} | {columns: NO_PARENT}
     parent |= {columns + n + 1: columns + n for n in range(len(flips))}
-    chances = dict.fromkeys(range(columns), 0.12) | dict(enumerate(flips, columns + 1))
-    tables = {node: np.array([[1 - p, p], [p, 1 - p]]) for node, p in chances.items()}
+    probabilities = dict.fromkeys(range(columns), 0.12) | dict(enumerate(flips, columns + 1))
+    tables = {node: np.array([[1 - p, p], [p, 1 - p]]) for node, p in probabilities.items()}
     return Tree(columns, parent, tables | {columns: np.array([[0.55, 0.45]])})
 
 

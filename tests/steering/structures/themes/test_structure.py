@@ -20,7 +20,7 @@ from latentree.estimators import estimator_of
 from latentree.model.storage import document_of, model_in
 from latentree.model.tree import Tree
 from latentree.steering.selection import RULES
-from latentree.steering.structures.themes.reshape import reshaped
+from latentree.steering.structures.themes.reshape import reshape
 from latentree.steering.structures.themes.source import Source
 from tests import FIXTURES, naive
 from tests.steering.structures.themes.chains import FRAME, NAMES, chain, model_for
@@ -141,7 +141,9 @@ def test_any_tree_takes_any_themes(seed):
     given = model_for(tree)
     frame = next(given.sample(200, seed))
     labels = renumber(rng.integers(2 + seed % 4, size=10).tolist())
-    model = dataclasses.replace(reshaped(Source.of(given, frame, None), labels), themes=labels)
+    model = dataclasses.replace(
+        reshape(Source.of(given, frame, None), labels, lt.Themes.settings), themes=labels
+    )
     assert are_branches(model.tree, labels) and len(lead_latents(model)) == max(labels)
     loaded = model_in(json.loads(json.dumps(document_of(model))), "m")
     assert loaded.score_rows(frame).sum() == pytest.approx(model.record.log_likelihood)

@@ -1,6 +1,7 @@
-"""From the committee to one set of themes that honours the answers."""
+"""From the committee to one set of themes that keeps to the answers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,24 +10,24 @@ from numpy.typing import NDArray
 from latentree.analysis.themes import are_branches, renumber
 from latentree.arrays import Floats, Ints
 from latentree.model.tree import Tree
-from latentree.steering.structures.themes.committee import Told
+from latentree.steering.structures.themes.committee import PairAnswers
+from latentree.steering.structures.themes.settings import Settings
 
-DISBELIEVED = 0.25  # from a person who has slipped, an answer with less of the vote is dropped
 STARTS = 24  # members compared, to start the search for a consensus
-ROUNDS = 8
+MAX_ROUNDS = 8  # of that search
 
 Pair = tuple[int, int, bool]  # two columns, and whether they share a theme
 
 
-class Blocks:
-    """Nodes joined into blocks, some of which must stay apart."""
+class Constraints:
+    """Must-link and cannot-link constraints: nodes in blocks, some of which must stay apart."""
 
     def __init__(self, size: int) -> None:
         self.of = np.arange(size)
         self.apart: NDArray[np.bool_] = np.zeros((size, size), bool)  # by block
 
-    def join(self, first: int, second: int) -> bool:
-        """Says whether that was allowed, as does `part`."""
+    def must_link(self, first: int, second: int) -> bool:
+        """Says whether that was allowed, as does `cannot_link`."""
         a, b = self.of[first], self.of[second]
         if a != b and not self.apart[a, b]:
             self.of[self.of == b] = a
@@ -34,24 +35,30 @@ class Blocks:
             self.apart[:, a] = self.apart[a]
         return bool(self.of[first] == self.of[second])
 
-    def part(self, first: int, second: int) -> bool:
+    def cannot_link(self, first: int, second: int) -> bool:
         a, b = self.of[first], self.of[second]
         self.apart[a, b] = self.apart[b, a] = a != b
         return bool(a != b)
 
-    def take(self, first: int, second: int, same: bool) -> bool:
-        return self.join(first, second) if same else self.part(first, second)
+    def add(self, first: int, second: int, same: bool) -> bool:
+        return self.must_link(first, second) if same else self.cannot_link(first, second)
 
 
+@dataclass(eq=False)
 class Consensus:
-    def __init__(
-        self, tree: Tree, first: Sequence[int], members: Ints, told: Told, beta: float | None
-    ) -> None:
-        self.members, self.told = members[:, : tree.columns], told
-        self._tree, self._first, self._beta, self._tops = tree, first, beta, members
+    tree: Tree
+    first: Sequence[int]  # the themes before any answer
+    roots: Ints  # [member, node]: the top of the node's theme
+    pairs: PairAnswers
+    beta: float | None
+    settings: Settings
+
+    @property
+    def members(self) -> Ints:
+        return self.roots[:, : self.tree.columns]
 
     @cached_property
-    def together(self) -> Floats:
+    def coassignment(self) -> Floats:
         """As [column, column]: the share of members that put the two in one theme."""
         by_column = np.ascontiguousarray(self.members.T)
         counts = [np.count_nonzero(by_column == own, axis=1) for own in by_column]
@@ -60,54 +67,55 @@ class Consensus:
     @cached_property
     def themes(self) -> tuple[int, ...]:
         """A cut of the tree where one fits the answers, and otherwise the committee's choice."""
-        if not len(self.told.first):
-            return renumber(self._first)
-        believed = self._believed()
-        free = self._free(believed)
-        if not are_branches(self._tree, renumber(free.tolist())):
-            cut = self._cut(believed, _lone(free))
+        if not len(self.pairs.first):
+            return renumber(self.first)
+        accepted = self._accepted_answers()
+        free = self._best_partition(accepted)
+        if not are_branches(self.tree, renumber(free.tolist())):
+            cut = self._best_cut(accepted, _singletons(free))
             # A cut can often fit by shedding columns one by one, where a new branch is meant.
-            if cut is not None and (_lone(cut) <= _lone(free)).all():
+            if cut is not None and (_singletons(cut) <= _singletons(free)).all():
                 return renumber(cut.tolist())
         return renumber(free.tolist())
 
-    def _believed(self) -> list[Pair]:
+    def _accepted_answers(self) -> list[Pair]:
         """All of a consistent person's answers. Otherwise the likeliest that can stand together."""
-        told, blocks = self.told, Blocks(self._tree.columns)
-        shares = self.together[told.first, told.second]
-        support = np.where(told.verdict, shares, 1 - shares)
-        order = np.lexsort((-told.latest, -support))
-        pairs: list[Pair] = list(zip(told.first, told.second, told.verdict, strict=True))
-        kept = [own for own in order if blocks.take(*pairs[own])]
-        fallible = len(kept) < len(order) or self._beta is not None
-        repeated = told.yes + told.no > 1  # the person has insisted, or changed their mind
-        return [pairs[n] for n in kept if not fallible or repeated[n] or support[n] > DISBELIEVED]
+        pairs, blocks = self.pairs, Constraints(self.tree.columns)
+        shares = self.coassignment[pairs.first, pairs.second]
+        support = np.where(pairs.verdict, shares, 1 - shares)
+        order = np.lexsort((-pairs.latest, -support))
+        verdicts: list[Pair] = list(zip(pairs.first, pairs.second, pairs.verdict, strict=True))
+        kept = [own for own in order if blocks.add(*verdicts[own])]
+        fallible = len(kept) < len(order) or self.beta is not None
+        repeated = pairs.yes + pairs.no > 1  # the person has insisted, or changed their mind
+        credible = repeated | (support > self.settings.min_support)
+        return [verdicts[n] for n in kept if not fallible or credible[n]]
 
-    def _cut(self, believed: list[Pair], lone: NDArray[np.bool_]) -> Ints | None:
+    def _best_cut(self, accepted: list[Pair], singletons: NDArray[np.bool_]) -> Ints | None:
         """Keep the edges that the answers need, and then those that the committee favours."""
-        tree, blocks = self._tree, Blocks(len(self._tree.order))
-        for a, b, same in believed:
+        tree, blocks = self.tree, Constraints(len(self.tree.order))
+        for a, b, same in accepted:
             if same and blocks.of[a] != blocks.of[b]:
                 for node in tree.path(a, b):
                     if tree.states[node] > 1 or node == b:
-                        blocks.join(a, node)
-        if not all(blocks.part(a, b) for a, b, same in believed if not same):
+                        blocks.must_link(a, node)
+        if not all(blocks.cannot_link(a, b) for a, b, same in accepted if not same):
             return None
         kept = {
-            n: np.mean(self._tops[:, n] == self._tops[:, tree.parent[n]]) for n in tree.order[1:]
+            n: np.mean(self.roots[:, n] == self.roots[:, tree.parent[n]]) for n in tree.order[1:]
         }
         for node in sorted(kept, key=lambda node: -kept[node]):
-            adrift = node < tree.columns and not lone[node] and _lone(blocks.of)[node]
+            adrift = node < tree.columns and not singletons[node] and _singletons(blocks.of)[node]
             if kept[node] > 0.5 or adrift:
-                blocks.join(node, tree.parent[node])
+                blocks.must_link(node, tree.parent[node])
         return blocks.of[: tree.columns]
 
-    def _free(self, believed: list[Pair]) -> Ints:
+    def _best_partition(self, accepted: list[Pair]) -> Ints:
         """Move blocks of columns between themes, until they agree best with the committee."""
-        blocks = Blocks(self._tree.columns)
-        for answer in believed:
-            blocks.take(*answer)
-        gains = self.together - 0.5
+        blocks = Constraints(self.tree.columns)
+        for answer in accepted:
+            blocks.add(*answer)
+        gains = self.coassignment - 0.5
         starts = self.members[:: -(-len(self.members) // STARTS)]
         start = max(starts, key=lambda own: float(gains[own[:, None] == own].sum()))
         names, heads, which = np.unique(blocks.of, return_index=True, return_inverse=True)
@@ -116,7 +124,7 @@ class Consensus:
         gains[blocks.apart[np.ix_(names, names)]] = -2.0 * len(which) ** 2
         np.fill_diagonal(gains, 0)
         labels: Ints = np.unique(start[heads], return_inverse=True)[1]
-        for _ in range(ROUNDS):
+        for _ in range(MAX_ROUNDS):
             before = labels.copy()
             for block in np.argsort(inside.sum(axis=0), kind="stable"):
                 pulls = np.bincount(labels, gains[block], len(labels) + 1)
@@ -132,13 +140,13 @@ class Consensus:
         themes = np.array(self.themes)
         mates = themes[:, None] == themes
         np.fill_diagonal(mates, False)
-        others = self.together * (1 - np.eye(len(themes)))
+        others = self.coassignment * (1 - np.eye(len(themes)))
         shared = (others * mates).sum(axis=1)
         overlap = 2 * shared / (mates.sum(axis=1) + others.sum(axis=1) + 1e-12)
         confidence: Floats = np.where(mates.any(axis=1), overlap, 1 - others.max(axis=1))
         return confidence
 
 
-def _lone(labels: Ints) -> NDArray[np.bool_]:
-    lone: NDArray[np.bool_] = np.bincount(labels)[labels] == 1
-    return lone
+def _singletons(labels: Ints) -> NDArray[np.bool_]:
+    singletons: NDArray[np.bool_] = np.bincount(labels)[labels] == 1
+    return singletons

@@ -9,7 +9,7 @@ from latentree.runtime.jit import allocating, inner, kernel
 
 
 @inner
-def _pick(weights: Floats, count: int) -> int:
+def _categorical(weights: Floats, count: int) -> int:
     """One of the first `count` places, in proportion to its weight."""
     total = 0.0
     for place in range(count):
@@ -24,7 +24,7 @@ def _pick(weights: Floats, count: int) -> int:
 
 
 @kernel
-def from_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: int) -> Ints:
+def sample_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: int) -> Ints:
     """An exact draw for each of `levels`, by Wilson's loop-erased walks."""
     np.random.seed(seed)
     size = cuts.shape[1]
@@ -38,7 +38,7 @@ def from_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: i
                 for other in range(size):
                     weights[other] = links[freedom[level], node, other]
                 weights[node] = cuts[level, node]
-                parent[node] = _pick(weights, size)
+                parent[node] = _categorical(weights, size)
                 done[node] = parent[node] == node
                 node = parent[node]
             node = start
@@ -49,8 +49,8 @@ def from_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: i
 
 
 @inner
-def _level(
-    parent: Ints, links: Floats, freedom: Ints, cuts: Floats, offsets: Floats, room: Floats
+def _draw_level(
+    parent: Ints, links: Floats, freedom: Ints, cuts: Floats, offsets: Floats, scratch: Floats
 ) -> int:
     """Draw the freedom and fineness, given the forest."""
     linked, best = 0.0, -np.inf
@@ -63,15 +63,15 @@ def _level(
                 loose += np.log(cuts[level, node])
             elif fresh:
                 linked += np.log(links[freedom[level], node, parent[node]])
-        room[level] = offsets[level] + linked + loose
-        best = max(best, room[level])
+        scratch[level] = offsets[level] + linked + loose
+        best = max(best, scratch[level])
     for level in range(len(offsets)):
-        room[level] = np.exp(room[level] - best)
-    return _pick(room, len(offsets))
+        scratch[level] = np.exp(scratch[level] - best)
+    return _categorical(scratch, len(offsets))
 
 
 @allocating
-def _tops(parent: Ints) -> Ints:
+def _roots(parent: Ints) -> Ints:
     top = parent.copy()
     for node in range(len(parent)):
         while parent[top[node]] != top[node]:
@@ -96,7 +96,7 @@ def _detach(node: int, parent: Ints, top: Ints, branch: Ints) -> int:
 
 
 @kernel
-def sweep(
+def gibbs_sweeps(
     parents: Ints,
     links: Floats,
     freedom: Ints,
@@ -117,13 +117,13 @@ def sweep(
     """
     np.random.seed(seed)
     chains, size = parents.shape
-    tops = np.empty((chains, size), np.int64)
+    roots = np.empty((chains, size), np.int64)
     branch, added = np.empty(size, np.int64), np.empty(size, np.int64)
-    weights, room = np.empty(size), np.empty(len(offsets))
+    weights, scratch = np.empty(size), np.empty(len(offsets))
     for chain in range(chains):
-        parent, top = parents[chain], _tops(parents[chain])
+        parent, top = parents[chain], _roots(parents[chain])
         for _ in range(sweeps):
-            level = _level(parent, links, freedom, cuts, offsets, room)
+            level = _draw_level(parent, links, freedom, cuts, offsets, scratch)
             own = links[freedom[level]]
             for node in range(size):
                 old = top[node]
@@ -131,8 +131,8 @@ def sweep(
                 for other in range(size):
                     added[other], weights[other] = 0, 0.0
                 for place in range(count):
-                    for told in range(starts[branch[place]], starts[branch[place] + 1]):
-                        added[top[partners[told]]] += costs[told]
+                    for answer in range(starts[branch[place]], starts[branch[place] + 1]):
+                        added[top[partners[answer]]] += costs[answer]
                 added[node] = 0
                 alone = mistakes[chain] - added[old]
                 for other in range(size):
@@ -144,14 +144,14 @@ def sweep(
                 for other in range(size):
                     if top[other] == other and log_weights[alone + added[other]] < best:
                         weights[other] *= np.exp(log_weights[alone + added[other]] - best)
-                theme = _pick(weights, size)
+                theme = _categorical(weights, size)
                 mistakes[chain] = alone + added[theme]
                 if theme != node:
                     for other in range(size):
                         weights[other] = own[node, other] if top[other] == theme else 0.0
-                    parent[node] = _pick(weights, size)
+                    parent[node] = _categorical(weights, size)
                     for place in range(count):
                         top[branch[place]] = theme
         for node in range(size):
-            tops[chain, node] = top[node]
-    return tops
+            roots[chain, node] = top[node]
+    return roots

@@ -11,21 +11,22 @@ from latentree.model.standard_form import smooth_tables
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.moves import WORDING
 from latentree.steering.structures.themes.search import Change, ThemedSearch
-from latentree.steering.structures.themes.source import THOROUGH, Source, fitted, log_likelihood
+from latentree.steering.structures.themes.settings import Settings
+from latentree.steering.structures.themes.source import THOROUGH, Source, log_likelihood, run_em
 from latentree.version import __version__
 
-SMOOTHING = 0.05  # log-likelihood spent on giving empty cells a sliver of a row
+SMOOTHING = 0.05  # log-likelihood spent on empty cells, without which a new row can be impossible
 
 
-def reshaped(source: Source, themes: Sequence[int]) -> Model:
+def reshape(source: Source, themes: Sequence[int], settings: Settings) -> Model:
     model, rows = source.model, source.rows
-    search = ThemedSearch(source.fit, rows, themes)
+    search = ThemedSearch(source.fit, rows, themes, settings)
     survivors, steps = set(model.tree.latents), []
     for change in search.run():
         survivors &= set(change.after.tree.latents)  # a deleted latent's number may be used again
-        steps += [_logged(change, model)] if change.moves else []
-    fit = fitted(search.fit.tree, rows, THOROUGH)
-    tree, latents = _labelled(smooth_tables(fit.tree, rows, SMOOTHING), model, survivors)
+        steps += [_log_change(change, model)] if change.moves else []
+    fit = run_em(search.fit.tree, rows, THOROUGH)
+    tree, latents = _label_latents(smooth_tables(fit.tree, rows, SMOOTHING), model, survivors)
     record = _record(source, tree, steps, fit.converged)
     return dataclasses.replace(model, tree=tree, latents=latents, is_classes=False, record=record)
 
@@ -34,7 +35,7 @@ def _step(action: str, detail: str, score: float, tree: Tree) -> LoggedStep:
     return LoggedStep(action, detail, score, tree.n_parameters, len(tree.latents))
 
 
-def _logged(change: Change, model: Model) -> LoggedStep:
+def _log_change(change: Change, model: Model) -> LoggedStep:
     def place(node: int) -> str:
         """A column by its name, and a latent by its nearest columns, as in a search's steps."""
         tree = change.before
@@ -53,7 +54,9 @@ def _logged(change: Change, model: Model) -> LoggedStep:
     return _step(action, detail, change.after.bic, change.after.tree)
 
 
-def _labelled(tree: Tree, model: Model, survivors: set[int]) -> tuple[Tree, tuple[Latent, ...]]:
+def _label_latents(
+    tree: Tree, model: Model, survivors: set[int]
+) -> tuple[Tree, tuple[Latent, ...]]:
     """Old latents keep their names and order, and new ones follow."""
     hubs = [latent for latent in tree.latents if tree.states[latent] == 1]
     tree = tree.reroot(hubs[0] if hubs else tree.centre(tree.root, [1] * tree.columns))

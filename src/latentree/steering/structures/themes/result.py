@@ -24,9 +24,9 @@ class ThemedTree(Result):
     """`themes` and `confidence` by column, the `model` that has them, and its `bic_cost`."""
 
     def __init__(
-        self, source: Source, consensus: Consensus, shaped: Callable[[tuple[int, ...]], Model]
+        self, source: Source, consensus: Consensus, model_with: Callable[[tuple[int, ...]], Model]
     ) -> None:
-        self._source, self._consensus, self._shaped = source, consensus, shaped
+        self._source, self._consensus, self._model_with = source, consensus, model_with
         self._columns = [column.name for column in source.model.columns]
         self._themes = consensus.themes
 
@@ -47,41 +47,43 @@ class ThemedTree(Result):
     @cached_property
     def fitted_model(self) -> Model:
         with one_thread():
-            model, names = self._shaped(self._themes), self.group_names()
+            model, names = self._model_with(self._themes), self.group_names()
         return dataclasses.replace(
             model, is_classes=False, themes=self._themes, theme_names=names if any(names) else ()
         )
 
     @cached_property
     def model(self) -> "LatentTree":
-        """A fitted estimator in whose tree each theme is a branch."""
+        """A fitted estimator that carries the themes, each as a branch of its tree.
+
+        If it was reshaped, `steps_` goes on with the moves that made it. Latents that survive keep
+        their names, and their states' names if the number of states is the same.
+        """
         from latentree.estimators import estimator_of
 
         return cast("LatentTree", estimator_of(self.fitted_model))
 
     @property
     def bic_cost(self) -> float:
-        """How far BIC rose when the tree was reshaped, and 0 if it was not."""
-        reshaped = self.fitted_model.tree is not self._source.model.tree
-        return self.fitted_model.bic - self._source.fit.bic if reshaped else 0.0
+        """How far reshaping raised BIC: 0 if the tree is only cut, and negative if it fits better."""
+        is_reshaped = self.fitted_model.tree is not self._source.model.tree
+        return self.fitted_model.bic - self._source.fit.bic if is_reshaped else 0.0
 
-    def _typical(self, themes: Sequence[int], theme: int) -> int:
+    def _exemplar(self, themes: Sequence[int], theme: int) -> int:
         """Of the theme's surer half, the column that is tied most closely to its latent."""
         columns = np.flatnonzero(np.array(themes) == theme)
-        sure, strength = (
-            self._consensus.confidence[columns],
-            edge_correlations(self._source.model.tree),
-        )
+        sure = self._consensus.confidence[columns]
+        strength = edge_correlations(self._source.model.tree)
         return int(max(columns[sure >= np.median(sure)].tolist(), key=strength.__getitem__))
 
     def anchor(self, group: Any) -> int:
-        return self._typical(self._themes, whole_number(group, "A theme", 1, max(self._themes)))
+        return self._exemplar(self._themes, whole_number(group, "A theme", 1, max(self._themes)))
 
     def group_names(self) -> tuple[str, ...]:
         """The names that the model came with, and over them those given since."""
         model = self._source.model
         named = [
-            (self._typical(model.themes, n), name)
+            (self._exemplar(model.themes, n), name)
             for n, name in enumerate(model.theme_names, 1)
             if name
         ]
@@ -89,11 +91,12 @@ class ThemedTree(Result):
         return tuple(names.get(theme, "") for theme in range(1, max(self._themes) + 1))
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:
-        """Each column, its question, its theme's name or else number, and the confidence in it."""
+        """`column`, `question`, `theme` (its name, or else its number as text), `confidence`."""
         if new_rows is not None:
             raise InputError(
                 "Themes group columns, so they cannot be applied to new rows. Use the result's "
-                "model on them: latentree assign, or .model.predict in Python."
+                "model on them.",
+                code="themes_on_new_rows",
             )
         names = self.group_names()
         return pd.DataFrame(

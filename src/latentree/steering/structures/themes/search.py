@@ -16,17 +16,13 @@ from latentree.runtime.threads import Workers
 from latentree.search.context import Context
 from latentree.search.moves import Move, Operator
 from latentree.search.scoring.candidates import Candidate, MoveScorer
-from latentree.steering.structures.themes.separation import Surgery
-from latentree.steering.structures.themes.source import fitted
+from latentree.steering.structures.themes.separation import Separation
+from latentree.steering.structures.themes.settings import Settings
+from latentree.steering.structures.themes.source import run_em
 
 BRIEF, TRIAL = Stopping(steps=4, tolerance=0.1), Stopping(steps=40, tolerance=0.1)
-MIN_GAIN = 0.5  # in score
-# A person is waiting, so the search ends after this many rows times parameters over all its fits,
-# or on a large table after the work of this many fits of the whole tree.
-BUDGET, MIN_FITS = 100_000_000, 25
-SETUP = 600  # rows that take as long as setting up a fit
 
-Surroundings = dict[int, list[tuple[int, int]]]
+Neighbourhoods = dict[int, list[tuple[int, int]]]
 
 
 class Change(NamedTuple):
@@ -37,79 +33,80 @@ class Change(NamedTuple):
 
 
 class ThemedSearch:
-    def __init__(self, start: Fit, rows: Rows, themes: Sequence[int]) -> None:
-        self.fit, self._rows, self._themes = start, rows, themes
+    def __init__(self, start: Fit, rows: Rows, themes: Sequence[int], settings: Settings) -> None:
+        self.fit, self._rows, self._themes, self._settings = start, rows, themes, settings
         self._context = Context(rows, 0, Workers())
-        self._left = max(BUDGET / (len(rows) + SETUP), MIN_FITS * start.tree.n_parameters)
+        affordable = settings.budget / (len(rows) + settings.setup_rows)
+        self._left = max(affordable, settings.min_fits * start.tree.n_parameters)
 
     def run(self) -> Iterator[Change]:
         """Look first where the tree has just changed, and then everywhere, until nothing gains."""
-        seen, exhausted = _surroundings(self.fit.tree), None
+        seen, exhausted = _neighbourhoods(self.fit.tree), None
         yield from self._separate()
         for turn in count():
             if self.fit is exhausted or self._left <= 0:
                 return
-            now = _surroundings(self.fit.tree)
+            now = _neighbourhoods(self.fit.tree)
             sites, seen = [site for site in now if seen.get(site) != now[site]], now
             if not sites:
                 sites, exhausted = list(now), self.fit
-            judge = MoveScorer(self.fit.tree, self._context, "rl", (turn,))
-            for candidate in sorted(self._candidates(judge, sites), key=lambda own: -own.merit):
-                if self._left > 0 and _untouched(candidate.move, now, self.fit.tree):
+            scorer = MoveScorer(self.fit.tree, self._context, "rl", (turn,))
+            for candidate in sorted(self._candidates(scorer, sites), key=lambda own: -own.merit):
+                if self._left > 0 and _is_current(candidate.move, now, self.fit.tree):
                     yield from self._attempt(candidate, turn)
 
     def _separate(self) -> Iterator[Change]:
-        surgery = Surgery(self.fit.tree, self._themes)
-        before = surgery.tree
-        for moves in surgery.moves():
-            yield Change(moves, before, fitted(surgery.tree, self._rows, BRIEF), True)
-            before = surgery.tree
+        separation = Separation(self.fit.tree, self._themes)
+        before = separation.tree
+        for moves in separation.moves():
+            yield Change(moves, before, run_em(separation.tree, self._rows, BRIEF), True)
+            before = separation.tree
         tree = regularise(before)
-        self.fit = fitted(tree if are_branches(tree, self._themes) else before, self._rows, TRIAL)
+        self.fit = run_em(tree if are_branches(tree, self._themes) else before, self._rows, TRIAL)
         yield Change([], before, self.fit, True)
 
-    def _candidates(self, judge: MoveScorer, sites: list[int]) -> Iterator[Candidate]:
+    def _candidates(self, scorer: MoveScorer, sites: list[int]) -> Iterator[Candidate]:
         """Scoring takes at most half of the work that is left, so that some can be tried."""
         tree, floor = self.fit.tree, self._left / 2
-        for propose in (judge.simplifications, judge.adjustments, judge.expansions):
+        for propose in (scorer.simplifications, scorer.adjustments, scorer.expansions):
             for site in sites:
                 for move in propose(site) if self._left > floor else ():
-                    if _keeps(tree, move, self._themes):
+                    if _keeps_branches(tree, move, self._themes):
                         self._left -= tree.states[site] * sum(
                             tree.states[n] for n in tree.neighbours[site]
                         )
-                        if (candidate := judge.score(move)).merit > -self._rows.bic_penalty:
+                        if (candidate := scorer.score(move)).merit > -self._rows.bic_penalty:
                             yield candidate
 
     def _attempt(self, candidate: Candidate, turn: int) -> Iterator[Change]:
         tree, move = self.fit.tree, candidate.move
         if candidate.basis is not tree:
-            if not _keeps(tree, move, self._themes):
+            if not _keeps_branches(tree, move, self._themes):
                 return
             candidate = MoveScorer(tree, self._context, "rl", (turn,)).score(move)
         changed = regularise(candidate.patch.applied(tree, candidate.patch.starts[0]))
         if are_branches(changed, self._themes):
             self._left -= changed.n_parameters
-            fit = fitted(changed, self._rows, TRIAL)
-            if fit.score > self.fit.score + MIN_GAIN:
+            fit = run_em(changed, self._rows, TRIAL)
+            if fit.score > self.fit.score + self._settings.min_gain:
                 self.fit = fit
                 yield Change([move], tree, fit, False)
 
 
-def _surroundings(tree: Tree) -> Surroundings:
+def _neighbourhoods(tree: Tree) -> Neighbourhoods:
     return {
         latent: [(node, tree.states[node]) for node in (latent, *around)]
         for latent, around in tree.neighbours.items()
     }
 
 
-def _untouched(move: Move, then: Surroundings, tree: Tree) -> bool:
+def _is_current(move: Move, then: Neighbourhoods, tree: Tree) -> bool:
     """Whether the latents that a move names are as they were when it was scored."""
-    now = _surroundings(tree)
+    now = _neighbourhoods(tree)
     return all(now.get(node) == then.get(node) for node in move[1:])
 
 
-def _keeps(tree: Tree, move: Move, themes: Sequence[int]) -> bool:
+def _keeps_branches(tree: Tree, move: Move, themes: Sequence[int]) -> bool:
     """Whether the shape stays a tree, and the themes branches of it."""
     operator, site, first, second = move
     if operator == Operator.NODE_RELOCATION:

@@ -9,10 +9,10 @@ from latentree.analysis.themes import owners, spans
 from latentree.model.tree import Tree, normalise
 from latentree.search.moves import Move, Operator
 
-BLUR = 0.1  # of a new latent, which starts as a copy of its neighbour
+BLUR = 0.1  # of a new latent; as an exact copy of its neighbour, EM could not move it
 
 
-class Surgery:
+class Separation:
     """Each latent is given to one theme. Then every theme's pieces are moved to its largest."""
 
     def __init__(self, tree: Tree, themes: Sequence[int]) -> None:
@@ -22,11 +22,11 @@ class Surgery:
     def moves(self) -> Iterator[list[Move]]:
         """Changes `tree`, and yields the moves after each batch of one operator."""
         done: set[int] = set()
-        while torn := self._torn() - done:
-            done.add(theme := min(torn))
+        while split := self._split_themes() - done:
+            done.add(theme := min(split))
             yield from filter(None, (step(theme) for step in (self._introduce, self._gather)))
 
-    def _torn(self) -> set[int]:
+    def _split_themes(self) -> set[int]:
         """The themes that run through a latent which is not theirs."""
         needs = spans(self.tree, self._themes).items()
         return {theme for latent, own in needs for theme in own if theme != self._owner.get(latent)}
@@ -78,11 +78,11 @@ class Surgery:
                 table = tree.conditional(far, near) @ table
             links[top] = path[-1], table
             moves.append(Move(Operator.NODE_RELOCATION, site, top, path[-1]))
-        self.tree = _pruned(tree.edit(tree.root, links))
+        self.tree = _prune(tree.edit(tree.root, links))
         return moves
 
 
-def _pruned(tree: Tree) -> Tree:
+def _prune(tree: Tree) -> Tree:
     """Without the latents that lead to no column."""
     while ends := [
         n for n, near in tree.neighbours.items() if len(near) == 1 and near[0] >= tree.columns

@@ -21,7 +21,7 @@ MAX_COLUMNS = 1_000  # the committee's work grows with their square
 THOROUGH = Stopping(steps=1_000, tolerance=1e-3)
 
 
-def fitted(tree: Tree, rows: Rows, effort: Stopping) -> Fit:
+def run_em(tree: Tree, rows: Rows, effort: Stopping) -> Fit:
     """EM from the tree's own tables, which may hold zeros."""
     fitter = Fitter(tree, rows)
     return fitter.fit(floor_probabilities(fitter.theta(tree), rows), effort, np.zeros(1, np.uint8))
@@ -48,7 +48,8 @@ class Source:
         if weights is None and model.record and model.record.weight_kind:
             notify(
                 "The model was fitted with weights, but these rows have none, so a reshaped tree "
-                "will be unweighted. Give them with --weights (sample_weight= in Python)."
+                "will be unweighted.",
+                code="weights_absent",
             )
         frame = as_frame(table) if given is model else given._frame(table)
         kind = (model.record and model.record.weight_kind) or "frequency"
@@ -78,4 +79,4 @@ class Source:
         if model.record and self.is_own:
             record = model.record
             return Fit(model.tree, record.log_likelihood, -model.bic / 2, record.converged)
-        return fitted(model.tree, self.rows, THOROUGH)
+        return run_em(model.tree, self.rows, THOROUGH)

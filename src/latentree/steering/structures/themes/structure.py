@@ -16,15 +16,16 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.stored_model import dump_model, restore_model
-from latentree.steering.structures.themes.committee import Told, advanced
+from latentree.steering.structures.themes.committee import PairAnswers, smc_step
 from latentree.steering.structures.themes.consensus import Consensus
-from latentree.steering.structures.themes.prior import Levels, Prior
+from latentree.steering.structures.themes.prior import Prior, PriorGrid
 from latentree.steering.structures.themes.questions import best_questions
-from latentree.steering.structures.themes.reshape import reshaped
+from latentree.steering.structures.themes.reshape import reshape
 from latentree.steering.structures.themes.result import ThemedTree
+from latentree.steering.structures.themes.settings import Settings
 from latentree.steering.structures.themes.source import Source
 
-REMEMBERED = 16  # reshaped trees
+CACHED_MODELS = 16  # so that an undo need not reshape the tree again
 
 
 class Themes(Structure):
@@ -33,7 +34,8 @@ class Themes(Structure):
     Parameters
     ----------
     model : LatentTree or LatentClasses
-        Fitted or loaded. It is left as it is.
+        Fitted or loaded, with at most 1,000 columns. It is left as it is. If it has themes, the
+        interview starts from them and keeps their names.
     frame : data frame or array
         The rows that it was fitted to. Other columns are ignored.
     sample_weight : array or None
@@ -41,14 +43,21 @@ class Themes(Structure):
     beta : float or None
         What a member loses in log weight for each answer that it goes against. By default it is
         inferred, which suits a person who is sometimes wrong.
+
+    Attributes
+    ----------
+    columns : tuple
+        Each column's `name` and `question`.
     """
+
+    settings = Settings()
 
     def __init__(
         self, model: Any, frame: Any, *, sample_weight: Any = None, beta: float | None = None
     ) -> None:
         with one_thread():
             self._configure(Source.of(model, frame, sample_weight), beta)
-            self._prior = Prior.of(self._source, self._first)
+            self._prior = Prior.of(self._source, self._first, self.settings)
 
     def _configure(self, source: Source, beta: Any) -> None:
         self.beta = check_beta(beta)
@@ -60,15 +69,15 @@ class Themes(Structure):
         self._models: dict[tuple[int, ...], Model] = {}
 
     @cached_property
-    def _levels(self) -> Levels:
-        return self._prior.levels()
+    def _grid(self) -> PriorGrid:
+        return self._prior.grid(self.settings)
 
-    def _shaped(self, themes: tuple[int, ...]) -> Model:
+    def _model_with(self, themes: tuple[int, ...]) -> Model:
         """It depends on the themes alone, so no earlier answer leaves a mark on the tree."""
         if are_branches(self._source.model.tree, themes):
             return self._source.model
-        model = self._models.get(themes) or reshaped(self._source, themes)
-        self._models = dict([*self._models.items()][-REMEMBERED:]) | {themes: model}
+        model = self._models.get(themes) or reshape(self._source, themes, self.settings)
+        self._models = dict([*self._models.items()][-CACHED_MODELS:]) | {themes: model}
         return model
 
     def check_atom(self, atom: Any) -> Atom:
@@ -98,8 +107,10 @@ class Themes(Structure):
     def questions(self, size: int) -> Iterator[Items]:
         return (self._names(sorted(places)) for places in super().questions(size))
 
-    def _told(self, answers: Sequence[Answer]) -> Told:
-        return Told.of([(self._places[a], self._places[b], same) for (a, b), same in answers])
+    def _pair_answers(self, answers: Sequence[Answer]) -> PairAnswers:
+        return PairAnswers.of(
+            [(self._places[a], self._places[b], same) for (a, b), same in answers]
+        )
 
     def update(
         self,
@@ -108,8 +119,8 @@ class Themes(Structure):
         new: int,
         rng: np.random.Generator,
     ) -> Arrays:
-        before, told = self._told(answers[: len(answers) - new]), self._told(answers)
-        return advanced(committee, self._levels, before, told, self.beta, rng)
+        before, pairs = map(self._pair_answers, (answers[: len(answers) - new], answers))
+        return smc_step(committee, self._grid, before, pairs, self.beta, rng, self.settings)
 
     def votes(
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
@@ -123,13 +134,14 @@ class Themes(Structure):
         """The question, its proposal and the result all need the same one, so it is kept."""
         latest = self._latest
         if latest is None or latest[0] is not committee:
-            tree, told = self._source.model.tree, self._told(answers)
-            consensus = Consensus(tree, self._first, committee["members"], told, self.beta)
+            tree, pairs = self._source.model.tree, self._pair_answers(answers)
+            roots = committee["members"]
+            consensus = Consensus(tree, self._first, roots, pairs, self.beta, self.settings)
             latest = self._latest = committee, consensus
         return latest[1]
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> ThemedTree:
-        return ThemedTree(self._source, self._consensus(committee, answers), self._shaped)
+        return ThemedTree(self._source, self._consensus(committee, answers), self._model_with)
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
@@ -142,7 +154,7 @@ class Themes(Structure):
         """The adjusted Rand index that the themes can expect with a member."""
         consensus = self._consensus(committee, answers)
         first, second = np.triu_indices(self.n_items, 1)
-        themes, theirs = np.array(consensus.themes), consensus.together[first, second]
+        themes, theirs = np.array(consensus.themes), consensus.coassignment[first, second]
         ours = themes[first] == themes[second]
         chance = ours.mean() * (1 - theirs.mean()) + theirs.mean() * (1 - ours.mean())
         # One theme for all is right or wrong as a whole, and chance alone would then explain it.
