@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import latentree as lt
 from benchmarks.common import SHARED, Result
+from latentree.estimators import model_of
 from latentree.model.model import ancestral_sample
 from latentree.model.tree import NO_PARENT, Tree
 
@@ -61,7 +62,7 @@ def _fitted(frame: pd.DataFrame) -> lt.LatentTree:
 def _case(seed: int, rows: int, columns: int = 30) -> tuple[lt.Themes, np.ndarray, Tree]:
     frame, truth = questionnaire(seed, rows, columns)
     model = _fitted(frame)
-    return lt.Themes(model, frame), truth, model._model.tree
+    return lt.Themes(model, frame), truth, model_of(model).tree
 
 
 def _answer(interview: lt.Interview, truth: np.ndarray, flip: bool = False) -> None:

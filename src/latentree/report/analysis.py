@@ -8,7 +8,7 @@ from latentree.analysis.profiles import chosen_latents
 from latentree.analysis.study import Study
 from latentree.data.coding import as_frame
 from latentree.errors import InputError, notify, quote_list
-from latentree.estimators import LatentClasses, LatentTree
+from latentree.estimators import LatentClasses, LatentTree, frame_for, input_names, model_of
 from latentree.report.charts import plots
 from latentree.report.page import write_report
 from latentree.runtime.files import PathLike
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 def _frame(estimator: LatentTree | LatentClasses, table: Any) -> pd.DataFrame:
     """An array's columns have no names, so they are found by number, or else taken to be first."""
-    model, inputs = estimator._fitted(), estimator._inputs
+    model = model_of(estimator)
     if not (model.by_position and isinstance(table, pd.DataFrame | dict)):
-        return estimator._frame(table)
-    frame = as_frame(table)
+        return frame_for(estimator, table)
+    frame, inputs = as_frame(table), input_names(model)
     if frame.shape[1] < len(inputs) or {own.name for own in model.columns} <= set(frame.columns):
         return frame
     own = [str(place) for place in range(len(inputs))]
@@ -69,7 +69,7 @@ class Analysis(Study):
         if not isinstance(model, LatentTree | LatentClasses):
             raise InputError("Give a fitted LatentTree or LatentClasses, or latentree.load(path).")
         kind = model.weight_kind if weight_kind is None else weight_kind
-        super().__init__(model._fitted(), _frame(model, X), sample_weight, kind)
+        super().__init__(model_of(model), _frame(model, X), sample_weight, kind)
 
     def _single(self, latent: str | None) -> str:
         names = [own.name for _, own in chosen_latents(self.model, latent)]

@@ -3,17 +3,19 @@
 import json
 from typing import Any
 
+from latentree import estimators
 from latentree.errors import InputError
 from latentree.model.model import Model
 from latentree.model.storage import document_of, model_in
 
 
 def model_of(given: Any) -> Model:
-    """The model of a fitted estimator, which is told by its attributes to spare an import."""
-    model = getattr(given, "_model", given)
-    if isinstance(model, Model):
-        return model
-    if hasattr(given, "_fitted") and not isinstance(given, type):
+    """The model of a fitted estimator, or the model itself."""
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, estimators.ModelHolder):
+        if given.__sklearn_is_fitted__():
+            return estimators.model_of(given)
         raise InputError(f"This {type(given).__name__} is not fitted. Call its fit(frame) first.")
     raise InputError(
         "Give a fitted model first, such as LatentTree().fit(frame) or latentree.load(path), "

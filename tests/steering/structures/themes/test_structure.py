@@ -16,7 +16,7 @@ from latentree.analysis.themes import (
     lead_latents,
     renumber,
 )
-from latentree.estimators import estimator_of
+from latentree.estimators import estimator_of, model_of
 from latentree.model.storage import document_of, model_in
 from latentree.model.tree import Tree
 from latentree.steering.selection import RULES
@@ -81,7 +81,7 @@ def test_themes_against_the_data_reshape_the_tree_with_a_true_record(model, them
     result = interview.result()
     assert found(interview) == renumber("123" * 4) and interview.contradictions == []
     steered = result.model
-    assert are_branches(steered._model.tree, found(interview))
+    assert are_branches(model_of(steered).tree, found(interview))
     assert steered.log_likelihood_ == pytest.approx(steered.score_samples(FRAME).sum())
     assert result.bic_cost == steered.bic_ - model.bic_ > 100
     pd.testing.assert_frame_equal(steered.steps_[: len(model.steps_)], model.steps_)
@@ -198,9 +198,9 @@ def test_weights_count_as_rows(model):
         interview.tell(all_pairs("baaaaabbbbbb"))
         costs.append(interview.result().bic_cost)
     assert costs[0] == pytest.approx(costs[1])
-    weighted = dataclasses.replace(model._model.record, weight_kind="frequency")
+    weighted = dataclasses.replace(model_of(model).record, weight_kind="frequency")
     with pytest.warns(lt.Notice, match="fitted with weights"):
-        lt.Themes(dataclasses.replace(model._model, record=weighted), counted)
+        lt.Themes(dataclasses.replace(model_of(model), record=weighted), counted)
 
 
 @pytest.mark.parametrize(("columns", "states"), [(1, 2), (2, 2), (4, 1)])

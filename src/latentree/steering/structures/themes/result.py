@@ -3,11 +3,12 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from latentree import estimators
 from latentree.analysis.themes import edge_correlations
 from latentree.errors import InputError, whole_number
 from latentree.model.model import Model
@@ -15,9 +16,6 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.protocol import Atom, Result
 from latentree.steering.structures.themes.consensus import Consensus
 from latentree.steering.structures.themes.source import Source
-
-if TYPE_CHECKING:
-    from latentree.estimators import LatentTree
 
 
 class ThemedTree(Result):
@@ -53,19 +51,17 @@ class ThemedTree(Result):
         )
 
     @cached_property
-    def model(self) -> "LatentTree":
+    def model(self) -> "estimators.LatentTree":
         """A fitted estimator that carries the themes, each as a branch of its tree.
 
         If it was reshaped, `steps_` goes on with the moves that made it. Latents that survive keep
         their names, and their states' names if the number of states is the same.
         """
-        from latentree.estimators import estimator_of
-
-        return cast("LatentTree", estimator_of(self.fitted_model))
+        return cast("estimators.LatentTree", estimators.estimator_of(self.fitted_model))
 
     @property
     def bic_cost(self) -> float:
-        """How far reshaping raised BIC: 0 if the tree is only cut, and negative if it fits better."""
+        """How far reshaping raised BIC: 0 if the tree is only cut, below 0 if it fits better."""
         is_reshaped = self.fitted_model.tree is not self._source.model.tree
         return self.fitted_model.bic - self._source.fit.bic if is_reshaped else 0.0
 

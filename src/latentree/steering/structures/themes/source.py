@@ -9,6 +9,7 @@ import numpy as np
 from latentree.analysis.sample import counts_of
 from latentree.data.coding import as_frame, encode
 from latentree.errors import InputError, notify
+from latentree.estimators import frame_for
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import Fit, Fitter, floor_probabilities
@@ -51,7 +52,7 @@ class Source:
                 "will be unweighted.",
                 code="weights_absent",
             )
-        frame = as_frame(table) if given is model else given._frame(table)
+        frame = as_frame(table) if given is model else frame_for(given, table)
         kind = (model.record and model.record.weight_kind) or "frequency"
         counts = counts_of(frame, weights, kind) if len(frame) else np.zeros(0)
         if counts.sum() < 1.999:
