@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats, Ints
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Arrays
-from latentree.steering.resampling import effective_sample_size, systematic_resample
+from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.themes import kernels
 from latentree.steering.structures.themes.prior import PriorGrid
 from latentree.steering.structures.themes.settings import Settings
@@ -65,28 +65,22 @@ def smc_step(
 ) -> Arrays:
     """Reweight the chains by the new answers, resample them, and move them."""
     size, draws = grid.cuts.shape[1], settings.draws
-    affordable = settings.work // (draws * size**2)  # sweeps of one chain, between draws
-    chains = int(np.clip(affordable, settings.min_chains, settings.max_chains))
-    sweeps = int(np.clip(affordable // chains, 1, settings.max_sweeps))
+    chains = min(max(settings.work // (draws * size**2), settings.min_chains), settings.max_chains)
     if committee is None:
-        drawn = rng.choice(len(grid.probabilities), chains * draws, p=grid.probabilities)
-        first = kernels.sample_prior(*grid[:3], drawn, _seed(rng))
+        drawn = rng.choice(len(grid.cuts), chains * draws, p=settings.freedom_prior)
+        first = kernels.sample_prior(grid.links, grid.cuts, drawn, _seed(rng))
         return {"forests": first.astype(np.int16), "members": _roots(first).astype(np.int16)}
     log_weights, mistakes = pairs.log_weights(beta), pairs.mistakes(committee["members"])
     logs = log_weights[mistakes] - before.log_weights(beta)[before.mistakes(committee["members"])]
-    weights = np.exp(logs - logs.max())
-    surprised = effective_sample_size(weights) < settings.min_survivors * chains
-    kept = systematic_resample(weights, chains, rng)
+    kept = systematic_resample(np.exp(logs - logs.max()), chains, rng)
     parents, mistakes = committee["forests"][kept].astype(np.int64), mistakes[kept]
     answers = _by_node(pairs, size)
     forests, members = [], []
-    for heat in [*(settings.tempering if surprised else ()), *[1.0] * draws]:
-        roots = kernels.gibbs_sweeps(
-            parents, *grid[:4], *answers, mistakes, heat * log_weights, sweeps, _seed(rng)
-        )
+    for _ in range(draws):
+        roots = kernels.gibbs_sweep(parents, *grid, *answers, mistakes, log_weights, _seed(rng))
         forests.append(parents.astype(np.int16))
         members.append(roots.astype(np.int16))
-    return {"forests": np.vstack(forests[-draws:]), "members": np.vstack(members[-draws:])}
+    return {"forests": np.vstack(forests), "members": np.vstack(members)}
 
 
 def _by_node(pairs: PairAnswers, size: int) -> tuple[Ints, Ints, Ints]:

@@ -24,7 +24,7 @@ def _categorical(weights: Floats, count: int) -> int:
 
 
 @kernel
-def sample_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: int) -> Ints:
+def sample_prior(links: Floats, cuts: Floats, levels: Ints, seed: int) -> Ints:
     """An exact draw for each of `levels`, by Wilson's loop-erased walks."""
     np.random.seed(seed)
     size = cuts.shape[1]
@@ -36,7 +36,7 @@ def sample_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed:
             node = start
             while not done[node]:
                 for other in range(size):
-                    weights[other] = links[freedom[level], node, other]
+                    weights[other] = links[level, node, other]
                 weights[node] = cuts[level, node]
                 parent[node] = _categorical(weights, size)
                 done[node] = parent[node] == node
@@ -49,21 +49,14 @@ def sample_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed:
 
 
 @inner
-def _draw_level(
-    parent: Ints, links: Floats, freedom: Ints, cuts: Floats, offsets: Floats, scratch: Floats
-) -> int:
-    """Draw the freedom and fineness, given the forest."""
-    linked, best = 0.0, -np.inf
+def _draw_level(parent: Ints, links: Floats, cuts: Floats, offsets: Floats, scratch: Floats) -> int:
+    """Draw the freedom, given the forest."""
+    best = -np.inf
     for level in range(len(offsets)):
-        fresh, loose = level == 0 or freedom[level] != freedom[level - 1], 0.0
-        if fresh:
-            linked = 0.0
-        for node in range(len(parent)):
-            if parent[node] == node:
-                loose += np.log(cuts[level, node])
-            elif fresh:
-                linked += np.log(links[freedom[level], node, parent[node]])
-        scratch[level] = offsets[level] + linked + loose
+        scratch[level] = offsets[level]
+        for node, above in enumerate(parent):
+            weight = cuts[level, node] if above == node else links[level, node, above]
+            scratch[level] += np.log(weight)
         best = max(best, scratch[level])
     for level in range(len(offsets)):
         scratch[level] = np.exp(scratch[level] - best)
@@ -96,10 +89,9 @@ def _detach(node: int, parent: Ints, top: Ints, branch: Ints) -> int:
 
 
 @kernel
-def gibbs_sweeps(
+def gibbs_sweep(
     parents: Ints,
     links: Floats,
-    freedom: Ints,
     cuts: Floats,
     offsets: Floats,
     starts: Ints,
@@ -107,7 +99,6 @@ def gibbs_sweeps(
     costs: Ints,
     mistakes: Ints,
     log_weights: Floats,
-    sweeps: int,
     seed: int,
 ) -> Ints:
     """Gibbs-sample each node's link, in place. Returns each node's theme, as [chain, node].
@@ -122,36 +113,35 @@ def gibbs_sweeps(
     weights, scratch = np.empty(size), np.empty(len(offsets))
     for chain in range(chains):
         parent, top = parents[chain], _roots(parents[chain])
-        for _ in range(sweeps):
-            level = _draw_level(parent, links, freedom, cuts, offsets, scratch)
-            own = links[freedom[level]]
-            for node in range(size):
-                old = top[node]
-                count = _detach(node, parent, top, branch)
+        level = _draw_level(parent, links, cuts, offsets, scratch)
+        own = links[level]
+        for node in range(size):
+            old = top[node]
+            count = _detach(node, parent, top, branch)
+            for other in range(size):
+                added[other], weights[other] = 0, 0.0
+            for place in range(count):
+                for answer in range(starts[branch[place]], starts[branch[place] + 1]):
+                    added[top[partners[answer]]] += costs[answer]
+            added[node] = 0
+            alone = mistakes[chain] - added[old]
+            for other in range(size):
+                weights[top[other]] += own[node, other]
+            weights[node], best = cuts[level, node], -np.inf
+            for other in range(size):
+                if top[other] == other:
+                    best = max(best, log_weights[alone + added[other]])
+            for other in range(size):
+                if top[other] == other and log_weights[alone + added[other]] < best:
+                    weights[other] *= np.exp(log_weights[alone + added[other]] - best)
+            theme = _categorical(weights, size)
+            mistakes[chain] = alone + added[theme]
+            if theme != node:
                 for other in range(size):
-                    added[other], weights[other] = 0, 0.0
+                    weights[other] = own[node, other] if top[other] == theme else 0.0
+                parent[node] = _categorical(weights, size)
                 for place in range(count):
-                    for answer in range(starts[branch[place]], starts[branch[place] + 1]):
-                        added[top[partners[answer]]] += costs[answer]
-                added[node] = 0
-                alone = mistakes[chain] - added[old]
-                for other in range(size):
-                    weights[top[other]] += own[node, other]
-                weights[node], best = cuts[level, node], -np.inf
-                for other in range(size):
-                    if top[other] == other:
-                        best = max(best, log_weights[alone + added[other]])
-                for other in range(size):
-                    if top[other] == other and log_weights[alone + added[other]] < best:
-                        weights[other] *= np.exp(log_weights[alone + added[other]] - best)
-                theme = _categorical(weights, size)
-                mistakes[chain] = alone + added[theme]
-                if theme != node:
-                    for other in range(size):
-                        weights[other] = own[node, other] if top[other] == theme else 0.0
-                    parent[node] = _categorical(weights, size)
-                    for place in range(count):
-                        top[branch[place]] = theme
+                    top[branch[place]] = theme
         for node in range(size):
             roots[chain, node] = top[node]
     return roots

@@ -2,7 +2,7 @@
 
 Every node either links to another or is cut loose. Mostly it keeps its parent. A link to another
 latent is a relocation, and one to a sibling column stands for a latent that the search did not
-introduce. So the forests hold variance about the tree, and reach every partition of the columns.
+introduce. So the forests hold doubt about the tree, and reach every partition of the columns.
 """
 
 from collections import Counter
@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.analysis.themes import edge_correlations, node_themes, path_sums
-from latentree.arrays import Floats, Ints
+from latentree.analysis.themes import edge_correlations, node_themes
+from latentree.arrays import Floats
 from latentree.data.coding import Column
-from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search.context import Context
@@ -28,7 +27,7 @@ LONGEST_TEXT = 300  # of a column's name and question, as they are compared
 
 class Prior(NamedTuple):
     near: Floats  # [node, node]: links that the data support
-    far: Floats  # [node, node]: links that a person may want anyway: by dependence, wording or whim
+    far: Floats  # [node, node]: links that a person may want anyway: by wording or whim
     cut: Floats  # [node]
 
     @classmethod
@@ -49,38 +48,31 @@ class Prior(NamedTuple):
         for latent in tree.latents:
             columns = [node for node in tree.children[latent] if node < tree.columns]
             if len(columns) > 1 and tree.states[latent] > 1:
-                near[np.ix_(columns, columns)] = _sibling_affinity(tree, rows, columns)
-        wording = np.zeros((size, size))
-        wording[: tree.columns, : tree.columns] = _name_similarity(source.model.columns)
-        kinds = path_sums(tree, np.eye(size)), wording, np.zeros((size, size))
-        far = np.mean([_row_shares(kind + 1e-6) for kind in kinds], axis=0)
+                near[np.ix_(columns, columns)] = _row_shares(np.ones((len(columns),) * 2))
+        similarity = np.zeros((size, size))
+        similarity[: tree.columns, : tree.columns] = _name_similarity(source.model.columns)
+        far = settings.by_name * _row_shares(similarity + 1e-6)
+        far += (1 - settings.by_name) * _row_shares(np.ones((size, size)))
         cut = _cut_odds(tree, first, settings)
         return cls(near.astype(np.float32), far.astype(np.float32), cut)
 
     def grid(self, settings: Settings) -> "PriorGrid":
         links = np.array([self.near + free * self.far for free in settings.freedom])
-        freedom = np.repeat(np.arange(len(links)), len(settings.fineness))
-        fineness = np.tile(settings.fineness, len(links))[:, None]
-        cuts = fineness * (
-            self.cut + settings.free_cut * np.take(settings.freedom, freedom[:, None])
-        )
+        cuts = self.cut + settings.free_cut * np.array(settings.freedom)[:, None]
         # By the matrix-tree theorem, a determinant is the total weight of all forests.
         totals = [
-            np.linalg.slogdet(np.diag(links[own].sum(axis=1, dtype=float) + cut) - links[own])[1]
-            for own, cut in zip(freedom, cuts, strict=True)
+            np.linalg.slogdet(np.diag(own.sum(axis=1, dtype=float) + cut) - own)[1]
+            for own, cut in zip(links, cuts, strict=True)
         ]
-        probabilities = np.take(settings.freedom_prior, freedom) / len(settings.fineness)
-        return PriorGrid(links, freedom, cuts, np.log(probabilities) - totals, probabilities)
+        return PriorGrid(links, cuts, np.log(settings.freedom_prior) - totals)
 
 
 class PriorGrid(NamedTuple):
-    """The prior at each pair of freedom and fineness."""
+    """The prior at each level of freedom."""
 
-    links: Floats  # [freedom, node, node]
-    freedom: Ints  # [level]
+    links: Floats  # [level, node, node]
     cuts: Floats  # [level, node]
     offsets: Floats  # [level]: added to a forest's log weight, it gives the joint log probability
-    probabilities: Floats  # [level]
 
 
 def _row_shares(weights: Floats) -> Floats:
@@ -94,22 +86,6 @@ def _targets(tree: Tree, node: int, count: int) -> list[int]:
     if tree.states[node] == 1:
         return []
     return [to for _, to in tree.beyond(tree.parent[node], node) if tree.states[to] > 1][:count]
-
-
-def _sibling_affinity(tree: Tree, rows: Rows, columns: list[int]) -> Floats:
-    """Which siblings would leave together: those more alike than their ties to the latent imply."""
-    blocks, ties = [], []
-    for column in columns:
-        shares, states = rows.frequencies[column] + 1e-9, rows.states[column]
-        scores = np.vstack([(np.eye(states) - shares) / np.sqrt(shares), np.zeros(states)])
-        blocks.append(scores.astype(np.float32)[rows.codes[column]])
-        lift = np.square(tree.tables[column] - shares) / shares
-        ties.append(float(tree.marginal(tree.parent[column]) @ lift.sum(axis=1)) + 1e-3)
-    cells = np.hstack(blocks) * np.sqrt(rows.weights / rows.total).astype(np.float32)[:, None]
-    starts = np.cumsum([0, *(block.shape[1] for block in blocks[:-1])])
-    squares = np.add.reduceat(np.add.reduceat(np.square(cells.T @ cells), starts), starts, axis=1)
-    tie = np.array(ties)
-    return _row_shares((squares / np.outer(tie, tie) + 1e-6) ** 3 * tie)
 
 
 def _name_similarity(columns: Sequence[Column]) -> Floats:

@@ -9,14 +9,14 @@ class Settings:
     # only low ones, themes that cut across the tree are all but never drawn.
     freedom: tuple[float, ...] = (0.004, 0.02, 0.1, 0.6, 5.0)
     freedom_prior: tuple[float, ...] = (0.45, 0.28, 0.15, 0.08, 0.04)
-    fineness: tuple[float, ...] = (0.4, 1.0, 2.5)  # scales the odds of all cuts, and is inferred
+    by_name: float = 1 / 3  # of free links; at 0, themes that the names suggest take longer
     free_cut: float = 0.2  # a free node's odds of a theme of its own; at 0, no column stands alone
     # The odds of a cut at an edge of middling strength. If they are equal, the committee does not
     # start from the themes on show.
     cut_between: float = 1.2  # two of the first themes
     cut_within: float = 0.3  # one of them
     max_within: float = 0.8  # for all the edges of one; without it, a large theme falls to pieces
-    relocations: int = 500  # scored in all
+    relocations: int = 500  # scored in all; without them, a tree from few rows is slow to mend
     temper: float = 0.5  # of a relocation's loss in score, which is noisy without full EM
     prior_rows: int = 3_000  # that the prior is made from; without it, set-up grows with the table
 
@@ -26,9 +26,6 @@ class Settings:
     min_chains: int = 24
     max_chains: int = 256
     draws: int = 4  # members kept from each chain; fewer make the votes noisy
-    max_sweeps: int = 3  # between draws, where the work allows
-    tempering: tuple[float, ...] = (0.03, 0.1, 0.2, 0.4, 0.7)  # lets a surprise in by these steps
-    min_survivors: float = 0.1  # it is a surprise if a smaller share of the chains would outlive it
 
     # Questions.
     max_pairs: int = 500  # candidates; the work of comparing them grows with their square
