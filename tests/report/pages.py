@@ -38,11 +38,13 @@ FAULTS = """() => {
 WIDE_FONTS = '"DejaVu Sans", Verdana', "monospace"
 
 
-def set_font(page, family):
-    """Through the CSSOM, which a report's content security policy allows."""
-    page.eval_on_selector_all(
-        "body, svg", "(all, family) => all.forEach(own => own.style.fontFamily = family)", family
-    )
+def faults_in(page, font):
+    """The font is set through the CSSOM, which a report's content security policy allows."""
+    change = "(all, font) => all.forEach(own => own.style.fontFamily = font)"
+    page.eval_on_selector_all("body, svg", change, font)
+    faults = page.evaluate(FAULTS)
+    page.eval_on_selector_all("body, svg", "all => all.forEach(e => e.toggleAttribute('style'))")
+    return faults
 
 
 def tree_labels(page):

@@ -25,7 +25,7 @@ from tests.report.drawn import (
     shaped,
     studied,
 )
-from tests.report.pages import FAULTS, LONG, WIDE_FONTS, set_font, tree_labels
+from tests.report.pages import FAULTS, LONG, WIDE_FONTS, faults_in, tree_labels
 
 
 @pytest.fixture
@@ -34,8 +34,7 @@ def opened(page, tmp_path, quietly):
         write_report(study, tmp_path / "report.html", title=title, **extras)
         page.goto((tmp_path / "report.html").as_uri())
         assert page.evaluate(FAULTS) == []
-        set_font(page, WIDE_FONTS[0])
-        assert page.evaluate(FAULTS) == []
+        assert faults_in(page, WIDE_FONTS[0]) == []
         text = page.inner_text("body")
         assert not re.search(r"\b(nan|None|inf)\b", text)
         return " ".join(text.split())

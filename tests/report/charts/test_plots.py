@@ -157,6 +157,7 @@ def test_the_tree_s_labels_fit_in_any_font(font):
         assert lettering(plots.plot_tree(model))
 
 
+@pytest.mark.slow
 def test_the_tree_shrinks_to_the_axes_given():
     ax = pyplot.subplots(1, 2, figsize=(6, 3))[1][1]
     assert plots.plot_tree(random_model(30), ax) is ax

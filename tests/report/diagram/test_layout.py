@@ -16,7 +16,7 @@ from tests.report.drawn import (
     renamed,
     shaped,
 )
-from tests.report.pages import FAULTS, LONG, WIDE_FONTS, set_font
+from tests.report.pages import FAULTS, LONG, WIDE_FONTS, faults_in
 
 TREES = {
     "4 columns": lambda: random_model(4),
@@ -41,8 +41,7 @@ def test_no_two_labels_of_a_tree_meet_in_any_font(page, name):
     page.set_content(drawing)
     assert page.evaluate(FAULTS) == []
     for font in WIDE_FONTS:
-        set_font(page, font)
-        assert page.evaluate(FAULTS) == []
+        assert faults_in(page, font) == []
     assert page.locator("rect[rx='3.5']").count() == len(model.columns)
 
 

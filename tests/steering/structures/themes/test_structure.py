@@ -173,6 +173,7 @@ def test_a_stored_interview_reopens_in_the_same_state(themes, tmp_path):
     assert reopened.result().bic_cost == stored.result().bic_cost > 0
 
 
+@pytest.mark.slow
 def test_a_released_file_opens_without_scikit_learn(tmp_path):
     path = shutil.copy(FIXTURES / "themes-v1.interview", tmp_path)
     program = (
