@@ -1,6 +1,5 @@
 """The analyst's path through the command: recode, compare, name, report and export."""
 
-import html
 import json
 import re
 import shlex
@@ -14,6 +13,7 @@ import typer
 import latentree as lt
 from latentree.cli import app
 from tests import ROOT
+from tests.estimators.test_record import shown
 
 SAVED = "--out", "new.json", "--report", "r.html"
 
@@ -35,13 +35,7 @@ def test_discover_reports_on_columns_that_it_leaves_out(run, files, tmp_path):
     assert "latentree discover s.csv" in page and str(tmp_path) not in page
 
 
-def shown(path, label):
-    """What a report gives beside a label of its settings."""
-    return html.unescape(
-        re.search(f"<dt>{label}</dt><dd><code>(.*?)</code>", Path(path).read_text("utf-8"))[1]
-    )
-
-
+@pytest.mark.slow
 def test_a_later_report_reads_outside_columns_as_the_fit_was_told_to(run, files):
     frame = pd.read_csv("s.csv").assign(zone=np.resize([1, 2, 3, -1], 400))
     frame.assign(age=frame["age"].mask(frame.index < 30, 999)).to_csv("s.csv", index=False)
@@ -60,6 +54,7 @@ def test_a_later_report_reads_outside_columns_as_the_fit_was_told_to(run, files)
 @pytest.mark.parametrize(
     "command", [["discover", "--effort", "quick"], ["classes", "--classes", "2"]]
 )
+@pytest.mark.slow
 def test_the_command_in_a_later_report_repeats_the_fit(run, files, tmp_path, command):
     frame = pd.read_csv("s.csv").assign(w=np.resize([0.5, 1.5, 1], 400), g=np.arange(400) % 5)
     frame.to_csv("s.csv", index=False)
@@ -74,19 +69,6 @@ def test_the_command_in_a_later_report_repeats_the_fit(run, files, tmp_path, com
     assert not any(
         tmp_path.name in Path(name).read_text("utf-8") for name in ("r.html", "new.json")
     )
-
-
-def test_the_call_in_a_report_repeats_the_fit(survey, tmp_path, quietly):
-    settings = {"missing": {"a": np.array([9])}, "recode": {"no": "nay"}, "effort": "quick"}
-    weights, rng = np.resize([1, 2], 400), np.random.default_rng(0)
-    model = lt.LatentTree(**settings, random_state=rng, checkpoint=tmp_path / "c", n_jobs=1)
-    lt.Analysis(model.fit(survey, sample_weight=weights), survey, weights).write_report(
-        tmp_path / "r.html"
-    )
-    typed = shown(tmp_path / "r.html", "Fitted with")
-    assert "missing={'a': [9]}, recode={'no': 'nay'})" in typed and tmp_path.name not in typed
-    again = eval(typed, {"LatentTree": lt.LatentTree, "X": survey, "weights": weights})
-    assert again._model.record == model._model.record
 
 
 def test_a_failure_after_the_fit_costs_nothing_else(run, files, survey):
@@ -126,6 +108,7 @@ def test_every_flag_is_in_the_manual():
     ) == set()
 
 
+@pytest.mark.slow
 def test_classes_gives_the_whole_fit_table(run, files):
     flags = "--ignore", "age,region", "--classes", "1-2", "--bootstrap", 9
     one, two = json.loads(run("classes", "s.csv", *flags, "--json").stdout)["fits"]
@@ -178,6 +161,7 @@ def test_bad_requests_change_nothing(run, files, arguments, message):
 
 
 @pytest.mark.parametrize("name", ["m.bif", "m.xml"])
+@pytest.mark.slow
 def test_an_exported_model_serves_every_command(run, files, tree_model, name):
     run("export", "m.json", "--out", name)
     scored = json.loads(run("score", name, "s.csv", "--json").stdout)
@@ -188,6 +172,7 @@ def test_an_exported_model_serves_every_command(run, files, tree_model, name):
     assert f"{tree_model.classes_bic_:,.2f}" in Path("r.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_recoding_is_the_same_by_flag_argument_or_hand(run, survey):
     rng = np.random.default_rng(1)
     five = survey.map(lambda answer: rng.choice([1, 2, 3] if answer == "no" else [3, 4, 5]))
@@ -206,6 +191,7 @@ def test_recoding_is_the_same_by_flag_argument_or_hand(run, survey):
         ]
 
 
+@pytest.mark.slow
 def test_a_sheet_is_chosen_in_every_command(run, files, survey, tree_model):
     with pd.ExcelWriter("s.xlsx") as book:
         survey.head(50).to_excel(book, sheet_name="Pilot", index=False)
@@ -217,11 +203,7 @@ def test_a_sheet_is_chosen_in_every_command(run, files, survey, tree_model):
     assert len(pd.read_csv("rows.csv")) == 50
 
 
-def test_a_notebook_shows_the_tree_once_it_is_fitted(tree_model):
-    assert ">Y2" in tree_model._repr_mimebundle_()["image/svg+xml"]
-    assert "image/svg+xml" not in lt.LatentTree()._repr_mimebundle_()
-
-
+@pytest.mark.slow
 def test_every_plot_draws_on_the_axes_that_it_is_given(tree_model, survey, tmp_path):
     from matplotlib.figure import Figure
 
@@ -242,6 +224,7 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(tree_model, survey, tmp_p
     assert "Latent tree analysis" in (tmp_path / "r.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs(run):
     root = ROOT
     blocks = re.findall(r"```sh\n(.*?)```", (root / "docs/tutorial.md").read_text("utf-8"), re.S)

@@ -96,6 +96,7 @@ def test_sample_is_seeded(run, tree_model):
     assert lt.read_table("s.csv.gz").equals(tree_model.sample(30, 4).astype(str))
 
 
+@pytest.mark.slow
 def test_choosing_columns_and_missing_codes(run, survey):
     frame = survey.assign(serial=range(400), **{"x, y": survey.a})
     frame.loc[:20, ["a", "b"]] = "99"
@@ -123,7 +124,7 @@ def test_the_kind_of_weights_is_said_or_asked_for(run, survey, tree_model):
     assert "sampling" in run("score", "model.json", "design.csv", "--weights", "w").stderr
     survey.assign(w=range(1000, 1400)).to_csv("people.csv", index=False)
     command = "score", "model.json", "people.csv", "--weights", "w", "--json"
-    assert "--weight-kind" in run(*command, code=2).stderr
+    assert "add --weight-kind frequency" in run(*command, code=2).stderr
     assert json.loads(run(*command, "--weight-kind", "sampling").stdout)["rows"] == 400
 
 
@@ -140,6 +141,8 @@ def test_the_kind_of_weights_is_said_or_asked_for(run, survey, tree_model):
         ("discover survey.csv --weight-kind sampling", "needs --weights"),
         ("discover survey.csv --out nowhere/m.json", "create the folder"),
         ("discover survey.csv --out survey.csv", "overwrite the input"),
+        ("discover survey.csv --recode c:no=0 --ignore c", "--recode names 'c', which the model"),
+        ("discover survey.csv --out m.html", "--out writes a model file"),
         ("discover survey.csv --threads 0", "threads"),
         ("discover survey.csv --time-limit nan", "time limit"),
         ("classes survey.csv --classes 4-2 --out model.json", "--classes takes"),
@@ -168,6 +171,7 @@ def start(*arguments, **environment):
     )
 
 
+@pytest.mark.slow
 def test_long_work_shows_progress_and_ctrl_c_keeps_the_best_so_far():
     pd.DataFrame(np.random.default_rng(0).integers(0, 3, (5000, 30))).to_csv("t.csv", index=False)
     with start(
@@ -180,6 +184,7 @@ def test_long_work_shows_progress_and_ctrl_c_keeps_the_best_so_far():
     assert job.returncode == 0 and not lt.load("m.json").converged_
 
 
+@pytest.mark.slow
 def test_only_a_first_run_says_that_it_is_compiling(tmp_path):
     with start("score", "model.json", "survey.csv", NUMBA_CACHE_DIR=str(tmp_path / "cache")) as job:
         first = job.stderr.readline()
@@ -189,6 +194,7 @@ def test_only_a_first_run_says_that_it_is_compiling(tmp_path):
         assert job.communicate()[1] == ""
 
 
+@pytest.mark.slow
 def test_the_demo(run):
     result = run("discover", ROOT / "examples/anes96.csv")
     assert "identifiers: 'respondent'" in result.stderr and "6 conservative" in result.stdout

@@ -42,6 +42,7 @@ def test_clone_and_pickle(kind, survey):
 
 
 @both
+@pytest.mark.slow
 def test_pipelines_and_cross_validation(kind, survey):
     pipeline = make_pipeline(kind(4) if kind is lt.LatentClasses else kind(), LogisticRegression())
     assert cross_val_score(pipeline, survey.drop(columns="a"), survey.a, cv=2).mean() > 0.75
@@ -57,8 +58,14 @@ def test_arrays_are_taken_by_position(survey, tree_model):
     assert_array_equal(tree_model.transform(survey.to_numpy()), tree_model.transform(survey))
     from_array = lt.LatentTree().fit(survey.to_numpy())
     assert_array_equal(from_array.transform(survey), tree_model.transform(survey))
-    with pytest.raises(lt.InputError, match="expects 6"):
+    with pytest.raises(lt.InputError, match=r"expecting 6 features.*data frame with their names"):
         tree_model.predict(survey.to_numpy()[:, :5])
+
+
+def test_an_array_s_masked_cells_are_missing(survey, tree_model):
+    holes = np.arange(400)[:, None] % 7 == np.arange(6)
+    masked = np.ma.masked_array(survey.to_numpy(object), holes)
+    assert_array_equal(tree_model.transform(masked), tree_model.transform(survey.mask(holes)))
 
 
 @both
@@ -94,6 +101,7 @@ def test_no_held_out_row_is_impossible(kind):
     assert_allclose(model.transform([[0, 1] * 20]).sum() % 1, 0, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_sixty_rows_of_1200_columns():
     rng = np.random.default_rng(0)
     truth = np.repeat([0, 1, 2], [30, 20, 10])
@@ -199,6 +207,8 @@ def test_bad_settings(survey, model):
         (pd.DataFrame(columns=["a", "b"]), "0 rows"),
         (pd.DataFrame([[1, 2], [2, 1]], columns=["a", "a"]), "Repeated"),
         (pd.DataFrame({"a": [[1], [2]], "b": [1, 2]}), "containers"),
+        (np.zeros(3), "Reshape your data"),
+        (np.eye(3) * 1j, "Complex"),
         (np.zeros((2, 5001)), "limit is 5,000"),
         (np.broadcast_to(0, (10_000_001, 2)), "limit of 10,000,000 rows"),
     ],
@@ -208,9 +218,19 @@ def test_bad_tables(table, message):
         lt.LatentTree().fit(table)
 
 
-def test_the_public_names_load_lazily():
+@pytest.mark.slow
+def test_every_public_name_loads():
     assert all(getattr(lt, name).__name__ == name for name in lt.__all__)
-    heavy = "{'numba', 'sklearn', 'pandas', 'numpy'} & set(sys.modules)"
-    subprocess.run(
-        [sys.executable, "-c", f"import sys, latentree.cli; assert not {heavy}"], check=True
-    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [
+        ("cli", {"numba", "sklearn", "pandas", "numpy"}),
+        ("workflows.discovery.jobs", {"sklearn"}),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(module, heavy):
+    check = f"import sys, latentree.{module}; assert not {heavy} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -43,11 +43,15 @@ def changed_arguments(
     }
 
 
-def call_text(estimator: Any, seed: int, weighted: bool) -> tuple[str, ...]:
-    """The call that repeats a fit, unless all is at its default or cannot change the model."""
+def call_text(estimator: Any, seed: int, weighted: bool, shared: Container[str]) -> tuple[str, ...]:
+    """The call that repeats a fit, unless all is at its default or cannot change the model.
+
+    The `shared` settings, which every estimator has, come last.
+    """
     given = estimator.get_params(deep=False) | {"random_state": seed}
     changed = changed_arguments(type(estimator), given, _WITHOUT_EFFECT)
-    arguments = [f"{name}={value!r}" for name, value in changed.items()]
+    own_first = sorted(changed, key=lambda name: name in shared)
+    arguments = [f"{name}={changed[name]!r}" for name in own_first]
     weights = ", sample_weight=weights" * weighted
     call = f"{type(estimator).__name__}({', '.join(arguments)}).fit(X{weights})"
     return (call,) if arguments or weighted else ()

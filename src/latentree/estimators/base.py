@@ -3,21 +3,23 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from latentree.analysis.auxiliary.variables import missing_rules
+from latentree.analysis.sample import counts_of
 from latentree.analysis.summary import summary
 from latentree.arrays import Floats
+from latentree.data.codebook.rules import Rules
 from latentree.data.coding import as_frame
 from latentree.data.limits import MAX_ROWS, check_size
 from latentree.errors import InputError, as_list, whole_number
-from latentree.estimators import fitting
 from latentree.estimators.arguments import call_text, recoding_of, seed_of
-from latentree.estimators.fitted import ModelHolder, frame_for, input_names, model_of
+from latentree.estimators.fitted import ModelHolder, check_array, frame_for, input_names, model_of
+from latentree.estimators.fitting import Prepared, prepare
 from latentree.model.exchange import export_model
 from latentree.model.model import Model, Record
 from latentree.model.naming import rename_latents
@@ -28,60 +30,51 @@ from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress
 from latentree.search.context import Run
 
+Fitted = TypeVar("Fitted", bound="Estimator")
 UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)
 
 
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    random_state: Any
-    n_jobs: int | None
-    time_limit: float | None
-    progress: Callable[[Progress], object] | None
-    weight_kind: str
-    missing: Any
-    keep: Any
-    categorical: Any
-    bins: int
-    keep_case: bool
-    recode: Any
-    scheduler: Any
-    checkpoint: PathLike | None
+    """The settings and methods that `LatentTree` and `LatentClasses` share."""
+
+    random_state: Any = 0
+    n_jobs: int | None = None
+    time_limit: float | None = None
+    progress: Callable[[Progress], object] | None = None
+    weight_kind: str = "frequency"
+    missing: Any = None
+    keep: Any = None
+    categorical: Any = None
+    bins: int = Rules.bins
+    keep_case: bool = False
+    recode: Any = None
+    scheduler: Any = None
+    checkpoint: PathLike | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to a data frame or 2-D array of answers. `y` is ignored.
+        """Fit to a table. Ctrl-C or the time limit keeps the best model so far, with a notice.
 
-        Ctrl-C or the time limit keeps the best model so far, with a notice.
+        Parameters
+        ----------
+        X : data frame, 2-D array or sparse matrix
+            Answers, a row for each respondent. Later frames are matched to it by column name, and
+            arrays by position.
+        y : None
+            Ignored.
+        sample_weight : array or None
+            A number for each row, of the estimator's `weight_kind`.
         """
-        frame = as_frame(X)
-        data, run = self._job(frame, sample_weight)
-        call = call_text(self, run.seed, sample_weight is not None)
+        frame = as_frame(check_array(self, X, least=2))
+        data, run = prepare_fit(self, frame, sample_weight)
+        call = call_text(self, run.seed, sample_weight is not None, Estimator.__annotations__)
         model = self._fit(data._replace(settings=call), run)
         run.finish()
         inputs = tuple(frame.columns) if frame.shape[1] > len(model.columns) else ()
         by_position = hasattr(X, "tocsc") or not (hasattr(X, "columns") or isinstance(X, dict))
         return self._adopt(dataclasses.replace(model, inputs=inputs, by_position=by_position))
 
-    def _job(self, frame: pd.DataFrame, weights: Any) -> tuple[fitting.Prepared, Run]:
-        if self.checkpoint is not None and self.random_state is None:
-            raise InputError("A checkpoint needs the same seed each time. Set random_state.")
-        run = Run.of(
-            seed_of(self.random_state),
-            self.n_jobs,
-            self.time_limit,
-            self.progress,
-            scheduler=self.scheduler,
-            checkpoint=None if self.checkpoint is None else Checkpoint(self.checkpoint),
-        )
-        rules = dataclasses.replace(
-            missing_rules(self.missing),
-            keep=as_list(self.keep),
-            categorical=as_list(self.categorical),
-            bins=self.bins,
-            keep_case=self.keep_case,
-            recode=recoding_of(self.recode),
-        )
-        return fitting.prepare(frame, weights, self.weight_kind, rules), run
-
-    def _fit(self, data: fitting.Prepared, run: Run) -> Model:
+    def _fit(self, data: Prepared, run: Run) -> Model:
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> Self:
@@ -98,10 +91,10 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
         self.n_parameters_ = model.n_parameters
         self.bic_ = model.bic
         self.converged_ = record.converged
-        self._describe(record)
+        self._describe(model, record)
         return self
 
-    def _describe(self, record: Record) -> None:
+    def _describe(self, model: Model, record: Record) -> None:
         raise NotImplementedError
 
     def _fitted(self) -> Model:
@@ -112,31 +105,35 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log-likelihood. Missing cells and unseen answers are summed out."""
-        return self._fitted().score_rows(self._frame(X))
+        return model_of(self).score_rows(frame_for(self, X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean log-likelihood of the rows."""
-        frame = self._frame(X)
-        total, rows = fitting.total_log_likelihood(
-            self._model, frame, sample_weight, self.weight_kind
-        )
-        return total / rows
+        """The mean log-likelihood of the rows, so cross-validation needs no target."""
+        frame = frame_for(self, X)
+        if not len(frame):
+            raise InputError("The table has no rows to score.")
+        counts = counts_of(frame, _as_weights(sample_weight), self.weight_kind)
+        return float(np.average(model_of(self).score_rows(frame), weights=counts))
 
     def transform(self, X: Any) -> Floats:
-        """Each row's probability of each state of each latent, as one flat array."""
-        return np.hstack(self._fitted().posteriors(self._frame(X)))
+        """Each row's probability of each state of each latent, as one flat array.
+
+        `get_feature_names_out` names its columns.
+        """
+        return np.hstack(model_of(self).posteriors(frame_for(self, X)))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """`fit`, and then `predict` for the same rows."""
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The names of `transform`'s columns, such as "Y1_2"."""
-        latents = self._fitted().latents
+        latents = model_of(self).latents
         return np.array([f"{name}_{state}" for name, states in latents for state in states], object)
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> pd.DataFrame:
-        """Simulated rows. The seed is the estimator's own unless one is given."""
-        model = self._fitted()
+        """A data frame of simulated rows. The seed is the estimator's own unless one is given."""
+        model = model_of(self)
         rows = whole_number(n_samples, "The number of rows", 1, MAX_ROWS)
         check_size(rows, len(model.columns))
         seed = seed_of(self.random_state if random_state is None else random_state)
@@ -144,15 +141,18 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def summary(self) -> str:
         """The model as text, as the command prints it."""
-        return summary(self._fitted())
+        return summary(model_of(self))
 
     def save(self, path: PathLike) -> None:
-        """Write a model file, which `latentree.load` and the command read."""
-        save_model(self._fitted(), path)
+        """Write a model file, which `latentree.load` and the command read.
+
+        Later versions read it too, whereas a pickle is only for the version that made it.
+        """
+        save_model(model_of(self), path)
 
     def export(self, path: PathLike) -> None:
         """Write BIF (.bif), XMLBIF (.xml), Graphviz (.dot) or Newick (.nwk), by the ending."""
-        export_model(self._fitted(), path)
+        export_model(model_of(self), path)
 
     def rename(
         self,
@@ -160,17 +160,26 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
         *,
         states: Mapping[str, Sequence[str] | Mapping[str, str]] | None = None,
     ) -> Self:
-        """Name latents and their states, in place: `{"Y1": "Trust"}`, `{"Y1": ["low", "high"]}`."""
-        return self._adopt(rename_latents(self._fitted(), latents, states))
+        """Name latents and their states, in place. Make any `Analysis` afterwards.
+
+        Parameters
+        ----------
+        latents : dict or None
+            New names by old, such as `{"Y1": "Trust"}`.
+        states : dict or None
+            For a latent, its states' names in order, such as `{"Trust": ["low", "high"]}`, or a
+            mapping from their old names.
+        """
+        return self._adopt(rename_latents(model_of(self), latents, states))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """In a notebook, a fitted model shows its tree."""
-        if not hasattr(self, "_model"):
+        if not self.__sklearn_is_fitted__():
             bundle: dict[str, Any] = super()._repr_mimebundle_(**options)
             return bundle
         from latentree.report.drawing import tree_svg
 
-        return {"text/plain": repr(self), "image/svg+xml": tree_svg(self._model)}
+        return {"text/plain": repr(self), "image/svg+xml": tree_svg(model_of(self))}
 
     def __getstate__(self) -> dict[str, Any]:
         """A dask client cannot be pickled, so its scheduler's address stands for it."""
@@ -190,3 +199,38 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         tags.input_tags.sparse = True
         return tags
+
+
+def prepare_fit(estimator: Estimator, frame: pd.DataFrame, weights: Any) -> tuple[Prepared, Run]:
+    """The rows and the run that the estimator's settings ask for."""
+    if estimator.checkpoint is not None and estimator.random_state is None:
+        raise InputError("A checkpoint needs the same seed each time. Set random_state.")
+    run = Run.of(
+        seed_of(estimator.random_state),
+        estimator.n_jobs,
+        estimator.time_limit,
+        estimator.progress,
+        scheduler=estimator.scheduler,
+        checkpoint=None if estimator.checkpoint is None else Checkpoint(estimator.checkpoint),
+    )
+    rules = dataclasses.replace(
+        missing_rules(estimator.missing),
+        keep=as_list(estimator.keep),
+        categorical=as_list(estimator.categorical),
+        bins=estimator.bins,
+        keep_case=estimator.keep_case,
+        recode=recoding_of(estimator.recode),
+    )
+    return prepare(frame, _as_weights(weights), estimator.weight_kind, rules), run
+
+
+def _as_weights(given: Any) -> Any:
+    """scikit-learn's array-likes may offer no more than a conversion."""
+    return (
+        given if hasattr(given, "shape") or not hasattr(given, "__array__") else np.asarray(given)
+    )
+
+
+def adopt(estimator: Fitted, model: Model) -> Fitted:
+    """Make the estimator a fitted one, of this model."""
+    return estimator._adopt(model)

@@ -15,7 +15,9 @@ from latentree.runtime.threads import one_thread
 from latentree.search.classes import fit_classes
 from latentree.search.context import Context, Run
 
-TIE = 0.01  # a replicate that gains no less than this below the real table counts as reaching it
+# A replicate that gains no less than this below the real table counts as reaching it. Otherwise
+# the point at which EM stopped would decide ties.
+TIE = 0.01
 
 
 def compare(
@@ -31,26 +33,30 @@ def compare(
             )
     models = fit_latent_classes(data, counts, starts, run)
     with one_thread():
-        table = pd.DataFrame([_row(model, data) for model in models])
+        table = pd.DataFrame([_table_row(model, data) for model in models])
     if replicates is not None:
         tests, cut_short = [(np.nan, 0)] * len(models), None
         if not any(model.record and model.record.cut_short for model in models):
             tests, cut_short = run.supervise(
-                data.rows, lambda context: _tests(context, models, starts, replicates)
+                data.rows,
+                lambda context: _likelihood_ratio_tests(context, models, starts, replicates),
             )
         if cut_short:
-            notify(f"The bootstrap was cut short by {cut_short}. Its table counts the replicates.")
+            notify(
+                f"The bootstrap was cut short by {cut_short}. Its table counts the replicates.",
+                code="cut_short",
+            )
         table["bootstrap_p"], table["replicates"] = zip(*tests, strict=True)
     return models, table
 
 
-def _row(model: Model, data: Prepared) -> dict[str, Any]:
+def _table_row(model: Model, data: Prepared) -> dict[str, Any]:
     assert model.record is not None
     starts = {"starts": model.record.starts, "starts_at_best": model.record.starts_at_best}
     return {"classes": len(model.latents[0].states), **criteria(model, data.rows), **starts}
 
 
-def _tests(
+def _likelihood_ratio_tests(
     context: Context, models: list[Model], starts: int, replicates: int
 ) -> list[tuple[float, int]]:
     """Each model against the one with a class fewer (McLachlan 1987): p, and its replicates."""

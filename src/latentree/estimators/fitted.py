@@ -1,10 +1,15 @@
-"""A fitted estimator's model and input columns, for code that need not import scikit-learn."""
+"""An estimator's model and input tables.
+
+scikit-learn is imported only once there is an estimator, so that the command starts without it.
+"""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from latentree.data.coding import as_frame
+from latentree.errors import InputError
 from latentree.model.model import Model
 
 
@@ -34,7 +39,37 @@ def frame_for(estimator: ModelHolder, X: Any) -> pd.DataFrame:
     """`X` as a frame with the fit's names. Columns go by position if either table has no names."""
     model = model_of(estimator)
     names = input_names(model)
+    X = check_array(estimator, X, least=0)
+    if isinstance(X, np.ndarray) and X.shape[1] != len(names):
+        raise InputError(
+            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{len(names)} features as input. Pass the same columns, or a data frame with their "
+            "names."
+        )
     by_position = model.by_position and isinstance(X, pd.DataFrame)
     if by_position and X.shape[1] == len(names) and set(X.columns) != set(names):
         X = X.set_axis(names, axis=1)
     return as_frame(X, names)
+
+
+def check_array(estimator: ModelHolder, X: Any, least: int) -> Any:
+    """Hold a dense array to scikit-learn's rules, with at `least` so many rows and columns.
+
+    Any other table is left for `as_frame` to judge.
+    """
+    from sklearn.utils import validation
+
+    if hasattr(X, "columns") or not hasattr(X, "__array__"):
+        return X
+    try:
+        validation.check_array(
+            np.asarray(X),
+            dtype=None,
+            ensure_all_finite=False,
+            ensure_min_samples=least,
+            ensure_min_features=least,
+            estimator=estimator,
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return np.asanyarray(X)

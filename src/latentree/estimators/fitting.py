@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple, get_args
 
-import numpy as np
 import pandas as pd
 
 from latentree.analysis.sample import answering, counts_of, warn_of_blanks, warn_of_fractions
@@ -28,12 +27,14 @@ from latentree.search.steps import Place, Step
 from latentree.version import __version__
 
 MAX_STARTS = 100_000
-# Log-likelihood spent on smoothing a tree: at most this much, and this share of its lead over
-# latent classes, so that it stays ahead of them.
+# Without smoothing, a new row may be impossible. The log-likelihood that a tree spends on it:
+# at most this much, and this share of its lead over latent classes, so that it stays ahead of them.
 SMOOTHING, SMOOTHING_SHARE = 0.05, 0.01
 
 
 class Prepared(NamedTuple):
+    """A table coded for a fit, with what the model's record will say of it."""
+
     columns: tuple[Column, ...]
     rows: Rows
     weight_kind: str | None = None  # None where there are no weights
@@ -63,6 +64,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -> Prepared:
+    """Choose the frame's columns and their states, and merge its identical rows."""
     whole_number(rules.bins, "The number of bins", 2, MAX_CATEGORIES)
     if len(frame) < 2 and weights is None:
         raise InputError(
@@ -72,8 +74,8 @@ def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -
         counts = counts_of(frame, weights, weight_kind)
         if counts.sum() < 1.999:
             raise InputError(
-                f"The weights add up to {counts.sum():g} rows, too few to fit. If they are not "
-                "counts, use --weight-kind sampling (weight_kind='sampling' in Python)."
+                f"The weights add up to {counts.sum():g} rows, too few to fit.",
+                code="weights_as_counts",
             )
         warn_of_fractions(counts, weight_kind)
         if not counts.all():
@@ -87,6 +89,7 @@ def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -
 
 
 def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
+    """Search for a latent tree, and give it standard form, smooth tables and a record."""
     if method not in get_args(Method):
         raise InputError(f"The method must be 'rl' or 'dc', not {method!r}.")
     columns, rows = data.columns, data.rows
@@ -95,8 +98,8 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
     found, cut_short = run.supervise(
         rows, lambda context: context.checkpointed("search", discover, context, method, earlier)
     )
-    rival = found.classes[0]
-    budget = min(SMOOTHING, SMOOTHING_SHARE * (found.fit.score - rival.score))
+    baseline = found.classes[0]
+    budget = min(SMOOTHING, SMOOTHING_SHARE * (found.fit.score - baseline.score))
     tree = smooth_tables(standard_form(found.fit.tree), rows, budget)
     with collect_notices() as notices:
         _warn_if_unfinished("The search", found.fit.converged, cut_short)
@@ -110,9 +113,9 @@ def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
         converged=found.fit.converged and not cut_short,
         cut_short=cut_short,
         method=method,
-        steps=tuple(_logged(step, columns) for step in found.steps),
-        best_classes=class_count(rival),
-        best_classes_bic=rival.bic,
+        steps=tuple(_log_entry(step, columns) for step in found.steps),
+        best_classes=class_count(baseline),
+        best_classes_bic=baseline.bic,
         class_counts=class_counts(found.classes),
         brief_classes=found.brief,
         effort=run.effort,
@@ -141,7 +144,10 @@ def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: 
     run.resume(data.rows, "classes", classes=sizes, starts=starts)
     fits, cut_short = run.supervise(data.rows, fit_each)
     if len(fits) < len(sizes):
-        notify(f"The run was cut short by {cut_short}, before {sizes[len(fits)]} classes.")
+        notify(
+            f"The run was cut short by {cut_short}, before {sizes[len(fits)]} classes.",
+            code="cut_short",
+        )
     compared = class_counts(own.fit for own, _ in fits) if len(fits) > 1 else ()
     return [_class_model(data, run, *own, class_counts=compared) for own in fits]
 
@@ -156,8 +162,9 @@ def _class_model(
         _warn_if_unidentified(subject, fit.tree, "Use fewer classes, or more columns.")
         if found.reached == 1 and classes > 1 and not cut_short:
             notify(
-                f"{subject} was reached by only 1 of {count_noun(found.starts, 'start')}, so a better "
-                "one may exist. Raise --starts (n_starts= in Python)."
+                f"{subject} was reached by only 1 of {count_noun(found.starts, 'start')}, so a "
+                "better one may exist.",
+                code="few_starts",
             )
     record = data.record(
         run,
@@ -176,24 +183,29 @@ def _class_model(
     return Model(standard_form(fit.tree), data.columns, (latent,), True, record)
 
 
-def _warn_if_unidentified(subject: str, tree: Tree, remedy: str) -> None:
+def _warn_if_unidentified(subject: str, tree: Tree, advice: str) -> None:
     if (determined := dimension(tree)) < tree.n_parameters:
         notify(
             f"{subject} is not identified: the columns determine only {determined:,} of its "
-            f"{tree.n_parameters:,} parameters, so other probabilities fit just as well. {remedy}"
+            f"{tree.n_parameters:,} parameters, so other probabilities fit just as well. {advice}",
+            code="not_identified",
         )
 
 
 def _warn_if_unfinished(subject: str, converged: bool, cut_short: str | None) -> None:
     if cut_short:
-        notify(f"{subject} was cut short by {cut_short}. This is the best model so far.")
+        notify(
+            f"{subject} was cut short by {cut_short}. This is the best model so far.",
+            code="cut_short",
+        )
     elif not converged:
         notify(
-            f"{subject} ended before EM converged. Try another seed, or fewer columns or classes."
+            f"{subject} ended before EM converged. Try another seed, or fewer columns or classes.",
+            code="not_converged",
         )
 
 
-def _logged(step: Step, columns: Sequence[Column]) -> LoggedStep:
+def _log_entry(step: Step, columns: Sequence[Column]) -> LoggedStep:
     def name(place: Place) -> str:
         if isinstance(place, int):
             return columns[place].name
@@ -201,13 +213,3 @@ def _logged(step: Step, columns: Sequence[Column]) -> LoggedStep:
 
     detail = step.wording.format(*map(name, step.places))
     return LoggedStep(step.action, detail, step.bic, step.parameters, step.latents)
-
-
-def total_log_likelihood(
-    model: Model, frame: pd.DataFrame, weights: Any, kind: str
-) -> tuple[float, float]:
-    """The weighted log-likelihood of a frame, and its N."""
-    if not len(frame):
-        raise InputError("The table has no rows to score.")
-    counts = counts_of(frame, weights, kind)
-    return float(np.sum(model.score_rows(frame) * counts)), round(float(counts.sum()), 6)

@@ -1,6 +1,6 @@
 """From a model, or its file, to a fitted estimator."""
 
-from latentree.estimators.base import UNRECORDED
+from latentree.estimators.base import UNRECORDED, adopt
 from latentree.estimators.classes import LatentClasses
 from latentree.estimators.tree import LatentTree
 from latentree.model.exchange import open_model
@@ -25,4 +25,4 @@ def estimator_of(model: Model) -> LatentTree | LatentClasses:
             method=record.method or "rl", effort=record.effort or "normal", random_state=record.seed
         )
     estimator.weight_kind = record.weight_kind or "frequency"
-    return estimator._adopt(model)
+    return adopt(estimator, model)

@@ -1,4 +1,4 @@
-"""Apply typed settings to a table: read it, weight it, and prepare its columns for a fit."""
+"""Resolve typed settings into a job's inputs: its table, weights, columns, run and files."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +17,9 @@ from latentree.data.streaming import Stream, open_stream
 from latentree.errors import InputError, quote_list
 from latentree.estimators.fitting import Prepared, prepare
 from latentree.model.model import Model
+from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.files import check_writable
+from latentree.search.context import Run
 from latentree.workflows import settings
 from latentree.workflows.events import Listener, WeightsChosen
 
@@ -33,7 +35,14 @@ from latentree.workflows.flag_inputs import prepared as prepared
 from latentree.workflows.flag_inputs import split as split
 from latentree.workflows.flag_inputs import weighted as weighted
 from latentree.workflows.flag_inputs import with_missing as with_missing
-from latentree.workflows.settings import Coding, Names, Recode, SettingError, as_setting_error
+from latentree.workflows.settings import (
+    Coding,
+    Names,
+    Recode,
+    RunSpec,
+    SettingError,
+    as_setting_error,
+)
 
 
 class WeightedTable(NamedTuple):
@@ -164,6 +173,15 @@ def _recoding(
                 if by_column.setdefault(column, {}).setdefault(answer.strip(), new) != new:
                     raise SettingError(f"recode gives {answer!r} two new answers. Keep one.")
     return by_column
+
+
+def search_run(
+    spec: RunSpec, listener: Listener, effort: str = "normal", checkpoint: Checkpoint | None = None
+) -> Run:
+    """Checks the settings, so a job calls it first."""
+    return Run(
+        spec.seed, spec.threads, spec.time_limit, listener, effort, spec.scheduler, checkpoint
+    )
 
 
 def check_destination(out: Path | None, *others: Path | None, setting: str = "out") -> None:

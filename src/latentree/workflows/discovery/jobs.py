@@ -22,7 +22,7 @@ def discover(
     spec: FitSpec, listener: Listener, method: str = "rl", effort: str = "normal"
 ) -> Fitted:
     """Learn a latent tree."""
-    run = _run(spec.run, listener, effort=effort, checkpoint=_checkpoint(spec))
+    run = inputs.search_run(spec.run, listener, effort=effort, checkpoint=_checkpoint(spec))
     return _fit_job(spec, run, listener, lambda data: Fitted(fit_tree(data, method, run)))
 
 
@@ -30,7 +30,7 @@ def classes(
     spec: FitSpec, listener: Listener, counts: Sequence[int], starts: int, bootstrap: int | None
 ) -> Fitted:
     """Fit a latent class model for each of the `counts`, and keep the one with the lowest BIC."""
-    run = _run(spec.run, listener, checkpoint=_checkpoint(spec))
+    run = inputs.search_run(spec.run, listener, checkpoint=_checkpoint(spec))
 
     def fit(data: Prepared) -> Fitted:
         models, table = compare(data, counts, starts, bootstrap, run)
@@ -50,15 +50,7 @@ def default_tree(
 ) -> Model:
     """The tree that `discover` finds by default without the `hidden` columns. Nothing is saved."""
     data = inputs.prepare_table(table, coding, hidden)._replace(settings=command)
-    return fit_tree(data, "rl", _run(run, listener))
-
-
-def _run(
-    spec: RunSpec, listener: Listener, effort: str = "normal", checkpoint: Checkpoint | None = None
-) -> Run:
-    return Run(
-        spec.seed, spec.threads, spec.time_limit, listener, effort, spec.scheduler, checkpoint
-    )
+    return fit_tree(data, "rl", inputs.search_run(run, listener))
 
 
 def _checkpoint(spec: FitSpec) -> Checkpoint | None:

@@ -30,7 +30,7 @@ def report(
     listener: Listener,
 ) -> None:
     """Report on the model in a file. `categorical` is about the covariates and outcomes."""
-    search = Run(run.seed, run.threads, run.time_limit, listener, scheduler=run.scheduler)
+    search = inputs.search_run(run, listener)
     check_spec(spec, path, source.path, setting="out")
     with collect_notices() as notices:
         model = open_model(path)
