@@ -30,7 +30,7 @@ from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress
 from latentree.search.context import Run
 
-Fitted = TypeVar("Fitted", bound="Estimator")
+Kind = TypeVar("Kind", bound="Estimator")
 UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)
 
 
@@ -79,7 +79,7 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def _adopt(self, model: Model) -> Self:
         inputs = input_names(model)
-        self._model, self._inputs = model, inputs
+        self._model = model
         self.n_features_in_ = len(inputs)
         if not model.by_position:
             self.feature_names_in_ = np.array(inputs, object)
@@ -96,12 +96,6 @@ class Estimator(ModelHolder, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def _describe(self, model: Model, record: Record) -> None:
         raise NotImplementedError
-
-    def _fitted(self) -> Model:
-        return model_of(self)
-
-    def _frame(self, X: Any) -> pd.DataFrame:
-        return frame_for(self, X)
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log-likelihood. Missing cells and unseen answers are summed out."""
@@ -231,6 +225,6 @@ def _as_weights(given: Any) -> Any:
     )
 
 
-def adopt(estimator: Fitted, model: Model) -> Fitted:
+def adopt(estimator: Kind, model: Model) -> Kind:
     """Make the estimator a fitted one, of this model."""
     return estimator._adopt(model)
