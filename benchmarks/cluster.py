@@ -5,10 +5,9 @@ import time
 import warnings
 from collections.abc import Iterator
 
-from tests.loopback import loopback
-
 import latentree as lt
 from benchmarks.common import Result, training_file
+from tests.runtime.loopback import loopback
 
 CLASSES = range(2, 9)
 LEAST, AIM = 60, 72  # seconds with one worker

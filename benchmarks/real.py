@@ -14,17 +14,16 @@ from latentree.data.codebook.rules import Rules
 from latentree.data.coding import encode
 from latentree.estimators.fitting import prepare
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.em import FINAL
+from latentree.model.inference.em import FINAL, Fit
 from latentree.model.model import Model
 from latentree.model.rows import Rows
 from latentree.model.standard_form import smooth_tables
 from latentree.search import classes
-from latentree.search.context import Run
-from latentree.search.east import settle
+from latentree.search.context import Context, Run
+from latentree.search.east import full_em, run_east
 from latentree.search.large.islands import bridged_islands
 from latentree.search.large.sharded import fit_tables
-from latentree.search.starts import east
-from latentree.search.steps import started
+from latentree.search.steps import Trajectory
 from latentree.search.warm_up import load_kernels
 
 SLIDES_COIL = -34_121
@@ -65,21 +64,24 @@ def coil() -> Iterator[Result]:
 
 
 class _AicRows(Rows):
-    price = 1.0
+    bic_penalty = 1.0
 
 
 def _grown_by_aic(model: Model, rows: Rows) -> Result:
     """Whether it is BIC that holds the test likelihood back, rather than the search."""
     cheap = _AicRows(rows.codes, rows.weights, rows.states)
-    route, _ = Run().supervise(
-        cheap, lambda own: east(own, "rl", started(settle([model.tree], own), "BIC's tree"), 0)
-    )
+
+    def grow(context: Context) -> Fit:
+        start = Trajectory.start(full_em([model.tree], context), "BIC's tree")
+        return run_east(context, start, (0,)).fit
+
+    fit, _ = Run().supervise(cheap, grow)
     tree, codes = (
-        smooth_tables(route.fit.tree, rows, 0.05),
+        smooth_tables(fit.tree, rows, 0.05),
         encode(_test_rows("coil_42"), model.columns),
     )
     held = Rows.from_codes(codes, np.ones(len(codes)), rows.states)
-    score = route.fit.log_likelihood - tree.n_parameters * rows.bic_penalty
+    score = fit.log_likelihood - tree.n_parameters * rows.bic_penalty
     return Result(
         f"coil_42, that tree grown under AIC, from {model.n_parameters} parameters",
         f"test log-likelihood {Beliefs(tree, held).scores @ held.weights:,.0f}, with "

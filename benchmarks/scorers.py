@@ -17,7 +17,7 @@ from latentree.runtime.threads import Workers
 from latentree.search import moves
 from latentree.search.classes import independent, random_start
 from latentree.search.context import Context
-from latentree.search.east import Search, settle
+from latentree.search.east import East, full_em
 from latentree.search.moves import Move, Operator
 from latentree.search.scoring.candidates import MoveScorer
 
@@ -34,8 +34,8 @@ def _path(context: Context) -> list[Fit]:
     rows, stop = context.rows, context.workers.stop
     theta = random_start(rows, 2, np.random.default_rng(0))
     first = Fitter(independent(rows, 2), rows).fit(theta, TO_CONVERGENCE, stop)
-    search = Search(settle([first.tree], context), context, "rl", (0,))
-    trees = [search.fit.tree, *(search.fit.tree for _ in search.run())]
+    search = East(full_em([first.tree], context), context, (0,))
+    trees = [search.fit.tree, *(fit.tree for _, fit in search.run())]
     chosen = np.unique(np.linspace(0, len(trees) - 1, TREES).round().astype(int))
     return [refit(trees[place], rows, TO_CONVERGENCE, stop) for place in chosen]
 
@@ -56,11 +56,10 @@ def values(rows: Rows) -> pd.DataFrame:
     """The true value is the best of full EM from where each scorer leaves the candidate."""
     context, rng, found = Context(rows, 0, Workers()), np.random.default_rng(0), []
     for number, fit in enumerate(_path(context)):
-        judges = {method: MoveScorer(fit.tree, context, method, (number,)) for method in COLOURS}
+        scorers = {method: MoveScorer(fit.tree, context, method, (number,)) for method in COLOURS}
         for move in _moves(fit.tree, rng):
-            scored = {method: judge.score(move) for method, judge in judges.items()}
-            patches = [own.patch for own in scored.values()]
-            trees = [own.applied(fit.tree, theta) for own in patches for theta in own.starts]
+            scored = {method: scorer.score(move) for method, scorer in scorers.items()}
+            trees = [tree for own in scored.values() for tree in own.patch.trees(fit.tree)]
             if not all(trees[0].children[latent] for latent in trees[0].latents):
                 continue  # a latent with no children is no latent tree
             fitter = Fitter(trees[0], rows)
@@ -68,7 +67,7 @@ def values(rows: Rows) -> pd.DataFrame:
             true = max(
                 fitter.fit(own, TO_CONVERGENCE, context.workers.stop).score for own in starts
             )
-            expands = move.operator in (Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION)
+            expands = move.operator in moves.EXPANSIONS
             per = max(moves.added_parameters(fit.tree, move), 1) if expands else 1
             name = move.operator.name.replace("_", " ").capitalize()
             found.append(

@@ -28,7 +28,7 @@ from latentree.model.tree import NO_PARENT, Tree
 from latentree.runtime.threads import Workers, available_cores
 from latentree.search.context import Context
 from latentree.search.large.sharded import fit_tables
-from latentree.search.starts import from_two_states
+from latentree.search.starts import east_from_two_states
 from latentree.search.warm_up import load_kernels
 
 COLUMNS, SIZES, RUNS, TEST_ROWS = (7, 12, 18), (1_000, 5_000, 10_000), 10, 20_000
@@ -59,8 +59,8 @@ def log_likelihood(tree: Tree, rows: Rows) -> float:
 
 
 def searched(rows: Rows, method: str, seed: int) -> Tree:
-    context = Context(rows, seed, Workers())
-    fit = fit_tables(from_two_states(context, method).fit.tree, context, FINAL)
+    context = Context(rows, seed, Workers(), method=method)
+    fit = fit_tables(east_from_two_states(context).fit.tree, context, FINAL)
     return smooth_tables(standard_form(fit.tree), rows, SMOOTHING)
 
 

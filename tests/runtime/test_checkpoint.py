@@ -18,10 +18,10 @@ from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.runtime import checkpoint
 from latentree.runtime.checkpoint import Checkpoint
-from latentree.search import discover
 from latentree.search.context import Context, Run
 from tests import FIXTURES
 from tests.naive import random_tree
+from tests.search.tables import vary_effort
 
 FIXTURE = FIXTURES / "discover-v1.checkpoint"
 
@@ -73,7 +73,7 @@ def stages(monkeypatch):
 
         monkeypatch.setattr(Checkpoint, name, heard)
 
-    listen("saving", partial(setattr, own, "workers"))
+    listen("autosave", partial(setattr, own, "workers"))
     listen("remember", own.note)
     listen("conclude", own.note)
     return own
@@ -81,14 +81,14 @@ def stages(monkeypatch):
 
 @pytest.mark.parametrize(
     ("course", "columns"),
-    [({}, 10), ({"WIDE": 10}, 16), ({"LONG": 300, "FIRST_SAMPLE": 150}, 10)],
+    [({}, 10), ({"wide_columns": 10}, 16), ({"long_rows": 300, "first_sample": 150}, 10)],
     ids=["whole", "wide", "long"],
 )
+@pytest.mark.slow
 def test_a_search_stopped_again_and_again_repeats_nothing_and_ends_with_the_same_model(
     course, columns, stages, tmp_path, monkeypatch
 ):
-    for name, value in course.items():
-        monkeypatch.setattr(discover, name, value)
+    vary_effort(monkeypatch, **course)
     table, path = simulated(columns, 600), tmp_path / "saved"
     expected = saved(lt.LatentTree(n_jobs=1).fit(table), tmp_path)
     assert saved(lt.LatentTree(n_jobs=1, checkpoint=path).fit(table), tmp_path) == expected
@@ -102,6 +102,7 @@ def test_a_search_stopped_again_and_again_repeats_nothing_and_ends_with_the_same
     assert sorted(stages.keys) == sorted(whole)
 
 
+@pytest.mark.slow
 def test_classes_and_their_bootstrap_repeat_no_finished_work(survey, stages, tmp_path):
     path = tmp_path / "saved"
     settings = {"n_classes": [2, 3], "n_starts": 10, "bootstrap": 8, "checkpoint": path}
@@ -115,13 +116,14 @@ def test_classes_and_their_bootstrap_repeat_no_finished_work(survey, stages, tmp
     assert sorted(stages.keys) == sorted(whole) and not path.exists()
 
 
+@pytest.mark.slow
 def test_a_killed_search_goes_on(run, tmp_path):
     pd.DataFrame(simulated(16, 2_000)).add_prefix("x").to_csv("rows.csv", index=False)
     job = "discover", "rows.csv", "--steps"
     flags, path = ("--out", "resumed.json", "--checkpoint", "saved"), tmp_path / "saved"
     eager = (
-        "from latentree import cli; from latentree.search import checkpoint;"
-        "checkpoint.INTERVAL, checkpoint.SHARE = 0.01, 1; cli.main()"
+        "from latentree import cli; from latentree.runtime import checkpoint;"
+        "checkpoint.INTERVAL, checkpoint.MAX_SHARE = 0.01, 1; cli.main()"
     )
     with subprocess.Popen([sys.executable, "-c", eager, *job, *flags]) as process:
         while process.poll() is None and not (path.exists() and lines_of(path)[0]["stages"]):
@@ -138,11 +140,11 @@ def test_only_a_long_run_gets_a_checkpoint_beside_its_model(
 ):
     survey.to_csv("survey.csv", index=False)
     job, path = ("discover", "survey.csv", "--out", "m.json"), tmp_path / "m.json.checkpoint"
-    monkeypatch.setattr(checkpoint, "UNASKED_AFTER", np.inf)
+    monkeypatch.setattr(checkpoint, "IMPLICIT_AFTER", np.inf)
     stages.stop_after(1)
     run(*job)
     assert not path.exists()
-    monkeypatch.setattr(checkpoint, "UNASKED_AFTER", 0)
+    monkeypatch.setattr(checkpoint, "IMPLICIT_AFTER", 0)
     stages.stop_after(1)
     assert "Run the same again" in run(*job).stderr
     content = path.read_bytes()
@@ -175,6 +177,10 @@ def rewritten(**fields):
         (lambda: FIXTURE.read_bytes()[:-40] + b"x" + FIXTURE.read_bytes()[-39:], "damaged"),
         (lambda: rewritten(stages=99), "damaged"),
         (lambda: rewritten(best=lines_of(FIXTURE)[0]["best"][:-1]), "damaged"),
+        (lambda: rewritten(best=lines_of(FIXTURE)[0]["best"][::-1]), "damaged"),
+        (lambda: rewritten(best=[{"node": 6, "parent": -1, "table": [["x"]]}]), "damaged"),
+        (lambda: rewritten(best=[]), "damaged"),
+        (lambda: rewritten(settings=[]), "damaged"),
         (lambda: rewritten(version=2), "Upgrade latentree"),
         (lambda: rewritten(rows="0"), "other rows"),
         (lambda: rewritten(settings={"job": "classes"}), "job classes, not discover"),

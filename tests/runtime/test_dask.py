@@ -15,11 +15,11 @@ import latentree as lt
 from latentree.model import rows
 from latentree.model.model import ancestral_sample
 from latentree.runtime.dask import connection as link
-from latentree.search import context, discover
 from tests.naive import random_tree
 from tests.runtime.loopback import loopback
+from tests.search.tables import vary_effort
 
-pytestmark = pytest.mark.usefixtures("quietly")
+pytestmark = [pytest.mark.dask, pytest.mark.slow, pytest.mark.usefixtures("quietly")]
 
 
 @pytest.fixture(scope="module")
@@ -67,11 +67,11 @@ def assert_falls_idle(client):
 
 def test_classes_and_their_bootstrap_match_one_machine(client, survey):
     settings, seen = {"n_classes": [2, 3], "bootstrap": 3, "n_starts": 100}, []
-    tasks, parcels = ran(client, "task"), ran(client, "rows")
+    tasks, datasets = ran(client, "task"), ran(client, "rows")
     there = lt.compare_classes(survey, **settings, scheduler=client, progress=seen.append)
     assert_frame_equal(there, lt.compare_classes(survey, **settings), check_exact=True)
     assert 6 < ran(client, "task") - tasks < 200  # 300 starts in batches, and the replicates
-    assert ran(client, "rows") - parcels == 2  # once for the fits, and once for the bootstrap
+    assert ran(client, "rows") - datasets == 2  # once for the fits, and once for the bootstrap
     assert "3 classes: start 100 of 100" in {report.message for report in seen}
     assert_falls_idle(client)
 
@@ -126,9 +126,8 @@ def test_a_stop_keeps_the_best_so_far_and_leaves_nothing_running(client, stop):
 
 def test_a_large_table_survives_the_loss_of_every_worker(cluster, client, tmp_path, monkeypatch):
     """One dies among the tasks, and the other, with the only copy of the shards, during EM."""
-    monkeypatch.setattr(discover, "WIDE", 10)
+    vary_effort(monkeypatch, "quick", wide_columns=10, min_remote_shards=2)
     monkeypatch.setattr(rows, "SHARD_CELLS", 5_000)
-    monkeypatch.setattr(context, "SHARDS_WORTH_SENDING", 2)
     table, old = simulated(24, 2_000), cluster.processes[1:]
     sent, submit = Counter(), link.Cluster.submit
 
@@ -158,7 +157,7 @@ def test_another_version_is_refused(client, survey, monkeypatch):
 
 def test_no_workers_then_one_without_latentree(survey, tmp_path, monkeypatch):
     (tmp_path / "latentree.py").write_text("raise ModuleNotFoundError('No module latentree')")
-    monkeypatch.setattr(link, "CONNECTING", 1.0)
+    monkeypatch.setattr(link, "CONNECT_TIMEOUT", 1.0)
     with loopback() as own, Client(own.address, set_as_default=False) as client:
         with pytest.raises(lt.InputError, match="has no workers"):
             lt.LatentClasses(scheduler=client).fit(survey)
@@ -177,14 +176,14 @@ def test_losing_the_scheduler_is_an_error_that_leaves_a_checkpoint(survey, tmp_p
         model = lt.LatentClasses(
             scheduler=own.address, progress=lambda _: own.scheduler.kill(), **settings
         )
-        with pytest.raises(lt.InputError, match="Lost the dask scheduler"):
+        with pytest.raises(lt.InputError, match=r"Lost the dask scheduler.*checkpoint="):
             model.fit(survey)
     with pytest.warns(lt.Notice, match="Resuming .* after [1-9]"):
         assert lt.LatentClasses(**settings).fit(survey).converged_
 
 
 def test_a_scheduler_that_cannot_be_reached(run, survey, monkeypatch):
-    monkeypatch.setattr(link, "CONNECTING", 0.3)
+    monkeypatch.setattr(link, "CONNECT_TIMEOUT", 0.3)
     survey.to_csv("survey.csv", index=False)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -1,4 +1,4 @@
-"""`Workers.ahead`: results in order, while idle threads run the next tasks."""
+"""Results come in order, also while idle threads run the next tasks."""
 
 import threading
 import time
@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from latentree.runtime.threads import WORTH_A_THREAD, Workers
+from latentree.runtime.threads import MIN_TASK_COST, Workers
 
 PATIENCE = 20  # seconds, reached only where a test fails
 
@@ -44,16 +44,16 @@ def test_each_task_runs_once_and_results_come_in_order(threads, size):
         ran.append(item)
         return own.map(lambda n: n * item, [1, 2, 3])
 
-    with workers.ahead(task, range(size), np.inf) as results:
+    with workers.prefetch(task, range(size), np.inf) as results:
         assert list(results) == [[n, 2 * n, 3 * n] for n in range(size)]
     assert sorted(ran) == list(range(size))
     assert_all_threads_are_free(workers, threads)
 
 
-@pytest.mark.parametrize(("threads", "cost"), [(1, np.inf), (4, WORTH_A_THREAD - 1)])
+@pytest.mark.parametrize(("threads", "cost"), [(1, np.inf), (4, MIN_TASK_COST - 1)])
 def test_nothing_runs_ahead_on_one_thread_or_for_small_tasks(threads, cost):
     ran = []
-    with Workers(threads).ahead(lambda _, item: ran.append(item), range(5), cost) as results:
+    with Workers(threads).prefetch(lambda _, item: ran.append(item), range(5), cost) as results:
         next(results), next(results)
     assert ran == [0, 1]
 
@@ -67,7 +67,7 @@ def test_as_many_tasks_run_at_once_as_there_are_threads():
         seen.append(len(running))
         running.remove(item)
 
-    with Workers(3).ahead(task, range(12), np.inf) as results:
+    with Workers(3).prefetch(task, range(12), np.inf) as results:
         list(results)
     assert max(seen) == 3
 
@@ -82,7 +82,7 @@ def test_leaving_the_block_stops_its_tasks_and_nothing_else():
             stopped.add(item)
         return item
 
-    with workers.ahead(task, range(50), np.inf) as results:
+    with workers.prefetch(task, range(50), np.inf) as results:
         assert next(results) == 0
     assert_all_threads_are_free(workers, 2)
     assert stopped == started - {0} and 1 in stopped and len(started) <= 3
@@ -98,7 +98,7 @@ def test_a_stop_reaches_the_tasks_kernels_and_every_result_still_comes():
         until(lambda: own.stop[0])
         return item
 
-    with workers.ahead(task, range(5), np.inf) as results:
+    with workers.prefetch(task, range(5), np.inf) as results:
         assert list(results) == list(range(5))
     assert workers.stop_reason == "Ctrl-C"
     assert_all_threads_are_free(workers, 2)
@@ -113,8 +113,19 @@ def test_an_error_is_raised_in_its_turn_and_only_if_that_comes():
             raise KeyError(item)
         return failed.wait(PATIENCE)
 
-    with workers.ahead(task, range(2), np.inf) as results:
+    with workers.prefetch(task, range(2), np.inf) as results:
         assert next(results)
-    with pytest.raises(KeyError), workers.ahead(task, range(2), np.inf) as results:
+    with pytest.raises(KeyError), workers.prefetch(task, range(2), np.inf) as results:
         list(results)
     assert_all_threads_are_free(workers, 2)
+
+
+def test_nested_maps_keep_their_order_and_pass_on_errors():
+    workers = Workers(3)
+
+    def row(a):
+        return workers.map(lambda b: a * b, range(20))
+
+    assert workers.map(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
+    with pytest.raises(ZeroDivisionError):
+        workers.map(lambda a: workers.map(lambda b: 1 / (a - b - 3), range(5)), range(5))

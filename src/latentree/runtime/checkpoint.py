@@ -6,25 +6,38 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from latentree.errors import InputError, count_noun, notify
-from latentree.model.inference.em import Fit
-from latentree.model.rows import Rows
-from latentree.model.tree import Tree
 from latentree.runtime import checkpoint_file as stored
 from latentree.runtime.checkpoint_file import Header, Key
 from latentree.runtime.files import atomic_bytes, check_writable
 from latentree.runtime.release import release
 from latentree.runtime.threads import Workers
 
-INTERVAL, SHARE = 1.0, 0.02  # writes are this many seconds apart, and take this share at most
-UNASKED_AFTER = 10.0  # seconds that a run lasts before it gets a checkpoint that nobody asked for
-NOTHING: Any = object()
+INTERVAL = 1.0  # seconds between writes, at least
+MAX_SHARE = 0.02  # of the time that writes may take
+IMPLICIT_AFTER = 10.0  # seconds that a run lasts before it gets a checkpoint that nobody asked for
+MISSING: Any = object()
+
+
+class Codec(Protocol):
+    """Turns a job's values into JSON's and back. On damage it raises a ValueError or the like.
+
+    Only the same release decodes a stage's outcome. A result is in a form that every later one can.
+    """
+
+    @property
+    def digest(self) -> str:
+        """Of the job's data."""
+
+    def encode(self, outcome: Any, /) -> Any: ...
+    def decode(self, value: Any, /) -> Any: ...
+    def encode_result(self, result: Any, /) -> Any: ...
+    def decode_result(self, value: Any, /) -> Any: ...
 
 
 class Checkpoint:
@@ -32,68 +45,69 @@ class Checkpoint:
 
     def __init__(self, path: Any, asked: bool = True) -> None:
         if not isinstance(path, str | os.PathLike):
-            raise InputError(f"checkpoint must be the name of a file, not {path!r}.")
+            raise InputError(f"The checkpoint must be the name of a file, not {path!r}.")
         self.path, self.asked = Path(path), asked
-        self.start: Tree | None = None  # to go on from, where another version's stages are lost
+        self.start: Any = None  # a result to go on from, where another version's stages are lost
         self._search = f"{release()} numpy {np.__version__}"
         self._stages: dict[Key, Any] = {}
         self._lines: dict[Key, bytes] = {}  # stages as they were last written
         self._uses: Counter[Key] = Counter()
-        self._best: tuple[tuple[float, float], Tree | None] = (0, -np.inf), None
+        self._best: Any = None
+        self._best_rank: tuple[float, ...] = ()
         self._lock = threading.Lock()
         self._ours = False  # whether the file is there, and about this job
         self._usable, self._changed, self._unfinished = True, False, False
 
-    def open(self, rows: Rows, settings: dict[str, Any]) -> None:
-        """`settings` are all that decide the result, besides the rows."""
-        self._settings, self._digest = settings, cache(partial(stored.digest_of, rows))
-        self._due = time.monotonic() + (0 if self.asked else UNASKED_AFTER)
+    def open(self, codec: Codec, settings: dict[str, Any]) -> None:
+        """`settings` are all that decide the result, besides the data."""
+        self._codec, self.settings = codec, settings
+        self._due = time.monotonic() + (0 if self.asked else IMPLICIT_AFTER)
         try:
             check_writable(self.path)
             if self.path.exists():
-                self._resume(rows)
+                self._resume()
         except InputError as error:
             if self.asked:
                 raise
             self._usable = False
             if os.path.lexists(self.path):
-                notify(f"This run keeps no checkpoint. {error}")
+                notify(f"This run keeps no checkpoint. {error.message}", code="no_checkpoint")
         if self.asked and not self._ours:
             self._write()
 
-    def _resume(self, rows: Rows) -> None:
+    def _resume(self) -> None:
         if not self.path.is_file():
             raise InputError(f"{self.path} is not a plain file. Choose another name.")
-        header, stages = stored.read(self.path, self._search)
-        if difference := self._difference(header):
-            raise InputError(
-                f"The checkpoint {self.path} is from a run with {difference}. Repeat that run, "
-                "delete the file, or choose another name."
+        with stored.explain_failures(self.path):
+            header, stages = stored.read(self.path, self._search)
+            if difference := self._difference(header):
+                raise InputError(
+                    f"The checkpoint {self.path} is from a run with {difference}. Repeat that run, "
+                    "delete the file, or choose another name."
+                )
+            start, best = (
+                None if own is None else self._codec.decode_result(own)
+                for own in (header.start, header.best)
             )
-        start, best = (
-            None if nodes is None else stored.tree_from_nodes(nodes, rows, self.path)
-            for nodes in (header.start, header.best)
-        )
+            self._stages = {key: self._codec.decode(outcome) for key, outcome in stages.items()}
         same, name = header.search == self._search, self.path.name
-        self._stages, self._ours, self._best = stages, True, (self._best[0], best)
-        self.start = start if same else best
+        self.start, self._best, self._ours = start if same else best, best, True
         if same:
-            notify(
-                f"Resuming from the checkpoint {name}, after {count_noun(len(stages), 'stage')}."
-            )
+            news = f"Resuming from the checkpoint {name}, after {count_noun(len(stages), 'stage')}."
         elif best:
-            notify(
+            news = (
                 f"Resuming from the best tree in the checkpoint {name}. Another version wrote it, "
                 "so the model may differ from that of an uninterrupted run."
             )
         else:
-            notify(f"Another version wrote the checkpoint {name}, so the fit starts again.")
+            news = f"Another version wrote the checkpoint {name}, so the fit starts again."
+        notify(news, code="resumed" if same else "checkpoint_of_other_version")
 
     def _difference(self, header: Header) -> str:
         for name, theirs in header.settings.items():  # a later version may have more
-            if (own := self._settings.get(name)) != theirs:
+            if (own := self.settings.get(name)) != theirs:
                 return f"{name} {theirs}, not {own}"
-        return "" if header.rows == self._digest() else "other rows, columns or weights"
+        return "" if header.rows == self._codec.digest else "other rows, columns or weights"
 
     def claim(self, place: tuple[Hashable, ...]) -> Key:
         """A key that no other stage has: one thread works at a place, so a count tells apart."""
@@ -103,7 +117,7 @@ class Checkpoint:
             return (*key[:-1], f"{key[-1]} #{self._uses[key]}") if self._uses[key] > 1 else key
 
     def recall(self, key: Key) -> Any:
-        return self._stages.get(key, NOTHING)
+        return self._stages.get(key, MISSING)
 
     def remember(self, key: Key, outcome: Any) -> None:
         with self._lock:
@@ -115,16 +129,14 @@ class Checkpoint:
             self._stages = {k: v for k, v in self._stages.items() if k[: len(key)] != key}
             self._stages[key], self._changed = outcome, True
 
-    def consider(self, outcome: Any, rows: Rows) -> None:
-        """Keep the best tree of all the columns. One from more rows beats any from fewer."""
-        fit = getattr(outcome, "fit", outcome)
-        if isinstance(fit, Fit) and self._settings["job"] == "discover":
-            with self._lock:
-                if (rank := (rows.total, fit.score)) > self._best[0]:
-                    self._best, self._changed = (rank, fit.tree), True
+    def offer(self, result: Any, rank: tuple[float, ...]) -> None:
+        """Keep the result with the highest rank, for another version to go on from."""
+        with self._lock:
+            if rank > self._best_rank:
+                self._best, self._best_rank, self._changed = result, rank, True
 
     @contextmanager
-    def saving(self, workers: Workers) -> Iterator[None]:
+    def autosave(self, workers: Workers) -> Iterator[None]:
         """Write the file now and then while the block runs, and once more however it ends."""
         ended, failures = threading.Event(), list[InputError]()
 
@@ -141,7 +153,7 @@ class Checkpoint:
             while not ended.wait(pause):
                 began = time.monotonic()
                 save()
-                pause = max(INTERVAL, (time.monotonic() - began) / SHARE)
+                pause = max(INTERVAL, (time.monotonic() - began) / MAX_SHARE)
 
         saver = threading.Thread(target=keep_saving, name="latentree-checkpoint", daemon=True)
         saver.start()
@@ -153,21 +165,22 @@ class Checkpoint:
             save()
             self._unfinished |= workers.stopped
         if failures:
-            notify(f"The checkpoint is out of date. {failures[0]}")
+            notify(f"The checkpoint is out of date. {failures[0].message}", code="stale_checkpoint")
         elif workers.stopped and self._ours:
-            notify(f"Run the same again to go on from the checkpoint {self.path.name}.")
+            advice = f"Run the same again to go on from the checkpoint {self.path.name}."
+            notify(advice, code="checkpoint_kept")
 
     def _write(self) -> None:
         with self._lock:
-            stages, best, self._changed = dict(self._stages), self._best[1], False
+            stages, best, self._changed = dict(self._stages), self._best, False
         self._lines = {
-            key: self._lines.get(key) or stored.stage_bytes(key, outcome)
+            key: self._lines.get(key) or stored.encode_line([key, self._codec.encode(outcome)])
             for key, outcome in stages.items()
         }
-        trees = (tree and stored.tree_as_nodes(tree) for tree in (self.start, best))
-        header = Header(self._digest(), self._settings, self._search, len(stages), *trees)
+        results = (own and self._codec.encode_result(own) for own in (self.start, best))
+        header = Header(self._codec.digest, self.settings, self._search, len(stages), *results)
         with atomic_bytes(self.path) as stream:
-            stream.writelines([stored.header_bytes(header), *self._lines.values()])
+            stream.writelines([stored.encode_header(header), *self._lines.values()])
         self._ours = True
 
     def finish(self) -> None:

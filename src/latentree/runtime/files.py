@@ -43,7 +43,7 @@ def atomic_text(path: PathLike) -> Iterator[TextIO]:
 def atomic_bytes(path: PathLike) -> Iterator[BinaryIO]:
     check_writable(path)
     try:
-        with _replacing(Path(path)) as stream:
+        with _replacement(Path(path)) as stream:
             yield stream
     except BrokenPipeError:
         raise
@@ -52,7 +52,7 @@ def atomic_bytes(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def _replacement(path: Path) -> Iterator[BinaryIO]:
     if path.exists() and not path.is_file():  # a device or a pipe
         with path.open("wb") as stream:
             yield stream

@@ -18,13 +18,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Below this many cell updates in a task, handing it to another thread costs more than it saves.
-WORTH_A_THREAD = 100_000
-RELAY = 0.05  # seconds between looks at the reports: waking for each would hold up the workers
+MIN_TASK_COST = 100_000
+RELAY_INTERVAL = (
+    0.05  # seconds between looks at the reports: waking for each would hold up the workers
+)
 
 
 @dataclass(frozen=True)
 class Progress:
-    """What a fit is doing now. `bic` is the best so far, and infinite until there is one."""
+    """What a fit is doing now.
+
+    Attributes
+    ----------
+    message : str
+        The stage, in words.
+    bic : float
+        The best so far, which is infinite until there is one.
+    """
 
     message: str
     bic: float
@@ -75,7 +85,7 @@ class Workers:
     def report(self, message: str, bic: float) -> None:
         self._reports.put(Progress(message, bic))
 
-    def unread(self) -> list[Progress]:
+    def take_reports(self) -> list[Progress]:
         """Take the reports so far."""
         return [self._reports.get() for _ in range(self._reports.qsize())]
 
@@ -83,7 +93,7 @@ class Workers:
         self, task: Callable[[Item], Result], items: Sequence[Item], cost: float = np.inf
     ) -> list[Result]:
         """Apply `task` to each item, in order. `cost` is roughly one task's cell updates."""
-        if self._threads == 1 or len(items) < 2 or cost < WORTH_A_THREAD:
+        if self._threads == 1 or len(items) < 2 or cost < MIN_TASK_COST:
             return [task(item) for item in items]
         results: dict[int, Result] = {}
         waiting = list(reversed(range(len(items))))
@@ -130,14 +140,14 @@ class Workers:
         return [results[position] for position in range(len(items))]
 
     @contextmanager
-    def ahead(
+    def prefetch(
         self, task: Callable[["Workers", Item], Result], items: Sequence[Item], cost: float
     ) -> Iterator[Iterator[Result]]:
         """The tasks' results in order, one at a time, while idle threads run the next ones.
 
         Those that still run when the block ends are stopped, through the workers that they got.
         """
-        if self._threads == 1 or cost < WORTH_A_THREAD:
+        if self._threads == 1 or cost < MIN_TASK_COST:
             yield (task(self, item) for item in items)
             return
         own = copy.copy(self)
@@ -199,7 +209,7 @@ class Workers:
             while not (running.done() and self._reports.empty()):
                 try:
                     left = np.inf if self.stopped else max(deadline - time.monotonic(), 0)
-                    wait([running], min(left, RELAY))
+                    wait([running], min(left, RELAY_INTERVAL))
                     self._relay(progress)
                     if time.monotonic() >= deadline and not running.done():
                         self.halt("the time limit")
@@ -215,7 +225,7 @@ class Workers:
             self._pool.shutdown(wait=False)
 
     def _relay(self, progress: Callable[[Progress], object] | None) -> None:
-        for report in self.unread():
+        for report in self.take_reports():
             if progress is not None:
                 self._best = min(self._best, report.bic)
                 progress(Progress(report.message, self._best))

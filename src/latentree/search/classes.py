@@ -20,19 +20,7 @@ from latentree.search.large.sharded import fit_tables, resettle
 from latentree.search.scoring.patches import merge_states, split_state
 
 DEFAULT_STARTS = 100
-EACH_START = Stopping(steps=2_000, tolerance=1e-4)
 SAME_OPTIMUM = 0.01  # starts within this log-likelihood of the best have reached it
-# On a long table, starts run on a sample of the rows first. Those that meet there go on as one.
-SKETCH, SKETCH_ROWS_PER_CLASS = Stopping(steps=60, tolerance=1e-3), 1_000
-
-SCAN_STARTS = 8  # for each number of classes: this many by splitting a class of the last
-FEW_CLASSES = 8  # up to here as many at random too; beyond, splitting does better
-SCAN_SWEEPS = 7
-SCAN_PATIENCE = 2  # numbers of classes tried past the best
-
-GLANCE, GLANCE_CELLS, GLANCE_CLASSES = Stopping(steps=30, tolerance=1.0), 1_500_000, 64
-
-CONFIRM_CELLS = 2e7  # rows x columns x classes x starts; large tables get fewer starts
 
 
 class ClassFit(NamedTuple):
@@ -48,13 +36,15 @@ def independent(rows: Rows, classes: int = 1) -> Tree:
 
 
 def random_start(rows: Rows, classes: int, rng: np.random.Generator) -> Floats:
-    return _random_profiles(rows.frequencies, classes, rng)
-
-
-def _random_profiles(columns: list[Floats], classes: int, rng: np.random.Generator) -> Floats:
-    frequencies = np.concatenate(columns)[:, None]
+    frequencies = np.concatenate(rows.frequencies)[:, None]
     profiles = frequencies * rng.exponential(size=(len(frequencies), classes))
     return np.concatenate([np.ones(classes), profiles.ravel()])
+
+
+def two_classes(context: Context, rng: np.random.Generator) -> Fit:
+    rows, settings = context.rows, context.settings
+    starts = np.array([random_start(rows, 2, rng) for _ in range(settings.two_class_starts)])
+    return Fitter(independent(rows, 2), rows).fit(starts, settings.full_em, context.workers.stop)
 
 
 def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
@@ -65,63 +55,65 @@ def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
 
 
 def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
-    rows, size = context.rows, SKETCH_ROWS_PER_CLASS * classes
+    rows, settings = context.rows, context.settings
+    size = settings.sketch_rows_per_class * classes
     if len(rows) <= 4 * size:
-        ends = [(fit, 1) for fit in _run_all(context, _Starts(rows, classes), [None] * starts)]
-    else:
+        ends = [(fit, 1) for fit in _run_starts(context, classes, [None] * starts)]
+    else:  # starts that meet on a sample go on as one
         sample = rows.resample(size, context.rng(Purpose.SKETCH, classes))
-        own = dataclasses.replace(context.within("sketches"), rows=sample)
-        groups = _alike(_run_all(own, _Starts(rows, classes, SKETCH), [None] * starts))
-        trees = [group[0].tree for group in groups]
-        thetas = [np.maximum(flatten(t.tables[n] for n in t.order), 1 / size) for t in trees]
-        fits = _run_all(context, _Starts(rows, classes), thetas)
-        ends = list(zip(fits, map(len, groups), strict=False))
+        own = dataclasses.replace(context.scoped("sketches"), rows=sample)
+        groups = _group_by_optimum(_run_starts(own, classes, [None] * starts, sketch=True))
+        thetas = [np.maximum(_theta(group[0].tree), 1 / size) for group in groups]
+        ends = list(zip(_run_starts(context, classes, thetas), map(len, groups), strict=False))
     leader = _best(fit for fit, _ in ends)
     best = fit_tables(leader.tree, context, FINAL)
     reached = (n for fit, n in ends if fit.log_likelihood > leader.log_likelihood - SAME_OPTIMUM)
     return ClassFit(best, sum(n for _, n in ends), sum(reached))
 
 
-class _Starts:
-    """The task of running one start, numbered, and either given or random.
+class _StartTask:
+    """Runs one start, numbered, and either given or random.
 
     The starts that run in one place share the rows' layout, which does not travel.
     """
 
-    def __init__(self, rows: Rows, classes: int, effort: Stopping = EACH_START) -> None:
-        self.shape, self.classes, self.effort = independent(rows, classes), classes, effort
-        self._frequencies = rows.frequencies
+    def __init__(self, classes: int, stopping: Stopping) -> None:
+        self._classes, self._stopping = classes, stopping
         self._fitter: Fitter | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_fitter": None}
 
     def __call__(self, context: Context, start: tuple[int, Floats | None]) -> Fit | None:
-        number, theta = start
+        rows, classes, (number, theta) = context.rows, self._classes, start
         if context.workers.stopped and number > 0:
             return None
         if theta is None:
-            rng = context.rng(Purpose.RANDOM_CLASSES, self.classes, number)
-            theta = _random_profiles(self._frequencies, self.classes, rng)
-        self._fitter = self._fitter or Fitter(self.shape, context.rows)
-        return self._fitter.fit(theta, self.effort, context.workers.stop)
+            theta = random_start(
+                rows, classes, context.rng(Purpose.RANDOM_CLASSES, classes, number)
+            )
+        self._fitter = self._fitter or Fitter(independent(rows, classes), rows)
+        return self._fitter.fit(theta, self._stopping, context.workers.stop)
 
 
-def _run_all(context: Context, task: _Starts, starts: Sequence[Floats | None]) -> list[Fit]:
+def _run_starts(
+    context: Context, classes: int, starts: Sequence[Floats | None], sketch: bool = False
+) -> list[Fit]:
     """EM from each start, or from the first few if the fit is cut short."""
-    name, done, whole = count_noun(task.classes, "class"), count(1), task.effort != SKETCH
+    name, done = count_noun(classes, "class"), count(1)
 
     def report(fit: Fit | None) -> None:
         if fit:
-            where, bic = ("", fit.bic) if whole else (" on a sample", np.inf)
+            where, bic = (" on a sample", np.inf) if sketch else ("", fit.bic)
             context.report(f"{name}: start {next(done)} of {len(starts)}{where}", bic)
 
+    task = _StartTask(classes, context.settings.sketch_em if sketch else context.settings.class_em)
     cost = 20 * context.rows.codes.size
     fits = context.map("starts", task, list(enumerate(starts)), cost, each=report)
     return [fit for fit in takewhile(bool, fits) if fit]
 
 
-def _alike(fits: list[Fit]) -> list[list[Fit]]:
+def _group_by_optimum(fits: list[Fit]) -> list[list[Fit]]:
     """Group the fits that are at one optimum, best first."""
     groups: list[list[Fit]] = []
     for fit in sorted(fits, key=lambda fit: -fit.log_likelihood):
@@ -133,20 +125,9 @@ def _alike(fits: list[Fit]) -> list[list[Fit]]:
     return groups
 
 
-def rough_classes(context: Context) -> list[Fit]:
-    """A brief search: split a class at a time while that gains. The best comes first."""
-    rows, stop = context.rows, context.workers.stop
-    effort = Stopping(steps=100, tolerance=class_price(rows) / 500, heat=4)
-    fits = [refit(independent(rows), rows, FINAL, stop)]
-    for classes in range(2, min(max_states(rows.states), MAX_STATES) + 1):
-        if context.workers.stopped or fits[-1] is not _best(fits):
-            break
-        last, rng = fits[-1].tree, context.rng(Purpose.SCAN, 0, classes)
-        starts = floor_probabilities(
-            split_state(last, last.root, rng, SCAN_STARTS // 2).starts, rows
-        )
-        fits.append(Fitter(independent(rows, classes), rows).fit(starts, effort, stop))
-    return _ranked([refit(_best(fits).tree, rows, effort._replace(tolerance=0.01), stop), *fits])
+def greedy_class_scan(context: Context) -> list[Fit]:
+    """A brief `scan_classes`: split a class at a time while that gains."""
+    return scan_classes(dataclasses.replace(context, settings=context.settings.brief(), quiet=True))
 
 
 def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
@@ -155,72 +136,74 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     It adds one class at a time until it is past the best, then merges its way back, and goes to
     and fro like that for as long as it gains.
     """
-    rows, workers = context.rows, context.workers
-    effort = Stopping(steps=100, tolerance=class_price(rows) / 500, heat=6)
+    rows, workers, settings = context.rows, context.workers, context.settings
+    stopping = Stopping(settings.scan_steps, settings.scan_tolerance * class_penalty(rows))
     most = min(max_states(rows.states), MAX_STATES)
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
     fits = [best]
-    for sweep in range(SCAN_SWEEPS):
+    for sweep in range(settings.scan_sweeps):
         before, step = best, -1 if sweep % 2 else 1
         while not workers.stopped:
             classes = class_count(last) + step
-            if not 2 <= classes <= most or (classes - class_count(best)) * step > SCAN_PATIENCE:
+            past_best = (classes - class_count(best)) * step
+            if not 2 <= classes <= most or past_best > settings.scan_patience:
                 break
             fitter = Fitter(independent(rows, classes), rows)
-            starts = _scan_starts(
-                last.tree, classes, rows, context.rng(Purpose.SCAN, sweep, classes)
-            )
             last = _best(
-                fitter.fit(floor_probabilities(theta, rows), effort, workers.stop)
-                for theta in starts
+                fitter.fit(floor_probabilities(starts, rows), stopping, workers.stop)
+                for starts in _scan_starts(context, last.tree, classes, sweep)
             )
             best = _best([best, last])
             fits.append(last)
             context.report(f"Trying {classes} latent classes", best.bic)
-        if sweep > 0 and best.score < before.score + 2 * effort.tolerance:
+        if sweep > 0 and best.score < before.score + 2 * stopping.tolerance:
             break
-    return _ranked([refit(best.tree, rows, EACH_START, workers.stop), *fits, *earlier])
+    return _best_of_each_size(
+        [refit(best.tree, rows, settings.class_em, workers.stop), *fits, *earlier]
+    )
 
 
-def glance(context: Context) -> list[Fit]:
-    """A brief search, for a large table: double the classes on a sample until that loses."""
-    rows, stop = context.rows, context.workers.stop
-    share = min(GLANCE_CELLS / len(rows.states) / rows.total, 1)
-    sample = rows.subsample(share, context.rng(Purpose.SAMPLE))
-    fits = [refit(independent(sample), sample, GLANCE, stop)]
-    while (classes := 2 * class_count(fits[-1])) <= min(GLANCE_CLASSES, max_states(rows.states)):
-        context.report(f"Trying {classes} latent classes")
-        halves = flatten(fits[-1].tree.tables[node] for node in fits[-1].tree.order).repeat(2)
-        start = halves * context.rng(Purpose.SCAN, 0, classes).uniform(0.5, 1.5, len(halves))
-        fit = Fitter(independent(sample, classes), sample).fit(
-            floor_probabilities(start, sample), GLANCE, stop
-        )
-        if fit.score < fits[-1].score or context.workers.stopped:
-            break
-        fits.append(fit)
-    return [resettle(fits[-1].tree, context, GLANCE._replace(steps=8))]
-
-
-def _scan_starts(
-    tree: Tree, classes: int, rows: Rows, rng: np.random.Generator
-) -> Iterator[Floats]:
+def _scan_starts(context: Context, tree: Tree, classes: int, sweep: int) -> Iterator[Floats]:
+    starts, rng = context.settings.scan_starts, context.rng(Purpose.SCAN, sweep, classes)
     if classes < tree.states[tree.root]:
-        yield merge_states(tree, tree.root, SCAN_STARTS // 2).starts
+        yield merge_states(tree, tree.root, starts // 2).starts
         return
-    yield split_state(tree, tree.root, rng, SCAN_STARTS).starts
-    if classes <= FEW_CLASSES:
-        yield np.array([random_start(rows, classes, rng) for _ in range(SCAN_STARTS)])
+    yield split_state(tree, tree.root, rng, starts).starts
+    if classes <= context.settings.scan_random_classes:
+        yield np.array([random_start(context.rows, classes, rng) for _ in range(starts)])
+
+
+def quick_class_scan(context: Context) -> list[Fit]:
+    """A brief search, for a large table: double the classes on a sample until that loses."""
+    rows, stop, settings = context.rows, context.workers.stop, context.settings
+    share = min(settings.quick_scan_cells / len(rows.states) / rows.total, 1)
+    sample, stopping = rows.subsample(share, context.rng(Purpose.SAMPLE)), settings.quick_scan_em
+    best = refit(independent(sample), sample, stopping, stop)
+    most = min(settings.quick_scan_classes, max_states(rows.states))
+    while (classes := 2 * class_count(best)) <= most:
+        context.report(f"Trying {classes} latent classes")
+        start = _theta(best.tree).repeat(2)
+        start *= context.rng(Purpose.SCAN, 0, classes).uniform(0.5, 1.5, len(start))
+        fitter = Fitter(independent(sample, classes), sample)
+        fit = fitter.fit(floor_probabilities(start, sample), stopping, stop)
+        if fit.score < best.score or context.workers.stopped:
+            break
+        best = fit
+    return [resettle(best.tree, context, stopping._replace(steps=8))]
 
 
 def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:
     """Fit the numbers of classes around the scan's as `fit_classes` does by default."""
     rows, found = context.rows, class_count(scanned[0])
-    starts = int(np.clip(CONFIRM_CELLS / (rows.codes.size * found), 4, DEFAULT_STARTS))
+    affordable = context.settings.confirm_cells / (rows.codes.size * found)
+    starts = int(np.clip(affordable, 4, DEFAULT_STARTS))
     around = range(max(found - 1, 2), min(found + 1, max_states(rows.states)) + 1)
-    return _ranked([*scanned, *(fit_classes(context, size, starts).fit for size in around)])
+    return _best_of_each_size(
+        [*scanned, *(fit_classes(context, size, starts).fit for size in around)]
+    )
 
 
-def class_price(rows: Rows) -> float:
+def class_penalty(rows: Rows) -> float:
     """What one more class costs in score."""
     return (sum(rows.states) - len(rows.states) + 1) * rows.bic_penalty
 
@@ -234,12 +217,16 @@ def class_counts(fits: Iterable[Fit]) -> tuple[ClassCount, ...]:
     return tuple(sorted(counts))
 
 
-def _ranked(fits: list[Fit]) -> list[Fit]:
-    """The best fit with each number of classes, best first."""
+def _best_of_each_size(fits: list[Fit]) -> list[Fit]:
+    """Best first."""
     best: dict[int, Fit] = {}
     for fit in sorted(fits, key=lambda fit: -fit.score):
         best.setdefault(class_count(fit), fit)
     return list(best.values())
+
+
+def _theta(tree: Tree) -> Floats:
+    return flatten(tree.tables[node] for node in tree.order)
 
 
 def _best(fits: Iterable[Fit]) -> Fit:

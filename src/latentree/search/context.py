@@ -15,30 +15,31 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.errors import InputError, check_seed, quote_list, whole_number
+from latentree.model.inference.em import Fit
 from latentree.model.rows import Rows
-from latentree.runtime.checkpoint import NOTHING, Checkpoint
+from latentree.runtime.checkpoint import MISSING, Checkpoint
 from latentree.runtime.checkpoint_file import Key
 from latentree.runtime.dask.connection import is_client
-from latentree.runtime.dask.dispatch import Dispatcher, dispatching
-from latentree.runtime.threads import WORTH_A_THREAD, Progress, Workers, available_cores
-from latentree.search.settings import LEVELS, Level
+from latentree.runtime.dask.dispatch import Dispatcher, open_dispatcher
+from latentree.runtime.threads import MIN_TASK_COST, Progress, Workers, available_cores
+from latentree.search.codec import TreeCodec
+from latentree.search.settings import LEVELS, Settings
 from latentree.search.warm_up import load_kernels
 
 Held = TypeVar("Held")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# With fewer shards than this, an E step takes less time here than its trip to a cluster.
-SHARDS_WORTH_SENDING = 26
-
 
 class Purpose(IntEnum):
+    """What a stream of random numbers is for."""
+
     RANDOM_CLASSES = 0
     SCAN = 1
     FIRST_START = 2
     MOVE = 3
-    SHAKE = 4
-    SHAKE_ORDER = 5
+    PERTURBATION = 4
+    PERTURBATION_ORDER = 5
     SKETCH = 6
     REPLICATE = 7
     ISLAND = 8
@@ -52,10 +53,11 @@ class Context:
     rows: Rows
     seed: int
     workers: Workers
+    settings: Settings = LEVELS["normal"]
+    method: str = "rl"  # how EAST scores moves
     quiet: bool = False  # a search within a larger job, whose own progress would mislead
-    aside: str = ""  # what sample it works on, if not all the rows
-    place: tuple[Hashable, ...] = ()  # where it stands in the job: stages' keys go after this
-    level: Level = LEVELS["normal"]
+    sample_name: str = ""  # what sample it works on, if not all the rows
+    scope: tuple[Hashable, ...] = ()  # where it stands in the job: stages' keys go after this
     cluster: Dispatcher | None = None
     checkpoint: Checkpoint | None = None
 
@@ -65,18 +67,19 @@ class Context:
         return np.random.default_rng(int.from_bytes(hashlib.sha256(key).digest()[:8]))
 
     def report(self, message: str, bic: float = np.inf) -> None:
+        if self.sample_name:
+            message, bic = f"{self.sample_name}: {message[:1].lower()}{message[1:]}", np.inf
         if not self.quiet:
-            told = f"{self.aside}: {message[:1].lower()}{message[1:]}" if self.aside else message
-            self.workers.report(told, np.inf if self.aside else bic)
+            self.workers.report(message, bic)
 
-    def within(self, key: Hashable) -> "Context":
+    def scoped(self, key: Hashable) -> "Context":
         """For a stage whose own stages may have the keys of others."""
-        return dataclasses.replace(self, place=(*self.place, key))
+        return dataclasses.replace(self, scope=(*self.scope, key))
 
     def on(self, rows: Rows, purpose: Purpose, *identity: int) -> "Context":
         """For a search of its own, on other rows."""
         seed = int(self.rng(purpose, *identity).integers(2**63))
-        return dataclasses.replace(self.within(seed), rows=rows, seed=seed, quiet=True)
+        return dataclasses.replace(self.scoped(seed), rows=rows, seed=seed, quiet=True)
 
     def checkpointed(
         self, key: Hashable, stage: Callable[..., Outcome], *arguments: Any
@@ -84,21 +87,21 @@ class Context:
         """One stage of a search. `key` names it within this context.
 
         A checkpoint may skip it, so it changes none of its arguments. It gets its context as one
-        of them, and returns what `checkpoint_file` can hold.
+        of them, and returns what `TreeCodec` can hold.
         """
         if self.checkpoint is None:
             return stage(*arguments)
-        place = self.checkpoint.claim((*self.place, key))
-        outcome: Outcome = self.checkpoint.recall(place)
-        if outcome is NOTHING:
+        scope = self.checkpoint.claim((*self.scope, key))
+        outcome: Outcome = self.checkpoint.recall(scope)
+        if outcome is MISSING:
             inner = [
-                dataclasses.replace(own, place=place) if isinstance(own, Context) else own
+                dataclasses.replace(own, scope=scope) if isinstance(own, Context) else own
                 for own in arguments
             ]
             outcome = stage(*inner)
             if not self.workers.stopped:
-                self.checkpoint.conclude(place, outcome)
-        self._consider(outcome)
+                self.checkpoint.conclude(scope, outcome)
+        self._offer(outcome)
         return outcome
 
     def map(
@@ -114,17 +117,17 @@ class Context:
 
         `each` hears of every outcome as it comes, in no fixed order.
         """
-        place, found = self._recalled(key, len(items))
+        scope, found = self._recall(key, len(items))
         for outcome in found.values():
             each(outcome)
 
         def note(number: int, outcome: Outcome) -> None:
             found[number] = outcome
-            self._remember(place, number, outcome)
+            self._remember(scope, number, outcome)
             each(outcome)
 
         if self.cluster:
-            with closing(self._sent(task, items, found, needs_rows, batched=True)) as ends:
+            with closing(self._dispatch(task, items, found, needs_rows, batched=True)) as ends:
                 for number, outcome in ends:
                     note(number, outcome)
         own, left = self._for_task(), [n for n in range(len(items)) if n not in found]
@@ -140,7 +143,7 @@ class Context:
         cost: float,
     ) -> Iterator[Iterator[Outcome]]:
         """As `map`, for a caller who may want only the first few outcomes."""
-        place, found = self._recalled(key, len(items))
+        scope, found = self._recall(key, len(items))
         own, cost = self._for_task(), 0 if self.quiet else cost
 
         def run(workers: Workers, item: Item) -> Outcome:
@@ -158,15 +161,15 @@ class Context:
                 if number in found:
                     yield found[number]
                 else:
-                    self._remember(place, number, outcome := next(fresh))
+                    self._remember(scope, number, outcome := next(fresh))
                     yield outcome
 
         left = [number for number in range(len(items)) if number not in found]
-        if self.cluster and cost >= WORTH_A_THREAD:
-            with closing(self._sent(task, items, found, True, batched=False)) as ends:
+        if self.cluster and cost >= MIN_TASK_COST:
+            with closing(self._dispatch(task, items, found, True, batched=False)) as ends:
                 yield in_order(from_cluster(ends))
         else:
-            with self.workers.ahead(run, [items[number] for number in left], cost) as fresh:
+            with self.workers.prefetch(run, [items[number] for number in left], cost) as fresh:
                 yield in_order(fresh)
 
     def abreast(
@@ -187,16 +190,16 @@ class Context:
         def here(theta: Floats) -> list[Outcome]:
             return self.workers.map(lambda own: use(own, theta), held())
 
-        if self.cluster is None or len(self.rows.shards) < SHARDS_WORTH_SENDING:
+        if self.cluster is None or len(self.rows.shards) < self.settings.min_remote_shards:
             return here
-        there = self.cluster.on_shards(self.rows, make, use)
+        there = self.cluster.on_shards(self.rows, self.rows.shards, make, use)
         return lambda theta: there(theta) or here(theta)
 
     def _for_task(self) -> "Context":
         """A task is one piece: it runs in one place, and is remembered whole or not at all."""
         return dataclasses.replace(self, cluster=None, checkpoint=None)
 
-    def _sent(
+    def _dispatch(
         self,
         task: Callable[["Context", Item], Outcome],
         items: Sequence[Item],
@@ -208,26 +211,35 @@ class Context:
         absent: Any = None  # the worker brings its own
         bare = dataclasses.replace(self._for_task(), rows=absent, workers=absent)
         left = {number: item for number, item in enumerate(items) if number not in found}
-        return self.cluster.outcomes(bare, self.rows if needs_rows else None, task, left, batched)
+        rows = self.rows if needs_rows else None
+        return self.cluster.outcomes(partial(bare._run_remotely, task), rows, left, batched)
 
-    def _recalled(self, key: Hashable, tasks: int) -> tuple[Key, dict[int, Any]]:
+    def _run_remotely(
+        self, task: Callable[..., Any], workers: Workers, rows: Rows, item: Any
+    ) -> Any:
+        return task(dataclasses.replace(self, rows=rows, workers=workers), item)
+
+    def _recall(self, key: Hashable, tasks: int) -> tuple[Key, dict[int, Any]]:
         """Where these tasks' outcomes are remembered, and those that are there already."""
         if self.checkpoint is None:
             return (), {}
-        place = self.checkpoint.claim((*self.place, key, f"{tasks} tasks"))
-        known = {number: self.checkpoint.recall((*place, str(number))) for number in range(tasks)}
+        scope = self.checkpoint.claim((*self.scope, key, f"{tasks} tasks"))
+        known = {number: self.checkpoint.recall((*scope, str(number))) for number in range(tasks)}
         for outcome in known.values():
-            self._consider(outcome)
-        return place, {number: own for number, own in known.items() if own is not NOTHING}
+            self._offer(outcome)
+        return scope, {number: own for number, own in known.items() if own is not MISSING}
 
-    def _remember(self, place: Key, number: int, outcome: object) -> None:
+    def _remember(self, scope: Key, number: int, outcome: object) -> None:
         if self.checkpoint and not self.workers.stopped:
-            self.checkpoint.remember((*place, str(number)), outcome)
-        self._consider(outcome)
+            self.checkpoint.remember((*scope, str(number)), outcome)
+        self._offer(outcome)
 
-    def _consider(self, outcome: object) -> None:
-        if self.checkpoint and not self.quiet:
-            self.checkpoint.consider(outcome, self.rows)
+    def _offer(self, outcome: object) -> None:
+        """Keep the best tree of all the columns. One from more rows beats any from fewer."""
+        fit = getattr(outcome, "fit", outcome)
+        is_search = self.checkpoint and self.checkpoint.settings["job"] == "discover"
+        if self.checkpoint and is_search and isinstance(fit, Fit) and not self.quiet:
+            self.checkpoint.offer(fit.tree, (self.rows.total, fit.score))
 
 
 @dataclass(frozen=True)
@@ -241,6 +253,7 @@ class Run:
     effort: str = "normal"
     scheduler: Any = None  # an address, or a distributed.Client
     checkpoint: Checkpoint | None = None
+    settings: Settings | None = None  # in place of the effort's
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -269,10 +282,10 @@ class Run:
             n_jobs = max(1, available_cores() + 1 + int(n_jobs))
         return cls(seed, n_jobs, time_limit, progress, **more)
 
-    def resume(self, rows: Rows, job: str, **settings: Any) -> None:
-        """Open the checkpoint, if there is one. `settings` are the others that decide a result."""
+    def resume(self, rows: Rows, job: str, **options: Any) -> None:
+        """Open the checkpoint, if there is one. `options` are the others that decide a result."""
         if self.checkpoint:
-            self.checkpoint.open(rows, {"job": job, "seed": int(self.seed), **settings})
+            self.checkpoint.open(TreeCodec(rows), {"job": job, "seed": int(self.seed), **options})
 
     def finish(self) -> None:
         """The results are safe, so a checkpoint that has no more to give can go."""
@@ -286,17 +299,15 @@ class Run:
         workers, cluster = Workers(self.threads or available_cores()), None
         with ExitStack() as stack:
             if self.checkpoint:
-                stack.enter_context(self.checkpoint.saving(workers))
+                stack.enter_context(self.checkpoint.autosave(workers))
             if self.scheduler is not None:
-                cluster = stack.enter_context(dispatching(self.scheduler, workers))
+                cluster = stack.enter_context(
+                    open_dispatcher(self.scheduler, workers, load_kernels)
+                )
             load_kernels()  # before the clock starts
+            settings = self.settings or LEVELS[self.effort]
             context = Context(
-                rows,
-                self.seed,
-                workers,
-                level=LEVELS[self.effort],
-                cluster=cluster,
-                checkpoint=self.checkpoint,
+                rows, self.seed, workers, settings, cluster=cluster, checkpoint=self.checkpoint
             )
             outcome = workers.supervise(lambda: job(context), self.time_limit, self.progress)
         return outcome, workers.stop_reason

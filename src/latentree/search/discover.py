@@ -5,25 +5,18 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from latentree.model.inference.em import FINAL, Fit
-from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search import classes as lca
 from latentree.search.context import Context, Purpose
-from latentree.search.east import FULL_EM
-from latentree.search.large.distant import relocated
+from latentree.search.east import run_east
+from latentree.search.large.distant import relocate_distant
 from latentree.search.large.islands import bridged_islands
-from latentree.search.large.regions import refined
+from latentree.search.large.regions import refine_regions
 from latentree.search.large.sharded import fit_tables, resettle
-from latentree.search.perturb.iterated_search import shaken
+from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.scoring.candidates import Method
-from latentree.search.starts import east, from_several_starts, rivals
-from latentree.search.steps import Route, Step, record, started
-
-WIDE = 48  # more columns than this start from islands
-LONG, FIRST_SAMPLE, GROWTH = 30_000, 12_000, 5  # more distinct rows than LONG start on a sample
-# EAST sees a whole tree at once up to this many columns and cells. Past them it sees only regions.
-WHOLE_COLUMNS, WHOLE_CELLS = 128, 2_000_000
-DISTANT_ROUNDS = 3
+from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
+from latentree.search.steps import Step, Trajectory
 
 
 class Discovery(NamedTuple):
@@ -34,74 +27,87 @@ class Discovery(NamedTuple):
 
 
 def discover(context: Context, method: Method, earlier: Tree | None = None) -> Discovery:
-    """The result is never worse than the latent class models that come with it."""
-    rows = context.rows
-    if earlier is None and len(rows) <= LONG and len(rows.states) <= WIDE:
-        route, classes, brief = from_several_starts(context, method)
+    """The result is never worse than the latent class models that come with it.
+
+    `earlier` is the best tree in a checkpoint that another version wrote.
+    """
+    context = dataclasses.replace(context, method=method)
+    if earlier or _is_long(context) or _is_wide(context):
+        best, baseline = _search_large(context, earlier)
     else:
-        course = _long if len(rows) > LONG else _wide
-        route = _resumed(context, method, earlier) if earlier else course(context, method)
-        if len(rows) > LONG or not _fits_whole(rows):
-            classes, brief = context.checkpointed("classes", lca.glance, context), True
-        else:
-            rough = context.checkpointed("classes", lca.rough_classes, context)
-            classes, brief = rivals(context, rough, route.fit)
-        if classes[0].score > route.fit.score:
-            start = started(classes[0], "the best latent class model")
-            route = _improved(context.within("from classes"), method, start)
-    context.report("Finishing", route.fit.bic)
-    return Discovery(fit_tables(route.fit.tree, context, FINAL), route.steps, classes, brief)
+        best, baseline = multistart_east(context)
+    context.report("Finishing", best.fit.bic)
+    return Discovery(fit_tables(best.fit.tree, context, FINAL), best.steps, *baseline)
 
 
-def _fits_whole(rows: Rows) -> bool:
-    return len(rows.states) <= WHOLE_COLUMNS and rows.codes.size <= WHOLE_CELLS
+def _is_long(context: Context) -> bool:
+    return len(context.rows) > context.settings.long_rows
 
 
-def _resumed(context: Context, method: Method, earlier: Tree) -> Route:
-    """From the best tree in a checkpoint that another version wrote."""
-    fit = context.checkpointed("earlier", resettle, earlier, context, FULL_EM)
-    return _improved(context, method, started(fit, "a checkpoint's best tree"))
+def _is_wide(context: Context) -> bool:
+    return len(context.rows.states) > context.settings.wide_columns
 
 
-def _wide(context: Context, method: Method) -> Route:
-    start = started(context.checkpointed("bridged", bridged_islands, context), "bridged islands")
-    return _improved(context, method, start)
+def _fits_whole(context: Context) -> bool:
+    rows, settings = context.rows, context.settings
+    return len(rows.states) <= settings.whole_columns and rows.codes.size <= settings.whole_cells
 
 
-def _improved(context: Context, method: Method, route: Route) -> Route:
-    """Search region by region, then across the regions, and then again with shakes."""
-    rows = context.rows
-    for turn in range(1 + context.level.rounds):
-        own, searched = context.within(("round", turn)), set[Hashable]()
-        route = refined(own, method, route, turn > 0, searched)
-        for number in range(DISTANT_ROUNDS if len(rows) <= LONG else 0):
-            moved = own.checkpointed(("distant", number), relocated, own, method, route)
-            if moved.fit.score <= route.fit.score:
-                break
-            route = refined(own.within(number), method, moved, False, searched)
-    if _fits_whole(rows):
-        route = context.checkpointed("whole", east, context, method, route, 0)
-        budget = context.level.times * route.work / 3
-        route = context.checkpointed("shaken", shaken, context, method, route, 0, budget)
-    return route
+def _search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, ClassBaseline]:
+    if earlier:
+        fit = context.checkpointed("earlier", resettle, earlier, context, context.settings.full_em)
+        best = _refine(context, Trajectory.start(fit, "a checkpoint's best tree"))
+    else:
+        best = _search_long(context) if _is_long(context) else _search_wide(context)
+    if _is_long(context) or not _fits_whole(context):
+        fits = context.checkpointed("classes", lca.quick_class_scan, context)
+        baseline = ClassBaseline(fits, brief=True)
+    else:
+        greedy = context.checkpointed("classes", lca.greedy_class_scan, context)
+        baseline = class_baseline(context, greedy, best.fit.score)
+    if baseline.fits[0].score > best.fit.score:
+        best = _refine(context.scoped("from classes"), baseline.as_start())
+    return best, baseline
 
 
-def _long(context: Context, method: Method) -> Route:
+def _search_wide(context: Context) -> Trajectory:
+    fit = context.checkpointed("bridged", bridged_islands, context)
+    return _refine(context, Trajectory.start(fit, "bridged islands"))
+
+
+def _search_long(context: Context) -> Trajectory:
     """Search a sample, and carry its tree to ever larger ones, up to all the rows."""
-    share = min(FIRST_SAMPLE / context.rows.total, 1)
-    first = _sample(context, share)
-    wide = len(context.rows.states) > WIDE
-    route = _wide(first, method) if wide else from_several_starts(first, method).route
+    settings = context.settings
+    share = min(settings.first_sample / context.rows.total, 1)
+    first = _on_sample(context, share)
+    best = _search_wide(first) if _is_wide(context) else multistart_east(first)[0]
     while share < 1:
-        share = 1 if 2 * share * GROWTH > 1 else share * GROWTH
-        own = context if share == 1 else _sample(context, share)
-        fit = own.checkpointed("carried", resettle, route.fit.tree, own, FULL_EM)
-        step = record("more rows", f"{own.rows.total:,.0f}", fit.tree, (), fit)
-        route = _improved(own, method, Route(fit, [*route.steps, step]))
-    return route
+        share = 1 if 2 * share * settings.sample_growth > 1 else share * settings.sample_growth
+        own = context if share == 1 else _on_sample(context, share)
+        fit = own.checkpointed("carried", resettle, best.fit.tree, own, settings.full_em)
+        best = _refine(own, best.then("more rows", f"{own.rows.total:,.0f}", fit))
+    return best
 
 
-def _sample(context: Context, share: float) -> Context:
+def _on_sample(context: Context, share: float) -> Context:
     rows = context.rows.subsample(share, context.rng(Purpose.SAMPLE))
     own = context.on(rows, Purpose.SAMPLE, round(rows.total))
-    return dataclasses.replace(own, quiet=context.quiet, aside=f"On {rows.total:,.0f} rows")
+    return dataclasses.replace(own, quiet=context.quiet, sample_name=f"On {rows.total:,.0f} rows")
+
+
+def _refine(context: Context, best: Trajectory) -> Trajectory:
+    """Search region by region, then across the regions, and then again with perturbations."""
+    settings = context.settings
+    for turn in range(1 + settings.region_rounds):
+        own, searched = context.scoped(("round", turn)), set[Hashable]()
+        best = refine_regions(own, best, turn > 0, searched)
+        for number in range(0 if _is_long(context) else settings.distant_rounds):
+            moved = own.checkpointed(("distant", number), relocate_distant, own, best)
+            if moved.fit.score <= best.fit.score:
+                break
+            best = refine_regions(own.scoped(number), moved, False, searched)
+    if _fits_whole(context):
+        best = context.checkpointed("whole", run_east, context, best, (0,))
+        budget = settings.perturbation_work * best.work / 3
+        best = context.checkpointed("perturbed", iterated_search, context, best, 0, budget)
+    return best

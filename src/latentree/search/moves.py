@@ -8,7 +8,7 @@ from typing import NamedTuple
 from latentree.model.regularity import max_states, state_limit
 from latentree.model.tree import Tree
 
-NOBODY = -1
+NO_NODE = -1
 
 
 class Operator(IntEnum):
@@ -20,6 +20,7 @@ class Operator(IntEnum):
     DETACHMENT = 5  # a relocation to a new latent with one state, which ends all dependence
 
 
+EXPANSIONS = Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION
 WORDING = {
     Operator.STATE_INTRODUCTION: "at {0}",
     Operator.NODE_INTRODUCTION: "over {1} and {2}",
@@ -40,8 +41,17 @@ class Move(NamedTuple):
 
     operator: Operator
     site: int
-    first: int = NOBODY
-    second: int = NOBODY
+    first: int = NO_NODE
+    second: int = NO_NODE
+
+
+def linked(tree: Tree, site: int) -> list[int]:
+    """A latent's neighbours, without those whose one state carries nothing."""
+    return [node for node in tree.neighbours[site] if tree.states[node] > 1]
+
+
+def linked_latents(tree: Tree, site: int) -> list[int]:
+    return [node for node in linked(tree, site) if node >= tree.columns]
 
 
 def state_introductions(tree: Tree, site: int) -> list[Move]:
@@ -54,8 +64,7 @@ def can_branch(tree: Tree, site: int) -> bool:
 
 
 def node_introductions(tree: Tree, site: int) -> Iterator[Move]:
-    linked = [node for node in tree.neighbours[site] if tree.states[node] > 1]
-    pairs = combinations(linked, 2) if can_branch(tree, site) else ()
+    pairs = combinations(linked(tree, site), 2) if can_branch(tree, site) else ()
     return (Move(Operator.NODE_INTRODUCTION, site, a, b) for a, b in pairs)
 
 
@@ -68,15 +77,14 @@ def relocations(tree: Tree, site: int, node: int) -> list[Move]:
 def simplifications(tree: Tree, site: int) -> list[Move]:
     if tree.states[site] == 1:
         return []
-    linked = [node for node in tree.neighbours[site] if tree.states[node] > 1]
     return [
         Move(Operator.STATE_DELETION, site),
-        *(Move(Operator.NODE_DELETION, site, node) for node in linked if node >= tree.columns),
-        *(Move(Operator.DETACHMENT, site, node) for node in linked if node < site),
+        *(Move(Operator.NODE_DELETION, site, node) for node in linked_latents(tree, site)),
+        *(Move(Operator.DETACHMENT, site, node) for node in linked(tree, site) if node < site),
     ]
 
 
-def still_possible(tree: Tree, move: Move) -> bool:
+def is_still_legal(tree: Tree, move: Move) -> bool:
     """Whether a move outlived changes elsewhere, given that its own site is as it was."""
     if move.operator != Operator.NODE_RELOCATION:
         return True

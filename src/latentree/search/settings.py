@@ -1,22 +1,111 @@
-"""How much work a search spends on escaping local optima."""
+"""The search's tuned numbers, and the levels of effort."""
 
-from typing import NamedTuple
+# ruff: noqa: RUF009  # a Stopping is immutable
+
+from dataclasses import dataclass, replace
+
+from latentree.model.inference.circuit import Stopping
 
 
-class Level(NamedTuple):
-    tries: int  # shakes in a row that may fail, with no sign of a better tree
-    patience: int  # and with every sign
-    times: float  # shakes may do this many times the work of the first search,
-    least: float  # but on small tables at least this much
-    rounds: int  # in which each region of a large tree is shaken
-    restarts: int  # further searches of the whole tree, from other starts
+@dataclass(frozen=True)
+class Settings:
+    """Those of normal effort. Gains are in score, `LL - d/2 ln N`. Work is as in `East.work`."""
 
-    def budget(self, work: float) -> float:
-        return max(self.times * work, self.least)
+    # EAST
+    full_em: Stopping = Stopping(150, 0.02)  # decides whether a move is taken
+    restricted_em: Stopping = Stopping(15, 0.3, 5)  # only ranks moves, so it can be rough
+    two_class_starts: int = 4  # one can end in a poor first split
+    min_gain: float = 0.05  # less may be only EM converging further
+    same_optimum: float = (
+        0.15  # scores this near count as one, or an optimum is found over and over
+    )
+    max_failures: int = 6  # in a row under full EM, or one for each latent, end a phase
+    # A run is dropped when its last moves' gain, this many times over, would leave it behind.
+    pace_moves: int = 4
+    catch_up: int = 4
+
+    # Shortlists. Data completion understates a move, because the old tree completed the data. So
+    # its estimate need cover only a share of what the move must gain.
+    pairs: int = 4  # node introductions at a latent, of which there are quadratically many
+    likely_pairs: int = 2  # the others are scored only if none of these gains
+    targets: int = 2  # relocations of a node, by each ranking
+    enhancements: int = 3  # relocations to a latent that has just been introduced
+    relocation_share: float = 0.35
+    state_share: float = 0.1  # by all the dependence left around the latent
+    node_share: float = 0.45  # by that between the two neighbours
+    surprise_slack: float = 10  # in parameters' penalty
+    state_loss: float = 20  # a deletion is left out if it destroys this many times what it saves
+    node_loss: float = 8
+    shortfall: float = 0.55  # of its penalty: a move that restricted likelihood rules out
+
+    # Iterated local search
+    min_patience: int = 1  # perturbations in a row that may fail, with no sign of a better tree
+    max_patience: int = 20  # and with every sign
+    patience_per_misfit: float = 1.5
+    perturbation_work: float = 1  # over that of the first search: it bounds the time
+    min_perturbation_work: float = 1_200  # small tables are cheap, and have local optima too
+    restarts: int = 0  # further searches of the whole tree, from other starts
+    bridge_pairs_per_column: int = 10
+    bridges: int = 2
+    bridge_states: int = 8
+    min_bridge_gain: float = 10
+    cleave_ratio: float = 0.5
+
+    # Latent classes. A lead is the tree's over them, in units of one class's penalty.
+    class_em: Stopping = Stopping(2_000, 1e-4)  # tight enough to tell which starts agree
+    sketch_em: Stopping = Stopping(60, 1e-3)
+    sketch_rows_per_class: int = 1_000  # a long table's starts first run on such a sample
+    scan_steps: int = 100
+    scan_tolerance: float = 1 / 500  # of one class's penalty
+    scan_starts: int = 8  # for each number of classes, by splitting a class of the last
+    scan_random_classes: int = 8  # up to here as many at random too; beyond, splitting does better
+    scan_sweeps: int = 7  # up and down: merging classes again undoes poor early splits
+    scan_patience: int = 2  # numbers of classes tried past the best
+    confirm_cells: float = 2e7  # rows x columns x classes x starts; large tables get fewer starts
+    quick_scan_em: Stopping = Stopping(30, 1.0)
+    quick_scan_cells: int = 1_500_000  # these two bound the baseline's time on a large table
+    quick_scan_classes: int = 64
+    contending_lead: float = 0.5  # within this, a start stays in the running
+    full_scan_lead: float = 2.5  # beyond this, a full scan would only cost time
+    class_start_lead: float = 4  # beyond this, so would EAST from the classes
+
+    # Large tables. EAST's time on a whole tree grows with the rows and the square of the columns.
+    wide_columns: int = 48  # more start from islands
+    long_rows: int = 30_000  # more distinct ones start on a sample
+    first_sample: int = 12_000
+    sample_growth: int = 5
+    whole_columns: int = 128  # past either of these, EAST sees only regions
+    whole_cells: int = 2_000_000
+    group_columns: int = 60  # among which one task looks for islands
+    island_columns: int = 10  # each one more costs a test on a larger table
+    unidimensionality_threshold: float = 3  # by which two latents must beat one, as in Liu et al.
+    region_leaves: int = 20  # a region stops growing at this many columns and branches,
+    region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
+    min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
+    region_rounds: int = 1  # in which each region is perturbed
+    perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground
+    region_perturbation_work: float = 2
+    distant_rounds: int = 3
+    min_remote_shards: int = 26  # with fewer, an E step is quicker than its trip to a cluster
+
+    def perturbation_budget(self, work: float) -> float:
+        return max(self.perturbation_work * work, self.min_perturbation_work)
+
+    def brief(self) -> "Settings":
+        """For a scan of latent classes that only has to show that a tree is far better."""
+        once = replace(self, scan_sweeps=1, scan_patience=1, scan_starts=4, scan_random_classes=0)
+        return replace(once, class_em=Stopping(100, 0.01))
 
 
 LEVELS = {
-    "quick": Level(0, 0, 0, 0, 0, 0),
-    "normal": Level(1, 20, 1, 1_200, 1, 0),
-    "thorough": Level(30, 100, 12, 15_000, 4, 3),
+    "quick": Settings(perturbation_work=0, min_perturbation_work=0, region_rounds=0),
+    "normal": Settings(),
+    "thorough": Settings(
+        min_patience=30,
+        max_patience=100,
+        perturbation_work=12,
+        min_perturbation_work=15_000,
+        restarts=3,
+        region_rounds=4,
+    ),
 }

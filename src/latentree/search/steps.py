@@ -20,21 +20,21 @@ class Step(NamedTuple):
     latents: int
 
 
-class Route(NamedTuple):
+class Trajectory(NamedTuple):
     fit: Fit
     steps: list[Step]  # from the start that led to it
     work: float = 0  # of its last run of EAST
 
+    @classmethod
+    def start(cls, fit: Fit, name: str) -> "Trajectory":
+        return cls(fit, []).then("start", name, fit)
 
-def started(fit: Fit, name: str) -> Route:
-    return Route(fit, [record("start", name, fit.tree, (), fit)])
-
-
-def record(action: str, wording: str, before: Tree, nodes: tuple[int, ...], after: Fit) -> Step:
-    places = tuple(_place(before, node) for node in nodes if node in before.states)
-    return Step(
-        action, wording, places, after.bic, after.tree.n_parameters, len(after.tree.latents)
-    )
+    def then(self, action: str, wording: str, fit: Fit, *nodes: int) -> "Trajectory":
+        """One step further, to `fit`. The wording's places are `nodes` of the tree before it."""
+        before, after = self.fit.tree, fit.tree
+        places = tuple(_place(before, node) for node in nodes if node in before.states)
+        step = Step(action, wording, places, fit.bic, after.n_parameters, len(after.latents))
+        return Trajectory(fit, [*self.steps, step], self.work)
 
 
 def _place(tree: Tree, node: int) -> Place:

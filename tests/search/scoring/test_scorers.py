@@ -16,6 +16,7 @@ from latentree.search.moves import Operator
 from latentree.search.scoring.completion import DataCompletion
 from latentree.search.scoring.patches import patch_for
 from latentree.search.scoring.restricted import RestrictedLikelihood
+from latentree.search.settings import Settings
 from tests import naive
 from tests.naive import GO, random_rows, random_tree
 
@@ -46,7 +47,7 @@ def candidates(tree, operator):
 @pytest.mark.parametrize("operator", Operator)
 def test_proposition_1_restricted_likelihood_is_a_lower_bound(fitted, operator):
     fit, rows = fitted
-    scorer = RestrictedLikelihood(Beliefs(fit.tree, rows), GO)
+    scorer = RestrictedLikelihood(Beliefs(fit.tree, rows), Settings().restricted_em, GO)
     for move, patch in candidates(fit.tree, operator):
         gain, theta = scorer.gain(move, patch)
         candidate = patch.applied(fit.tree, theta)

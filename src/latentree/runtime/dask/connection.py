@@ -15,10 +15,11 @@ from latentree.runtime.release import release
 from latentree.runtime.threads import Workers
 
 # All in seconds.
-CONNECTING = 5.0  # for the scheduler to answer, and then for its first worker
-IMPORTING = 120.0  # for the workers' first answer, which follows their imports
-PATIENCE = 60.0  # midway, for a silent scheduler, or for a worker when all are gone
-ROUND, ANSWER = 0.5, 2.0  # between rounds of the workers, and for an answer in one
+CONNECT_TIMEOUT = 5.0  # for the scheduler to answer, and then for its first worker
+IMPORT_TIMEOUT = 120.0  # for the workers' first answer, which follows their imports
+SILENCE_TIMEOUT = 60.0  # midway, for a silent scheduler, or for a worker when all are gone
+POLL_INTERVAL = 0.5
+POLL_TIMEOUT = 2.0
 
 
 def is_client(scheduler: object) -> bool:
@@ -31,15 +32,17 @@ def address_of(client: Any) -> str | None:
     return str(client.scheduler.address) if client.scheduler else None
 
 
-def _doorway() -> Callable[..., Any]:
+def _entry_point() -> Callable[..., Any]:
     """A local function is sent whole, so it runs, and can complain, where latentree is missing."""
 
     def enter(wanted: str, name: str, *arguments: Any) -> Any:
-        from importlib import import_module
+        from latentree.runtime.release import release
 
-        if (found := import_module("latentree.runtime.release").release()) != wanted:
-            raise ImportError(f"it has version {found}")
-        return getattr(import_module("latentree.runtime.dask.remote"), name)(*arguments)
+        if release() != wanted:
+            raise ImportError(f"it has version {release()}")
+        from latentree.runtime.dask import remote
+
+        return getattr(remote, name)(*arguments)
 
     return enter
 
@@ -51,9 +54,9 @@ class Cluster:
         self.client, self.workers = client, workers
         self.job = secrets.token_hex(8)
         self.threads: dict[str, int] = {}  # by worker's address
-        self.failure: str | None = None
+        self.failure: InputError | None = None
         self.abandoned = False  # the job has stopped, and waits for the workers no longer
-        self._address, self._enter = address_of(client), _doorway()
+        self._address, self._enter = address_of(client), _entry_point()
         self._ended = threading.Event()
 
     @property
@@ -65,8 +68,8 @@ class Cluster:
         key = f"latentree_{label}-{secrets.token_hex(16)}"
         return self.client.submit(self._enter, release(), name, *arguments, key=key, **placing)
 
-    def fail(self, message: str) -> None:
-        self.failure, self.abandoned = self.failure or message, True
+    def fail(self, message: str, code: str = "") -> None:
+        self.failure, self.abandoned = self.failure or InputError(message, code=code), True
         self.workers.halt("the cluster's failure")
 
     def fail_on_worker(self, worker: str, error: BaseException) -> None:
@@ -76,37 +79,35 @@ class Cluster:
         )
 
     def fail_on_scheduler(self) -> None:
-        self.fail(
-            f"Lost the dask scheduler at {self._address}. Start it and run this again. With "
-            "--checkpoint (checkpoint= in Python), a run goes on from where it was."
-        )
+        message = f"Lost the dask scheduler at {self._address}. Start it and run this again."
+        self.fail(message, "lost_scheduler")
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
-        self._greet()
+    def monitor(self) -> Iterator[None]:
+        self._await_workers()
         watcher = threading.Thread(target=self._watch, name="latentree-cluster", daemon=True)
         watcher.start()
         try:
             yield
         finally:
             self._ended.set()
-            watcher.join(ANSWER)
+            watcher.join(POLL_TIMEOUT)
         self.raise_failure()
 
     def raise_failure(self) -> None:
         if self.failure:
-            raise InputError(self.failure)
+            raise self.failure
 
-    def _greet(self) -> None:
-        deadline = time.monotonic() + CONNECTING
-        while not self._round(IMPORTING) or not self.threads:
+    def _await_workers(self) -> None:
+        deadline = time.monotonic() + CONNECT_TIMEOUT
+        while not self._poll(IMPORT_TIMEOUT) or not self.threads:
             if self.failure or time.monotonic() > deadline:
-                self._fail_for_want_of_workers()
+                self._fail_without_workers()
                 break
             time.sleep(0.1)
         self.raise_failure()
 
-    def _fail_for_want_of_workers(self) -> None:
+    def _fail_without_workers(self) -> None:
         self.fail(
             f"The dask scheduler at {self._address} has no workers that answer. Start some with "
             f"`dask worker {self._address}`."
@@ -116,31 +117,31 @@ class Cluster:
         heard = staffed = last = time.monotonic()
         told = False
         while not self._ended.wait(0.05) and not self.failure:
-            if time.monotonic() - last < ROUND and told == self.workers.stopped:
+            if time.monotonic() - last < POLL_INTERVAL and told == self.workers.stopped:
                 continue
             told = self.workers.stopped
-            answered, last = self._round(ANSWER), time.monotonic()
+            answered, last = self._poll(POLL_TIMEOUT), time.monotonic()
             heard, staffed = last if answered else heard, last if self.threads else staffed
-            if last - heard > PATIENCE:
+            if last - heard > SILENCE_TIMEOUT:
                 self.fail_on_scheduler()
-            elif last - staffed > PATIENCE:
-                self._fail_for_want_of_workers()
+            elif last - staffed > SILENCE_TIMEOUT:
+                self._fail_without_workers()
             elif not self.threads:
                 self.workers.report("Waiting for a dask worker", float("inf"))
 
-    def _round(self, patience: float) -> bool:
+    def _poll(self, timeout: float) -> bool:
         """Count the workers, tell them of a stop and hear their progress, if the scheduler can."""
         if self.client.status != "running":
             self.fail_on_scheduler()
             return False
         try:
-            self.threads = self.client.nthreads(callback_timeout=ANSWER)
+            self.threads = self.client.nthreads(callback_timeout=POLL_TIMEOUT)
         except (OSError, RuntimeError, AttributeError):  # the last two: closed meanwhile
             return False
         answers = {}
         with suppress(OSError, RuntimeError, AttributeError):  # a dying worker is dask's affair
             call = self._enter, release(), "check_in", self.job, self.workers.stopped
-            answers = self.client.run(*call, on_error="return", callback_timeout=patience)
+            answers = self.client.run(*call, on_error="return", callback_timeout=timeout)
         for worker, answer in answers.items():
             if isinstance(answer, ImportError):
                 self.fail_on_worker(f"The dask worker at {worker}", answer)
@@ -151,14 +152,14 @@ class Cluster:
 
 
 @contextmanager
-def connected(scheduler: Any, workers: Workers) -> Iterator[Cluster]:
+def connect(scheduler: Any, workers: Workers) -> Iterator[Cluster]:
     """`scheduler` is an address, or the user's own client, which stays open."""
     with ExitStack() as stack:
         client = scheduler if is_client(scheduler) else stack.enter_context(_client(scheduler))
         if client.asynchronous or client.status != "running":
             raise InputError("The dask client is closed or asynchronous. Give a plain, open one.")
         cluster = Cluster(client, workers)
-        stack.enter_context(cluster.watched())
+        stack.enter_context(cluster.monitor())
         yield cluster
 
 
@@ -174,9 +175,11 @@ def _client(address: str) -> Iterator[Any]:
     with ExitStack() as stack:
         logger.setLevel(logging.CRITICAL)
         stack.callback(logger.setLevel, level)
-        connect: Any = distributed.Client
+        open_client: Any = distributed.Client
         try:
-            client = connect(address, timeout=CONNECTING, set_as_default=False, name="latentree")
+            client = open_client(
+                address, timeout=CONNECT_TIMEOUT, set_as_default=False, name="latentree"
+            )
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
             raise InputError(
                 f"Cannot reach a dask scheduler at {address}: {str(error).rstrip('. ')}. Give the "
@@ -186,4 +189,4 @@ def _client(address: str) -> Iterator[Any]:
             yield client
         finally:
             with suppress(OSError):
-                client.close(timeout=ANSWER)
+                client.close(timeout=POLL_TIMEOUT)

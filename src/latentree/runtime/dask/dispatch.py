@@ -1,4 +1,4 @@
-"""Hand tasks and rows to a cluster's workers, and collect the outcomes."""
+"""Hand tasks and tables to a cluster's workers, and collect the outcomes."""
 
 import pickle
 import queue
@@ -13,26 +13,24 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from latentree.arrays import Floats
-from latentree.model.rows import Rows
-from latentree.runtime.dask.connection import Cluster, connected
-from latentree.runtime.dask.remote import packed, packed_rows
+from latentree.runtime.dask.connection import Cluster, connect
+from latentree.runtime.dask.remote import pack, pack_tables
 from latentree.runtime.threads import Workers
 
-BATCH = 1.0  # seconds of work that make a task's trip worth while
-GRACE = 2.0  # seconds after a stop, for workers to hand in the best that they have
-FETCH = 10.0  # seconds for an outcome to arrive, before the wait for it starts over
+BATCH_SECONDS = 1.0  # seconds of work that make a task's trip worth while
+GRACE_SECONDS = 2.0  # seconds after a stop, for workers to hand in the best that they have
+FETCH_TIMEOUT = 10.0  # seconds for an outcome to arrive, before the wait for it starts over
 PIECE_BYTES = 8_000_000  # dask warns of a task over 10 MB
 ANYWHERE = ""  # in place of a worker's address
 
 
-class _Share(NamedTuple):
+class _Assignment(NamedTuple):
     start: int  # of a run of shards
     stop: int
     home: str
 
 
-class _Flight:
+class _Pending:
     """Calls that are under way. Closing it calls off those that are left.
 
     It is given up when one of its `homes` is gone. If dask has no worker for a while, it never
@@ -49,26 +47,26 @@ class _Flight:
         return len(self._tags)
 
     def add(self, tag: Any, submit: Callable[..., Any], *arguments: Any, **options: Any) -> None:
-        with self._failures():
+        with self._translate_errors():
             future = submit(*arguments, **options)
             self._tags[future] = tag
             future.add_done_callback(self._done.put)
 
-    def landed(self) -> tuple[Any, Any] | None:
+    def next_completed(self) -> tuple[Any, Any] | None:
         """The next call to end, as its tag and value. None if there is no more to wait for."""
         while self._tags and not self._cluster.abandoned:
             if self._homes.difference(self._cluster.threads):
                 break
             if self._cluster.workers.stopped:
-                self._deadline = min(self._deadline, time.monotonic() + GRACE)
+                self._deadline = min(self._deadline, time.monotonic() + GRACE_SECONDS)
                 self._cluster.abandoned |= time.monotonic() > self._deadline
             try:
                 future = self._done.get(timeout=0.05)
             except queue.Empty:
                 continue
-            with self._failures():
+            with self._translate_errors():
                 try:
-                    value = pickle.loads(future.result(FETCH))
+                    value = pickle.loads(future.result(FETCH_TIMEOUT))
                 except TimeoutError:  # lost with its worker, so dask is running it again
                     self._done.put(future)
                     continue
@@ -81,7 +79,7 @@ class _Flight:
             future.release()
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         from distributed import KilledWorker
 
         try:
@@ -102,104 +100,115 @@ class _Flight:
 
 
 class Dispatcher:
-    """The clock decides only where and in what batches tasks run, which changes no outcome."""
+    """The clock decides only where and in what batches tasks run, which changes no outcome.
+
+    A table is any dataclass that can be weakly referred to. It is sent to the workers once.
+    """
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._parcels: WeakKeyDictionary[Rows, dict[Hashable, Any]] = WeakKeyDictionary()
+        self._datasets: WeakKeyDictionary[Any, dict[Hashable, Any]] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     @property
     def slots(self) -> int:
         return self._cluster.slots
 
-    def warm_up(self) -> None:
-        """Wait until one worker has its kernels, so that compiling is not on the clock."""
+    def warm_up(self, prepare: Callable[[], None]) -> None:
+        """Call `prepare` on every worker, and wait for the first, to keep it off the clock."""
         homes = list(self._cluster.threads)
-        with closing(_Flight(self._cluster, homes)) as flight:
+        with closing(_Pending(self._cluster, homes)) as pending:
             for worker in homes:
-                flight.add(None, self._cluster.submit, "warm_up", label="warm_up", **_on(worker))
-            flight.landed()
+                options = {"label": "warm_up", **_on(worker)}
+                pending.add(None, self._cluster.submit, "call", pack(prepare), **options)
+            pending.next_completed()
 
     def outcomes(
         self,
-        context: object,
-        rows: Rows | None,
-        task: Callable[..., Any],
+        task: Callable[[Workers, Any, Any], Any],
+        table: Any,
         items: dict[int, Any],
         batched: bool,
     ) -> Generator[tuple[int, Any], None, None]:
-        """Each item's number and outcome, as they end. After a stop, some are left out."""
+        """Each item's number and outcome, as they end. After a stop, some are left out.
+
+        `task` gets its own thread, the table, which may be None, and an item.
+        """
         cluster, waiting, size = self._cluster, deque(items), 1
 
         def submit(numbers: list[int]) -> Any:
-            parcel = None if rows is None else self._parcel(rows, "whole", [rows])
-            work = packed((context, task, [items[number] for number in numbers]))
-            arguments = cluster.job, parcel, work
+            dataset = None if table is None else self._dataset(table, "whole", [table])
+            work = pack((task, [items[number] for number in numbers]))
+            arguments = cluster.job, dataset, work
             return cluster.submit("run_batch", *arguments, label="task", priority=-numbers[0])
 
-        with closing(_Flight(cluster)) as flight:
+        with closing(_Pending(cluster)) as pending:
             while True:
                 # Two for each thread: one to run, and one to start while the first is on its way.
-                while waiting and len(flight) < 2 * self.slots and not cluster.workers.stopped:
+                while waiting and len(pending) < 2 * self.slots and not cluster.workers.stopped:
                     share = max(min(size, len(waiting) // (2 * self.slots)), 1)
                     numbers = [waiting.popleft() for _ in range(share)]
-                    flight.add(numbers, submit, numbers)
-                if (landed := flight.landed()) is None:
+                    pending.add(numbers, submit, numbers)
+                if (completed := pending.next_completed()) is None:
                     return
-                numbers, batch = landed
-                if not batch.whole and not cluster.workers.stopped:
+                numbers, batch = completed
+                if not batch.complete and not cluster.workers.stopped:
                     waiting.extendleft(reversed(numbers))  # dask called it off, then relented
                     continue
                 if batched:
-                    size = min(int(BATCH * len(numbers) / max(batch.seconds, 1e-6)), 8 * size) or 1
+                    size = (
+                        min(int(BATCH_SECONDS * len(numbers) / max(batch.seconds, 1e-6)), 8 * size)
+                        or 1
+                    )
                 yield from zip(numbers, batch.outcomes, strict=True)
 
     def on_shards(
-        self, rows: Rows, make: Callable[[Rows], Any], use: Callable[[Any, Floats], Any]
-    ) -> Callable[[Floats], list[Any] | None]:
+        self, table: Any, shards: Sequence[Any], make: Callable[..., Any], use: Callable[..., Any]
+    ) -> Callable[[Any], list[Any] | None]:
         """Each worker's thread holds a run of shards. None comes back if they are given up on."""
-        cluster, recipe = self._cluster, packed(make)
+        cluster, recipe = self._cluster, pack(make)
 
-        def submit(share: _Share, work: bytes) -> Any:
-            parcel = self._parcel(rows, share, rows.shards[share.start : share.stop], share.home)
-            return cluster.submit("use_shards", parcel, recipe, work, label="em", **_on(share.home))
+        def submit(share: _Assignment, work: bytes) -> Any:
+            dataset = self._dataset(table, share, shards[share.start : share.stop], share.home)
+            return cluster.submit(
+                "use_shards", dataset, recipe, work, label="em", **_on(share.home)
+            )
 
-        def step(theta: Floats) -> list[Any] | None:
-            work = packed((use, theta))
+        def step(argument: Any) -> list[Any] | None:
+            work = pack((use, argument))
             while not cluster.abandoned:
-                shares = self._dealt(rows)
-                with closing(_Flight(cluster, (share.home for share in shares))) as flight:
+                shares = self._assign_shards(table, len(shards))
+                with closing(_Pending(cluster, (share.home for share in shares))) as pending:
                     for share in shares:
-                        flight.add(share, submit, share, work)
-                    parts = dict(iter(flight.landed, None))
+                        pending.add(share, submit, share, work)
+                    parts = dict(iter(pending.next_completed, None))
                 if len(parts) == len(shares):
                     return [part for share in shares for part in parts[share]]
             return None
 
         return step
 
-    def _dealt(self, rows: Rows) -> list[_Share]:
+    def _assign_shards(self, table: Any, count: int) -> list[_Assignment]:
         """Shares for the workers that are there now. Shards that were dealt otherwise can go."""
-        threads, count = self._cluster.threads, len(rows.shards)
+        threads = self._cluster.threads
         most = max(threads.values(), default=0)
         homes = [worker for n in range(most) for worker in sorted(threads) if n < threads[worker]]
         homes = homes[:count] or [ANYWHERE]
         spans = pairwise(count * n // len(homes) for n in range(len(homes) + 1))
-        shares = [_Share(*span, home) for span, home in zip(spans, homes, strict=True)]
+        shares = [_Assignment(*span, home) for span, home in zip(spans, homes, strict=True)]
         with self._lock:
-            own = self._parcels.get(rows, {})
-            self._parcels[rows] = {key: own[key] for key in ("whole", *shares) if key in own}
+            own = self._datasets.get(table, {})
+            self._datasets[table] = {key: own[key] for key in ("whole", *shares) if key in own}
         return shares
 
-    def _parcel(
-        self, rows: Rows, key: Hashable, tables: Sequence[Rows], home: str = ANYWHERE
+    def _dataset(
+        self, table: Any, key: Hashable, parts: Sequence[Any], home: str = ANYWHERE
     ) -> Any:
         """Sent once, as tasks and not by scattering, so dask can restore what a worker loses."""
         with self._lock:
-            own = self._parcels.setdefault(rows, {})
+            own = self._datasets.setdefault(table, {})
             if key not in own:
-                content, placing = packed_rows(tables), _on(home)
+                content, placing = pack_tables(parts), _on(home)
                 pieces = [
                     self._cluster.client.submit(
                         bytes,
@@ -209,13 +218,13 @@ class Dispatcher:
                     )
                     for start in range(0, len(content), PIECE_BYTES)
                 ]
-                own[key] = self._cluster.submit("Parcel", *pieces, label="rows", **placing)
+                own[key] = self._cluster.submit("Dataset", *pieces, label="rows", **placing)
             return own[key]
 
     def close(self) -> None:
-        for parcels in self._parcels.values():
-            for parcel in parcels.values():
-                parcel.release()
+        for datasets in self._datasets.values():
+            for dataset in datasets.values():
+                dataset.release()
 
 
 def _on(worker: str) -> dict[str, Any]:
@@ -224,8 +233,10 @@ def _on(worker: str) -> dict[str, Any]:
 
 
 @contextmanager
-def dispatching(scheduler: Any, workers: Workers) -> Iterator[Dispatcher]:
-    with connected(scheduler, workers) as cluster, closing(Dispatcher(cluster)) as dispatcher:
-        dispatcher.warm_up()
+def open_dispatcher(
+    scheduler: Any, workers: Workers, prepare: Callable[[], None]
+) -> Iterator[Dispatcher]:
+    with connect(scheduler, workers) as cluster, closing(Dispatcher(cluster)) as dispatcher:
+        dispatcher.warm_up(prepare)
         cluster.raise_failure()
         yield dispatcher

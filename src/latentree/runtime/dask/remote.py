@@ -13,69 +13,64 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from latentree.model.rows import Rows
 from latentree.runtime.threads import Progress, Workers
 
-GLANCE = 0.02  # seconds between looks at whether a task is still wanted
+CANCEL_POLL = 0.02  # seconds between looks at whether a task is still wanted
 
 _running: dict[Workers, str] = {}  # each task's job
 _halted: deque[str] = deque(maxlen=1_000)  # jobs, for their tasks that are yet to start
 
 
-def packed(value: object) -> bytes:
+def pack(value: object) -> bytes:
     return pickle.dumps(value, protocol=4)
 
 
-def packed_rows(tables: Sequence[Rows]) -> bytes:
-    """Without what they have cached, which includes a copy in shards."""
-    return packed([dataclasses.replace(rows) for rows in tables])
+def pack_tables(tables: Sequence[Any]) -> bytes:
+    """Dataclasses, without what they have cached, which can be a whole copy."""
+    return pack([dataclasses.replace(table) for table in tables])
 
 
-class Parcel:
-    """Rows that stay on a worker for as long as the client wants them."""
+class Dataset:
+    """Tables that stay on a worker for as long as the client wants them."""
 
     def __init__(self, *pieces: bytes) -> None:
-        self.tables: list[Rows] = pickle.loads(b"".join(pieces))
+        self.tables: list[Any] = pickle.loads(b"".join(pieces))
         self.made: tuple[bytes, list[Any]] = b"", []  # the last recipe, and what it made of each
+        self._size = sum(map(len, pieces))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (packed_rows(self.tables),)
+        return Dataset, (pack_tables(self.tables),)
 
-    def __sizeof__(self) -> int:  # dask weighs this before it moves a task away from its rows
-        return sum(rows.codes.nbytes + rows.weights.nbytes for rows in self.tables)
+    def __sizeof__(self) -> int:  # dask weighs this before it moves a task away from its tables
+        return self._size
 
 
 class Batch(NamedTuple):
     outcomes: list[Any]
     seconds: float
-    whole: bool  # false if it was cut short
+    complete: bool  # false if it was cut short
 
 
-def warm_up() -> bytes:
-    from latentree.search.warm_up import load_kernels
-
-    load_kernels()
-    return packed(None)
+def call(work: bytes) -> bytes:
+    return pack(pickle.loads(work)())
 
 
-def run_batch(job: str, parcel: Parcel | None, work: bytes) -> bytes:
+def run_batch(job: str, dataset: Dataset | None, work: bytes) -> bytes:
     """Each task has one thread, and so does the work within it."""
-    warm_up()
-    context, task, items = pickle.loads(work)
-    began, rows = time.monotonic(), parcel.tables[0] if parcel else None
-    with _watched(job) as workers:
-        own = dataclasses.replace(context, rows=rows, workers=workers)
-        outcomes = [task(own, item) for item in items]
-        return packed(Batch(outcomes, time.monotonic() - began, not workers.stopped))
+    task, items = pickle.loads(work)
+    began, table = time.monotonic(), dataset.tables[0] if dataset else None
+    with _cancellable(job) as workers:
+        outcomes = [task(workers, table, item) for item in items]
+        return pack(Batch(outcomes, time.monotonic() - began, not workers.stopped))
 
 
-def use_shards(parcel: Parcel, recipe: bytes, work: bytes) -> bytes:
-    made = parcel.made
+def use_shards(dataset: Dataset, recipe: bytes, work: bytes) -> bytes:
+    made = dataset.made
     if made[0] != recipe:
         make = pickle.loads(recipe)
-        parcel.made = made = recipe, [make(rows) for rows in parcel.tables]
-    use, theta = pickle.loads(work)
-    return packed([use(own, theta) for own in made[1]])
+        dataset.made = made = recipe, [make(shard) for shard in dataset.tables]
+    use, argument = pickle.loads(work)
+    return pack([use(own, argument) for own in made[1]])
 
 
 def check_in(job: str, halt: bool) -> bytes:
@@ -84,12 +79,12 @@ def check_in(job: str, halt: bool) -> bytes:
         _halted.append(job)
     reports: list[Progress] = []
     for workers, owner in _running.copy().items():
-        reports += workers.unread() if owner == job else []
-    return packed(reports)
+        reports += workers.take_reports() if owner == job else []
+    return pack(reports)
 
 
 @contextmanager
-def _watched(job: str) -> Iterator[Workers]:
+def _cancellable(job: str) -> Iterator[Workers]:
     """Threads that stop when the job is halted, or the client drops the task or dies.
 
     dask cannot end a task that has started. It only marks it as cancelled.
@@ -101,7 +96,7 @@ def _watched(job: str) -> Iterator[Workers]:
 
     def watch() -> None:
         while job not in _halted and task.state != "cancelled":
-            if ended.wait(GLANCE):
+            if ended.wait(CANCEL_POLL):
                 return
         workers.halt("the client")
 

@@ -8,40 +8,42 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.context import Context
-from latentree.search.east import FULL_EM, MIN_GAIN
 from latentree.search.large.sharded import resettle
-from latentree.search.moves import Move, Operator, still_possible
-from latentree.search.scoring.candidates import SHARE, Method, MoveScorer
-from latentree.search.steps import Route, record
-
-TARGETS = 2  # for each node
-WORTH = 1.0  # in score
+from latentree.search.moves import Move, Operator, is_still_legal
+from latentree.search.scoring.candidates import MoveScorer
+from latentree.search.steps import Trajectory
 
 
-def relocated(context: Context, method: Method, route: Route) -> Route:
+def relocate_distant(context: Context, best: Trajectory) -> Trajectory:
     """Take every relocation that gains by itself, as long as no two touch the same latent."""
-    before = tree = route.fit.tree
-    context.report("Looking for distant relocations", route.fit.bic)
-    judge = MoveScorer(tree, context, method, (len(route.steps),))
+    before = tree = best.fit.tree
+    context.report("Looking for distant relocations", best.fit.bic)
+    settings, scorer = (
+        context.settings,
+        MoveScorer(tree, context, context.method, (len(best.steps),)),
+    )
     with one_thread():
-        options = _shortlist(judge.beliefs, context)
+        options = _shortlist(scorer.beliefs, context)
     touched: set[int] = set()
     taken = 0
-    for move, merit, _, patch in sorted(judge.score_all(options), key=lambda own: -own.merit):
-        if merit > WORTH and touched.isdisjoint(move[1:]) and still_possible(tree, move):
+    for move, merit, _, patch in sorted(scorer.score_all(options), key=lambda own: -own.merit):
+        if (
+            merit > settings.min_local_gain
+            and touched.isdisjoint(move[1:])
+            and is_still_legal(tree, move)
+        ):
             tree = patch.applied(tree.reroot(move.site), patch.starts[0])
             touched.update(node for node in move[1:] if before.states[node] > 1)
             taken += 1
-    del judge
+    del scorer
     if taken:
-        fit = resettle(tree, context, FULL_EM, route.fit.score)
-        if fit.score > route.fit.score + MIN_GAIN:
-            step = record("node relocation", f"of {taken} at once", before, (), fit)
-            return Route(fit, [*route.steps, step], route.work)
-    return route
+        fit = resettle(tree, context, settings.full_em, best.fit.score)
+        if fit.score > best.fit.score + settings.min_gain:
+            return best.then("node relocation", f"of {taken} at once", fit)
+    return best
 
 
-def _knowledge(beliefs: Beliefs, latents: list[int], context: Context) -> Floats:
+def _net_information(beliefs: Beliefs, latents: list[int], context: Context) -> Floats:
     """What each latent's posterior tells of each column and latent, less the edge's cost."""
     tree, rows = beliefs.tree, context.rows
     sizes = [tree.states[latent] for latent in latents]
@@ -63,7 +65,7 @@ def _shortlist(beliefs: Beliefs, context: Context) -> list[Move]:
     latents = [latent for latent in tree.latents if tree.states[latent] > 1]
     if not latents or context.workers.stopped:
         return []
-    known, beneath = _knowledge(beliefs, latents, context), _beneath(tree, latents)
+    known, beneath = _net_information(beliefs, latents, context), _descendants(tree, latents)
     place = {node: number for number, node in enumerate([*range(tree.columns), *latents])}
     options = []
     for site, around in tree.neighbours.items():
@@ -72,15 +74,15 @@ def _shortlist(beliefs: Beliefs, context: Context) -> list[Move]:
             present = own[place[site] - tree.columns] if site in place else 0.0
             if node >= tree.columns:  # not into its own branch
                 own[beneath[node] if tree.parent[node] == site else ~beneath[site]] = -np.inf
-            for best in np.argsort(-own, kind="stable")[: TARGETS + 1].tolist():
+            for best in np.argsort(-own, kind="stable")[: context.settings.targets + 1].tolist():
                 target = latents[best]
                 distant = site not in place or target not in (site, *around)
-                if distant and own[best] > SHARE * max(present, 0):
+                if distant and own[best] > context.settings.relocation_share * max(present, 0):
                     options.append(Move(Operator.NODE_RELOCATION, site, node, target))
     return options
 
 
-def _beneath(tree: Tree, latents: list[int]) -> dict[int, np.ndarray]:
+def _descendants(tree: Tree, latents: list[int]) -> dict[int, np.ndarray]:
     """For each latent, which of `latents` lie at or beneath it."""
     marks = {latent: np.equal(latents, latent) for latent in tree.latents}
     for latent in reversed(tree.latents[1:]):

@@ -8,21 +8,16 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model import pairs
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.em import Fit, Fitter
+from latentree.model.inference.em import Fit
 from latentree.model.joining import Edges, tree_from_edges
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search import moves
-from latentree.search.classes import independent, random_start
+from latentree.search.classes import two_classes
 from latentree.search.context import Context, Purpose
-from latentree.search.east import FULL_EM, settle
+from latentree.search.east import full_em
 from latentree.search.large.sharded import resettle
-from latentree.search.scoring.patches import Patch, patch_for, split_state
-
-LARGEST_ISLAND = 10
-LARGEST_GROUP = 60  # columns among which one task looks for islands
-TWO_LATENTS_LEAD = 3  # in score, by which two latents must beat one
-STARTS = 4
+from latentree.search.scoring.patches import patch_for, split_state
 
 
 class Island(NamedTuple):
@@ -34,16 +29,17 @@ def bridged_islands(context: Context) -> Fit:
     """The groups' islands, with their latents joined by a maximum spanning tree."""
     with one_thread():
         context.report("Comparing all pairs of columns")
-        strength = _pair_strengths(context)
-        groups = [(own, strength[np.ix_(own, own)]) for own in _groups(strength) if len(own) > 1]
+        strength = _pairwise_information(context)
+        linked = _single_linkage(strength, context.settings.group_columns)
+        groups = [(own, strength[np.ix_(own, own)]) for own in linked if len(own) > 1]
         del strength
         context.report("Finding islands of columns")
-        found = context.map("islands", _islands_of, groups)
-        tree = _bridged([island for islands in found for island in islands], context)
-    return resettle(tree, context, FULL_EM)
+        found = context.map("islands", _find_islands, groups)
+        tree = _join_islands([island for islands in found for island in islands], context)
+    return resettle(tree, context, context.settings.full_em)
 
 
-def _pair_strengths(context: Context) -> Floats:
+def _pairwise_information(context: Context) -> Floats:
     rows = context.rows
     strength = np.zeros((len(rows.states),) * 2)
 
@@ -69,16 +65,16 @@ def _spanning_edges(strength: Floats) -> list[tuple[int, int]]:
     return [(first, second) for _, first, second in sorted(edges)]
 
 
-def _groups(strength: Floats) -> list[list[int]]:
-    """Single linkage, short of any merger that would make a group too large."""
+def _single_linkage(strength: Floats, max_size: int) -> list[list[int]]:
+    """Groups of columns, short of any merger that would make a group too large."""
     group = {column: [column] for column in range(len(strength))}
     for first, second in _spanning_edges(strength):
-        if len(both := sorted(group[first] + group[second])) <= LARGEST_GROUP:
+        if len(both := sorted(group[first] + group[second])) <= max_size:
             group |= dict.fromkeys(both, both)
     return [own for column, own in group.items() if own[0] == column]
 
 
-def _islands_of(context: Context, group: tuple[list[int], Floats]) -> list[Island]:
+def _find_islands(context: Context, group: tuple[list[int], Floats]) -> list[Island]:
     columns, strength = group
     left, islands = list(range(len(columns))), []
     while len(left) > 1 and not context.workers.stopped:
@@ -86,56 +82,54 @@ def _islands_of(context: Context, group: tuple[list[int], Floats]) -> list[Islan
         if among.max() < context.rows.bic_penalty:
             break
         order = [int(place) for place in np.unravel_index(among.argmax(), among.shape)]
-        while len(order) < min(len(left), LARGEST_ISLAND):
+        while len(order) < min(len(left), context.settings.island_columns):
             nearness = among[order].max(axis=0)
             nearness[order] = -np.inf
             if nearness.max() < context.rows.bic_penalty:
                 break
             order.append(int(nearness.argmax()))
-        island = _grown(context, [columns[left[n]] for n in order], among[np.ix_(order, order)])
+        island = _grow_island(
+            context, [columns[left[n]] for n in order], among[np.ix_(order, order)]
+        )
         islands.append(island)
         left = [place for place in left if columns[place] not in island.columns]
     return islands
 
 
-def _grown(context: Context, columns: list[int], strength: Floats) -> Island:
-    """Take the columns in order until two latents beat one, and keep the first two's side."""
+def _grow_island(context: Context, columns: list[int], strength: Floats) -> Island:
+    """Take the columns in order until they fail the unidimensionality test.
+
+    They fail when two latents beat one. The island is then the first two columns' side.
+    """
     every = context.on(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
     kept = list(range(len(columns)))
     for newest in range(3, len(columns)):
         own = every.on(every.rows.of_columns(range(newest + 1)), Purpose.ISLAND, newest)
         nearest = int(strength[newest, :newest].argmax())
-        ladder = _classes(own)
+        fits, rng = _class_models(own), partial(own.rng, Purpose.MOVE)
         move = moves.Move(moves.Operator.NODE_INTRODUCTION, newest + 1, nearest, newest)
-        patches = [
-            (fit, patch_for(fit.tree, move, partial(own.rng, Purpose.MOVE))) for fit in ladder
-        ]
-        goal = ladder[-1].score + TWO_LATENTS_LEAD
-        if any(_fitted(fit, patch, own, goal).score > goal for fit, patch in patches[-3:]):
+        goal = fits[-1].score + context.settings.unidimensionality_threshold
+        candidates = (patch_for(fit.tree, move, rng).trees(fit.tree) for fit in fits[-3:])
+        if any(full_em(trees, own, goal).score > goal for trees in candidates):
             kept = [place for place in range(newest) if place != nearest or nearest < 2]
             break
     final = every.on(every.rows.of_columns(kept), Purpose.ISLAND)
-    return Island([columns[place] for place in kept], _classes(final)[-1].tree)
+    return Island([columns[place] for place in kept], _class_models(final)[-1].tree)
 
 
-def _classes(context: Context) -> list[Fit]:
+def _class_models(context: Context) -> list[Fit]:
     """Latent class models from two classes up to the best."""
-    rows, rng = context.rows, context.rng(Purpose.FIRST_START)
-    starts = np.array([random_start(rows, 2, rng) for _ in range(STARTS)])
-    fits = [Fitter(independent(rows, 2), rows).fit(starts, FULL_EM, context.workers.stop)]
+    rng = context.rng(Purpose.FIRST_START)
+    fits = [two_classes(context, rng)]
     while moves.state_introductions(tree := fits[-1].tree, tree.root):
-        larger = _fitted(fits[-1], split_state(tree, tree.root, rng), context, fits[-1].score)
+        larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fits[-1].score)
         if larger.score <= fits[-1].score or context.workers.stopped:
             break
         fits.append(larger)
     return fits
 
 
-def _fitted(fit: Fit, patch: Patch, context: Context, to_beat: float) -> Fit:
-    return settle((patch.applied(fit.tree, theta) for theta in patch.starts), context, to_beat)
-
-
-def _bridged(islands: list[Island], context: Context) -> Tree:
+def _join_islands(islands: list[Island], context: Context) -> Tree:
     rows = context.rows
     columns, edges = len(rows.states), Edges()
     if not islands:

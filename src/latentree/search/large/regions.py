@@ -18,18 +18,15 @@ from latentree.model.joining import edges_of, tree_from_edges
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.east import FULL_EM, MIN_GAIN, Search, settle
+from latentree.search.east import full_em, run_east
 from latentree.search.large.sharded import resettle
-from latentree.search.perturb.iterated_search import shaken
-from latentree.search.scoring.candidates import Method
-from latentree.search.steps import Route, record
+from latentree.search.moves import linked, linked_latents
+from latentree.search.perturb.iterated_search import iterated_search
+from latentree.search.steps import Trajectory
 
-LEAVES = 20  # a region stops growing at this many columns and branches
-PATTERNS = 30_000  # or when they can form this many distinct rows, in a table that has far more
+# Limits on time and memory.
 MAX_ROWS = 300_000  # a region with more distinct rows is searched on a sample
-WORTH = 1.0  # in score; a region that gains less stays as it was
 MAX_SWEEPS = 30
-SHAKEN_SWEEPS, SHAKING = 2, 2  # the first sweeps, and their shakes' work over their search's
 MAX_LEAVES = 150  # around one edge, past which it is left as it is
 
 
@@ -42,72 +39,52 @@ class Region(NamedTuple):
 class _Job(NamedTuple):
     rows: Rows
     tree: Tree  # the region's columns, then its exits, then its latents
-    method: Method
     identity: tuple[int, ...]
-    shaking: bool
+    perturb: bool
 
 
-def refined(
-    context: Context, method: Method, route: Route, shaking: bool, searched: set[Hashable]
-) -> Route:
+def refine_regions(
+    context: Context, best: Trajectory, perturb: bool, searched: set[Hashable]
+) -> Trajectory:
     """Sweep until each edge has been inside a region since it last changed.
 
-    `searched` holds the marks of the edges that have been, and is added to.
+    `searched` holds the signatures of the edges that have been, and is added to.
     """
+    settings = context.settings
     for sweep in range(MAX_SWEEPS):
-        tree = route.fit.tree
-        identity = len(route.steps), sweep
+        tree, identity = best.fit.tree, (len(best.steps), sweep)
         regions = _regions(tree, context, searched, context.rng(Purpose.REGION, *identity))
         if not regions or context.workers.stopped:
             break
-        context.report(f"Refining {len(regions):,} regions of the tree", route.fit.bic)
-        summaries = _summaries(tree, [exit for own in regions for exit in own.exits], context)
+        context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic)
+        exits = _exit_columns(tree, [exit for own in regions for exit in own.exits], context)
+        perturb &= sweep < settings.perturbed_sweeps
         jobs = [
-            _Job(
-                *_cut_out(tree, own, summaries, context),
-                method,
-                (*identity, number),
-                shaking and sweep < SHAKEN_SWEEPS,
-            )
+            _Job(*_extract(tree, own, exits, context), (*identity, number), perturb)
             for number, own in enumerate(regions)
         ]
-        del summaries
+        del exits
         found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
-        searched |= {mark for own in regions for mark in _marks(tree, own.latents).values()}
+        searched.update(*(_signatures(tree, own.latents).values() for own in regions))
         if changed := [(own, new) for own, new in zip(regions, found, strict=True) if new]:
-            sewn, insides = _sewn(tree, changed, context.rows)
+            spliced, insides = _splice(tree, changed, context.rows)
             fit = context.checkpointed(
-                ("sewn", *identity), resettle, sewn, context, FULL_EM, route.fit.score
+                ("spliced", *identity), resettle, spliced, context, settings.full_em, best.fit.score
             )
-            if fit.score > route.fit.score + MIN_GAIN:
-                searched |= {mark for own in insides for mark in _marks(fit.tree, own).values()}
-                step = record(
-                    "refinement", f"in {len(changed)} of {len(jobs)} regions", tree, (), fit
-                )
-                route = Route(fit, [*route.steps, step], route.work)
-    return route
+            if fit.score > best.fit.score + settings.min_gain:
+                searched.update(*(_signatures(fit.tree, own).values() for own in insides))
+                best = best.then("refinement", f"in {len(changed)} of {len(jobs)} regions", fit)
+    return best
 
 
-def _linked(tree: Tree, latent: int) -> list[int]:
-    return [n for n in tree.neighbours[latent] if n >= tree.columns and tree.states[n] > 1]
-
-
-def _marks(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashable]:
+def _signatures(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashable]:
     """For these latents, and each edge between two of them, a value that changes when they do."""
-    marks = {
-        latent: (
-            latent,
-            tree.states[latent],
-            *(n for n in tree.neighbours[latent] if tree.states[n] > 1),
-        )
-        for latent in latents
-        if tree.states.get(latent, 1) > 1
-    }
+    own = {n: (n, tree.states[n], *linked(tree, n)) for n in latents if tree.states.get(n, 1) > 1}
     return {
-        (near, far): (marks[near], marks[far])
-        for near in marks
-        for far in (near, *_linked(tree, near))
-        if far in marks and far >= near
+        (near, far): (own[near], own[far])
+        for near in own
+        for far in (near, *linked_latents(tree, near))
+        if far in own and far >= near
     }
 
 
@@ -115,22 +92,24 @@ def _regions(
     tree: Tree, context: Context, searched: set[Hashable], rng: np.random.Generator
 ) -> list[Region]:
     """Disjoint regions, largest first. Each grows from an edge that is still to be searched."""
-    rows = context.rows
-    waiting = [edge for edge, mark in _marks(tree, tree.latents).items() if mark not in searched]
+    rows, settings = context.rows, context.settings
+    waiting = [edge for edge, own in _signatures(tree, tree.latents).items() if own not in searched]
     wanted, taken, regions = {*waiting}, set[int](), []
-    most = np.log(PATTERNS) if len(rows) > 2 * PATTERNS else np.inf
+    most = np.log(settings.region_patterns) if len(rows) > 2 * settings.region_patterns else np.inf
 
     def fits(region: Region) -> bool:
         entropy = sum(rows.entropies[column] for column in region.columns)
         entropy += sum(np.log(tree.states[far]) for _, far in region.exits)
-        return len(region.columns) + len(region.exits) <= LEAVES and entropy <= most
+        return len(region.columns) + len(region.exits) <= settings.region_leaves and entropy <= most
 
     waiting = [waiting[place] for place in rng.permutation(len(waiting))]
     for edge in sorted(waiting, key=lambda edge: edge[0] == edge[1]):
         if taken.isdisjoint(edge):
             region = _region(tree, sorted({*edge}))
             for near in (latents := list(region.latents)):
-                others = [n for n in _linked(tree, near) if n not in taken and n not in latents]
+                others = [
+                    n for n in linked_latents(tree, near) if n not in taken and n not in latents
+                ]
                 for far in sorted(others, key=lambda n: (min(n, near), max(n, near)) not in wanted):
                     if fits(larger := _region(tree, [*latents, far])):
                         region = larger
@@ -142,23 +121,25 @@ def _regions(
 
 def _region(tree: Tree, latents: list[int]) -> Region:
     columns = [n for latent in latents for n in tree.children[latent] if n < tree.columns]
-    exits = [(near, far) for near in latents for far in _linked(tree, near) if far not in latents]
+    exits = [
+        (near, far) for near in latents for far in linked_latents(tree, near) if far not in latents
+    ]
     return Region(latents, sorted(columns), exits)
 
 
-def _summaries(
+def _exit_columns(
     tree: Tree, exits: list[tuple[int, int]], context: Context
 ) -> dict[tuple[int, int], Bytes]:
     """For each exit and row, the state outside under which the cells outside are likeliest."""
 
-    def favoured(shard: Rows) -> Bytes:
+    def likeliest_states(shard: Rows) -> Bytes:
         beliefs, codes = Beliefs(tree, shard), np.empty((len(exits), len(shard)), np.uint8)
         for own, (near, far) in zip(codes, exits, strict=True):
             values, ids = beliefs.branch_likelihood(far, near)
             own[:] = values[:, : _exit_states(tree, far)].argmax(axis=1).take(ids)
         return codes
 
-    parts = context.workers.map(favoured, context.rows.shards)
+    parts = context.workers.map(likeliest_states, context.rows.shards)
     return dict(zip(exits, np.hstack(parts), strict=True))
 
 
@@ -166,22 +147,23 @@ def _exit_states(tree: Tree, latent: int) -> int:
     return min(tree.states[latent], 255)  # codes are bytes
 
 
-def _cut_out(
-    tree: Tree, region: Region, summaries: dict[tuple[int, int], Bytes], context: Context
+def _extract(
+    tree: Tree, region: Region, exit_columns: dict[tuple[int, int], Bytes], context: Context
 ) -> tuple[Rows, Tree]:
+    """The region as a table and a tree of its own."""
     leaves = [(tree.parent[column], column) for column in region.columns] + region.exits
     number = {node: place for place, node in enumerate([n for _, n in leaves] + region.latents)}
     top = region.latents[0]
     parent, tables = {number[top]: NO_PARENT}, {number[top]: tree.marginal(top)[None]}
-    inside = [
-        step for latent in region.latents[1:] for step in [tuple(tree.path(top, latent)[-2:])]
-    ]
+    inside = [tree.path(top, latent)[-2:] for latent in region.latents[1:]]
     for near, far in (*inside, *leaves):
         parent[number[far]], tables[number[far]] = number[near], tree.conditional(near, far)
     for _, far in region.exits:
         tables[number[far]] = tables[number[far]][:, : _exit_states(tree, far)]
     small = Tree(len(leaves), parent, tables)
-    codes = np.vstack([context.rows.codes[region.columns], *(summaries[e] for e in region.exits)])
+    codes = np.vstack(
+        [context.rows.codes[region.columns], *(exit_columns[e] for e in region.exits)]
+    )
     states = tuple(small.states[leaf] for leaf in range(len(leaves)))
     rows = Rows.from_codes(codes.T, context.rows.weights, states)
     if len(rows) > MAX_ROWS:
@@ -191,15 +173,14 @@ def _cut_out(
 
 def _search_region(context: Context, job: _Job) -> Tree | None:
     own = context.on(job.rows, Purpose.REGION, *job.identity)
-    start = settle([job.tree], own)
-    search = Search(start, own, job.method, (0,))
-    route = Route(start, list(search.run()))._replace(fit=search.fit)
-    if job.shaking:
-        route = shaken(own, job.method, route, 0, SHAKING * search.work)
-    return route.fit.tree if route.fit.score > start.score + WORTH else None
+    start = full_em([job.tree], own)
+    end = run_east(own, Trajectory(start, []), (0,))
+    if job.perturb:
+        end = iterated_search(own, end, 0, own.settings.region_perturbation_work * end.work)
+    return end.fit.tree if end.fit.score > start.score + own.settings.min_local_gain else None
 
 
-def _sewn(
+def _splice(
     tree: Tree, changed: list[tuple[Region, Tree]], rows: Rows
 ) -> tuple[Tree, list[list[int]]]:
     """The tree with these regions replaced, and each one's new latents."""

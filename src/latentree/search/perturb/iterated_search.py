@@ -1,76 +1,64 @@
-"""Shake a tree and search again near the damage, over and over, keeping what gains."""
+"""Iterated local search: perturb a tree, run EAST near the damage, and keep what gains."""
 
-from typing import NamedTuple
+from functools import partial
 
 from latentree.model.inference.em import Fit
 from latentree.search.context import Context, Purpose
-from latentree.search.east import SAME, Search, settle
+from latentree.search.east import full_em, run_east
 from latentree.search.perturb.bridges import Bridges
-from latentree.search.perturb.perturbations import Shake, shakes_for
+from latentree.search.perturb.perturbations import Perturbation, random_perturbations
 from latentree.search.perturb.splits import cleavings
-from latentree.search.scoring.candidates import Method
-from latentree.search.steps import Route, record
-
-PER_MISFIT = 1.5  # further shakes that may fail, for each parameter's price that a link would gain
+from latentree.search.steps import Trajectory
 
 
-class _Attempt(NamedTuple):
-    before: Fit
-    shake: Shake
-    method: Method
-    identity: tuple[int, int]
-
-
-def shaken(context: Context, method: Method, best: Route, number: int, budget: float) -> Route:
-    """Ends when the budget of work is spent, or too many shakes in a row have failed.
+def iterated_search(context: Context, best: Trajectory, number: int, budget: float) -> Trajectory:
+    """Ends when the budget of work is spent, or too many perturbations in a row have failed.
 
     How many depends on the signs of a better tree: pairs of columns that this one leaves
-    unexplained, latents that may be two, or a shake that has gained. The first shake in the order
+    unexplained, latents that may be two, or a perturbation that has gained. The first in the order
     that gains is taken, so spare workers can try those after it.
     """
     if budget <= 0 or context.workers.stopped:
         return best
-    bridges = Bridges(context.rows, context.workers.stop)
-    level, failures, turn, cleft = context.level, 0, 0, set()
-    signs = PER_MISFIT * bridges.misfit(best.fit.tree, level.patience / PER_MISFIT)
-    patience = min(level.tries + int(signs) + len(cleavings(best.fit.tree)), level.patience)
+    settings, bridges = context.settings, Bridges(context)
+    failures, turn, cleft, rate = 0, 0, set(), settings.patience_per_misfit
+    signs = int(rate * bridges.misfit(best.fit.tree, settings.max_patience / rate))
+    signs += len(cleavings(best.fit.tree, settings.cleave_ratio))
+    patience = min(settings.min_patience + signs, settings.max_patience)
     while failures < patience and budget > 0 and not context.workers.stopped:
-        tree = best.fit.tree
-        order = context.rng(Purpose.SHAKE_ORDER, number, turn)
-        splits = [own for own in cleavings(tree) if (own.site, tree.states[own.site]) not in cleft]
-        shakes = splits + bridges.shakes_for(tree) + shakes_for(tree, order)
-        attempts = [
-            _Attempt(best.fit, own, method, (number, turn + n)) for n, own in enumerate(shakes)
-        ]
-        if not attempts:
+        tree, order = best.fit.tree, context.rng(Purpose.PERTURBATION_ORDER, number, turn)
+        splits = cleavings(tree, settings.cleave_ratio)
+        splits = [own for own in splits if (own.site, tree.states[own.site]) not in cleft]
+        queue = list(
+            enumerate(splits + bridges.propose(tree) + random_perturbations(tree, order), turn)
+        )
+        if not queue:
             break
-        with context.imap(
-            ("shakes", number, turn), _attempt, attempts, 50 * len(context.rows)
-        ) as routes:
-            for shake, route in zip(shakes, routes, strict=False):
-                bridges.note(shake)
-                if shake in splits:
-                    cleft.add((shake.site, tree.states[shake.site]))
+        task = partial(_perturb_and_search, best.fit, number)
+        with context.imap(("tries", number, turn), task, queue, 50 * len(context.rows)) as ends:
+            for (_, tried), end in zip(queue, ends, strict=False):
+                bridges.mark_tried(tried)
+                if tried in splits:
+                    cleft.add((tried.site, tree.states[tried.site]))
                 turn += 1
-                if route and route.fit.score > best.fit.score + SAME:
-                    best = Route(route.fit, best.steps + route.steps, best.work)
-                    failures, patience, budget = 0, level.patience, budget - route.work / 2
+                if end and end.fit.score > best.fit.score + settings.same_optimum:
+                    best = Trajectory(end.fit, best.steps + end.steps, best.work)
+                    failures, patience, budget = 0, settings.max_patience, budget - end.work / 2
                     break
-                budget -= 1 + (route.work if route else 0)
-                failures += route is not None
+                budget -= 1 + (end.work if end else 0)
+                failures += end is not None
                 context.report(f"Shaking the tree: try {turn}", best.fit.bic)
                 if failures >= patience or budget <= 0 or context.workers.stopped:
                     break
     return best
 
 
-def _attempt(context: Context, attempt: _Attempt) -> Route | None:
-    before, shake, method, identity = attempt
-    tree = shake.change(before.tree, shake.site, context.rng(Purpose.SHAKE, *identity))
+def _perturb_and_search(
+    before: Fit, number: int, context: Context, item: tuple[int, Perturbation]
+) -> Trajectory | None:
+    turn, (name, change, site, _) = item
+    tree = change(before.tree, site, context.rng(Purpose.PERTURBATION, number, turn))
     if tree is None or context.workers.stopped:
         return None
-    start = settle([tree], context)
-    search = Search(start, context, method, identity, before.tree, before.score)
-    first = record("shake", shake.name + " at {}", before.tree, (shake.site,), start)
-    steps = [first, *search.run()]
-    return Route(search.fit, steps, search.work)
+    start = Trajectory(before, []).then("shake", name + " at {}", full_em([tree], context), site)
+    return run_east(context, start, (number, turn), before.score, before.tree)

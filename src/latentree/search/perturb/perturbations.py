@@ -15,18 +15,14 @@ NEARBY = 4  # a forced relocation goes to one of this many nearest latents
 Change = Callable[[Tree, int, np.random.Generator], Tree | None]
 
 
-class Shake(NamedTuple):
+class Perturbation(NamedTuple):
     name: str
     change: Change
     site: int
     pair: tuple[int, int] | None = None  # the columns that a bridge joins
 
 
-def _linked_latents(tree: Tree, site: int) -> list[int]:
-    return [n for n in tree.neighbours[site] if n >= tree.columns and tree.states[n] > 1]
-
-
-def _fused(tree: Tree, site: int, other: int, extra: int = 0) -> Tree:
+def merge_latents(tree: Tree, site: int, other: int, extra: int = 0) -> Tree:
     """One latent for the two, made from their joint states, and about as large as the larger."""
     tree = tree.reroot(site)
     own, theirs = tree.states[site], tree.states[other]
@@ -39,21 +35,21 @@ def _fused(tree: Tree, site: int, other: int, extra: int = 0) -> Tree:
 
 def fuse(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     """Join the latent with one neighbour."""
-    others = _linked_latents(tree, site)
-    return _fused(tree, site, int(rng.choice(others))) if others else None
+    others = moves.linked_latents(tree, site)
+    return merge_latents(tree, site, int(rng.choice(others))) if others else None
 
 
 def flatten(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
     """Join the latent with all its neighbours, adding a state for each."""
-    others = _linked_latents(tree, site)
+    others = moves.linked_latents(tree, site)
     for other in others:
-        tree = _fused(tree, site, other, extra=1)
+        tree = merge_latents(tree, site, other, extra=1)
     return tree if others else None
 
 
 def shrink(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
     """Halve the states of the latent and its neighbours."""
-    large = [node for node in (site, *_linked_latents(tree, site)) if tree.states[node] > 2]
+    large = [node for node in (site, *moves.linked_latents(tree, site)) if tree.states[node] > 2]
     for node in large:
         tree = reduce_states(tree, node, (tree.states[node] + 1) // 2)
     return tree if large else None
@@ -61,7 +57,7 @@ def shrink(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
 
 def grow(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     """Add a state to the latent and to each neighbour: some gains need two at once."""
-    for node in (site, *_linked_latents(tree, site)):
+    for node in (site, *moves.linked_latents(tree, site)):
         patch = split_state(tree, node, rng, 1)
         tree = patch.applied(tree, patch.starts[0])
     return tree
@@ -76,10 +72,10 @@ def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     return patch.applied(tree, patch.starts[0])
 
 
-def shakes_for(tree: Tree, rng: np.random.Generator) -> list[Shake]:
-    """Every shake at every latent, shuffled so that latents with large tables tend to be first."""
+def random_perturbations(tree: Tree, rng: np.random.Generator) -> list[Perturbation]:
+    """Every perturbation at every latent, shuffled so that large tables tend to come first."""
     sites = [latent for latent in tree.latents if tree.states[latent] > 1]
     changes = (fuse, flatten, shrink, grow, displace)
-    shakes = [Shake(change.__name__, change, site) for site in sites for change in changes]
+    every = [Perturbation(change.__name__, change, site) for site in sites for change in changes]
     size = {s: tree.states[s] * sum(tree.states[n] for n in tree.neighbours[s]) for s in sites}
-    return sorted(shakes, key=lambda shake: rng.exponential() / size[shake.site])
+    return sorted(every, key=lambda own: rng.exponential() / size[own.site])

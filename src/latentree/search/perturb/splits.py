@@ -1,4 +1,4 @@
-"""Shakes that split a latent which does the work of two.
+"""Perturbations that split a latent which does the work of two.
 
 One latent with nine states can stand for two with three. No single move of EAST undoes that, since
 a new latent starts with as many states as the old one.
@@ -13,21 +13,20 @@ from latentree.arrays import Floats
 from latentree.model import pairs
 from latentree.model.regularity import closest_states, merge_matrix
 from latentree.model.tree import NO_PARENT, Tree, normalise
-from latentree.search.perturb.perturbations import Shake
+from latentree.search.moves import linked
+from latentree.search.perturb.perturbations import Perturbation
 
-WEAK = 0.5  # the mean dependence between the sides, over that within the looser one
 
-
-def cleavings(tree: Tree) -> list[Shake]:
+def cleavings(tree: Tree, max_ratio: float) -> list[Perturbation]:
     """For each latent whose neighbours form two groups with little between them, largest first."""
     sites = sorted((n for n in tree.latents if tree.states[n] >= 4), key=lambda n: -tree.states[n])
-    found = ((site, _sides(tree, site)) for site in sites)
-    return [Shake("cleave", partial(_cleft, sides), site) for site, sides in found if sides]
+    found = ((site, _bisect(tree, site, max_ratio)) for site in sites)
+    return [Perturbation("cleave", partial(_cleave, sides), site) for site, sides in found if sides]
 
 
-def _sides(tree: Tree, site: int) -> list[list[int]]:
-    """Its neighbours in two groups, by the signs of their dependences' second eigenvector."""
-    around = np.array([node for node in tree.neighbours[site] if tree.states[node] > 1])
+def _bisect(tree: Tree, site: int, max_ratio: float) -> list[list[int]]:
+    """Its neighbours in two groups, by spectral bisection of their dependences, or none."""
+    around = np.array(linked(tree, site))
     if len(around) < 4:
         return []
     tables = np.hstack([tree.conditional(site, node) for node in around])
@@ -43,11 +42,13 @@ def _sides(tree: Tree, site: int) -> list[list[int]]:
     kind = side[upper[0]] + side[upper[1]]
     first, between, second = np.bincount(kind, strength[upper]) / np.bincount(kind)
     return (
-        [around[side == n].tolist() for n in (0, 1)] if between < WEAK * min(first, second) else []
+        [around[side == n].tolist() for n in (0, 1)]
+        if between < max_ratio * min(first, second)
+        else []
     )
 
 
-def _merger(sizes: Floats, tables: list[Floats], states: int) -> Floats:
+def _coarsen(sizes: Floats, tables: list[Floats], states: int) -> Floats:
     """The [old state, new state] membership that keeps most of what these tables tell."""
     star, membership = Tree.star(sizes, tables), np.eye(len(sizes))
     while (now := membership.shape[1]) > states:
@@ -56,10 +57,10 @@ def _merger(sizes: Floats, tables: list[Floats], states: int) -> Floats:
     return membership
 
 
-def _cleft(sides: list[list[int]], tree: Tree, site: int, _: np.random.Generator) -> Tree:
+def _cleave(sides: list[list[int]], tree: Tree, site: int, _: np.random.Generator) -> Tree:
     tree = tree.reroot(site)
     sizes, states = tree.marginal(site), math.isqrt(tree.states[site] - 1) + 1
-    old, new = (_merger(sizes, [tree.tables[node] for node in side], states) for side in sides)
+    old, new = (_coarsen(sizes, [tree.tables[node] for node in side], states) for side in sides)
     links = {
         site: (NO_PARENT, (sizes @ old)[None]),
         tree.unused_node: (site, normalise((old.T * sizes) @ new)),

@@ -10,7 +10,7 @@ from latentree.model.regularity import closest_states, merge_matrix
 from latentree.model.tree import Tree
 from latentree.search import moves
 from latentree.search.context import Context, Purpose
-from latentree.search.moves import Move, Operator
+from latentree.search.moves import EXPANSIONS, Move, Operator
 from latentree.search.scoring.completion import DataCompletion, information
 from latentree.search.scoring.patches import Patch, patch_for
 from latentree.search.scoring.restricted import RestrictedLikelihood
@@ -18,23 +18,8 @@ from latentree.search.scoring.restricted import RestrictedLikelihood
 Method = Literal["rl", "dc"]
 Option = TypeVar("Option")
 
-EXPANSIONS = Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION
-PAIRS = 4  # node introductions kept for each latent
-TARGETS = 2  # relocations kept for each node, by each of two rankings
-FOLLOWERS = 3  # relocations to a latent that has just been introduced
-# Data completion understates a move, because the completed data were made by the old tree. So a
-# move is shortlisted when its estimate covers just this share of what it must gain.
-SHARE = 0.35
-# For a new state, all the dependence left around the latent must cover this share. For a new
-# latent, that between its two neighbours.
-STATE_SHARE, NODE_SHARE = 0.1, 0.45
-# A merger of states or latents is left out if it destroys this many times what it saves.
-STATE_LOSS, NODE_LOSS = 20, 8
-# Restricted likelihood is nearly tight for the other operators, so that one which falls short by
-# this share of its price has no hope in full EM. Relocations and node deletions often recover.
-SHORTFALL = 0.55
-LOOSE = Operator.NODE_RELOCATION, Operator.NODE_DELETION
-SLACK = 10  # or, for a relocation, when it falls short by less than this many parameters' price
+# Restricted likelihood is nearly tight for the other operators. These often recover in full EM.
+LOOSELY_BOUNDED = Operator.NODE_RELOCATION, Operator.NODE_DELETION
 
 
 class Candidate(NamedTuple):
@@ -54,18 +39,20 @@ class MoveScorer:
         self,
         tree: Tree,
         context: Context,
-        method: Method,
+        method: str,
         turn: tuple[int, ...],
         thrifty: bool = False,
     ) -> None:
         self._thrifty = thrifty
         self.tree = tree
-        self._context = context
+        self._context, self._settings = context, context.settings
         self._method = method
         self._turn = turn
         self.beliefs = beliefs = Beliefs(tree, context.rows)
         self._completion = DataCompletion(beliefs, context.workers.stop)
-        self._restricted = RestrictedLikelihood(beliefs, context.workers.stop)
+        self._restricted = RestrictedLikelihood(
+            beliefs, context.settings.restricted_em, context.workers.stop
+        )
 
     def expansions(self, site: int) -> list[Move]:
         grown = moves.state_introductions(self.tree, site)
@@ -76,22 +63,27 @@ class MoveScorer:
             return []
         for move in moves.node_introductions(self.tree, site):
             statistic, freedom = dependence[move.first, move.second]
-            if statistic / 2 > NODE_SHARE * self._cost(move):
+            if statistic / 2 > self._settings.node_share * self._penalty(move):
                 ranked.append(((freedom - statistic) / (2 * freedom + 1) ** 0.5, move))
         left = sum(statistic for statistic, _ in dependence.values()) / 2
-        grown = [move for move in grown if left > STATE_SHARE * self._cost(move)]
-        return grown + _best(ranked, PAIRS)
+        grown = [move for move in grown if left > self._settings.state_share * self._penalty(move)]
+        return grown + _best(ranked, self._settings.pairs)
 
     def adjustments(self, site: int) -> list[Move]:
-        return [move for node in self.tree.neighbours[site] for move in self._targets(site, node)]
+        return [
+            move for node in self.tree.neighbours[site] for move in self._relocations(site, node)
+        ]
 
-    def _targets(self, site: int, node: int) -> list[Move]:
+    def _relocations(self, site: int, node: int) -> list[Move]:
         """Where a node might go: to latents that know much of it, or more than the tree implies."""
-        tree, price = self.tree, self._context.rows.bic_penalty
+        tree, penalty = self.tree, self._context.rows.bic_penalty
         if tree.states[node] == 1 or self._context.workers.stopped:
             return []
         completion, states = self._completion, tree.states
-        present, tables = completion.knowledge(site, node), {site: tree.conditional(site, node)}
+        present, tables = (
+            completion.mutual_information(site, node),
+            {site: tree.conditional(site, node)},
+        )
         towards: dict[int, int] = {}
 
         def implied(target: int) -> Floats:
@@ -104,45 +96,58 @@ class MoveScorer:
 
         informed, surprising = [], []
         for near, target in tree.beyond(site, node):
-            known = completion.knowledge(target, node, near != site)
-            kept = known - (states[target] - states[site]) * (states[node] - 1) * price
+            known = completion.mutual_information(target, node, near != site)
+            kept = known - (states[target] - states[site]) * (states[node] - 1) * penalty
             towards[target] = near
-            if kept > SHARE * present:
+            if kept > self._settings.relocation_share * present:
                 informed.append((-kept, target))
-            if near != site and kept > present - SLACK * price and known > price:
-                sizes = completion.distant_counts(target, node).sum(1, keepdims=True)
+            if (
+                near != site
+                and kept > present - self._settings.surprise_slack * penalty
+                and known > penalty
+            ):
+                sizes = completion.factorised_counts(target, node).sum(1, keepdims=True)
                 unexplained = known - information(sizes * implied(target))
-                if unexplained > price / 2:
+                if unexplained > penalty / 2:
                     surprising.append((-unexplained, target))
-        targets = sorted({*_best(informed, TARGETS), *_best(surprising, TARGETS)})
+        targets = sorted(
+            {*_best(informed, self._settings.targets), *_best(surprising, self._settings.targets)}
+        )
         return [Move(Operator.NODE_RELOCATION, site, node, target) for target in targets]
 
-    def followers(self, site: int, new: int) -> list[Move]:
+    def enhancements(self, site: int, new: int) -> list[Move]:
         """The neighbours of `site` that might do better at its neighbour `new`."""
         ranked = []
-        for node in self.tree.neighbours[site]:
-            if node != new and self.tree.states[node] > 1:
+        for node in moves.linked(self.tree, site):
+            if node != new:
                 move = Move(Operator.NODE_RELOCATION, site, node, new)
-                present, there = (self._completion.knowledge(n, node) for n in (site, new))
-                share = (there - self._cost(move)) / (present + 1e-9)
-                if share > SHARE:
+                present, there = (self._completion.mutual_information(n, node) for n in (site, new))
+                share = (there - self._penalty(move)) / (present + 1e-9)
+                if share > self._settings.relocation_share:
                     ranked.append((-share, move))
-        return _best(ranked, FOLLOWERS)
+        return _best(ranked, self._settings.enhancements)
 
     def simplifications(self, site: int) -> list[Move]:
-        return [move for move in moves.simplifications(self.tree, site) if self._affordable(move)]
+        return [
+            move for move in moves.simplifications(self.tree, site) if self._is_affordable(move)
+        ]
 
-    def _affordable(self, move: Move) -> bool:
+    def _is_affordable(self, move: Move) -> bool:
         """Judged by the information about its neighbours that the latent would lose."""
         tree, site, rows = self.tree, move.site, self._context.rows
-        sizes, saved = rows.total * tree.marginal(site), max(-self._cost(move), rows.bic_penalty)
+        sizes, saved = rows.total * tree.marginal(site), max(-self._penalty(move), rows.bic_penalty)
         joints = {n: sizes[:, None] * tree.conditional(site, n) for n in tree.neighbours[site]}
         if move.operator == Operator.DETACHMENT:
-            return -self._cost(move) > SHARE * information(joints[move.first])
+            return -self._penalty(move) > self._settings.relocation_share * information(
+                joints[move.first]
+            )
         if move.operator == Operator.STATE_DELETION:
-            merged, most = merge_matrix(len(sizes), closest_states(tree, site)[0]), STATE_LOSS
+            merged, most = (
+                merge_matrix(len(sizes), closest_states(tree, site)[0]),
+                self._settings.state_loss,
+            )
         elif self._thrifty:
-            merged, most = tree.conditional(site, move.first), NODE_LOSS
+            merged, most = tree.conditional(site, move.first), self._settings.node_loss
             del joints[move.first]
         else:
             return True
@@ -150,19 +155,19 @@ class MoveScorer:
         # What is lost about one neighbour alone only returns to that neighbour's own doubt.
         return sum(losses) - max(losses, default=0) < most * saved
 
-    def hopeless(self, candidate: Candidate) -> bool:
+    def is_hopeless(self, candidate: Candidate) -> bool:
         move, merit = candidate[:2]
-        if self._method != "rl" or move.operator in LOOSE:
+        if self._method != "rl" or move.operator in LOOSELY_BOUNDED:
             return False
-        price, added = self._context.rows.bic_penalty, moves.added_parameters(self.tree, move)
+        penalty, added = self._context.rows.bic_penalty, moves.added_parameters(self.tree, move)
         net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
-        return net < -SHORTFALL * price * max(abs(added), 2)
+        return net < -self._settings.shortfall * penalty * max(abs(added), 2)
 
-    def _cost(self, move: Move) -> float:
+    def _penalty(self, move: Move) -> float:
         return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty
 
     def score(self, move: Move) -> Candidate:
-        cost = self._cost(move)
+        cost = self._penalty(move)
         patch = patch_for(
             self.tree, move, lambda: self._context.rng(Purpose.MOVE, *self._turn, *move)
         )

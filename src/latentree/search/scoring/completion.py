@@ -32,9 +32,9 @@ class DataCompletion:
         self._tree = beliefs.tree
         self._weights = beliefs.rows.weights
         self._whole = Evidence(np.ones((1, 1)), np.zeros(len(self._weights), np.uint32))
-        self._with_columns: dict[int, tuple[Floats, list[int]]] = {}
-        self._distant: dict[tuple[int, int], Floats] = {}
-        self._with_latents: dict[tuple[int, int], Floats] = {}
+        self._column_tallies: dict[int, tuple[Floats, list[int]]] = {}
+        self._factorised: dict[tuple[int, int], Floats] = {}
+        self._latent_counts: dict[tuple[int, int], Floats] = {}
         self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
 
     def gain(self, move: Move) -> tuple[float, Floats | None]:
@@ -51,11 +51,13 @@ class DataCompletion:
                 return self.dependence(site).get((first, second), (0, 0))[0] / 2, None
             case Operator.NODE_RELOCATION:
                 counts = self.counts(second, first)
-                return _expected_log(counts) - self._edge(site, first), flatten([normalise(counts)])
+                return _expected_log(counts) - self._edge_log_likelihood(site, first), flatten(
+                    [normalise(counts)]
+                )
             case Operator.DETACHMENT:
                 counts = self.counts(site, first).sum(axis=0, keepdims=True)
                 theta = np.concatenate([np.ones(self._tree.states[site]), normalise(counts)[0]])
-                return _expected_log(counts) - self._edge(site, first), theta
+                return _expected_log(counts) - self._edge_log_likelihood(site, first), theta
             case Operator.NODE_DELETION:
                 return self._delete_node(site, first)
             case Operator.STATE_DELETION:
@@ -65,42 +67,42 @@ class DataCompletion:
         """Expected counts, as [state of `latent`, state of `node`]."""
         tree = self._tree
         if node < tree.columns:
-            tally, starts = self._against_columns(latent)
+            tally, starts = self._column_counts(latent)
             return tally[: tree.states[latent], starts[node] : starts[node + 1] - 1, 0]
         if node > latent:
             return self.counts(node, latent).T
-        if (latent, node) not in self._with_latents:
+        if (latent, node) not in self._latent_counts:
             sums = [rowwise.summed(joint, self._weights) for joint in self._joint(latent, node)]
-            self._with_latents[latent, node] = np.array(sums).T[: tree.states[latent]]
-        return self._with_latents[latent, node]
+            self._latent_counts[latent, node] = np.array(sums).T[: tree.states[latent]]
+        return self._latent_counts[latent, node]
 
-    def _against_columns(self, latent: int) -> tuple[Floats, list[int]]:
+    def _column_counts(self, latent: int) -> tuple[Floats, list[int]]:
         """[state, code of each column in turn, 1], and where each column's codes begin."""
-        if latent not in self._with_columns:
+        if latent not in self._column_tallies:
             columns = list(range(self._tree.columns))
             tally, starts = self._tally(self._beliefs.posterior(latent), *self._whole, columns)
-            self._with_columns[latent] = np.ascontiguousarray(tally.T), starts
-        return self._with_columns[latent]
+            self._column_tallies[latent] = np.ascontiguousarray(tally.T), starts
+        return self._column_tallies[latent]
 
-    def knowledge(self, latent: int, node: int, distant: bool = False) -> float:
+    def mutual_information(self, latent: int, node: int, distant: bool = False) -> float:
         """The `information` in their counts."""
         if node >= self._tree.columns:
-            return information((self.distant_counts if distant else self.counts)(latent, node))
-        tally, starts = self._against_columns(latent)
+            return information((self.factorised_counts if distant else self.counts)(latent, node))
+        tally, starts = self._column_counts(latent)
         return rowwise.g_squared(tally, starts[node], starts[node + 1] - 1)[0] / 2
 
-    def distant_counts(self, latent: int, node: int) -> Floats:
+    def factorised_counts(self, latent: int, node: int) -> Floats:
         """The counts if the two were independent given the row: nearly so, and much cheaper."""
         if node < self._tree.columns:
             return self.counts(latent, node)
         if node > latent:
-            return self.distant_counts(node, latent).T
-        if (latent, node) not in self._distant:
+            return self.factorised_counts(node, latent).T
+        if (latent, node) not in self._factorised:
             beliefs, states = self._beliefs, self._tree.states
             own = beliefs.posterior(latent), beliefs.every_row
             counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *self._whole, *own)
-            self._distant[latent, node] = counts[0, : states[latent], : states[node]]
-        return self._distant[latent, node]
+            self._factorised[latent, node] = counts[0, : states[latent], : states[node]]
+        return self._factorised[latent, node]
 
     def dependence(self, site: int) -> dict[tuple[int, int], tuple[float, int]]:
         """G-squared, and its degrees of freedom, for each pair of neighbours given `site`."""
@@ -110,11 +112,11 @@ class DataCompletion:
                 (earlier, node): statistic
                 for position, node in enumerate(around[1:], 1)
                 if self._stop is None or not self._stop[0]
-                for earlier, statistic in self._against(site, node, around[:position])
+                for earlier, statistic in self._pair_statistics(site, node, around[:position])
             }
         return self._dependence[site]
 
-    def _against(
+    def _pair_statistics(
         self, site: int, node: int, others: list[int]
     ) -> Iterator[tuple[int, tuple[float, int]]]:
         beliefs, tree = self._beliefs, self._tree
@@ -157,7 +159,7 @@ class DataCompletion:
             belief[:, state] = posterior[:, state]
             yield self._beliefs.carry(belief, path)
 
-    def _edge(self, given: int, node: int) -> float:
+    def _edge_log_likelihood(self, given: int, node: int) -> float:
         return _expected_log(self.counts(given, node), self._beliefs.table(given, node))
 
     def _entropy(self, beliefs: Floats) -> float:
@@ -166,7 +168,9 @@ class DataCompletion:
     def _delete_node(self, site: int, host: int) -> tuple[float, Floats]:
         moved = [node for node in self._tree.neighbours[site] if node != host]
         counts = [self.counts(host, node) for node in moved]
-        old = self._edge(host, site) + sum(self._edge(site, node) for node in moved)
+        old = self._edge_log_likelihood(host, site) + sum(
+            self._edge_log_likelihood(site, node) for node in moved
+        )
         # The entropy lost with `site` is at most its entropy given the host and the row.
         joint = sum(map(self._entropy, self._joint(site, host)))
         lost = joint - self._entropy(self._beliefs.posterior(host))
@@ -179,6 +183,8 @@ class DataCompletion:
         posterior = self._beliefs.posterior(site)
         sizes = rowwise.summed(posterior, self._weights)[None, :states]
         counts = [sizes @ membership, *(membership.T @ self.counts(site, node) for node in around)]
-        old = _expected_log(sizes, tree.marginal(site)) + sum(self._edge(site, n) for n in around)
+        old = _expected_log(sizes, tree.marginal(site)) + sum(
+            self._edge_log_likelihood(site, n) for n in around
+        )
         lost = self._entropy(posterior) - self._entropy(rowwise.through(posterior, membership))
         return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalise, counts))

@@ -1,6 +1,6 @@
 """The part of a tree that a move changes, with starting values for its tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -34,6 +34,10 @@ class Patch(NamedTuple):
         }
         return tree.edit(self.links[0].node, free, self.removed)
 
+    def trees(self, tree: Tree) -> Iterator[Tree]:
+        """The changed tree from each start."""
+        return (self.applied(tree, theta) for theta in self.starts)
+
 
 def patch_for(tree: Tree, move: Move, rng: Callable[[], np.random.Generator]) -> Patch:
     """`rng` is called only by the moves that need random starts."""
@@ -63,7 +67,7 @@ def _star(tree: Tree, site: int) -> Floats:
     return np.vstack([tree.marginal(site), *tables])
 
 
-def unchanged(tree: Tree, site: int) -> Patch:
+def identity_patch(tree: Tree, site: int) -> Patch:
     return Patch(_links(tree, site, tree.neighbours[site]), _star(tree, site).reshape(1, -1), True)
 
 

@@ -8,14 +8,13 @@ from latentree.model.inference.circuit import Circuit, Evidence, Stopping
 from latentree.model.inference.em import floor_probabilities
 from latentree.model.inference.kernels import rowwise
 from latentree.search.moves import Move, Operator
-from latentree.search.scoring.patches import Patch, unchanged
-
-EFFORT = Stopping(steps=15, tolerance=0.3, heat=5)
+from latentree.search.scoring.patches import Patch, identity_patch
 
 
 class RestrictedLikelihood:
-    def __init__(self, beliefs: Beliefs, stop: Bytes) -> None:
+    def __init__(self, beliefs: Beliefs, stopping: Stopping, stop: Bytes) -> None:
         self._beliefs = beliefs
+        self._stopping = stopping
         self._stop = stop
         self._baselines: dict[int, float] = {}
 
@@ -25,7 +24,7 @@ class RestrictedLikelihood:
         whole_site = patch.free_root or move.operator == Operator.NODE_DELETION
         baseline = self._baseline(move.site) if whole_site else 0.0
         starts = floor_probabilities(patch.starts, self._beliefs.rows)
-        outcome = circuit.maximise(starts, EFFORT, self._stop, goal + baseline)
+        outcome = circuit.maximise(starts, self._stopping, self._stop, goal + baseline)
         return outcome.log_likelihood - baseline, outcome.theta
 
     def _circuit(self, site: int, patch: Patch, prior: Floats | None) -> Circuit:
@@ -61,7 +60,7 @@ class RestrictedLikelihood:
     def _baseline(self, site: int) -> float:
         """The old tree's log-likelihood, on the scale of the evidence around `site`."""
         if site not in self._baselines:
-            patch = unchanged(self._beliefs.tree, site)
+            patch = identity_patch(self._beliefs.tree, site)
             scores = self._circuit(site, patch, None).propagate(patch.starts[0])[1]
             self._baselines[site] = float((scores * self._beliefs.rows.weights).sum())
         return self._baselines[site]

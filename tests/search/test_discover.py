@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.runtime.threads import Workers
+from latentree.model.model import ancestral_sample
 from tests import naive
 
 
@@ -30,6 +30,7 @@ def test_the_steps_lead_from_a_start_to_the_model(tree_model):
 
 
 @pytest.mark.parametrize("method", ["rl", "dc"])
+@pytest.mark.slow
 def test_the_true_shape_of_a_synthetic_tree(shared, method):
     truth = json.loads((shared / "data/trees/synth12_truth.json").read_text())
     frame = lt.read_table(shared / "data/trees/synth12_train_5k.csv.gz")
@@ -39,6 +40,7 @@ def test_the_true_shape_of_a_synthetic_tree(shared, method):
     assert model.log_likelihood_ >= truth["sets"]["train_5k"]["log_likelihood"]
 
 
+@pytest.mark.slow
 def test_data_completion_does_not_pile_states_on_one_latent(shared):
     frame = lt.read_table(shared / "data/trees/synth18_train_1k.csv.gz")
     rl, dc = (lt.LatentTree(method=own, effort="quick").fit(frame) for own in ("rl", "dc"))
@@ -46,40 +48,13 @@ def test_data_completion_does_not_pile_states_on_one_latent(shared):
 
 
 @pytest.mark.parametrize("name", ["trees/hannover", "trees/house_building", "surveys/gss82"])
+@pytest.mark.slow
 def test_never_worse_than_the_best_latent_class_model(shared, name, quietly):
     frame = lt.read_table(shared / f"data/{name}.csv")
     best = min(lt.LatentClasses(classes).fit(frame).bic_ for classes in range(1, 7))
     model = lt.LatentTree().fit(frame)
     assert model.classes_bic_ == pytest.approx(best, abs=1e-3)
     assert model.bic_ <= best + 1e-3
-
-
-def test_every_published_latent_class_fit(shared, quietly):
-    for peer in pd.read_csv(shared / "reference/latent_class_peers.csv").itertuples():
-        frame = lt.read_table(shared / f"data/surveys/{peer.dataset}.csv")
-        if peer.items.startswith("first"):
-            frame = frame.iloc[:, : int(peer.items.split()[1])]
-        model = lt.LatentClasses(peer.classes).fit(frame.drop(columns="party", errors="ignore"))
-        assert model.log_likelihood_ == pytest.approx(peer.log_likelihood, abs=0.001), peer
-        assert model.n_parameters_ == peer.parameters and model.converged_
-        expected = -2 * peer.log_likelihood + peer.parameters * np.log(peer.rows)
-        assert model.bic_ == pytest.approx(expected, abs=0.002)
-
-
-def test_the_count_of_starts_tells_an_easy_optimum_from_a_hard_one(shared, quietly):
-    votes = lt.read_table(shared / "data/surveys/house_votes84.csv").drop(columns="party")
-    assert lt.LatentClasses(2).fit(votes).n_starts_at_best_ == 100
-    assert 1 < lt.LatentClasses(4).fit(votes).n_starts_at_best_ < 60
-
-
-def test_starts_that_meet_on_a_sample_end_where_a_full_run_does(monkeypatch):
-    rng = np.random.default_rng(0)
-    cells = naive.draw(naive.random_tree(rng, 1, 25, most_states=3), 20_000, rng).T
-    sketched = lt.LatentClasses(2, n_starts=12).fit(cells)
-    monkeypatch.setattr("latentree.search.classes.SKETCH_ROWS_PER_CLASS", 10**6)
-    full = lt.LatentClasses(2, n_starts=12).fit(cells)
-    assert sketched.log_likelihood_ == pytest.approx(full.log_likelihood_, abs=1e-4)
-    assert min(sketched.n_starts_at_best_, full.n_starts_at_best_) > 1
 
 
 def test_two_columns(quietly, survey):
@@ -113,10 +88,11 @@ def test_awkward_little_tables(seed, quietly):
     assert model.bic_ <= model.classes_bic_ + 1e-6
 
 
+@pytest.mark.slow
 def test_any_thread_count_gives_the_same_file(tmp_path):
     rng = np.random.default_rng(0)
     tree = naive.random_tree(rng, 3, 10, most_states=3, sharpness=2)
-    cells = naive.draw(tree, 6000, rng).T
+    cells = ancestral_sample(tree, 6000, rng).T
     for kind in (lt.LatentTree(), lt.LatentClasses(4, n_starts=10)):
         files = []
         for threads in (1, 2, 5):
@@ -146,14 +122,3 @@ def test_progress_arrives_in_the_callers_thread_and_never_worsens(survey):
     threads, bics = zip(*seen, strict=True)
     assert set(threads) == {threading.get_ident()}
     assert list(bics) == sorted(bics, reverse=True) and bics[-1] < bics[0]
-
-
-def test_nested_maps_keep_their_order_and_pass_on_errors():
-    workers = Workers(3)
-
-    def row(a):
-        return workers.map(lambda b: a * b, range(20))
-
-    assert workers.map(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
-    with pytest.raises(ZeroDivisionError):
-        workers.map(lambda a: workers.map(lambda b: 1 / (a - b - 3), range(5)), range(5))

@@ -1,0 +1,102 @@
+"""Trees, fits and rows as a checkpoint holds them."""
+
+import base64
+import hashlib
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from latentree.model.inference.em import Fit
+from latentree.model.rows import Rows, distinct_rows
+from latentree.model.tree import NO_PARENT, Tree
+
+CONTAINERS = {kind.__name__: kind for kind in (list, tuple, set, frozenset, dict)}
+
+
+class _Node(msgspec.Struct):
+    node: Annotated[int, msgspec.Meta(ge=0)]
+    parent: int
+    table: list[list[Annotated[float, msgspec.Meta(ge=0)]]]
+
+
+@dataclass(frozen=True)
+class TreeCodec:
+    """The `runtime.checkpoint.Codec` of a job on these rows. Its lasting results are trees."""
+
+    rows: Rows
+
+    @cached_property
+    def digest(self) -> str:
+        """It does not depend on the rows' order, which another version may change."""
+        distinct, which = distinct_rows(self.rows.codes.T)
+        digest = hashlib.sha256(np.array(self.rows.states, "<i8").tobytes())
+        digest.update(np.ascontiguousarray(distinct.T).data)
+        digest.update(np.bincount(which, self.rows.weights).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    def encode_result(self, tree: Tree) -> Any:
+        nodes = [_Node(int(n), int(tree.parent[n]), tree.tables[n].tolist()) for n in tree.order]
+        return msgspec.to_builtins(nodes)
+
+    def decode_result(self, value: Any) -> Tree:
+        nodes, columns = msgspec.convert(value, list[_Node]), len(self.rows.states)
+        states = {NO_PARENT: 1}
+        for own in nodes:  # parents first
+            if own.node in states or len(own.table) != states[own.parent]:
+                raise ValueError("not a tree")
+            states[own.node] = len(own.table[0])
+        tables = {own.node: np.array(own.table) for own in nodes}
+        if (
+            min(nodes[0].node, *(own.parent for own in nodes[1:])) < columns
+            or tuple(states[column] for column in range(columns)) != self.rows.states
+            or not all(np.allclose(table.sum(axis=1), 1) for table in tables.values())
+        ):
+            raise ValueError("not a latent tree of these columns")
+        return Tree(columns, {own.node: own.parent for own in nodes}, tables)
+
+    def encode(self, value: Any) -> Any:
+        """Exact to the bit, and to an array's order in memory, which decides how its sums round."""
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, np.ndarray):
+            order: Any = "F" if value.ndim > 1 and value.strides[0] < value.strides[-1] else "C"
+            content = base64.b64encode(value.tobytes(order)).decode()
+            return ["array", value.dtype.str, value.shape, order, content]
+        kind = type(value)
+        if kind is Tree:
+            return ["Tree", *map(self.encode, (value.columns, value.parent, value.tables))]
+        if kind is Fit:
+            return ["Fit", *map(self.encode, vars(value).values())]
+        if kind in CONTAINERS.values():
+            return [kind.__name__, *map(self.encode, value.items() if kind is dict else value)]
+        if _named_tuple(name := f"{kind.__module__}:{kind.__name__}"):
+            return [name, *map(self.encode, value)]
+        raise TypeError(f"A checkpoint cannot hold a {name}.")
+
+    def decode(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        name, *parts = value
+        if name == "array":
+            dtype, shape, order, content = parts
+            return (
+                np.frombuffer(base64.b64decode(content), dtype).copy().reshape(shape, order=order)
+            )
+        parts = [self.decode(part) for part in parts]
+        if name in CONTAINERS:
+            return CONTAINERS[name](parts)
+        return ({"Tree": Tree, "Fit": Fit}.get(name) or _named_tuple(str(name)))(*parts)
+
+
+def _named_tuple(name: str) -> Any:
+    """One of the search's named tuples, or None. A file can make nothing else be called."""
+    module, _, title = name.partition(":")
+    kind = getattr(sys.modules.get(module), title, None)
+    named = isinstance(kind, type) and issubclass(kind, tuple)
+    return kind if named and module.startswith(("latentree.search.", "latentree.model.")) else None

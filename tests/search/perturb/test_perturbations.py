@@ -1,0 +1,50 @@
+"""Escapes from local optima."""
+
+import numpy as np
+import pytest
+
+import latentree as lt
+from latentree.search.classes import independent
+from latentree.search.east import full_em
+from latentree.search.perturb.bridges import Bridges
+from latentree.search.perturb.iterated_search import iterated_search
+from latentree.search.perturb.perturbations import merge_latents
+from latentree.search.perturb.splits import cleavings
+from latentree.search.scoring.completion import information
+from latentree.search.settings import LEVELS, Settings
+from latentree.search.steps import Trajectory
+from tests import naive
+from tests.search.tables import chain, shape, simulated
+
+
+def test_a_latent_that_stands_for_two_is_cleft():
+    truth = chain(2, states=3)
+    context = simulated(truth, 5_000)[1]
+    start = full_em([merge_latents(truth, 8, 9, extra=6)], context)
+    assert start.tree.states[8] == 9 and not cleavings(
+        chain(1, states=4, each=8), context.settings.cleave_ratio
+    )
+    end = iterated_search(context, Trajectory.start(start, "fused"), 0, 1)
+    assert end.steps[1].wording.startswith("cleave") and shape(end.fit.tree) == shape(truth)
+
+
+def test_misfit_is_what_a_direct_link_would_gain():
+    truth = chain(2)
+    context = simulated(truth, 2_000)[1]
+    rows, bridges = context.rows, Bridges(context)
+    assert bridges.misfit(full_em([truth], context).tree, np.inf) == 0
+    apart = independent(rows)
+    best = max(information(naive.counts(apart, rows, a, b)) for a in range(8) for b in range(a))
+    assert bridges.misfit(apart, np.inf) == pytest.approx(best / rows.bic_penalty - 1)
+
+
+@pytest.mark.slow
+def test_more_effort_escapes_a_local_optimum(shared, quietly, monkeypatch):
+    monkeypatch.setitem(LEVELS, "thorough", Settings(restarts=2))
+    votes = lt.read_table(shared / "data/surveys/house_votes84.csv").iloc[:, :13]
+    efforts = "quick", "normal", "thorough"
+    quick, normal, thorough = (lt.LatentTree(effort=effort).fit(votes) for effort in efforts)
+    assert thorough.bic_ - 0.3 <= normal.bic_ <= quick.bic_ + 0.3 and thorough.bic_ < quick.bic_ - 1
+    assert "shake" not in list(quick.steps_.action)
+    with pytest.raises(lt.InputError, match="effort must be one of"):
+        lt.LatentTree(effort="hard").fit(votes)
