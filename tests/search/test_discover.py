@@ -72,7 +72,10 @@ def test_columns_that_depend_on_nothing(survey):
     assert {mixed.parents_[column] for column in noise} == {"Y3"}
 
 
-@pytest.mark.parametrize("seed", range(12))
+# Seeds 5, 7 and 9 give heavily weighted rows, which take long to fit.
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n in (5, 7, 9))) for n in range(12)]
+)
 def test_awkward_little_tables(seed, quietly):
     rng = np.random.default_rng(seed)
     shape = int(rng.integers(4, 60)), int(rng.integers(2, 9))

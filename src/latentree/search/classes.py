@@ -1,7 +1,7 @@
 """Latent class analysis: trees with one latent."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
@@ -148,11 +148,13 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
             past_best = (classes - class_count(best)) * step
             if not 2 <= classes <= most or past_best > settings.scan_patience:
                 break
-            fitter = Fitter(independent(rows, classes), rows)
-            last = _best(
-                fitter.fit(floor_probabilities(starts, rows), stopping, workers.stop)
-                for starts in _scan_starts(context, last.tree, classes, sweep)
-            )
+            tree, rng = last.tree, context.rng(Purpose.SCAN, sweep, classes)
+            if step > 0:
+                patch = split_state(tree, tree.root, rng, settings.scan_starts)
+            else:
+                patch = merge_states(tree, tree.root, settings.scan_starts // 2)
+            starts = floor_probabilities(patch.starts, rows)
+            last = Fitter(independent(rows, classes), rows).fit(starts, stopping, workers.stop)
             best = _best([best, last])
             fits.append(last)
             context.report(f"Trying {classes} latent classes", best.bic)
@@ -161,16 +163,6 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     return _best_of_each_size(
         [refit(best.tree, rows, settings.class_em, workers.stop), *fits, *earlier]
     )
-
-
-def _scan_starts(context: Context, tree: Tree, classes: int, sweep: int) -> Iterator[Floats]:
-    starts, rng = context.settings.scan_starts, context.rng(Purpose.SCAN, sweep, classes)
-    if classes < tree.states[tree.root]:
-        yield merge_states(tree, tree.root, starts // 2).starts
-        return
-    yield split_state(tree, tree.root, rng, starts).starts
-    if classes <= context.settings.scan_random_classes:
-        yield np.array([random_start(context.rows, classes, rng) for _ in range(starts)])
 
 
 def quick_class_scan(context: Context) -> list[Fit]:

@@ -133,9 +133,8 @@ class East:
             for site in now:
                 if site not in same and not self._should_stop():
                     queue += self._score(phase(self._scorer, site))
-            move = self._take_best(
-                queue, max(self._settings.max_failures, 0 if self._local else len(now))
-            )
+            failures = max(self._settings.max_failures, 0 if self._local else len(now))
+            move = self._take_best(queue, failures)
             if move is None:
                 return
             yield move
@@ -155,15 +154,9 @@ class East:
         return 1 + len(self._context.rows) * states * (states + 4) / CELLS_PER_CANDIDATE
 
     def _score(self, options: list[Move]) -> list[Candidate]:
-        """Further node introductions are scored only if none of the likeliest gains."""
-        spare = [move for move in options if move.operator == Operator.NODE_INTRODUCTION][
-            self._settings.likely_pairs :
-        ]
-        scored = self._scorer.score_all(move for move in options if move not in spare)
-        if spare and not any(c.merit > 0 and c.move.operator == spare[0].operator for c in scored):
-            scored += self._scorer.score_all(spare)
+        scored = self._scorer.score_all(options)
         self.work += sum(self._work_of(own.move) for own in scored)
-        return [own for own in scored if not self._scorer.is_hopeless(own)]
+        return scored
 
     def _take_best(self, queue: list[Candidate], failures: int) -> Move | None:
         """Try the best candidates by full EM, using them up, until one raises the score."""

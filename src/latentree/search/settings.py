@@ -21,49 +21,49 @@ class Settings:
     )
     max_failures: int = 6  # in a row under full EM, or one for each latent, end a phase
     # A run is dropped when its last moves' gain, this many times over, would leave it behind.
+    # Otherwise failed perturbations use up the work that others need.
     pace_moves: int = 4
     catch_up: int = 4
 
     # Shortlists. Data completion understates a move, because the old tree completed the data. So
-    # its estimate need cover only a share of what the move must gain.
+    # its estimate need cover only a share of what the move must gain. Without these bounds the
+    # search takes up to half as long again, and ends no better.
     pairs: int = 4  # node introductions at a latent, of which there are quadratically many
-    likely_pairs: int = 2  # the others are scored only if none of these gains
     targets: int = 2  # relocations of a node, by each ranking
     enhancements: int = 3  # relocations to a latent that has just been introduced
-    relocation_share: float = 0.35
+    relocation_share: float = 0.35  # by what the target knows of the node
     state_share: float = 0.1  # by all the dependence left around the latent
     node_share: float = 0.45  # by that between the two neighbours
-    surprise_slack: float = 10  # in parameters' penalty
-    state_loss: float = 20  # a deletion is left out if it destroys this many times what it saves
-    node_loss: float = 8
-    shortfall: float = 0.55  # of its penalty: a move that restricted likelihood rules out
+    # A distant latent that knows more of a node than the tree implies is a target too, if it is
+    # within this many parameters' penalty. Without it, plain EAST ends short on spect_heart.
+    surprise_slack: float = 10
+    state_loss: float = 20  # a merger is left out if it destroys this many times what it saves
+    node_loss: float = 8  # and so is a node deletion, after a perturbation
 
     # Iterated local search
     min_patience: int = 1  # perturbations in a row that may fail, with no sign of a better tree
     max_patience: int = 20  # and with every sign
-    patience_per_misfit: float = 1.5
+    patience_per_misfit: float = 1.5  # a fixed patience wastes time on trees that fit
     perturbation_work: float = 1  # over that of the first search: it bounds the time
     min_perturbation_work: float = 1_200  # small tables are cheap, and have local optima too
     restarts: int = 0  # further searches of the whole tree, from other starts
-    bridge_pairs_per_column: int = 10
-    bridges: int = 2
-    bridge_states: int = 8
-    min_bridge_gain: float = 10
-    cleave_ratio: float = 0.5
+    bridge_pairs_per_column: int = 10  # the most dependent: checking all takes quadratic time
+    bridges: int = 2  # pairs tried for each tree, from both ends
+    bridge_states: int = 8  # of a bridge's latent, or a column of many answers makes it slow
+    min_bridge_gain: float = 10  # in parameters' penalty: less does not pay for a latent
 
     # Latent classes. A lead is the tree's over them, in units of one class's penalty.
     class_em: Stopping = Stopping(2_000, 1e-4)  # tight enough to tell which starts agree
-    sketch_em: Stopping = Stopping(60, 1e-3)
+    sketch_em: Stopping = Stopping(60, 1e-3)  # without sketches, starts take three times as long
     sketch_rows_per_class: int = 1_000  # a long table's starts first run on such a sample
-    scan_steps: int = 100
+    scan_steps: int = 100  # rough fits, since only the best number of classes is finished
     scan_tolerance: float = 1 / 500  # of one class's penalty
     scan_starts: int = 8  # for each number of classes, by splitting a class of the last
-    scan_random_classes: int = 8  # up to here as many at random too; beyond, splitting does better
     scan_sweeps: int = 7  # up and down: merging classes again undoes poor early splits
     scan_patience: int = 2  # numbers of classes tried past the best
     confirm_cells: float = 2e7  # rows x columns x classes x starts; large tables get fewer starts
-    quick_scan_em: Stopping = Stopping(30, 1.0)
-    quick_scan_cells: int = 1_500_000  # these two bound the baseline's time on a large table
+    quick_scan_em: Stopping = Stopping(30, 1.0)  # these three bound the baseline's time
+    quick_scan_cells: int = 1_500_000
     quick_scan_classes: int = 64
     contending_lead: float = 0.5  # within this, a start stays in the running
     full_scan_lead: float = 2.5  # beyond this, a full scan would only cost time
@@ -72,8 +72,8 @@ class Settings:
     # Large tables. EAST's time on a whole tree grows with the rows and the square of the columns.
     wide_columns: int = 48  # more start from islands
     long_rows: int = 30_000  # more distinct ones start on a sample
-    first_sample: int = 12_000
-    sample_growth: int = 5
+    first_sample: int = 12_000  # enough rows for the shape, so that more only refine it
+    sample_growth: int = 5  # so that each sample needs only a few more states and latents
     whole_columns: int = 128  # past either of these, EAST sees only regions
     whole_cells: int = 2_000_000
     group_columns: int = 60  # among which one task looks for islands
@@ -82,10 +82,10 @@ class Settings:
     region_leaves: int = 20  # a region stops growing at this many columns and branches,
     region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
     min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
-    region_rounds: int = 1  # in which each region is perturbed
+    region_rounds: int = 0  # in which each region is perturbed: one doubles the time, for little
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground
-    region_perturbation_work: float = 2
-    distant_rounds: int = 3
+    region_perturbation_work: float = 2  # over that of the region's search
+    distant_rounds: int = 3  # without them, a column stays in the region where it started
     min_remote_shards: int = 26  # with fewer, an E step is quicker than its trip to a cluster
 
     def perturbation_budget(self, work: float) -> float:
@@ -93,12 +93,12 @@ class Settings:
 
     def brief(self) -> "Settings":
         """For a scan of latent classes that only has to show that a tree is far better."""
-        once = replace(self, scan_sweeps=1, scan_patience=1, scan_starts=4, scan_random_classes=0)
-        return replace(once, class_em=Stopping(100, 0.01))
+        rough = Stopping(100, 0.01)
+        return replace(self, scan_sweeps=1, scan_patience=1, scan_starts=4, class_em=rough)
 
 
 LEVELS = {
-    "quick": Settings(perturbation_work=0, min_perturbation_work=0, region_rounds=0),
+    "quick": Settings(perturbation_work=0, min_perturbation_work=0),
     "normal": Settings(),
     "thorough": Settings(
         min_patience=30,

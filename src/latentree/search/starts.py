@@ -32,15 +32,8 @@ def multistart_east(context: Context) -> tuple[Trajectory, ClassBaseline]:
     best = ends[0].fit.score
     baseline = class_baseline(context, greedy, best)
     if baseline.fits[0].score > best - settings.class_start_lead * penalty:
-        second = context.checkpointed("second", run_east, context, baseline.as_start(), (1,), best)
-        score = second.fit.score
-        is_new = all(abs(score - own) > settings.same_optimum for own in (first.fit.score, best))
-        if is_new and score > best - settings.contending_lead * penalty:
-            share = budget if score > best else budget / 2
-            second = context.checkpointed(
-                ("perturbed", 1), iterated_search, context, second, 1, share
-            )
-        ends.append(second)
+        second = baseline.as_start()
+        ends.append(context.checkpointed("second", run_east, context, second, (1,), best))
     if settings.restarts:
         third = max(context.map("restarts", _restart, range(settings.restarts)), key=_score)
         ends.append(

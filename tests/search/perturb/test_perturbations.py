@@ -7,25 +7,19 @@ import latentree as lt
 from latentree.search.classes import independent
 from latentree.search.east import full_em
 from latentree.search.perturb.bridges import Bridges
-from latentree.search.perturb.iterated_search import iterated_search
-from latentree.search.perturb.perturbations import merge_latents
-from latentree.search.perturb.splits import cleavings
 from latentree.search.scoring.completion import information
 from latentree.search.settings import LEVELS, Settings
-from latentree.search.steps import Trajectory
 from tests import naive
-from tests.search.tables import chain, shape, simulated
+from tests.search.tables import chain, simulated
 
 
-def test_a_latent_that_stands_for_two_is_cleft():
-    truth = chain(2, states=3)
-    context = simulated(truth, 5_000)[1]
-    start = full_em([merge_latents(truth, 8, 9, extra=6)], context)
-    assert start.tree.states[8] == 9 and not cleavings(
-        chain(1, states=4, each=8), context.settings.cleave_ratio
-    )
-    end = iterated_search(context, Trajectory.start(start, "fused"), 0, 1)
-    assert end.steps[1].wording.startswith("cleave") and shape(end.fit.tree) == shape(truth)
+@pytest.mark.slow
+@pytest.mark.usefixtures("quietly")
+def test_a_bridge_finds_a_link_that_plain_east_misses(shared):
+    frame = lt.read_table(shared / "data/trees/alarm.csv")
+    steps = lt.LatentTree().fit(frame).steps_
+    first = list(steps.detail.str.startswith("bridge at")).index(True)
+    assert steps.action[first] == "shake" and steps.bic.iloc[-1] < steps.bic[first - 1]
 
 
 def test_misfit_is_what_a_direct_link_would_gain():

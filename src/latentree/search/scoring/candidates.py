@@ -18,9 +18,6 @@ from latentree.search.scoring.restricted import RestrictedLikelihood
 Method = Literal["rl", "dc"]
 Option = TypeVar("Option")
 
-# Restricted likelihood is nearly tight for the other operators. These often recover in full EM.
-LOOSELY_BOUNDED = Operator.NODE_RELOCATION, Operator.NODE_DELETION
-
 
 class Candidate(NamedTuple):
     move: Move
@@ -32,7 +29,7 @@ class Candidate(NamedTuple):
 class MoveScorer:
     """Proposes and scores moves for one fitted tree. `turn` identifies it within the search.
 
-    A `thrifty` one leaves out node deletions that seldom gain.
+    A `local` one serves the search after a perturbation, and skips unlikely node deletions.
     """
 
     def __init__(
@@ -41,9 +38,9 @@ class MoveScorer:
         context: Context,
         method: str,
         turn: tuple[int, ...],
-        thrifty: bool = False,
+        local: bool = False,
     ) -> None:
-        self._thrifty = thrifty
+        self._local = local
         self.tree = tree
         self._context, self._settings = context, context.settings
         self._method = method
@@ -146,7 +143,7 @@ class MoveScorer:
                 merge_matrix(len(sizes), closest_states(tree, site)[0]),
                 self._settings.state_loss,
             )
-        elif self._thrifty:
+        elif self._local:
             merged, most = tree.conditional(site, move.first), self._settings.node_loss
             del joints[move.first]
         else:
@@ -154,14 +151,6 @@ class MoveScorer:
         losses = [information(own) - information(merged.T @ own) for own in joints.values()]
         # What is lost about one neighbour alone only returns to that neighbour's own doubt.
         return sum(losses) - max(losses, default=0) < most * saved
-
-    def is_hopeless(self, candidate: Candidate) -> bool:
-        move, merit = candidate[:2]
-        if self._method != "rl" or move.operator in LOOSELY_BOUNDED:
-            return False
-        penalty, added = self._context.rows.bic_penalty, moves.added_parameters(self.tree, move)
-        net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
-        return net < -self._settings.shortfall * penalty * max(abs(added), 2)
 
     def _penalty(self, move: Move) -> float:
         return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty

@@ -12,11 +12,11 @@ from latentree.model.regularity import closest_states, merge_matrix
 from latentree.model.tree import NO_PARENT, Tree, normalise
 from latentree.search.moves import Move, Operator, introduced_states
 
-MAX_SPLITS = 5  # starts for a new state
-MIN_SPLITS = 3
-SPLIT_SPREAD = 0.7
+# Restricted likelihood has local optima. With plainer starts, seeds end twice as far apart.
+MIN_SPLITS, MAX_SPLITS = 3, 5  # starts of a new state: one for each old state, within these
 NODE_STARTS = 4
-MERGERS = 2  # starts for a state deletion
+MERGERS = 2  # starts of a state deletion
+SPLIT_SPREAD = 0.7  # of a split state's halves: equal ones are a saddle that EM never leaves
 
 
 class Patch(NamedTuple):
