@@ -89,9 +89,8 @@ class _StartTask:
         if context.workers.stopped and number > 0:
             return None
         if theta is None:
-            theta = random_start(
-                rows, classes, context.rng(Purpose.RANDOM_CLASSES, classes, number)
-            )
+            rng = context.rng(Purpose.RANDOM_CLASSES, classes, number)
+            theta = random_start(rows, classes, rng)
         self._fitter = self._fitter or Fitter(independent(rows, classes), rows)
         return self._fitter.fit(theta, self._stopping, context.workers.stop)
 
@@ -160,9 +159,8 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
             context.report(f"Trying {classes} latent classes", best.bic)
         if sweep > 0 and best.score < before.score + 2 * stopping.tolerance:
             break
-    return _best_of_each_size(
-        [refit(best.tree, rows, settings.class_em, workers.stop), *fits, *earlier]
-    )
+    finished = refit(best.tree, rows, settings.class_em, workers.stop)
+    return _best_of_each_size([finished, *fits, *earlier])
 
 
 def quick_class_scan(context: Context) -> list[Fit]:
@@ -190,9 +188,8 @@ def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:
     affordable = context.settings.confirm_cells / (rows.codes.size * found)
     starts = int(np.clip(affordable, 4, DEFAULT_STARTS))
     around = range(max(found - 1, 2), min(found + 1, max_states(rows.states)) + 1)
-    return _best_of_each_size(
-        [*scanned, *(fit_classes(context, size, starts).fit for size in around)]
-    )
+    confirmed = [fit_classes(context, size, starts).fit for size in around]
+    return _best_of_each_size(scanned + confirmed)
 
 
 def class_penalty(rows: Rows) -> float:

@@ -16,9 +16,7 @@ class Settings:
     restricted_em: Stopping = Stopping(15, 0.3, 5)  # only ranks moves, so it can be rough
     two_class_starts: int = 4  # one can end in a poor first split
     min_gain: float = 0.05  # less may be only EM converging further
-    same_optimum: float = (
-        0.15  # scores this near count as one, or an optimum is found over and over
-    )
+    same_optimum: float = 0.15  # nearer scores count as one, or an optimum is found over and over
     max_failures: int = 6  # in a row under full EM, or one for each latent, end a phase
     # A run is dropped when its last moves' gain, this many times over, would leave it behind.
     # Otherwise failed perturbations use up the work that others need.
@@ -35,7 +33,7 @@ class Settings:
     state_share: float = 0.1  # by all the dependence left around the latent
     node_share: float = 0.45  # by that between the two neighbours
     # A distant latent that knows more of a node than the tree implies is a target too, if it is
-    # within this many parameters' penalty. Without it, plain EAST ends short on spect_heart.
+    # within this many parameters' penalty. Without it, every seed ends short on spect_heart.
     surprise_slack: float = 10
     state_loss: float = 20  # a merger is left out if it destroys this many times what it saves
     node_loss: float = 8  # and so is a node deletion, after a perturbation

@@ -59,10 +59,6 @@ class Cluster:
         self._address, self._enter = address_of(client), _entry_point()
         self._ended = threading.Event()
 
-    @property
-    def slots(self) -> int:
-        return max(sum(self.threads.values()), 1)
-
     def submit(self, name: str, *arguments: Any, label: str, **placing: Any) -> Any:
         """Call a function of `remote` on a worker. `label` is what dask's dashboard calls it."""
         key = f"latentree_{label}-{secrets.token_hex(16)}"

@@ -112,7 +112,7 @@ class Dispatcher:
 
     @property
     def slots(self) -> int:
-        return self._cluster.slots
+        return max(sum(self._cluster.threads.values()), 1)
 
     def warm_up(self, prepare: Callable[[], None]) -> None:
         """Call `prepare` on every worker, and wait for the first, to keep it off the clock."""

@@ -5,7 +5,6 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model import pairs
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.context import Context
 from latentree.search.large.sharded import resettle
@@ -18,20 +17,15 @@ def relocate_distant(context: Context, best: Trajectory) -> Trajectory:
     """Take every relocation that gains by itself, as long as no two touch the same latent."""
     before = tree = best.fit.tree
     context.report("Looking for distant relocations", best.fit.bic)
-    settings, scorer = (
-        context.settings,
-        MoveScorer(tree, context, context.method, (len(best.steps),)),
-    )
+    scorer = MoveScorer(tree, context, context.method, (len(best.steps),))
     with one_thread():
         options = _shortlist(scorer.beliefs, context)
+    settings = context.settings
     touched: set[int] = set()
     taken = 0
     for move, merit, _, patch in sorted(scorer.score_all(options), key=lambda own: -own.merit):
-        if (
-            merit > settings.min_local_gain
-            and touched.isdisjoint(move[1:])
-            and is_still_legal(tree, move)
-        ):
+        free = touched.isdisjoint(move[1:]) and is_still_legal(tree, move)
+        if free and merit > settings.min_local_gain:
             tree = patch.applied(tree.reroot(move.site), patch.starts[0])
             touched.update(node for node in move[1:] if before.states[node] > 1)
             taken += 1
@@ -65,7 +59,7 @@ def _shortlist(beliefs: Beliefs, context: Context) -> list[Move]:
     latents = [latent for latent in tree.latents if tree.states[latent] > 1]
     if not latents or context.workers.stopped:
         return []
-    known, beneath = _net_information(beliefs, latents, context), _descendants(tree, latents)
+    known = _net_information(beliefs, latents, context)
     place = {node: number for number, node in enumerate([*range(tree.columns), *latents])}
     options = []
     for site, around in tree.neighbours.items():
@@ -73,18 +67,10 @@ def _shortlist(beliefs: Beliefs, context: Context) -> list[Move]:
             own = known[:, place[node]].copy()
             present = own[place[site] - tree.columns] if site in place else 0.0
             if node >= tree.columns:  # not into its own branch
-                own[beneath[node] if tree.parent[node] == site else ~beneath[site]] = -np.inf
+                own[~np.isin(latents, [site, *(to for _, to in tree.beyond(site, node))])] = -np.inf
             for best in np.argsort(-own, kind="stable")[: context.settings.targets + 1].tolist():
                 target = latents[best]
                 distant = site not in place or target not in (site, *around)
                 if distant and own[best] > context.settings.relocation_share * max(present, 0):
                     options.append(Move(Operator.NODE_RELOCATION, site, node, target))
     return options
-
-
-def _descendants(tree: Tree, latents: list[int]) -> dict[int, np.ndarray]:
-    """For each latent, which of `latents` lie at or beneath it."""
-    marks = {latent: np.equal(latents, latent) for latent in tree.latents}
-    for latent in reversed(tree.latents[1:]):
-        marks[tree.parent[latent]] |= marks[latent]
-    return marks

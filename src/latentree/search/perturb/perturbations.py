@@ -10,7 +10,7 @@ from latentree.model.tree import NO_PARENT, Tree
 from latentree.search import moves
 from latentree.search.scoring.patches import patch_for, split_state
 
-NEARBY = 4  # latents that a forced relocation may go to: EAST would only undo a longer one
+NEARBY = 4  # latents that a forced relocation may go to: a far one wastes the try
 
 Change = Callable[[Tree, int, np.random.Generator], Tree | None]
 

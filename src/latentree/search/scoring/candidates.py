@@ -139,10 +139,8 @@ class MoveScorer:
                 joints[move.first]
             )
         if move.operator == Operator.STATE_DELETION:
-            merged, most = (
-                merge_matrix(len(sizes), closest_states(tree, site)[0]),
-                self._settings.state_loss,
-            )
+            merged = merge_matrix(len(sizes), closest_states(tree, site)[0])
+            most = self._settings.state_loss
         elif self._local:
             merged, most = tree.conditional(site, move.first), self._settings.node_loss
             del joints[move.first]
