@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 import latentree as lt
 from latentree.runtime.files import atomic_text
 from tests import FIXTURES, ROOT
+
+FIT = {"rows": 10, "log_likelihood": -5, "converged": True, "seed": 0}
 
 
 def minimal():
@@ -61,8 +64,17 @@ def test_version_1_still_opens():
     assert model.steps_.action[0] == "start" and model.bic_ < model.classes_bic_
 
 
-def test_a_file_written_by_hand(tmp_path):
-    (tmp_path / "m.json").write_text(json.dumps(minimal()))
+def test_version_1_is_written_as_it_was_read(tmp_path):
+    lt.load(FIXTURES / "model-v1.json").save(tmp_path / "m.json")
+    old, new = (
+        json.loads(p.read_text()) for p in (FIXTURES / "model-v1.json", tmp_path / "m.json")
+    )
+    assert new == old | {"fit": old["fit"] | {"brief_classes": False}}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_written_by_hand(tmp_path, encoding):
+    (tmp_path / "m.json").write_text(json.dumps(minimal() | {"unknown": 1}), encoding)
     model = lt.load(tmp_path / "m.json")
     frame = pd.DataFrame({"smokes": ["no", "yes"]})
     np.testing.assert_allclose(np.exp(model.score_samples(frame)), [0.58, 0.42])
@@ -91,7 +103,17 @@ def test_a_file_written_by_hand(tmp_path):
         (1, {"table": [[0.5, 0.6], [0.5, 0.5]]}, "add up to 1"),
         (1, {"table": [[1.5, -0.5], [0.5, 0.5]]}, "probability"),
         (1, {"table": [[float("nan"), 1], [0.5, 0.5]]}, "probability"),
-        (1, {"table": [[10**400, 1], [0.5, 0.5]]}, "probability"),
+        (1, {"table": [[10**400, 1], [0.5, 0.5]]}, r"'smokes' .*out of range.*table\[0\]\[0\]"),
+        (1, {"table": [[True, 0], [0.5, 0.5]]}, "'smokes' .*got `bool`"),
+        (1, {"cuts": [float("nan")]}, "cuts"),
+        (1, {"\ud800": 1}, "damaged"),
+        (None, {"version": 0}, "'version'"),
+        (None, {"nodes": [{}] * 15_001}, "15000"),
+        (None, {"nodes": [{}]}, "node 1 .*`name`"),
+        (None, {"fit": FIT | {"rows": 0}}, "'fit' .*rows"),
+        (None, {"fit": FIT | {"log_likelihood": float("inf")}}, "'fit' .*log_likelihood"),
+        (None, {"fit": FIT | {"parameters": -1}}, "'fit' .*parameters"),
+        (None, {"fit": FIT | {"steps": [{"action": "start"}]}}, "'steps' of 'fit' .*`detail`"),
     ],
 )
 def test_damaged_and_newer_files(tmp_path, node, change, message):
@@ -109,6 +131,14 @@ def test_files_that_are_no_model(tmp_path, content):
     (tmp_path / "m.json").write_bytes(content)
     with pytest.raises(lt.InputError, match="model file"):
         lt.load(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize("content", [b"{}", gzip.compress(b"{}")[:-5]], ids=len)
+def test_a_damaged_archive(tmp_path, content):
+    (tmp_path / "m.json.gz").write_bytes(content)
+    with pytest.raises(lt.InputError, match="model file") as caught:
+        lt.load(tmp_path / "m.json.gz")
+    assert caught.value.code == "not_a_model"
 
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
@@ -134,5 +164,5 @@ def test_a_column_keeps_its_question_recoding_and_codes(tmp_path):
     for key in extras:
         document["nodes"][1] |= extras | {key: {"a": 1}}
         (tmp_path / "m.json").write_text(json.dumps(document))
-        with pytest.raises(lt.InputError, match=f"'{key}' of 'smokes' must be"):
+        with pytest.raises(lt.InputError, match=f"node 'smokes' .*Expected `str`.*{key}"):
             lt.load(tmp_path / "m.json")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import Meta
 
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.data.coding import Column, encode
@@ -17,6 +18,10 @@ from latentree.model.tree import NO_PARENT, Tree
 CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
 MIN_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost
 
+# What a record read from a file may hold.
+Finite = Annotated[float, Meta(gt=-1e300, lt=1e300)]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
 
 class Latent(NamedTuple):
     name: str
@@ -26,17 +31,17 @@ class Latent(NamedTuple):
 class LoggedStep(NamedTuple):
     action: str
     detail: str
-    bic: float
-    parameters: int
-    latents: int
+    bic: Finite
+    parameters: Count
+    latents: Count
 
 
 class ClassCount(NamedTuple):
     """The best fit that was found with one number of latent classes."""
 
-    classes: int
-    log_likelihood: float
-    parameters: int
+    classes: Count
+    log_likelihood: Finite
+    parameters: Count
 
 
 class MissingCode(NamedTuple):
@@ -48,18 +53,18 @@ class MissingCode(NamedTuple):
 class Record:
     """How a model was fitted. One that was written by hand has none."""
 
-    rows: float  # the N of the BIC
-    log_likelihood: float
+    rows: Annotated[float, Meta(gt=0, lt=1e300)]  # the N of the BIC
+    log_likelihood: Finite
     converged: bool
     seed: int
-    parameters: int | None = None  # the free ones, where the tables only restate a smaller model
+    parameters: Count | None = None  # the free ones, where the tables only restate a smaller model
     cut_short: str | None = None  # by what
     method: str | None = None  # of a tree search, as are the next three
     steps: tuple[LoggedStep, ...] = field(default=(), repr=False)
-    best_classes: int | None = None
-    best_classes_bic: float | None = None
-    starts: int | None = None  # of a latent class analysis, as is the next
-    starts_at_best: int | None = None
+    best_classes: Count | None = None
+    best_classes_bic: Finite | None = None
+    starts: Count | None = None  # of a latent class analysis, as is the next
+    starts_at_best: Count | None = None
     effort: str | None = None
     brief_classes: bool = False  # the table was too large for a full search of classes
     class_counts: tuple[ClassCount, ...] = field(default=(), repr=False)  # for comparison

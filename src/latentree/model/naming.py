@@ -9,7 +9,7 @@ from latentree.data.cells import clean_text
 from latentree.errors import InputError, as_list, count_noun, quote_list
 from latentree.model.model import Latent, Model
 
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 
 
 def rename_latents(model: Model, names: Any, states: Any) -> Model:
@@ -24,36 +24,35 @@ def rename_latents(model: Model, names: Any, states: Any) -> Model:
     latents = dict(enumerate(model.latents, len(model.columns)))
     for old, new in (names or {}).items():
         node = model.latent_node(old)
-        latents[node] = latents[node]._replace(name=_checked(new))
+        latents[node] = latents[node]._replace(name=_clean_name(new))
     after = dataclasses.replace(model, latents=tuple(latents.values()))
     for key, given in (states or {}).items():
         known = str(key).casefold() in {latent.name.casefold() for latent in model.latents}
         node = (model if known else after).latent_node(key)
-        latents[node] = latents[node]._replace(states=_states(latents[node], given))
+        latents[node] = latents[node]._replace(states=_state_names(latents[node], given))
     _check_distinct(model, list(latents.values()))
     return dataclasses.replace(model, latents=tuple(latents.values()))
 
 
-def _checked(name: object) -> str:
+def _clean_name(name: object) -> str:
     text = clean_text(str(name)) if isinstance(name, str | int) else ""
-    if not 0 < len(text) <= LONGEST_NAME or any("\ud800" <= c <= "\udfff" for c in text):
-        raise InputError(f"A name must be text of 1 to {LONGEST_NAME} characters, not {name!r}.")
+    if not 0 < len(text) <= MAX_NAME_LENGTH or any("\ud800" <= c <= "\udfff" for c in text):
+        raise InputError(f"A name must be text of 1 to {MAX_NAME_LENGTH} characters, not {name!r}.")
     return text
 
 
-def _states(latent: Latent, given: Any) -> tuple[str, ...]:
+def _state_names(latent: Latent, given: Any) -> tuple[str, ...]:
     if isinstance(given, Mapping):
         new = {str(old): name for old, name in given.items()}
         if unknown := [old for old in new if old not in latent.states]:
-            raise InputError(
-                f"{latent.name!r} has no state {quote_list(unknown)}. It has {quote_list(latent.states)}."
-            )
+            known = quote_list(latent.states)
+            raise InputError(f"{latent.name!r} has no state {quote_list(unknown)}. It has {known}.")
         given = [new.get(state, state) for state in latent.states]
-    states = tuple(map(_checked, as_list(given)))
+    states = tuple(map(_clean_name, as_list(given)))
     if not len(states) == len(set(states)) == len(latent.states):
         raise InputError(
-            f"{latent.name!r} has {count_noun(len(latent.states), 'state')}. Give each a name of its "
-            f"own, in order, not {quote_list(states)}."
+            f"{latent.name!r} has {count_noun(len(latent.states), 'state')}. Give each a name of "
+            f"its own, in order, not {quote_list(states)}."
         )
     return states
 

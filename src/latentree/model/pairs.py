@@ -7,7 +7,7 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model.rows import Rows
 
-HELD = 2_000_000  # numbers in one chunk of indicators
+CHUNK_NUMBERS = 2_000_000  # numbers in one chunk of indicators
 BAND = 256  # answers whose tables with all the others are held at once
 
 
@@ -28,7 +28,7 @@ def bands(states: Sequence[int]) -> list[range]:
 
 def two_way(rows: Rows, left: Sequence[int] | Floats, columns: Sequence[int]) -> Floats:
     """Counts of some columns' answers, or of soft states [row, state], against other columns'."""
-    size = max(HELD // sum(rows.states[column] for column in columns), 256)
+    size = max(CHUNK_NUMBERS // sum(rows.states[column] for column in columns), 256)
     counts: Floats = np.zeros(())
     for start in range(0, len(rows), size):
         part = rows[start : start + size]
@@ -40,16 +40,16 @@ def two_way(rows: Rows, left: Sequence[int] | Floats, columns: Sequence[int]) ->
 def dependences(counts: Floats, down: Sequence[int], across: Sequence[int]) -> Floats:
     """N times the mutual information of each block of counts, less what chance alone gives."""
 
-    def summed(values: Floats, sizes: Sequence[int], axis: int) -> Floats:
+    def block_sums(values: Floats, sizes: Sequence[int], axis: int) -> Floats:
         sums: Floats = np.add.reduceat(values, np.cumsum(sizes) - sizes, axis)
         return sums
 
-    def spread(values: Floats) -> Floats:
+    def x_log_x(values: Floats) -> Floats:
         terms: Floats = values * np.log(values + 1e-300)
         return terms
 
-    by_row, by_column = summed(counts, across, 1), summed(counts, down, 0)
-    information = summed(summed(spread(counts), across, 1) - spread(by_row), down, 0)
-    information += spread(summed(by_row, down, 0)) - summed(spread(by_column), across, 1)
+    by_row, by_column = block_sums(counts, across, 1), block_sums(counts, down, 0)
+    information = block_sums(block_sums(x_log_x(counts), across, 1) - x_log_x(by_row), down, 0)
+    information += x_log_x(block_sums(by_row, down, 0)) - block_sums(x_log_x(by_column), across, 1)
     information -= np.outer(np.subtract(down, 1), np.subtract(across, 1)) / 2
     return information

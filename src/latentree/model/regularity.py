@@ -18,24 +18,22 @@ def max_states(neighbour_states: Iterable[int]) -> int:
 
 def state_limit(tree: Tree, latent: int) -> int:
     """The most states that a latent may have where it stands."""
-    linked = _linked(tree, latent)
+    linked = _informative_neighbours(tree, latent)
     limit = max_states(tree.states[node] for node in linked)
     # Between just two neighbours it must be a bottleneck, unless both are columns.
     return min(limit - (len(linked) == 2 and linked[-1] >= tree.columns), MAX_STATES)
 
 
-def _linked(tree: Tree, latent: int) -> list[int]:
+def _informative_neighbours(tree: Tree, latent: int) -> list[int]:
     """Its neighbours, less those with one state: such an edge carries nothing."""
     return [node for node in tree.neighbours[latent] if tree.states[node] > 1]
 
 
 def regularise(tree: Tree) -> Tree:
     """Drop surplus states and latents. At most one latent with a single state is left."""
-    while True:
-        repaired = _repair(tree)
-        if repaired is None:
-            return tree
+    while repaired := _repair(tree):
         tree = repaired
+    return tree
 
 
 def _repair(tree: Tree) -> Tree | None:
@@ -45,7 +43,7 @@ def _repair(tree: Tree) -> Tree | None:
         moved = {node: (single[0], tree.tables[node]) for node in tree.children[single[1]]}
         return tree.edit(single[0], moved, [single[1]])
     for latent in tree.latents:
-        around, linked = tree.neighbours[latent], _linked(tree, latent)
+        around, linked = tree.neighbours[latent], _informative_neighbours(tree, latent)
         if len(around) == 1 and around[0] >= tree.columns:
             return tree.edit(around[0], {}, [latent])
         if tree.states[latent] <= state_limit(tree, latent):

@@ -14,7 +14,7 @@ def standard_form(tree: Tree) -> Tree:
     The root is central, states go from largest to smallest, and latents are numbered from the
     root outwards, by their first column. A latent with one state is the root, and comes last.
     """
-    tree = _rooted(tree)
+    tree = _reroot_at_centre(tree)
     for latent in tree.latents:
         profile = np.hstack([tree.tables[child] for child in tree.children[latent]]).round(4)
         sizes = tree.marginal(latent).round(5)
@@ -38,7 +38,7 @@ def standard_form(tree: Tree) -> Tree:
     )
 
 
-def _rooted(tree: Tree) -> Tree:
+def _reroot_at_centre(tree: Tree) -> Tree:
     weights = [1 + 0.25 * 0.5**column for column in range(tree.columns)]  # earlier ones win ties
     hub = next((latent for latent in tree.latents if tree.states[latent] == 1), None)
     if hub is None:
@@ -47,11 +47,11 @@ def _rooted(tree: Tree) -> Tree:
     tree = tree.reroot(hub)
     for top in [node for node in tree.children[hub] if node >= tree.columns]:
         centre = tree.centre(top, weights)
-        turned = tree.edit(centre, {})
+        rerooted = tree.edit(centre, {})
         tree = Tree(
             tree.columns,
-            turned.parent | {centre: hub, hub: NO_PARENT},
-            turned.tables | {hub: np.ones((1, 1))},
+            rerooted.parent | {centre: hub, hub: NO_PARENT},
+            rerooted.tables | {hub: np.ones((1, 1))},
         )
     return tree
 

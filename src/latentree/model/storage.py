@@ -1,49 +1,58 @@
-"""Model files. `docs/model-files.md` describes the format."""
+"""Model files: the JSON that holds a model whole."""
 
-import dataclasses
-import gzip
 import json
-import math
-import zlib
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
-from latentree.arrays import Floats
 from latentree.data.coding import Column
-from latentree.data.limits import MAX_CATEGORIES, MAX_COLUMNS
+from latentree.data.limits import MAX_CATEGORIES
 from latentree.errors import InputError
 from latentree.model.model import ClassCount, Latent, LoggedStep, MissingCode, Model, Record
 from latentree.model.regularity import MAX_STATES
-from latentree.model.tree import NO_PARENT, Tree, normalise
+from latentree.model.tree import NO_PARENT, Tree
+from latentree.model.validation import (
+    MAX_NODES,
+    FormatError,
+    check_cuts,
+    check_probabilities,
+    convert,
+    correct_rounding,
+    require,
+)
 from latentree.runtime.files import PathLike, atomic_text
 
 FORMAT = "latentree-model"
 VERSION = 1
-LARGEST_FILE = 200_000_000  # bytes
 
-_KINDS: dict[Any, str] = {
-    str: "text in quotes",
-    str | None: "text in quotes",
-    bool: "true or false",
-    list: "a list",
-    dict: "an object",
-}
-
-# A record's lists: of texts, and of rows.
-_TEXTS = "settings", "notices", "missing", "categorical"
-_TABLES: dict[str, Any] = {
-    "steps": LoggedStep,
-    "class_counts": ClassCount,
-    "missing_in": MissingCode,
-}
-
-Value = TypeVar("Value")
+# A record's named tuples, which a file holds as objects.
+_ROWS: dict[str, Any] = {"steps": LoggedStep, "class_counts": ClassCount, "missing_in": MissingCode}
 
 
-class _Damage(Exception):
-    pass
+class _Node(Struct):
+    name: str
+    latent: bool
+    states: tuple[str, ...]
+    table: list[list[float]]
+    parent: str | None = None
+    question: str = ""
+    cuts: tuple[float, ...] = ()
+    missing: tuple[str, ...] = ()
+    recode: dict[str, str] = {}
+    aliases: dict[str, str] = {}
+    theme: int | None = None
+
+
+class _File(Struct):
+    nodes: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=MAX_NODES)]
+    kind: str = "tree"
+    latents: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    by_position: bool = False
+    theme_names: tuple[str, ...] = ()
+    fit: dict[str, Any] | None = None
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -91,187 +100,112 @@ def document_of(model: Model) -> dict[str, Any]:
     document |= {key: value for key, value in extras.items() if value}
     if model.record:
         fit = vars(model.record)
-        fit = fit | {key: tuple(item._asdict() for item in fit[key]) for key in _TABLES}
+        fit = fit | {key: tuple(item._asdict() for item in fit[key]) for key in _ROWS}
         document["fit"] = {key: value for key, value in fit.items() if value not in (None, ())}
     return document
 
 
-def load_model(path: PathLike) -> Model:
+def parse_model(content: bytes, path: PathLike) -> Model:
+    """The model in a file's bytes. Messages name `path` as their source."""
     try:
-        with (gzip.open if Path(path).suffix.lower() == ".gz" else open)(path, "rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-        if len(content) > LARGEST_FILE:
-            raise InputError(f"{path} is past the limit of {LARGEST_FILE:,} bytes for a model.")
-        document = json.loads(content)
-    except InputError:
-        raise
-    except (ValueError, RecursionError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        document = json.loads(content)  # unlike msgspec, it reads the encodings of Windows editors
+    except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{path} is damaged or is not a model file: it is not valid JSON. "
-            "Give a file that discover --out or classes --out wrote."
+            f"{path} is damaged or is not a model file: it is not valid JSON.", code="not_a_model"
         ) from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     return model_in(document, path)
 
 
 def model_in(document: Any, path: PathLike) -> Model:
     """The model that parsed JSON holds. Messages name `path` as its source."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f"{path} is not a latentree model file. Give one that --out wrote.")
+        raise InputError(f"{path} is not a latentree model file.", code="not_a_model")
     try:
-        version = _field(document, "version", int)
+        version = convert(document.get("version"), Annotated[int, Meta(ge=1)], "'version'")
         if version > VERSION:
             raise InputError(
                 f"{path} has format version {version}, from a newer latentree. This one reads "
                 f"up to version {VERSION}. Upgrade latentree to open it."
             )
-        _require(version >= 1, f"there is no version {version}")
-        return _model(document)
-    except _Damage as damage:
-        raise InputError(f"{path} is damaged: {damage}. Restore it, or fit it again.") from None
+        return _model(convert(document, _File, "it"))
+    except FormatError as fault:
+        raise InputError(f"{path} is damaged: {fault}. Restore it, or fit it again.") from None
 
 
-def _require(holds: object, fault: str) -> None:
-    if not holds:
-        raise _Damage(fault)
-
-
-def _is(value: Any, kind: Any) -> bool:
-    if isinstance(value, bool):
-        return kind is bool
-    if isinstance(value, int | float):
-        fits = isinstance(value, kind) or isinstance(0.0, kind)
-        return fits and abs(value) < 1e300 and math.isfinite(value)
-    return isinstance(value, kind)
-
-
-def _label(entry: dict[str, Any], key: str) -> str:
-    return f"{key!r} of {entry['name']!r}" if "name" in entry else repr(key)
-
-
-def _field(entry: dict[str, Any], key: str, kind: type[Value]) -> Value:
-    _require(
-        _is(entry.get(key), kind), f"{_label(entry, key)} must be {_KINDS.get(kind, 'a number')}"
-    )
-    value: Value = entry[key]
-    return value
-
-
-def _items(entry: dict[str, Any], key: str, kind: type[Value]) -> tuple[Value, ...]:
-    """An optional list."""
-    items = _field(entry, key, list) if key in entry else []
-    _require(
-        all(_is(item, kind) for item in items),
-        f"each of {_label(entry, key)} must be {_KINDS.get(kind, 'a number')}",
-    )
-    return tuple(items)
-
-
-def _model(document: dict[str, Any]) -> Model:
-    entries = _items(document, "nodes", dict)
-    _require(0 < len(entries) <= 3 * MAX_COLUMNS, f"it must have 2 to {3 * MAX_COLUMNS:,} nodes")
-    by_name = {_field(entry, "name", str): entry for entry in entries}
-    _require(len(by_name) == len(entries), "two nodes have the same name")
-    columns = tuple(_column(entry) for entry in entries if not _field(entry, "latent", bool))
-    hidden = [name for name, entry in by_name.items() if entry["latent"]]
-    order = _items(document, "latents", str) or hidden
-    _require(sorted(order) == sorted(hidden), "'latents' does not list the latent nodes")
-    latents = tuple(Latent(name, _states(by_name[name], MAX_STATES)) for name in order)
-    nodes = columns + latents
-    number = {node.name: place for place, node in enumerate(nodes)}
-    parent, tables = {}, {}
-    for place, node in enumerate(nodes):
-        above = by_name[node.name].get("parent")
-        known = isinstance(above, str) and number.get(above, -1) >= len(columns)
-        _require(
-            known or (above is None and place >= len(columns)),
-            f"{node.name!r} needs a latent parent",
-        )
-        parent[place] = NO_PARENT if above is None else number[above]
-        height = 1 if above is None else len(nodes[parent[place]].states)
-        tables[place] = _table(by_name[node.name], height, len(node.states))
-    _require(list(parent.values()).count(NO_PARENT) == 1, "it must have exactly one root")
-    tree = Tree(len(columns), parent, tables)
-    _require(len(tree.order) == len(nodes), "its nodes do not form a tree")
-    _require(all(tree.children[latent] for latent in tree.latents), "a latent has no children")
-    is_classes = document.get("kind") == "classes"
-    _require(not is_classes or len(latents) == 1, "latent classes must have one latent")
-    record = _record(_field(document, "fit", dict)) if "fit" in document else None
+def _model(file: _File) -> Model:
+    nodes = [
+        convert(entry, _Node, f"the node {entry.get('name', number)!r}")
+        for number, entry in enumerate(file.nodes, 1)
+    ]
+    require(len({node.name for node in nodes}) == len(nodes), "two nodes have the same name")
+    leaves = [node for node in nodes if not node.latent]
+    hidden = {node.name: node for node in nodes if node.latent}
+    order = file.latents or tuple(hidden)
+    require(sorted(order) == sorted(hidden), "'latents' does not list the latent nodes")
+    require(file.kind != "classes" or len(order) == 1, "latent classes must have one latent")
+    columns = tuple(map(_column, leaves))
+    latents = tuple(Latent(name, _states(hidden[name], MAX_STATES)) for name in order)
     return Model(
-        tree,
+        _tree(leaves, [hidden[name] for name in order]),
         columns,
         latents,
-        is_classes,
-        record,
-        _items(document, "inputs", str),
-        document.get("by_position") is True,
-        *_themes(document, [by_name[column.name] for column in columns]),
+        file.kind == "classes",
+        None if file.fit is None else _record(file.fit),
+        file.inputs,
+        file.by_position,
+        _themes(leaves, file.theme_names),
+        file.theme_names,
     )
 
 
-def _themes(
-    document: dict[str, Any], columns: list[dict[str, Any]]
-) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    given = any("theme" in entry for entry in columns)
-    themes = tuple(_field(entry, "theme", int) for entry in columns) if given else ()
-    count, names = len(set(themes)), _items(document, "theme_names", str)
-    _require(set(themes) == set(range(1, count + 1)), "themes must count from 1, with no gaps")
-    _require(len(names) in (0, count), "'theme_names' must have one name for each theme")
-    return themes, names
+def _tree(leaves: list[_Node], latents: list[_Node]) -> Tree:
+    hosts = {
+        node.name: (place, len(node.states)) for place, node in enumerate(latents, len(leaves))
+    }
+    parent, tables = {}, {}
+    for place, node in enumerate(leaves + latents):
+        is_root = node.latent and node.parent is None
+        require(is_root or node.parent in hosts, f"{node.name!r} needs a latent parent")
+        parent[place], height = (NO_PARENT, 1) if node.parent is None else hosts[node.parent]
+        require(
+            [len(row) for row in node.table] == [len(node.states)] * height,
+            f"the table of {node.name!r} must have {height} rows of {len(node.states)}",
+        )
+        check_probabilities(table := np.array(node.table), node.name)
+        tables[place] = correct_rounding(table, node.name)
+    require(list(parent.values()).count(NO_PARENT) == 1, "it must have exactly one root")
+    tree = Tree(len(leaves), parent, tables)
+    require(len(tree.order) == len(parent), "its nodes do not form a tree")
+    require(all(tree.children[latent] for latent in tree.latents), "a latent has no children")
+    return tree
 
 
-def _states(entry: dict[str, Any], most: int) -> tuple[str, ...]:
-    states = _items(entry, "states", str)
-    distinct = 0 < len(set(states)) == len(states) <= most
-    _require(distinct, f"{entry['name']!r} must have 1 to {most} different states")
-    return states
+def _themes(leaves: list[_Node], names: tuple[str, ...]) -> tuple[int, ...]:
+    themes = tuple(node.theme for node in leaves if node.theme is not None)
+    count = len(set(themes))
+    require(len(themes) in (0, len(leaves)), "every column must have a theme, or none")
+    require(set(themes) == set(range(1, count + 1)), "themes must count from 1, with no gaps")
+    require(len(names) in (0, count), "'theme_names' must have one name for each theme")
+    return themes
 
 
-def _column(entry: dict[str, Any]) -> Column:
-    states, cuts = _states(entry, MAX_CATEGORIES), _items(entry, "cuts", float)
-    in_order = list(cuts) == sorted(set(cuts)) and len(cuts) < len(states)
-    _require(in_order, f"the cuts of {entry['name']!r} do not match its states")
-    question = _field(entry, "question", str) if "question" in entry else ""
-    recode, aliases = _pairs(entry, "recode"), _pairs(entry, "aliases")
-    missing = _items(entry, "missing", str)
-    return Column(entry["name"], states, cuts, missing, question, recode, aliases)
+def _states(node: _Node, most: int) -> tuple[str, ...]:
+    distinct = 0 < len(set(node.states)) == len(node.states) <= most
+    require(distinct, f"{node.name!r} must have 1 to {most} different states")
+    return node.states
 
 
-def _pairs(entry: dict[str, Any], key: str) -> tuple[tuple[str, str], ...]:
-    """An optional object of texts."""
-    pairs = _field(entry, key, dict) if key in entry else {}
-    texts = all(isinstance(value, str) for value in pairs.values())
-    _require(texts, f"each of {_label(entry, key)} must be {_KINDS[str]}")
-    return tuple(pairs.items())
-
-
-def _table(entry: dict[str, Any], height: int, width: int) -> Floats:
-    rows, name = _items(entry, "table", list), entry["name"]
-    shaped = len(rows) == height and all(len(row) == width for row in rows)
-    _require(shaped, f"the table of {name!r} must have {height} rows of {width}")
-    _require(
-        all(_is(p, float) and p >= 0 for row in rows for p in row),
-        f"the table of {name!r} holds something other than a probability",
-    )
-    table = np.array(rows, float)
-    error = np.abs(table.sum(axis=1) - 1).max()
-    _require(error < 0.011, f"a row in the table of {name!r} does not add up to 1")
-    return table if error < 1e-12 else normalise(table)  # tables typed by hand are rounded
+def _column(node: _Node) -> Column:
+    pairs = tuple(node.recode.items()), tuple(node.aliases.items())
+    states = _states(node, MAX_CATEGORIES)
+    check_cuts(column := Column(node.name, states, node.cuts, node.missing, node.question, *pairs))
+    return column
 
 
 def _record(fit: dict[str, Any]) -> Record:
-    lists: dict[str, Any] = {key: _items(fit, key, str) for key in _TEXTS}
-    for name, row in _TABLES.items():
-        lists[name] = tuple(
-            row(*(_field(item, key, kind) for key, kind in row.__annotations__.items()))
-            for item in _items(fit, name, dict)
-        )
-    values: dict[str, Any] = {
-        field.name: _field(fit, field.name, field.type)  # type: ignore[arg-type]
-        for field in dataclasses.fields(Record)
-        if field.name not in lists and (field.name in fit or field.default is dataclasses.MISSING)
-    }
-    _require(values["rows"] > 0, "'rows' must be positive")
-    _require(values.get("parameters", 0) >= 0, "'parameters' must not be negative")
-    return Record(**values, **lists)
+    for key, row in _ROWS.items():
+        schema = msgspec.defstruct(key, row.__annotations__.items())
+        items = convert(fit.get(key, ()), list[schema], f"{key!r} of 'fit'")  # type: ignore[valid-type]
+        fit = fit | {key: [msgspec.structs.astuple(item) for item in items]}
+    record: Record = convert(fit, Record, "'fit'")
+    return record

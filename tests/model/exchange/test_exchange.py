@@ -15,7 +15,7 @@ import latentree as lt
 from latentree.data.coding import Column
 from latentree.model import exchange
 from latentree.model.exchange import export_model, notes, open_model, xmlbif
-from latentree.model.exchange.names import bif_name, bif_state, respelled
+from latentree.model.exchange.names import bif_name, bif_state, respell
 from latentree.model.model import Latent, Model
 from latentree.model.storage import save_model
 from latentree.model.tree import NO_PARENT, Tree
@@ -282,7 +282,11 @@ def doctype(declaration):
         ),
         (BIF + "/* never closed", "line 9"),
         (BIF + "// latentree = {", "note '{' is damaged"),
-        (BIF + '// latentree = {"node": "a", "cuts": ["x"]}', "'cuts' in a latentree note"),
+        *(
+            (f"{BIF}// latentree = {note}", "is damaged")
+            for note in ("[]", '{"cuts": [NaN]}', r'{"name": "\ud800"}', '{"x": ' + "[" * 100_000)
+        ),
+        (BIF + '// latentree = {"node": "a", "cuts": ["x"]}', "got `str` - at `$.cuts[0]`"),
         (BIF + '// latentree = {"node": "a", "cuts": [2, 1]}', "cuts of 'a' do not match"),
         (BIF + '// latentree = {"node": "c", "cuts": [1]}', "note for 'c', but no such variable"),
         (BIF.encode("utf-16"), "not UTF-8"),
@@ -334,7 +338,7 @@ def test_limits(opened, monkeypatch):
     monkeypatch.setattr(xmlbif, "MAX_ELEMENTS", 10)
     with pytest.raises(lt.InputError, match="limit of 10 XML elements"):
         opened(XML)
-    monkeypatch.setattr(exchange, "LARGEST_FILE", 100)
+    monkeypatch.setattr(exchange, "MAX_BYTES", 100)
     with pytest.raises(lt.InputError, match="limit of 100 bytes"):
         opened(BIF)
 
@@ -390,7 +394,7 @@ def test_notes_can_hold_every_field_of_a_column(data):
         if kind == tuple[float, ...]:
             value = tuple(number for number in value if abs(number) < 1e300)
         note = notes.node_note(Column("a", ("1",), **{key: value}), "a", ["1"])
-        assert notes.noted(notes.read_note(notes.note_text(note)), key, kind, value) == value
+        assert notes.read_note(notes.note_text(note)).get(key, value) == value
         assert key in note or value == getattr(Column("a", ("1",)), key)
 
 
@@ -427,10 +431,10 @@ def test_respelled_names_keep_their_meaning(text, name, state):
 
 @given(st.lists(st.text("aA_2 é-<年\n", max_size=4), unique=True))
 def test_respelled_names_are_distinct_and_good_ones_stay(texts):
-    names = respelled(texts, bif_name, str.lower)
+    names = respell(texts, bif_name, str.lower)
     assert len({name.lower() for name in names}) == len(texts)
     assert all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in names)
-    states = respelled(texts, bif_state)
+    states = respell(texts, bif_state)
     assert len(set(states)) == len(texts)
     assert all(new == old for new, old in zip(states, texts, strict=True) if bif_state(old) == old)
 

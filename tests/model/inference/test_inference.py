@@ -1,16 +1,24 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
 
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Stopping
-from latentree.model.inference.em import FINAL, refit
-from latentree.model.model import ancestral_sample
+from latentree.model.inference.circuit import (
+    Circuit,
+    Stopping,
+    blocks_of,
+    flatten,
+    links_of,
+    unflatten,
+)
+from latentree.model.inference.em import FINAL, optimise, refit
+from latentree.model.inference.kernels import blocks
 from latentree.model.rows import Rows
-from latentree.model.standard_form import smooth_tables, standard_form
-from latentree.model.tree import NO_PARENT, Tree
+from latentree.model.tree import Tree
 from tests import naive
 from tests.naive import GO, random_rows, random_tree
 
@@ -106,57 +114,52 @@ def test_acceleration_beats_plain_em_with_five_times_the_steps():
 
 
 @given(rngs)
-def test_rerooting_changes_nothing(rng):
-    tree = random_tree(rng, 4, 8, most_states=3)
-    rows = random_rows(tree, rng, 50)
-    beliefs, standard = Beliefs(tree, rows), standard_form(tree)
-    for root in tree.latents:
-        turned = tree.reroot(root)
-        other = Beliefs(turned, rows)
-        assert turned.root == root and turned.n_parameters == tree.n_parameters
-        assert_allclose(other.scores, beliefs.scores, atol=1e-10)
-        for latent in tree.latents:
-            assert_allclose(other.posterior(latent), beliefs.posterior(latent), atol=1e-10)
-        assert standard_form(turned).parent == standard.parent
+def test_the_compiled_loop_and_an_outside_e_step_take_the_same_steps(rng):
+    tree = random_tree(rng)
+    rows = random_rows(tree, rng, 100)
+    circuit, stopping = Circuit(links_of(tree), rows), Stopping(12, 1e-3)
+    inside = circuit.maximise(flatten(tree.tables[node] for node in tree.order), stopping, GO)
+    outside = optimise(tree, circuit.e_step, stopping, GO)
+    assert (outside.steps, outside.converged) == (inside.steps, inside.converged)
+    assert_allclose(outside.theta, inside.theta, atol=1e-9)
 
 
-@given(rngs)
-def test_the_standard_form_is_the_same_distribution_in_one_order(rng):
-    tree = shuffled = random_tree(rng, 3, 7, most_states=4)
-    for latent in tree.latents:
-        shuffled = shuffled.regroup(latent, rng.permutation(np.eye(tree.states[latent])))
-    first, second = standard_form(tree), standard_form(shuffled)
-    rows = random_rows(tree, rng, 50)
-    assert_allclose(naive.scores(first, rows), naive.scores(tree, rows), atol=1e-10)
-    for node in first.parent:
-        assert_allclose(first.tables[node], second.tables[node], atol=1e-10)
-    assert all(np.all(np.diff(first.marginal(latent)) <= 1e-5) for latent in first.latents)
+def test_a_failed_unit_step_gives_way_to_an_m_step():
+    tree = Tree.star(np.ones(1), [np.array([[0.5, 0.5]])])
+    values, seen = iter([-10.0, -11.0, -9.0]), []
+
+    def e_step(theta):
+        seen.append(theta)
+        return next(values), np.array([4.0, 3.0, 1.0] if len(seen) == 1 else [4.0, 1.0, 3.0])
+
+    best = optimise(tree, e_step, Stopping(2, 0.0), GO)
+    assert_allclose(seen[2], [1, 0.75, 0.25])
+    assert (best.log_likelihood, best.converged) == (-9.0, False)
+    values = iter([-10.0, -11.0, -11.0])
+    best = optimise(tree, e_step, Stopping(50, 0.0), GO)
+    assert (best.log_likelihood, best.converged) == (-10.0, True)
+    assert_allclose(best.theta, [1, 0.5, 0.5])
 
 
-@given(rngs)
-def test_the_standard_form_hangs_independent_parts_from_the_one_state_latent(rng):
-    tree = random_tree(rng, 5, 10, most_states=3)
-    hub = int(rng.choice(tree.latents))
-    tree = tree.regroup(hub, np.ones((tree.states[hub], 1)))
-    standard, rows = standard_form(tree), random_rows(tree, rng, 50)
-    assert standard.states[standard.root] == 1 and standard.parent[14] == NO_PARENT
-    assert_allclose(naive.scores(standard, rows), naive.scores(tree, rows), atol=1e-10)
-
-
-def test_smoothing_keeps_to_its_budget():
-    rng = np.random.default_rng(2)
-    tree = random_tree(rng, sharpness=4)
-    rows = random_rows(tree, rng, 80)
-    fit = refit(tree, rows, FINAL, GO)
-    smooth = smooth_tables(fit.tree, rows, 0.05)
-    assert min(table.min() for table in fit.tree.tables.values()) < 1e-9
-    assert min(table.min() for table in smooth.tables.values()) > 1e-6
-    assert 0 < fit.log_likelihood - naive.log_likelihood(smooth, rows) <= 0.051
-
-
-def test_samples_follow_the_joint():
-    rng = np.random.default_rng(0)
+@pytest.mark.slow
+def test_the_gradient_of_the_blocks_is_that_of_the_likelihood():
+    expand = numba.njit(lambda layout, point: blocks.expand(layout, point))
+    pull_back = numba.njit(lambda layout, point: blocks.pull_back(layout, point))
+    rng = np.random.default_rng(4)
     tree = random_tree(rng, 2, 4, most_states=3)
-    states = tuple(tree.states[column] for column in range(4))
-    rows = Rows.from_codes(ancestral_sample(tree, 200_000, rng).T, np.ones(200_000), states)
-    assert_allclose(rows.weights / 200_000, np.exp(naive.scores(tree, rows)), atol=0.003)
+    rows, links = random_rows(tree, rng, 60), links_of(tree)
+    layout, circuit = blocks_of(links, tree.leaves), Circuit(links, rows)
+    point = rng.uniform(0.2, 2, (blocks.POINT, layout[-1, blocks.END]))
+
+    def log_likelihood(x):
+        point[blocks.X] = x
+        expand(layout, point)
+        tables = unflatten(point[blocks.THETA].copy(), links)
+        return naive.log_likelihood(Tree(tree.columns, tree.parent, tables), rows)
+
+    x = point[blocks.X].copy()
+    expected = approx_fprime(x, log_likelihood, 1e-7)
+    log_likelihood(x)
+    point[blocks.COUNTS] = circuit.e_step(point[blocks.THETA])[1]
+    pull_back(layout, point)
+    assert_allclose(point[blocks.GRADIENT], expected, atol=1e-4)

@@ -1,19 +1,22 @@
-"""Models in other tools' formats. `docs/other-formats.md` describes them."""
+"""Open a model in any format, and write it in other tools' formats."""
 
 import codecs
+import gzip
 import re
+import zlib
 from pathlib import Path
 
 from latentree.errors import InputError
 from latentree.model.exchange.assembly import assemble
 from latentree.model.exchange.bif import read_bif, write_bif
 from latentree.model.exchange.drawings import write_dot, write_newick
-from latentree.model.exchange.network import Unusable
 from latentree.model.exchange.xmlbif import read_xmlbif, write_xmlbif
 from latentree.model.model import Model
-from latentree.model.storage import LARGEST_FILE, load_model
+from latentree.model.storage import parse_model
+from latentree.model.validation import FormatError
 from latentree.runtime.files import PathLike, atomic_text
 
+MAX_BYTES = 200_000_000
 _WRITERS = {
     ".bif": write_bif,
     ".xml": write_xmlbif,
@@ -29,24 +32,22 @@ _BIF_START = re.compile(rb"network\b|variable\b|//|/\*")
 
 def open_model(path: PathLike) -> Model:
     """Read a model file, BIF or XMLBIF. How the file starts counts for more than its ending."""
-    start, ending = _start(path), Path(path).suffix.lower()
-    read = _READERS.get(ending)
+    content, ending = _read(path), Path(path).suffix.lower()
+    start = content[:4096].removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"<"):
-        read = read_xmlbif
+        ending = ".xml"
     elif _BIF_START.match(start):
-        read = read_bif
-    if start.startswith(b"{"):
-        return load_model(path)
-    if read is None and ending in _WRITERS:
+        ending = ".bif"
+    elif start.startswith(b"{") or ending not in _WRITERS:
+        return parse_model(content, path)
+    if ending not in _READERS:
         raise InputError(
             f"{path} is a drawing of a tree, with no probabilities. "
             "Give a model file, or a .bif or .xml file."
         )
-    if read is None:
-        return load_model(path)
     try:
-        return assemble(read(_content(path)))
-    except Unusable as fault:
+        return assemble(_READERS[ending](content))
+    except FormatError as fault:
         raise InputError(f"Cannot use {path} as a model: {fault}. {fault.remedy}") from None
 
 
@@ -62,22 +63,16 @@ def export_model(model: Model, path: PathLike) -> None:
         stream.writelines(f"{line}\n" for line in write(model))
 
 
-def _start(path: PathLike) -> bytes:
+def _read(path: PathLike) -> bytes:
     try:
-        if not Path(path).is_file():  # a pipe can be read only once
-            return b""
-        with Path(path).open("rb") as file:
-            return file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
-    except OSError:
-        return b""  # the full reading says why
-
-
-def _content(path: PathLike) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
+        with (gzip.open if Path(path).suffix.lower() == ".gz" else open)(path, "rb") as file:
+            content: bytes = file.read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{path} is damaged or is not a model file: it is not valid gzip.", code="not_a_model"
+        ) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if len(content) > LARGEST_FILE:
-        raise InputError(f"{path} is past the limit of {LARGEST_FILE:,} bytes for a model.")
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a model.")
     return content

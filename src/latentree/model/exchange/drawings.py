@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from latentree.model.exchange.names import printable, report_changes, respelled
+from latentree.model.exchange.names import printable, report_changes, respell
 from latentree.model.information import edge_distance, edge_information
 from latentree.model.model import Model
 
@@ -34,24 +34,17 @@ def write_dot(model: Model) -> Iterator[str]:
 
 def write_newick(model: Model) -> Iterator[str]:
     tree, names = model.tree, _names(model, "Newick")
-    parts = []
-    pending: list[int | str] = [";", tree.root]  # nodes to open, and text that is ready
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            parts.append(item)
-            continue
-        label = "'" + names[item].replace("'", "''") + "'"
-        pending.append(label if item == tree.root else f"{label}:{edge_distance(tree, item):.6f}")
-        for place, child in enumerate(reversed(tree.children[item])):
-            pending += ["," if place else ")", child]
-        if tree.children[item]:
-            pending.append("(")
-    yield "".join(parts)
+    clades: dict[int, str] = {}
+    for node in reversed(tree.order):
+        below = ",".join(clades.pop(child) for child in tree.children[node])
+        label = names[node].replace("'", "''")
+        end = ";" if node == tree.root else f":{edge_distance(tree, node):.6f}"
+        clades[node] = f"({below})'{label}'{end}" if below else f"'{label}'{end}"
+    yield clades[tree.root]
 
 
 def _names(model: Model, form: str) -> list[str]:
     real = [node.name for node in model.nodes]
-    names = respelled(real, printable)
+    names = respell(real, printable)
     report_changes(f"{form} takes no control characters in names", real, names)
     return names

@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from latentree.errors import count_noun, notify, quote_list
-from latentree.model.exchange.network import Network, Variable
-from latentree.model.exchange.notes import model_note, node_note
+from latentree.model.exchange.network import Variable
+from latentree.model.exchange.notes import node_note
 from latentree.model.model import Model
-from latentree.model.tree import NO_PARENT
 
 Spelling = Callable[[str], str]
 
@@ -56,7 +55,7 @@ def _identifier(text: str, stem: str) -> str:
     return word if re.match("[A-Za-z_]", word) else stem + word
 
 
-def respelled(texts: Sequence[str], spell: Spelling, key: Spelling = str) -> list[str]:
+def respell(texts: Sequence[str], spell: Spelling, key: Spelling = str) -> list[str]:
     """Spell each text so that no two have one `key`. Texts that need no change choose first."""
     words = [spell(text) for text in texts]
     wanted = set(map(key, words))
@@ -77,27 +76,25 @@ def report_changes(rule: str, before: Sequence[str], after: Sequence[str], more:
     if changes:
         shown = list(dict.fromkeys(changes))[:3]
         examples = ", ".join(f"{quote_list([old])} is {quote_list([new])}" for old, new in shown)
-        notify(
-            f"{rule}, so the file respells {count_noun(len(changes), 'name')}: {examples}.{more}"
-        )
+        count = count_noun(len(changes), "name")
+        notify(f"{rule}, so the file respells {count}: {examples}.{more}", code="respelled_names")
 
 
-def as_network(
+def as_variables(
     model: Model, rule: str, name: Spelling, state: Spelling, key: Spelling = str
-) -> Network:
-    """The model under names that keep `rule`, with notes that undo the changes."""
-    nodes, tree = model.nodes, model.tree
-    names = respelled([node.name for node in nodes], name, key)
-    variables, notes = [], [model_note(model)]
-    for place, node in enumerate(nodes):
-        states, above = respelled(node.states, state), tree.parent[place]
-        parent = None if above == NO_PARENT else names[above]
-        variables.append(Variable(names[place], tuple(states), parent, tree.tables[place]))
-        notes.append(node_note(node, names[place], states))
+) -> list[Variable]:
+    """The model's nodes under names that keep `rule`, with notes that undo the changes."""
+    nodes, tree, variables = model.nodes, model.tree, []
+    for place, own in enumerate(respell([node.name for node in nodes], name, key)):
+        states = tuple(respell(nodes[place].states, state))
+        note = node_note(nodes[place], own, states)
+        variables.append(Variable(own, states, tree.tables[place], note))
+    for place in tree.order[1:]:
+        variables[tree.parent[place]].adopt(variables[place])
     report_changes(
         rule,
         [text for node in nodes for text in (node.name, *node.states)],
         [text for variable in variables for text in (variable.name, *variable.states)],
         " latentree restores the real ones when it reads the file.",
     )
-    return Network(variables, notes)
+    return variables

@@ -1,138 +1,107 @@
 """A Bayesian network as a file states it, before it is known to be a latent tree."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
 from latentree.arrays import Floats
-from latentree.data.limits import MAX_COLUMNS
 from latentree.errors import quote_list
+from latentree.model.exchange.notes import Note
 from latentree.model.regularity import MAX_STATES
-from latentree.model.tree import normalise
+from latentree.model.validation import (
+    MAX_NODES,
+    FormatError,
+    check_count,
+    check_probabilities,
+    require,
+)
 
-MAX_NODES = 3 * MAX_COLUMNS
 MAX_PROBABILITIES = 10_000_000
-ROUNDING = 0.011  # how far from 1 a row may add up
 NOT_A_TREE = "Only a tree or a forest can be read, where each node has at most one parent."
-TOO_LARGE = "Use a smaller network."
 _NUMERALS = re.compile(r"[-+.0-9eE,\s]*", re.ASCII)
 
-Note = dict[str, Any]  # see notes.py
 
-
-class Unusable(Exception):
-    def __init__(self, fault: str, remedy: str = "Correct the file, or write it again.") -> None:
-        super().__init__(fault)
-        self.remedy = remedy
-
-
-def require(holds: object, fault: str) -> None:
-    if not holds:
-        raise Unusable(fault)
-
-
-class Variable(NamedTuple):
+@dataclass(eq=False)
+class Variable:
     name: str
     states: tuple[str, ...]
-    parent: str | None
-    table: Floats  # [parent state, own state]
+    table: Floats = field(default_factory=lambda: np.empty(0))  # [parent state, own state]
+    note: Note = field(default_factory=dict)
+    parent: "Variable | None" = None
+    children: "list[Variable]" = field(default_factory=list)
 
+    @property
+    def height(self) -> int:
+        """The rows that its table must have."""
+        return len(self.parent.states) if self.parent else 1
 
-class Network(NamedTuple):
-    variables: list[Variable]
-    notes: list[Note]
+    def adopt(self, child: "Variable") -> None:
+        child.parent = self
+        self.children.append(child)
+
+    def check_size(self, values: Floats, rows: int) -> Floats:
+        size, table = rows * len(self.states), f"the table of {quote_list([self.name])}"
+        require(len(values) == size, f"{table} has {len(values):,} numbers where {size:,} belong")
+        return values
 
 
 @dataclass
-class Outline:
-    """The variables and links that a reader has met so far."""
+class Network:
+    """What a reader has met so far."""
 
-    states: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    variables: dict[str, Variable] = field(default_factory=dict)
     parents: dict[str, str | None] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
     numbers: int = 0
 
     def declare(self, name: str, states: list[str]) -> None:
         require(name.strip(), "a variable has no name")
-        require(name not in self.states, f"two variables are named {quote_list([name])}")
-        check_count(len(self.states) + 1, MAX_NODES, "variables")
+        require(name not in self.variables, f"two variables are named {quote_list([name])}")
+        check_count(len(self.variables) + 1, MAX_NODES, "variables")
         check_count(len(states), MAX_STATES, f"states in {quote_list([name])}")
         require(states, f"{quote_list([name])} has no states")
         require(len(set(states)) == len(states), f"{quote_list([name])} has a state twice")
-        self.states[name] = tuple(states)
+        self.variables[name] = Variable(name, tuple(states))
 
     def link(self, name: str, parents: list[str]) -> None:
         if len(parents) > 1:
-            raise Unusable(
-                f"it is not a tree, since {quote_list([name])} has the parents {quote_list(parents)}",
-                NOT_A_TREE,
-            )
+            fault = f"{quote_list([name])} has the parents {quote_list(parents)}"
+            raise FormatError(f"it is not a tree, since {fault}", NOT_A_TREE)
         require(name not in self.parents, f"{quote_list([name])} has two tables")
         check_count(len(self.parents) + 1, MAX_NODES, "tables")
         self.parents[name] = parents[0] if parents else None
 
     def probabilities(self, name: str, text: str) -> Floats:
-        values = _probabilities(name, text)
+        """The numbers in `text`, which spaces or commas separate."""
+        words = text.replace(",", " ").split(maxsplit=MAX_STATES**2)
+        check_count(len(words), MAX_STATES**2, f"probabilities for {quote_list([name])}")
+        values = np.array([np.nan])
+        if _NUMERALS.fullmatch(text):
+            with suppress(ValueError):
+                values = np.array(words, float)
+        check_probabilities(values, name)
         self.numbers += len(values)
         check_count(self.numbers, MAX_PROBABILITIES, "probabilities")
         return values
 
-    def shapes(self) -> dict[str, tuple[int, int]]:
-        """Each table's rows and columns, once the whole file has been read."""
-        require(self.states, "it has no variables")
+    def connect(self) -> None:
+        """Join the variables as a forest, once the whole file has been read."""
+        require(self.variables, "it has no variables")
         named = [*self.parents, *(name for name in self.parents.values() if name is not None)]
-        unknown = dict.fromkeys(name for name in named if name not in self.states)
+        unknown = dict.fromkeys(name for name in named if name not in self.variables)
         require(not unknown, f"no variable is declared for {quote_list(unknown)}")
-        bare = [name for name in self.states if name not in self.parents]
+        bare = [name for name in self.variables if name not in self.parents]
         require(not bare, f"it has no table for {quote_list(bare)}, so it may be cut short")
-        shapes = {
-            name: (1 if above is None else len(self.states[above]), len(self.states[name]))
-            for name, above in self.parents.items()
-        }
-        check_count(sum(h * w for h, w in shapes.values()), MAX_PROBABILITIES, "probabilities")
-        return shapes
-
-    def filled(self, tables: dict[str, Floats]) -> list[Variable]:
-        return [
-            Variable(name, states, self.parents[name], _checked(name, tables[name]))
-            for name, states in self.states.items()
-        ]
-
-
-def check_count(count: int, most: int, things: str) -> None:
-    if count > most:
-        raise Unusable(f"it is past the limit of {most:,} {things}", TOO_LARGE)
-
-
-def _probabilities(name: str, text: str) -> Floats:
-    """The numbers in `text`, which spaces or commas separate."""
-    words = text.replace(",", " ").split(maxsplit=MAX_STATES**2)
-    check_count(len(words), MAX_STATES**2, f"probabilities in the table of {quote_list([name])}")
-    fault = f"the table of {quote_list([name])} holds something other than a probability"
-    require(_NUMERALS.fullmatch(text), fault)
-    try:
-        values = np.array(words, float)
-    except ValueError:
-        raise Unusable(fault) from None
-    require(((values >= 0) & (values < 1 + ROUNDING)).all(), fault)
-    return values
-
-
-def sized(name: str, values: Floats, size: int) -> Floats:
-    if len(values) != size:
-        raise Unusable(
-            f"the table of {quote_list([name])} has {len(values):,} numbers where {size:,} belong"
-        )
-    return values
-
-
-def shortfall(table: Floats) -> float:
-    """How far the worst row is from adding up to 1."""
-    return float(np.abs(table.sum(axis=1) - 1).max())
-
-
-def _checked(name: str, table: Floats) -> Floats:
-    error = shortfall(table)
-    require(error < ROUNDING, f"a row in the table of {quote_list([name])} does not add up to 1")
-    return np.ascontiguousarray(table if error < 1e-12 else normalise(table))
+        for name, variable in self.variables.items():
+            if (above := self.parents[name]) is not None:
+                self.variables[above].adopt(variable)
+        cells = sum(variable.height * len(variable.states) for variable in self.variables.values())
+        check_count(cells, MAX_PROBABILITIES, "probabilities")
+        try:
+            TopologicalSorter({name: [above] for name, above in self.parents.items()}).prepare()
+        except CycleError as cycle:
+            fault = f"{quote_list(cycle.args[1][:1])} is its own ancestor"
+            raise FormatError(f"it is not a tree, since {fault}", NOT_A_TREE) from None

@@ -8,18 +8,25 @@ import dataclasses
 import json
 import typing
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
+
+import msgspec
 
 from latentree.data.coding import Column
 from latentree.errors import quote_list
-from latentree.model.exchange.network import Note, Unusable, require
 from latentree.model.model import Latent, Model
+from latentree.model.validation import FormatError
+
+Note = dict[str, Any]
 
 COLUMN_FIELDS = {
     name: kind
     for name, kind in typing.get_type_hints(Column).items()
     if name not in ("name", "states")
 }
+_MODEL_FIELDS = {"classes": bool, "inputs": tuple[str, ...], "by_position": bool}
+_NODE_FIELDS = {"node": str, "name": str, "labels": dict[str, str], "latent": bool, "padding": str}
+_Schema = TypedDict("_Schema", _MODEL_FIELDS | _NODE_FIELDS | COLUMN_FIELDS, total=False)  # type: ignore[misc]
 
 
 def model_note(model: Model) -> Note:
@@ -36,9 +43,9 @@ def node_note(node: Column | Latent, name: str, states: Sequence[str]) -> Note:
         note["labels"] = labels
     if isinstance(node, Latent):
         return note | {"latent": True}
-    plain = dataclasses.asdict(Column(node.name, node.states))
+    defaults = dataclasses.asdict(Column(node.name, node.states))
     return note | {
-        key: value for key, value in dataclasses.asdict(node).items() if value != plain[key]
+        key: value for key, value in dataclasses.asdict(node).items() if value != defaults[key]
     }
 
 
@@ -49,32 +56,6 @@ def note_text(note: Note) -> str:
 
 def read_note(text: str) -> Note:
     try:
-        note = json.loads(text)
-        json.dumps(note, ensure_ascii=False, allow_nan=False).encode()  # no NaN, no half character
-    except (ValueError, RecursionError):
-        note = None
-    if not isinstance(note, dict):
-        raise Unusable(f"the latentree note {quote_list([text])} is damaged")
-    return note
-
-
-def noted(note: Note, key: str, kind: Any, default: Any = None) -> Any:
-    """A note's value, as the type `kind`."""
-    return _as(note[key], kind, f"{key!r} in a latentree note") if key in note else default
-
-
-def _as(value: Any, kind: Any, place: str) -> Any:
-    origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
-    fault = f"{place} is damaged"
-    if origin is tuple:
-        require(isinstance(value, list), fault)
-        parts = parts[:1] * len(value) if parts[-1] is ... else parts
-        require(len(parts) == len(value), fault)
-        return tuple(_as(item, part, place) for item, part in zip(value, parts, strict=True))
-    if origin is float:
-        require(type(value) in (int, float) and abs(value) < 1e300, fault)
-        return float(value)
-    require(isinstance(value, origin), fault)
-    if origin is dict:
-        return {key: _as(item, parts[1], place) for key, item in value.items()}
-    return value
+        return dict(msgspec.json.decode(text, type=_Schema))
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"the latentree note {quote_list([text])} is damaged ({error})") from None

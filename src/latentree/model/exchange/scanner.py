@@ -3,8 +3,8 @@
 import re
 
 from latentree.errors import quote_list
-from latentree.model.exchange.network import Unusable, check_count
 from latentree.model.regularity import MAX_STATES
+from latentree.model.validation import FormatError, check_count
 
 _COMMENT = r"//[^\r\n]*+|/\*(?s:.*?)\*/"
 _GAP = re.compile(rf"(?>\s++|{_COMMENT})*+")
@@ -45,14 +45,14 @@ class Scanner:
 
     def expect(self, word: str) -> None:
         if not self.accept(word):
-            raise self.lacks(repr(word))
+            raise self.syntax_error(repr(word))
 
-    def lacks(self, wanted: str) -> Unusable:
+    def syntax_error(self, wanted: str) -> FormatError:
         if self.done:
-            return Unusable(f"it ends where {wanted} belongs, so it may be cut short")
+            return FormatError(f"it ends where {wanted} belongs, so it may be cut short")
         line = self.text.count("\n", 0, self.place) + 1
         found = self.text[self.place : self.place + 30].splitlines()[:1]
-        return Unusable(f"line {line:,} has {quote_list(found)} where BIF has {wanted}")
+        return FormatError(f"line {line:,} has {quote_list(found)} where BIF has {wanted}")
 
     def skip_properties(self) -> None:
         self.match(_PROPERTIES)
@@ -72,7 +72,7 @@ class Scanner:
             phrases.append(self.words())
             check_count(len(phrases), MAX_STATES, "states or words in a list")
         if not all(phrases):
-            raise self.lacks("a name")
+            raise self.syntax_error("a name")
         return phrases
 
     def numbers(self) -> str:

@@ -8,18 +8,11 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from latentree.errors import quote_list
-from latentree.model.exchange.names import as_network, printable
-from latentree.model.exchange.network import (
-    Network,
-    Note,
-    Outline,
-    Unusable,
-    check_count,
-    require,
-    sized,
-)
-from latentree.model.exchange.notes import note_text, read_note
+from latentree.model.exchange.names import as_variables, printable
+from latentree.model.exchange.network import Network
+from latentree.model.exchange.notes import Note, model_note, note_text, read_note
 from latentree.model.model import Model
+from latentree.model.validation import FormatError, check_count, require
 
 MAX_ELEMENTS = 2_000_000
 _NOTE = "latentree = "
@@ -27,26 +20,26 @@ _NOTE = "latentree = "
 
 def write_xmlbif(model: Model) -> Iterator[str]:
     rule = "XMLBIF takes no control characters in names"
-    variables, (own, *notes) = as_network(model, rule, printable, printable)
+    variables = as_variables(model, rule, printable, printable)
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield '<BIF VERSION="0.3">'
     yield "<NETWORK>"
     yield _element("NAME", "latentree")
-    if own:
+    if own := model_note(model):
         yield _property(own)
-    for variable, note in zip(variables, notes, strict=True):
+    for variable in variables:
         yield '  <VARIABLE TYPE="nature">'
         yield "  " + _element("NAME", variable.name)
         yield from ("  " + _element("OUTCOME", state) for state in variable.states)
-        if len(note) > 1:
-            yield "  " + _property(note)
+        if len(variable.note) > 1:
+            yield "  " + _property(variable.note)
         yield "  </VARIABLE>"
-    for name, _, parent, table in variables:
+    for variable in variables:
         yield "  <DEFINITION>"
-        yield "  " + _element("FOR", name)
-        if parent is not None:
-            yield "  " + _element("GIVEN", parent)
-        yield "  " + _element("TABLE", " ".join(map(repr, table.ravel().tolist())))
+        yield "  " + _element("FOR", variable.name)
+        if variable.parent:
+            yield "  " + _element("GIVEN", variable.parent.name)
+        yield "  " + _element("TABLE", " ".join(map(repr, variable.table.ravel().tolist())))
         yield "  </DEFINITION>"
     yield "</NETWORK>"
     yield "</BIF>"
@@ -61,44 +54,43 @@ def _property(note: Note) -> str:
 
 
 def read_xmlbif(content: bytes) -> Network:
-    root = _parsed(content)
+    root = _parse(content)
     if root.tag != "BIF" or len(root.findall("NETWORK")) != 1:
-        raise Unusable(
+        raise FormatError(
             "it is XML, but not XMLBIF", "Give a file with one <NETWORK> inside a <BIF> element."
         )
-    outline, numbers = Outline(), {}
+    network, numbers = Network(), {}
     for variable in root.iterfind("NETWORK/VARIABLE"):
-        name = _only(variable, "NAME")
+        name = _only_text(variable, "NAME")
         if variable.get("TYPE", "nature") in ("decision", "utility"):
-            raise Unusable(
+            raise FormatError(
                 f"{quote_list([name])} is a {variable.get('TYPE')} node",
                 "Give a network of chance nodes only.",
             )
-        outline.declare(name, _texts(variable, "OUTCOME"))
+        network.declare(name, _texts(variable, "OUTCOME"))
     for definition in root.iterfind("NETWORK/DEFINITION"):
-        name = _only(definition, "FOR")
-        outline.link(name, _texts(definition, "GIVEN"))
-        numbers[name] = outline.probabilities(name, _only(definition, "TABLE"))
-    tables = {
-        name: sized(name, numbers[name], height * width).reshape(height, width)
-        for name, (height, width) in outline.shapes().items()
-    }
-    properties = _texts(root, ".//PROPERTY")
-    notes = [read_note(text.removeprefix(_NOTE)) for text in properties if text.startswith(_NOTE)]
-    return Network(outline.filled(tables), notes)
+        name = _only_text(definition, "FOR")
+        network.link(name, _texts(definition, "GIVEN"))
+        numbers[name] = network.probabilities(name, _only_text(definition, "TABLE"))
+    network.connect()
+    for name, own in network.variables.items():
+        own.table = own.check_size(numbers[name], own.height).reshape(own.height, -1)
+    texts = [text for text in _texts(root, ".//PROPERTY") if text.startswith(_NOTE)]
+    network.notes = [read_note(text.removeprefix(_NOTE)) for text in texts]
+    return network
 
 
 def _texts(element: Element, path: str) -> list[str]:
     return ["".join(child.itertext()).strip() for child in element.iterfind(path)]
 
 
-def _only(element: Element, tag: str) -> str:
+def _only_text(element: Element, tag: str) -> str:
     texts = _texts(element, tag)
     require(len(texts) == 1, f"a <{element.tag}> has {len(texts)} <{tag}> elements, not 1")
     return texts[0]
 
 
-def _parsed(content: bytes) -> Element:
+def _parse(content: bytes) -> Element:
     """ElementTree's own parser has no way to refuse entities, so this drives expat itself."""
     builder, parser, elements = TreeBuilder(), expat.ParserCreate(), count(1)
 
@@ -115,12 +107,12 @@ def _parsed(content: bytes) -> Element:
     try:
         parser.Parse(content, True)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: its encoding
-        raise Unusable(f"it is damaged, cut short or not XML ({error})") from None
+        raise FormatError(f"it is damaged, cut short or not XML ({error})") from None
     return builder.close()
 
 
 def _refuse_entity(name: str, *_: object) -> NoReturn:
-    raise Unusable(
+    raise FormatError(
         f"it has the XML entity {quote_list([name])}",
         "Write out the text that each entity stands for.",
     )
