@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -42,6 +43,7 @@ def test_the_standard_form_is_the_same_distribution_in_one_order(rng):
 
 
 @given(rngs)
+@pytest.mark.slow
 def test_the_standard_form_hangs_independent_parts_from_the_one_state_latent(rng):
     tree = random_tree(rng, 5, 10, most_states=3)
     hub = int(rng.choice(tree.latents))

@@ -94,7 +94,7 @@ def test_a_file_written_by_hand(tmp_path, encoding):
         (0, {"parent": "Y1", "table": [[1, 0], [0, 1]]}, "one root"),
         (0, {"parent": "smokes"}, "latent parent"),
         (1, {"parent": None}, "latent parent"),
-        (1, {"parent": ["Y1"]}, "latent parent"),
+        (1, {"parent": ["Y1"]}, "'smokes' .*got `array`.*parent"),
         (1, {"name": "Y1"}, "same name"),
         (1, {"latent": True}, "no children"),
         (1, {"states": ["no", "no"]}, "different states"),

@@ -1,5 +1,6 @@
 """Model files: the JSON that holds a model whole."""
 
+import dataclasses
 import json
 from typing import Annotated, Any
 
@@ -208,4 +209,4 @@ def _record(fit: dict[str, Any]) -> Record:
         items = convert(fit.get(key, ()), list[schema], f"{key!r} of 'fit'")  # type: ignore[valid-type]
         fit = fit | {key: [msgspec.structs.astuple(item) for item in items]}
     record: Record = convert(fit, Record, "'fit'")
-    return record
+    return dataclasses.replace(record)  # msgspec leaves defaults on the class, out of `vars`

@@ -311,12 +311,14 @@ def test_a_bad_file_says_what_is_wrong(opened, text, message):
 
 
 @pytest.mark.parametrize("text", [BIF.rstrip(), XML], ids=["bif", "xml"])
+@pytest.mark.slow
 def test_a_file_cut_anywhere_is_refused(opened, text):
     for end in range(len(text)):
         with pytest.raises(lt.InputError):
             opened(text[:end])
 
 
+@pytest.mark.slow
 def test_limits(opened, monkeypatch):
     def declared(name, size):
         states = ", ".join(f"s{n}" for n in range(size))
@@ -388,6 +390,7 @@ def test_a_model_still_reads_raw_data(exported, ending):
 
 
 @given(st.data())
+@pytest.mark.slow
 def test_notes_can_hold_every_field_of_a_column(data):
     for key, kind in notes.COLUMN_FIELDS.items():
         value = data.draw(st.from_type(kind))
@@ -440,6 +443,7 @@ def test_respelled_names_are_distinct_and_good_ones_stay(texts):
 
 
 @pytest.mark.parametrize(("ending", "reader"), [(".bif", "BIFReader"), (".xml", "XMLBIFReader")])
+@pytest.mark.slow
 def test_pgmpy_agrees_on_each_rows_probability(pgmpy, exported, quietly, ending, reader):
     model = awkward_model()
     loaded = getattr(pgmpy.readwrite, reader)(str(exported(model, ending)))
@@ -459,6 +463,7 @@ def test_pgmpy_agrees_on_each_rows_probability(pgmpy, exported, quietly, ending,
 
 
 @pytest.mark.parametrize("writer", ["BIFWriter", "XMLBIFWriter"])
+@pytest.mark.slow
 def test_what_pgmpy_writes_is_read(pgmpy, opened, writer):
     peer = pgmpy.readwrite.XMLBIFReader(string=re.sub("> ?Y ?<", ">Y 1<", XML)).get_model()
     peer.nodes["a"]["position"] = "(1, 2)"
@@ -495,6 +500,7 @@ def test_newick_quotes_labels_and_gives_information_distances(exported):
     )
 
 
+@pytest.mark.slow
 def test_a_long_chain_needs_no_recursion(exported):
     size = 2_000
     columns = [Column(f"c{n}", ("1", "2")) for n in range(size)]

@@ -10,7 +10,6 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import (
     Circuit,
     Stopping,
-    blocks_of,
     flatten,
     links_of,
     unflatten,
@@ -50,6 +49,7 @@ def test_likelihoods_and_posteriors_equal_the_enumerated_joint(rng, latents, col
 
 
 @given(rngs, st.integers(1, 2), st.integers(2, 12))
+@pytest.mark.slow
 def test_latents_wider_than_a_register(rng, latents, columns):
     tree = random_tree(rng, latents, columns, most_states=14)
     rows = random_rows(tree, rng, 500)
@@ -58,12 +58,14 @@ def test_latents_wider_than_a_register(rng, latents, columns):
 
 
 @given(rngs, st.integers(1, 3), st.integers(3, 16))
+@pytest.mark.slow
 def test_the_first_step_is_a_plain_em_step(rng, latents, columns):
     tree = random_tree(rng, latents, columns, most_states=3)
     check_em_step(tree, random_rows(tree, rng, 2000))
 
 
 @pytest.mark.parametrize("latents", [1, 3])
+@pytest.mark.slow
 def test_rows_far_below_the_smallest_double(latents):
     rng = np.random.default_rng(1)
     tree = random_tree(rng, latents, 1500, most_states=3, sharpness=5)
@@ -102,6 +104,7 @@ def test_em_ends_at_a_fixed_point_and_a_cap_is_not_convergence():
     assert not refit(tree, rows, Stopping(5, 1e-7), GO).converged
 
 
+@pytest.mark.slow
 def test_acceleration_beats_plain_em_with_five_times_the_steps():
     rng = np.random.default_rng(5)
     plain = tree = random_tree(rng, 2, 6, most_states=3)
@@ -148,8 +151,9 @@ def test_the_gradient_of_the_blocks_is_that_of_the_likelihood():
     rng = np.random.default_rng(4)
     tree = random_tree(rng, 2, 4, most_states=3)
     rows, links = random_rows(tree, rng, 60), links_of(tree)
-    layout, circuit = blocks_of(links, tree.leaves), Circuit(links, rows)
-    point = rng.uniform(0.2, 2, (blocks.POINT, layout[-1, blocks.END]))
+    circuit = Circuit(links, rows, leaves=tree.leaves)
+    layout, size = circuit.arrays[3], sum(table.size for table in tree.tables.values())
+    point = rng.uniform(0.2, 2, (blocks.POINT, size))
 
     def log_likelihood(x):
         point[blocks.X] = x

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.arrays import Bytes, Floats, Ids
 from latentree.model.inference.kernels import layout, optimiser, passes
-from latentree.model.inference.kernels.blocks import FREE_TABLE
 from latentree.model.inference.kernels.simd import width_of
 from latentree.model.leaves import Leaf
 from latentree.model.rows import Rows
@@ -51,19 +50,6 @@ def links_of(tree: Tree) -> list[Link]:
     return [Link(node, tree.parent[node], tree.states[node]) for node in tree.order]
 
 
-def blocks_of(links: Sequence[Link], leaves: Sequence[Leaf], free_root: bool = True) -> Ints:
-    """Each node's parameters, as [node, field of `kernels.blocks`]."""
-    states = {link.node: link.states for link in links} | {NO_PARENT: 1}
-    fields: list[int] = []
-    start = 0
-    for node, parent, own in links[not free_root :]:
-        end = start + own * states[parent]
-        family = leaves[node].family if node < len(leaves) else FREE_TABLE
-        fields += family, start, end, states[parent]
-        start = end
-    return np.array(fields, np.int64).reshape(-1, 4)
-
-
 def unflatten(theta: Floats, links: Sequence[Link], free_root: bool = True) -> dict[int, Floats]:
     states = {link.node: link.states for link in links} | {NO_PARENT: 1}
     tables, start = {}, 0
@@ -94,22 +80,23 @@ class Circuit:
         columns = len(rows.states)
         position = {link.node: number for number, link in enumerate(links)} | {NO_PARENT: 0}
         evidence: list[Evidence] = []
-        nodes = []
+        nodes, free = [], layout.FREE_TABLE
         for node, parent, states in links:
             if node < columns:
-                nodes.append((layout.COLUMN, position[parent], states, node, 0))
+                family = leaves[node].family if leaves else free
+                nodes.append((layout.COLUMN, position[parent], states, node, 0, family))
             elif border and node in border:
-                patterns = len(border[node].values)
-                nodes.append((layout.BORDER, position[parent], states, len(evidence), patterns))
+                source, patterns = len(evidence), len(border[node].values)
+                nodes.append((layout.BORDER, position[parent], states, source, patterns, free))
                 evidence.append(border[node])
             else:
-                nodes.append((layout.LATENT, position[parent], states, 0, 0))
+                nodes.append((layout.LATENT, position[parent], states, 0, 0, free))
         if prior is not None:
-            nodes.append((layout.PRIOR, 0, links[0].states, len(evidence), len(prior.values)))
+            nodes.append((layout.PRIOR, 0, links[0].states, len(evidence), len(prior.values), free))
             evidence.append(prior)
         ids = np.array([item.ids for item in evidence], np.uint32).reshape(-1, len(rows))
         self._evidence = np.concatenate([item.values.ravel() for item in evidence] or [np.empty(0)])
-        self._links, self._blocks = links, blocks_of(links, leaves, prior is None)
+        self._links = links
         self.arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
 
     def maximise(
@@ -118,7 +105,7 @@ class Circuit:
         """EM from `starts` [start, parameter]. Their distributions need not be normalised."""
         starts = np.array(starts, np.float64, order="C", ndmin=2)
         steps, tolerance, interval = stopping
-        problem = self.arrays, self._evidence, self.rows.weights, self._blocks
+        problem = self.arrays, self._evidence, self.rows.weights
         winner, log_likelihood, converged, e_steps = optimiser.multistart_em(
             *problem, starts, interval, steps, tolerance, goal, stop
         )
@@ -126,13 +113,14 @@ class Circuit:
 
     def e_step(self, theta: Floats) -> tuple[float, Floats]:
         """The log-likelihood, and each parameter's expected count."""
-        space = passes.workspace(self.arrays[0], self._evidence, passes.BATCH_ROWS)
+        ops, index, ids, _ = self.arrays
+        space = passes.workspace(ops, self._evidence, passes.BATCH_ROWS)
         counts = np.empty_like(theta)
-        return passes.e_step(*self.arrays, self.rows.weights, theta, space, counts), counts
+        return passes.e_step(ops, index, ids, self.rows.weights, theta, space, counts), counts
 
     def propagate(self, theta: Floats) -> tuple[dict[int, Evidence], Floats]:
         """The evidence from beneath each latent, up to scale, and each row's log-likelihood."""
-        ops, index, ids = self.arrays
+        ops, index, ids, _ = self.arrays
         theta = np.maximum(theta, layout.FLOOR)
         work, scores = passes.messages(ops, index, ids, self._evidence, theta)
         products = ops[(ops[:, layout.KIND] == layout.PRODUCT) & (ops[:, layout.NODE] >= 0)]

@@ -10,7 +10,6 @@ from latentree.model.inference.circuit import (
     Circuit,
     Optimum,
     Stopping,
-    blocks_of,
     flatten,
     links_of,
     unflatten,
@@ -71,15 +70,16 @@ def optimise(
     goal: float = -np.inf,
 ) -> Optimum:
     """EM from the tree's own tables, with an E step that may run anywhere."""
+    one_row = Rows(np.zeros((tree.columns, 1), np.uint8), np.ones(1), (1,) * tree.columns)
+    blocks = Circuit(links_of(tree), one_row, leaves=tree.leaves).arrays[3]  # the same for any rows
     theta = flatten(tree.tables[node] for node in tree.order)
     run, vectors = np.zeros(1, optimiser.RUN)[0], np.empty((optimiser.VECTORS, theta.size))
-    state = run, vectors, blocks_of(links_of(tree), tree.leaves)
-    optimiser.begin(*state, theta)
+    optimiser.begin(run, vectors, blocks, theta)
     more = True
     while more:
         value, vectors[COUNTS] = e_step(vectors[THETA].copy())
-        tolerance = max(stopping.tolerance, PRECISION * abs(value))
-        more = optimiser.advance(*state, value, stopping.steps, tolerance, goal) and not stop[0]
+        limits = stopping.steps, max(stopping.tolerance, PRECISION * abs(value)), goal
+        more = optimiser.advance(run, vectors, blocks, value, *limits) and not stop[0]
     theta = vectors[optimiser.BEST + THETA].copy()
     return Optimum(theta, float(run["log_likelihood"]), bool(run["converged"]), int(run["e_steps"]))
 

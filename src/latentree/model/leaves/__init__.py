@@ -20,7 +20,7 @@ class Leaf(Protocol):
 
     @property
     def family(self) -> int:
-        """Its kind of block for the optimiser, from `kernels.blocks`."""
+        """Its kind of block for the optimiser, from `kernels.layout`."""
 
     @property
     def n_parameters(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
-from latentree.model.inference.kernels.blocks import FREE_TABLE
+from latentree.model.inference.kernels.layout import FREE_TABLE
 from latentree.model.inference.kernels.simd import width_of
 
 

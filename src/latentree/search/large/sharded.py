@@ -29,7 +29,7 @@ def fit_tables(tree: Tree, context: Context, stopping: Stopping, to_beat: float 
 
     def e_step(theta: Floats) -> tuple[float, Floats]:
         log_likelihoods, counts = zip(*on_shards(theta), strict=True)
-        return sum(log_likelihoods), sum(counts)
+        return float(sum(log_likelihoods)), np.sum(counts, axis=0)
 
     best = optimise(tree, e_step, stopping, context.workers.stop, to_beat + penalty)
     fitted = Tree(tree.columns, tree.parent, unflatten(best.theta, links))

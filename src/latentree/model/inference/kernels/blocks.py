@@ -12,16 +12,29 @@ an ordinary one.
 import numpy as np
 
 from latentree.arrays import Floats, Ints
-from latentree.model.inference.kernels.layout import FLOOR
+from latentree.model.inference.kernels.layout import END, FAMILY, FLOOR, FREE_TABLE, START, STRIDE
 from latentree.model.inference.kernels.simd import at
-from latentree.runtime.jit import inner
+from latentree.runtime.jit import inlined, inner
 
-# Fields of a block. Its [own state, parent state] table lies from START up to END.
-FAMILY, START, END, PARENT_STATES = range(4)
-# Families.
-FREE_TABLE = 0
 # Rows of a point: the position, and what one E step tells about it.
 X, THETA, COUNTS, GRADIENT, SCALE, POINT = range(6)
+
+
+# The loops use `while`, since a `range` with a stride costs an integer division for each few cells.
+@inlined
+def _sum(values: Floats, i: int, end: int, stride: int) -> float:
+    result = 0.0
+    while i < end:
+        result, i = result + at(values, i), i + stride
+    return result
+
+
+@inlined
+def _norm(x: Floats, i: int, end: int, stride: int) -> float:
+    result = 0.0
+    while i < end:
+        result, i = result + at(x, i) * at(x, i) + FLOOR, i + stride
+    return result
 
 
 @inner
@@ -31,13 +44,12 @@ def expand(blocks: Ints, point: Floats) -> None:
     for number in range(len(blocks)):
         block = blocks[number]
         if block[FAMILY] == FREE_TABLE:
-            end, stride = block[END], block[PARENT_STATES]
+            end, stride = block[END], block[STRIDE]
             for first in range(block[START], block[START] + stride):
-                norm = 0.0
-                for i in range(first, end, stride):
-                    norm += at(x, i) * at(x, i) + FLOOR
-                for i in range(first, end, stride):
+                norm, i = _norm(x, first, end, stride), first
+                while i < end:
                     theta[np.uint64(i)] = (at(x, i) * at(x, i) + FLOOR) / norm
+                    i += stride
 
 
 @inner
@@ -51,16 +63,15 @@ def pull_back(blocks: Ints, point: Floats) -> None:
     for number in range(len(blocks)):
         block = blocks[number]
         if block[FAMILY] == FREE_TABLE:
-            end, stride = block[END], block[PARENT_STATES]
+            end, stride = block[END], block[STRIDE]
             for first in range(block[START], block[START] + stride):
-                norm = mass = 0.0
-                for i in range(first, end, stride):
-                    norm += at(x, i) * at(x, i) + FLOOR
-                    mass += at(counts, i)
-                for i in range(first, end, stride):
+                norm, mass = _norm(x, first, end, stride), _sum(counts, first, end, stride)
+                i = first
+                while i < end:
                     ratio = at(counts, i) / at(theta, i)
                     gradient[np.uint64(i)] = at(x, i) * (ratio - mass) * (2 / norm)
                     scale[np.uint64(i)] = norm / (2 * (mass + np.sqrt(ratio * mass)) + 1e-30)
+                    i += stride
 
 
 @inner
@@ -69,10 +80,9 @@ def m_step(blocks: Ints, counts: Floats, x: Floats) -> None:
     for number in range(len(blocks)):
         block = blocks[number]
         if block[FAMILY] == FREE_TABLE:
-            end, stride = block[END], block[PARENT_STATES]
+            end, stride = block[END], block[STRIDE]
             for first in range(block[START], block[START] + stride):
-                mass = 1e-300  # a row with no counts becomes uniform
-                for i in range(first, end, stride):
-                    mass += at(counts, i)
-                for i in range(first, end, stride):
+                mass, i = _sum(counts, first, end, stride) + 1e-300, first
+                while i < end:
                     x[np.uint64(i)] = np.sqrt(max(at(counts, i) / mass, FLOOR))
+                    i += stride

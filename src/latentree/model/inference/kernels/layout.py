@@ -14,7 +14,12 @@ from latentree.runtime.jit import as_int, inner, kernel
 # node gives each row its own fixed distribution of the root, in place of the root's table.
 LATENT, COLUMN, BORDER, PRIOR = range(4)
 # Fields of a node. SOURCE is its row in `codes` (COLUMN) or in `evidence_ids` (BORDER, PRIOR).
-NODE_KIND, NODE_PARENT, NODE_STATES, NODE_SOURCE, NODE_PATTERNS = range(5)
+NODE_KIND, NODE_PARENT, NODE_STATES, NODE_SOURCE, NODE_PATTERNS, NODE_FAMILY = range(6)
+
+# Families of distribution, each with its branch in the routines of `blocks`.
+FREE_TABLE = 0
+# Fields of a block of parameters: a table from START up to END, with STRIDE states of the parent.
+FAMILY, START, END, STRIDE, BLOCK_FIELDS = range(5)
 
 # Kinds of operation.
 LOOKUP, CONSTANT, PRODUCT, EDGE = range(4)
@@ -189,17 +194,18 @@ def _fill_index(
 
 
 @kernel
-def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Ids]:
+def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Ids, Ints]:
     """Build the circuit for `nodes` [node, field], listed parents first.
 
     `codes` is [column, row], with a column's number of states standing for a missing cell.
-    Returns the operations (inputs first, the root's product last), the products' index, and each
-    row's pattern in each operation. Parameters follow the order of the nodes, and so does the
-    evidence in the workspace.
+    Returns the operations (inputs first, the root's product last), the products' index, each
+    row's pattern in each operation, and the blocks of parameters. Those follow the order of the
+    nodes, and so does the evidence in the workspace.
     """
     rows, size = codes.shape[1], len(nodes)
     tables, output = np.empty(size, np.int64), np.empty(size, np.int64)
-    parameters = sources = latents = 0
+    blocks = np.empty((size, BLOCK_FIELDS), np.int64)
+    parameters = free = sources = latents = 0
     free_root = True
     for node in range(size):
         free_root &= nodes[node, NODE_KIND] != PRIOR
@@ -210,6 +216,9 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
             tables[node] = parameters
             above = nodes[nodes[node, NODE_PARENT], NODE_STATES] if node > 0 else 1
             parameters += above * nodes[node, NODE_STATES]
+            blocks[free, FAMILY], blocks[free, STRIDE] = nodes[node, NODE_FAMILY], above
+            blocks[free, START], blocks[free, END] = tables[node], parameters
+            free += 1
 
     ids = np.empty((len(evidence_ids) + latents + size // 2, rows), np.uint32)
     for sources in range(len(evidence_ids)):
@@ -288,4 +297,4 @@ def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Id
         raise MemoryError("the circuit is too large to index")
     index = np.empty(entries, np.uint32)
     _fill_index(ops, members, codes, ids, spare[0], index)
-    return ops, index, ids[:sources]
+    return ops, index, ids[:sources], blocks[:free]

@@ -202,10 +202,9 @@ def advance(
 
 @kernel
 def multistart_em(
-    circuit: tuple[Ints, Ids, Ids],
+    circuit: tuple[Ints, Ids, Ids, Ints],
     evidence: Floats,
     weights: Floats,
-    blocks: Ints,
     starts: Floats,
     halving_interval: int,
     steps: int,
@@ -219,7 +218,7 @@ def multistart_em(
     `advance` says. Returns which that is, its log-likelihood, whether it converged, and the E steps
     of its last run.
     """
-    ops, index, ids = circuit
+    ops, index, ids, blocks = circuit
     space = workspace(ops, evidence, as_int(BATCH_ROWS))
     alive, size = starts.shape
     order, runs = np.empty(alive, np.int64), np.empty(alive, RUN)

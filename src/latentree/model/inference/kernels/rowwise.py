@@ -5,19 +5,7 @@ import numpy as np
 from latentree.arrays import Bytes, Floats, Ids, Ints
 from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
 from latentree.model.inference.kernels.simd import LANES, at, load, splat, store, total, width_of
-from latentree.runtime.jit import as_int, inner, kernel
-
-
-@inner
-def _normalise(values: Floats) -> None:
-    width = values.shape[1]
-    for start in range(0, values.size, width):
-        mass = load(values, start)
-        for lane in range(LANES, width, LANES):
-            mass = mass + load(values, start + lane)
-        scale = splat(1.0 / (total(mass) + TINY))
-        for lane in range(0, width, LANES):
-            store(values, start + lane, load(values, start + lane) * scale)
+from latentree.runtime.jit import as_int, kernel
 
 
 @kernel
@@ -25,13 +13,16 @@ def scale_and_normalise(values: Floats, factors: Floats) -> Floats:
     """Multiply each state by its factor, then make each row sum to 1."""
     out = np.empty(values.shape, np.float64)
     width = values.shape[1]
-    padded_factors = np.empty(width, np.float64)
+    padded = np.empty(width, np.float64)
     for state in range(width):
-        padded_factors[state] = factors[state] if state < factors.size else 0.0
+        padded[state] = factors[state] if state < factors.size else 0.0
     for start in range(0, values.size, width):
+        mass = splat(0.0)
         for lane in range(0, width, LANES):
-            store(out, start + lane, load(values, start + lane) * load(padded_factors, lane))
-    _normalise(out)
+            mass = mass + load(values, start + lane) * load(padded, lane)
+        scale = splat(1.0 / (total(mass) + TINY))
+        for lane in range(0, width, LANES):
+            store(out, start + lane, load(values, start + lane) * load(padded, lane) * scale)
     return out
 
 
