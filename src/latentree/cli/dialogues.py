@@ -12,7 +12,7 @@ from latentree.data.cells import fold_answer, label_of
 from latentree.errors import InputError, quote_list
 from latentree.steering.engine import Question
 from latentree.steering.protocol import Atom
-from latentree.workflows.interviews import snapshots
+from latentree.workflows.interviews import questions as snapshots
 
 Reply = dict[Atom, Any]
 

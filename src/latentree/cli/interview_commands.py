@@ -107,7 +107,7 @@ def result(
     """Describe an interview's outcome, and write it for each row."""
     with reporting():
         from latentree.workflows import inputs
-        from latentree.workflows.interviews import outcomes
+        from latentree.workflows.interviews import results as outcomes
 
         new = None if apply is None else inputs.Source(apply, encoding, keep_na, missing, sheet)
         outcomes.result(file, out, new)
@@ -160,7 +160,8 @@ def simulate(
     """Play a simulated expert, and compare with random questions."""
     with reporting() as progress:
         from latentree.workflows import inputs
-        from latentree.workflows.interviews import outcomes, tasks
+        from latentree.workflows.interviews import results as outcomes
+        from latentree.workflows.interviews import tasks
 
         source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
         wanted = tasks.Task(

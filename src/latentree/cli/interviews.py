@@ -17,11 +17,11 @@ from latentree.data.reading import parse_values, read_text
 from latentree.errors import InputError, count_noun, notify, whole_number
 from latentree.steering.engine import LARGEST_SNAPSHOT, Interview
 from latentree.steering.features.text import Text
-from latentree.web.pictures import check_pictures
 from latentree.workflows.inputs import Flag, Source, check_out, named
 from latentree.workflows.interviews import tasks
 from latentree.workflows.interviews.cards import MAX_SHOWN, Cards, digest_of
 from latentree.workflows.interviews.known import known_answers, tags_in
+from latentree.workflows.interviews.pictures import check_pictures
 from latentree.workflows.interviews.steered import steered
 from latentree.workflows.interviews.stored import OF_TREES, Stored
 

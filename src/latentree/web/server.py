@@ -25,11 +25,11 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.journal import RevisionConflict
 from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK
-from latentree.web.overview import Overview
-from latentree.web.pictures import picture
 from latentree.web.requests import read_act
-from latentree.web.sitting import Sitting
 from latentree.workflows.interviews.cards import shortened
+from latentree.workflows.interviews.figures import Overview
+from latentree.workflows.interviews.pictures import picture
+from latentree.workflows.interviews.session import Sitting
 from latentree.workflows.interviews.stored import OF_TREES, Stored
 
 FILES = Path(__file__).parent / "static"

@@ -9,8 +9,8 @@ import numpy as np
 from latentree.arrays import Floats, Ints
 from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.neighbours import landmarks
-from latentree.web.sitting import Moment
 from latentree.workflows.interviews.cards import shortened
+from latentree.workflows.interviews.session import Moment
 from latentree.workflows.interviews.stored import OF_TREES, Stored
 
 POINTS = 1_200  # on a map

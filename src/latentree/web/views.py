@@ -3,7 +3,7 @@
 from typing import Any
 
 from latentree.steering.engine import Question
-from latentree.workflows.interviews import snapshots
+from latentree.workflows.interviews import questions as snapshots
 from latentree.workflows.interviews.cards import Cards, shortened
 from latentree.workflows.interviews.stored import GROUPS, Stored
 

@@ -10,9 +10,9 @@ from latentree.errors import InputError, count_noun
 from latentree.report.look import percent
 from latentree.steering.journal import Entry, RevisionConflict
 from latentree.steering.protocol import Answer, Atom, Items
-from latentree.web.questions import question_view
 from latentree.web.requests import Act, check_length
-from latentree.workflows.interviews.snapshots import spelled
+from latentree.web.views import question_view
+from latentree.workflows.interviews.questions import spelled
 from latentree.workflows.interviews.stored import GROUPS, Stored
 
 
