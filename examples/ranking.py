@@ -1,8 +1,17 @@
-"""A structure of your own: a ranking, learned from pairs. See docs/structures.md."""
+"""A structure of your own: a ranking, learned from pairs.
+
+Run alone, it interviews a simulated person. With arguments, it is the `latentree` command, which
+then knows `Ranking`. So an interview begun by `lt.Interview(Ranking(10), path="a.interview")` goes
+on in the browser with `python ranking.py steer --file a.interview`.
+"""
+
+import sys
 
 import numpy as np
+import pandas as pd
 
 import latentree as lt
+from latentree.cli import main
 
 MEMBERS = 200
 BETA = 3.0  # a member loses a factor of exp(3) in weight for each answer that it gets wrong
@@ -15,9 +24,15 @@ class Order(lt.Result):
     def answers(self, atoms):
         return [bool(self.places[i] < self.places[j]) for i, j in atoms]
 
+    def table(self):
+        return pd.DataFrame({"place": self.places + 1})
+
 
 class Ranking(lt.Structure):
-    """The atom (i, j) asks: does i come before j?"""
+    """Does the first come before the second?
+
+    That is what the atom (i, j) asks. The terminal and the page put it in those words.
+    """
 
     def __init__(self, n_items):
         self.n_items = n_items
@@ -55,10 +70,14 @@ class Ranking(lt.Structure):
         return cls(settings["n_items"])
 
 
-if __name__ == "__main__":
+def simulate():
     truth = np.random.default_rng(1).permutation(10)  # a simulated person's order
     interview = lt.Interview(Ranking(10))
     while interview.settled < 0.95 and (question := interview.ask()):
         i, j = question.items
         interview.tell({(i, j): truth[i] < truth[j]})
     print(len(interview.answers), "answers give", interview.result().places, "for", truth)
+
+
+if __name__ == "__main__":
+    main() if sys.argv[1:] else simulate()

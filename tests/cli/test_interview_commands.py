@@ -1,11 +1,18 @@
 import json
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from ranking import Ranking
 
 import latentree as lt
+from latentree.cli import options
+from latentree.workflows.interviews.tasks import TASKS
+from tests import FIXTURES, ROOT
 
 KINDS = ["cat", "dog", "ship"] * 10
 
@@ -240,6 +247,51 @@ def test_an_interview_from_python_takes_its_cards_from_the_table(steer, run, tab
     assert "has 29 rows" in steer("clustering", "", code=2).stderr
 
 
+def test_the_flag_offers_every_task():
+    assert list(options.Task) == list(TASKS)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_version_1_file_is_shown_and_written(run, task):
+    shutil.copy(FIXTURES / f"{task}-v1.interview", task)
+    before = len(told(task))
+    assert "[1] " in run("steer", "--terminal", "--file", task, typed="\nv\n").stdout
+    run("result", task, "--out", "rows.csv")
+    assert len(told(task)) > before and "confidence" in pd.read_csv("rows.csv")
+
+
+def test_a_structure_of_ones_own_is_held_and_written(run, table):
+    a, b = lt.Interview(Ranking(30), path="own").ask().items
+    Path("known.csv").write_text("item_1,item_2,answer\n130,101,Yes\n")
+    out = run("steer", "t.csv", "--terminal", "--file", "own", typed="maybe\nn\n\ns\nu\nv\n").stdout
+    assert "Does the first come before the second? My guess:\n1 2: " in out
+    assert f"[1] id {101 + a}" in out and "must be yes or no" in out and "2 answers," in out
+    run("steer", "t.csv", "--terminal", "--file", "own", "--known", "known.csv")
+    assert told("own")[::2] == [((a, b), False), ((29, 0), True)]
+    run("result", "own", "--out", "rows.csv")
+    places = lt.Interview.open("own").result().places + 1
+    assert pd.read_csv("rows.csv").to_dict("list") == {"row": [*range(1, 31)], "place": [*places]}
+    refusal = run("result", "own", "--out", "new.csv", "--apply", "t.csv", code=2)
+    assert "no method table(new_rows)" in refusal.stderr
+
+
+def test_one_atom_of_such_a_snapshot_is_corrected(run):
+    a, _, c = lt.Interview(Ranking(5), path="own", snapshot_size=3).ask().items
+    out = run("steer", "--terminal", "--file", "own", typed="no\n1 3: no\n").stdout
+    assert "as in 1 2: ..." in out and told("own") == [((a, c), False)]
+
+
+@pytest.mark.slow
+def test_the_example_is_the_command_with_its_structure_defined():
+    lt.Interview(Ranking(5), path="own")
+    words = "steer", "--terminal", "--file", "own"
+    for program, code in (("-m", "latentree"), 2), ((ROOT / "examples" / "ranking.py",), 0):
+        command = [sys.executable, *program, *words]
+        done = subprocess.run(command, input="y\n", capture_output=True, text=True)
+        assert done.returncode == code and ("not defined here" in done.stderr) == bool(code)
+    assert [answer for _, answer in told("own")] == [True]
+
+
 def test_a_question_answered_elsewhere_is_not_answered_twice(steer, monkeypatch):
     def typed(prompt):
         if told("clustering"):
@@ -271,16 +323,22 @@ def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
         ("steer t.csv --terminal --task hierarchy --known t.csv", "'first', 'second', 'odd'"),
         ("steer t.csv --terminal --task clustering --known t.csv", "--known needs"),
         ("steer t.csv --terminal --task clustering --port 0", "for the page"),
-        ("steer t.csv --task clustering --port 70000", "--port must be"),
+        ("steer t.csv --task clustering --port 70000", "port must be"),
         ("steer t.csv --terminal --task clustering --model m.json", "--model is for"),
         ("steer t.csv --terminal --task hierarchy --bins 3", "--bins is for"),
-        ("steer t.csv --terminal --task themes --model m.json --ignore x", "Drop --ignore"),
+        (
+            "steer t.csv --terminal --task themes --model m.json --ignore x",
+            "--ignore is not for a given model",
+        ),
         ("steer t.csv --terminal --task themes --model m.json", "m.json"),
         ("steer t.csv --terminal --task themes --known t.csv", "'column', and theme"),
         ("steer t.csv --terminal --task segmentation --snapshot-size 1", "snapshot size"),
         ("steer t.csv --terminal --task themes --show x", "columns, not rows"),
         ("steer t.csv --terminal --task clustering --image id", "Found no picture"),
-        ("steer t.csv --terminal --task clustering --image-folder .", "needs --image"),
+        (
+            "steer t.csv --terminal --task clustering --image-folder .",
+            "--image-folder needs a column",
+        ),
         ("simulate truth.csv --task themes --truth kind", "CSV file"),
         ("simulate truth.csv --task themes --truth t.csv", "'column' and 'theme'"),
         ("result t.csv --out rows.csv", "not an interview"),

@@ -85,6 +85,7 @@ def state(interview):
     return interview.ask(), interview.settled, interview.answers, interview.contradictions
 
 
+@pytest.mark.slow
 def test_it_learns_and_settles(kind):
     make, truth = kind
     interview = lt.Interview(make(X))
@@ -96,6 +97,7 @@ def test_it_learns_and_settles(kind):
 
 @pytest.mark.parametrize("selection", RULES)
 @pytest.mark.parametrize("size", [None, 6])
+@pytest.mark.slow
 def test_a_question_stands_until_it_is_answered_and_shows_the_current_structure(
     kind, selection, size
 ):
@@ -111,6 +113,7 @@ def test_a_question_stands_until_it_is_answered_and_shows_the_current_structure(
         interview.skip() if turn == 1 else interview.tell(question.proposal)
 
 
+@pytest.mark.slow
 def test_undo_gives_back_the_same_question(kind):
     interview, states = lt.Interview(kind[0](X)), []
     for turn in range(15):
@@ -123,6 +126,7 @@ def test_undo_gives_back_the_same_question(kind):
         interview.undo()
 
 
+@pytest.mark.slow
 def test_reopening_gives_the_same_state_and_the_same_future(kind, tmp_path):
     make, truth = kind
     stored, kept = lt.Interview(make(X), 3, path=tmp_path / "a"), lt.Interview(make(X), 3)
@@ -136,6 +140,7 @@ def test_reopening_gives_the_same_state_and_the_same_future(kind, tmp_path):
     assert state(reopened) == state(kept)
 
 
+@pytest.mark.slow
 def test_the_state_follows_from_the_seed_and_the_answers_alone(kind):
     make, truth = kind
     asked = lt.Interview(make(X), 5)
@@ -151,6 +156,7 @@ def test_the_state_follows_from_the_seed_and_the_answers_alone(kind):
         assert state(told) == state(asked)
 
 
+@pytest.mark.slow
 def test_the_result_agrees_with_every_answer_that_is_not_listed(kind):
     make, truth = kind
     interview = lt.Interview(make(X))
@@ -168,6 +174,7 @@ def test_the_result_agrees_with_every_answer_that_is_not_listed(kind):
     assert interview.predict(a for a, _ in agreed) == [told for _, told in agreed]
 
 
+@pytest.mark.slow
 def test_answers_told_up_front_count(kind):
     make, truth = kind
     structure, rng = make(X), np.random.default_rng(0)
@@ -206,6 +213,7 @@ def test_malformed_answers_are_refused_before_anything_is_written(kind, tmp_path
     "rows", [X[:2], X[:4], np.ones((4, 3)), np.c_[X[:4], np.zeros(4)]], ids=str
 )
 @pytest.mark.parametrize("size", [None, 5])
+@pytest.mark.slow
 def test_tiny_and_degenerate_tables_run_out_of_questions(kind, rows, size):
     interview = lt.Interview(kind[0](rows), snapshot_size=size)
     for _ in range(20):
@@ -217,6 +225,7 @@ def test_tiny_and_degenerate_tables_run_out_of_questions(kind, rows, size):
         interview.skip()
 
 
+@pytest.mark.slow
 def test_large_snapshots_run_out_without_listing_them_all():
     interview = lt.Interview(lt.Clustering(X), snapshot_size=15)
     interview.tell({(i, j): GROUPS[i] == GROUPS[j] for i in range(ITEMS) for j in range(i)})
@@ -224,6 +233,7 @@ def test_large_snapshots_run_out_without_listing_them_all():
 
 
 @pytest.mark.parametrize("name", list(KINDS)[:5])
+@pytest.mark.slow
 def test_a_mixed_frame_gives_each_item_a_confidence_and_a_row(name, tmp_path, quietly):
     make, truth = KINDS[name]
     frame = pd.DataFrame({"a": X[:, 0] * 1e4, "b": X[:, 1], "c": np.array(list("wxyz"))[GROUPS]})
@@ -245,6 +255,7 @@ def test_a_mixed_frame_gives_each_item_a_confidence_and_a_row(name, tmp_path, qu
 
 
 @pytest.mark.parametrize("name", ["themes", "segmentation"])
+@pytest.mark.slow
 def test_a_steered_tree_gives_each_item_a_confidence_and_a_row_and_keeps_its_model(name, tmp_path):
     make, truth = KINDS[name]
     interview = lt.Interview(make(X), path=tmp_path / "a")

@@ -9,6 +9,7 @@ import pytest
 from ranking import Ranking
 
 import latentree as lt
+from latentree.steering.engine import BUILT_IN
 from tests import FIXTURES, ROOT
 
 ANSWERER = """
@@ -44,6 +45,7 @@ def answerer(path, first):
     return job
 
 
+@pytest.mark.slow
 def test_a_killed_process_loses_no_answer_that_it_had_taken(path):
     with answerer(path, 0) as job:
         print(file=job.stdin, flush=True)
@@ -53,6 +55,7 @@ def test_a_killed_process_loses_no_answer_that_it_had_taken(path):
     assert atoms[:8] == [(5, 6), *((0, other) for other in taken)]
 
 
+@pytest.mark.slow
 def test_two_processes_at_once_lose_nothing(path):
     with answerer(path, 0) as one, answerer(path, 1) as other:
         for job in (one, other):
@@ -61,6 +64,7 @@ def test_two_processes_at_once_lose_nothing(path):
     assert len({atom for atom, _ in lt.Interview.open(path).answers}) == 81
 
 
+@pytest.mark.slow
 def test_each_sees_the_others_answers_and_undoes_its_own(path):
     one, other = lt.Interview.open(path), lt.Interview.open(path)
     one.tell({(0, 1): True})
@@ -72,6 +76,7 @@ def test_each_sees_the_others_answers_and_undoes_its_own(path):
 
 
 @pytest.mark.parametrize("statement", ["DELETE FROM cache", "UPDATE cache SET bytes = x'00'"])
+@pytest.mark.slow
 def test_the_stored_committee_is_only_a_cache(path, statement):
     interview = lt.Interview.open(path)
     for _ in range(9):
@@ -81,6 +86,7 @@ def test_the_stored_committee_is_only_a_cache(path, statement):
     assert lt.Interview.open(path).ask() == question
 
 
+@pytest.mark.slow
 def test_reopening_replays_only_what_follows_the_cache(path, monkeypatch):
     interview = lt.Interview.open(path)
     for _ in range(17):
@@ -91,6 +97,7 @@ def test_reopening_replays_only_what_follows_the_cache(path, monkeypatch):
     assert len(updates) == 2
 
 
+@pytest.mark.slow
 def test_a_question_outlasts_answers_to_other_atoms(path):
     interview = lt.Interview.open(path)
     items = interview.ask().items
@@ -112,8 +119,9 @@ def test_a_structure_that_cannot_rebuild_itself_is_passed_in(tmp_path):
         dump, restore = lt.Structure.dump, classmethod(lt.Structure.restore.__func__)
 
     question = lt.Interview(Bare(5), path=tmp_path / "a").ask()
-    with pytest.raises(lt.InputError, match="structure="):
+    with pytest.raises(lt.InputError, match="cannot rebuild itself") as refusal:
         lt.Interview.open(tmp_path / "a")
+    assert refusal.value.code == "no_restore"
     with pytest.raises(lt.InputError, match="of 5 items"):
         lt.Interview.open(tmp_path / "a", structure=Bare(6))
     assert lt.Interview.open(tmp_path / "a", structure=Bare(5)).ask() == question
@@ -129,6 +137,11 @@ def test_a_structure_that_cannot_rebuild_itself_is_passed_in(tmp_path):
         ("UPDATE arrays SET bytes = x'00'", "damaged"),
         ("UPDATE journal SET body = replace(body, '6', '99')", "damaged"),
         ("UPDATE journal SET body = '{'", "damaged"),
+        ("UPDATE journal SET body = '[]'", "damaged"),
+        ("UPDATE journal SET kind = 'undo'", "damaged"),
+        ("UPDATE journal SET kind = 'other'", "damaged"),
+        ("""UPDATE settings SET value = replace(value, '"Ranking"', '1')""", "damaged"),
+        ("UPDATE settings SET value = replace(value, 'Ranking', 'this')", "not defined here"),
         ("UPDATE settings SET value = replace(value, 'Ranking', 'Other')", "not defined here"),
         ("""UPDATE settings SET value = replace(value, '"version": 1', '"version": 2')""", "newer"),
     ],
@@ -158,6 +171,19 @@ def test_version_1_still_opens(task, tmp_path):
     assert len(interview.answers) >= 2 and interview.contradictions == []
     interview.tell(interview.ask().proposal)
     assert np.isfinite(interview.result().table().confidence).all()
+
+
+@pytest.mark.slow
+def test_a_fresh_process_opens_every_kind_and_starts_without_any(tmp_path):
+    script = """
+import sys, latentree as lt
+lt.Interview
+assert not any(name.startswith("latentree.steering.structures") for name in sys.modules)
+print(*(type(lt.Interview.open(path).structure).__name__.lower() for path in sys.argv[1:]))
+"""
+    paths = [shutil.copy(path, tmp_path) for path in sorted(FIXTURES.glob("*.interview"))]
+    kinds = subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split()
+    assert kinds == sorted(name.lower() for name in BUILT_IN)
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,23 @@ from numpy.testing import assert_allclose
 from ranking import BETA, Ranking
 
 import latentree as lt
-from latentree.steering.posterior import disagreement, distance, posterior
-from latentree.steering.selection import Chooser, by_halving, by_rejection
+from latentree.steering.posterior import LOSSES, disagreement, distance, log_weight_by_mistakes
+from latentree.steering.selection import Pool, select_by_halving, select_by_rejection
+from latentree.steering.settings import Settings
 
 rngs = st.integers(0, 10_000).map(np.random.default_rng)
+SMALL_BATCHES = Settings(rejection_atoms=10)
+FEW_BATCHES = Settings(rejection_atoms=10, rejection_batches=5)
+
+
+def posterior(log_prior, votes, answers, loss, beta):
+    """Equations (1) and (2) of the paper, for members that can be listed."""
+    losses = LOSSES[loss](votes, np.asarray(answers)).sum(axis=1)
+    if loss == "zero_one":
+        logs = log_prior + log_weight_by_mistakes(votes.shape[1], beta)[losses.astype(int)]
+    else:
+        logs = log_prior - beta * losses
+    return np.exp(logs - np.logaddexp.reduce(logs))
 
 
 class Listed(lt.Structure):
@@ -41,8 +54,9 @@ class Listed(lt.Structure):
     def result(self, committee, answers):
         raise NotImplementedError
 
-    def choose(self, rule, committee, rng, size=1):
-        return rule(Chooser(self, committee, [], size, lambda items: True, rng))
+    def choose(self, rule, committee, rng, size=1, settings=None):
+        pool = Pool(self, committee, [], size, lambda items: True, rng, settings or Settings())
+        return rule(pool)
 
     def spread(self, weights):
         """u(a) under 0-1 loss, and var(a) under the others, straight from their definitions."""
@@ -52,6 +66,7 @@ class Listed(lt.Structure):
 
 
 @given(rngs, st.sampled_from(["zero_one", "squared", "logistic"]), st.floats(0.1, 3))
+@pytest.mark.slow
 def test_the_posterior_is_equations_1_and_2_applied_in_turn(rng, loss, beta):
     table = rng.choice([-1, 1], (8, 5)) if loss == "zero_one" else rng.uniform(-2, 2, (8, 5))
     weights = prior = rng.dirichlet(np.ones(8))
@@ -72,6 +87,7 @@ def test_without_beta_a_mistake_costs_less_once_the_person_has_made_some():
     assert odds(0) > 3 * odds(8) > 3
 
 
+@pytest.mark.slow
 def test_a_sampler_matches_the_enumerated_posterior():
     structure, rng = Ranking(4), np.random.default_rng(0)
     answers = [((0, 1), True), ((1, 2), True), ((0, 2), False), ((2, 3), True)]
@@ -96,13 +112,16 @@ def test_disagreement_is_the_mean_distance_over_all_pairs(rng, shape, diameter):
 
 
 @pytest.mark.parametrize(("loss", "size"), [("zero_one", 1), ("zero_one", 2), ("squared", 1)])
-def test_algorithm_1_asks_in_proportion_to_uncertainty_or_variance(loss, size, monkeypatch):
-    monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
+@pytest.mark.slow
+def test_algorithm_1_asks_in_proportion_to_uncertainty_or_variance(loss, size):
     rng = np.random.default_rng(0)
     table = [[0, 0, 0, 2], [0, 0, 1, 0], [0, 0, 2, 0], [0, 1, 0, 0]]
     structure = Listed(table, loss, prior=[0.4, 0.3, 0.2, 0.1])
     committee = structure.update(None, [], 0, rng)
-    seen = Counter(structure.choose(by_rejection, committee, rng, size) for _ in range(2500))
+    seen = Counter(
+        structure.choose(select_by_rejection, committee, rng, size, SMALL_BATCHES)
+        for _ in range(2500)
+    )
     spread, questions = structure.spread(committee["weights"]), list(combinations(range(4), size))
     expected = np.array([spread[list(items)].mean() for items in questions])
     assert_allclose(
@@ -111,20 +130,22 @@ def test_algorithm_1_asks_in_proportion_to_uncertainty_or_variance(loss, size, m
     assert seen[0,] == 0
 
 
-@pytest.mark.parametrize("rule", [by_rejection, by_halving])
+@pytest.mark.parametrize("rule", [select_by_rejection, select_by_halving])
+@pytest.mark.slow
 def test_a_committee_that_agrees_on_everything_still_yields_a_question(rule):
     structure, rng = Listed([[1, 0, 1]] * 2), np.random.default_rng(0)
     assert structure.choose(rule, structure.update(None, [], 0, rng), rng) in [(0,), (1,), (2,)]
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_algorithm_2_is_within_a_constant_factor_of_the_best(seed):
     rng = np.random.default_rng(seed)
     rates = np.r_[np.full(27, 0.002), 0.01, 0.02, [0.05, 0.15, 0.5][seed % 3]]
     structure = Listed(rng.random((400, 30)) < rates)
     committee = structure.update(None, [], 0, rng)
     spread = structure.spread(committee["weights"])
-    assert spread[structure.choose(by_halving, committee, rng)] >= spread.max() / 3
+    assert spread[structure.choose(select_by_halving, committee, rng)] >= spread.max() / 3
 
 
 @given(rngs)
@@ -142,15 +163,14 @@ def target_masses(structure, respond, rounds):
         for _ in range(rounds):
             committee = structure.update(None, answers, 1, rng)
             own.append(committee["weights"][0])
-            atom = structure.choose(by_rejection, committee, rng)
+            atom = structure.choose(select_by_rejection, committee, rng, 1, FEW_BATCHES)
             answers.append((atom, respond(structure.table[0, atom[0]], rng)))
         masses.append(own)
     return np.array(masses)
 
 
-def test_theorem_6_the_target_wins_under_bounded_noise(monkeypatch):
-    monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
-    monkeypatch.setattr("latentree.steering.selection.MAX_BATCHES", 5)
+@pytest.mark.slow
+def test_theorem_6_the_target_wins_under_bounded_noise():
     margin = 0.6  # right with probability 0.8
     structure = Listed(list(product([0, 1], repeat=4)), beta=margin / 2)
     masses = target_masses(structure, lambda z, rng: z ^ (rng.random() < 0.2), 250)
@@ -158,9 +178,8 @@ def test_theorem_6_the_target_wins_under_bounded_noise(monkeypatch):
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-def test_theorem_7_the_target_wins_under_a_general_loss(loss, monkeypatch):
-    monkeypatch.setattr("latentree.steering.selection.BATCH_ATOMS", 10)
-    monkeypatch.setattr("latentree.steering.selection.MAX_BATCHES", 5)
+@pytest.mark.slow
+def test_theorem_7_the_target_wins_under_a_general_loss(loss):
     # Assumption 4: the target predicts E[y] under squared loss, and the log-odds under logistic.
     chance, level = {
         "squared": (lambda z: (1 + z) / 2, 0.6),

@@ -11,15 +11,16 @@ from typing import Any
 from latentree.data.cells import fold_answer, label_of
 from latentree.errors import InputError, quote_list
 from latentree.steering.engine import Question
-from latentree.steering.protocol import Atom
-from latentree.workflows.interviews import questions as snapshots
+from latentree.steering.protocol import Answer, Atom
+from latentree.workflows.interviews.questions import answer_text, match_label
+from latentree.workflows.interviews.tasks.base import Task
 
 Reply = dict[Atom, Any]
 
 
 class Dialogue(ABC):
-    def __init__(self, question: Question, result: Any) -> None:
-        self.question, self.result = question, result
+    def __init__(self, task: Task, question: Question, result: Any) -> None:
+        self.task, self.result, self.layout = task, result, task.kind.layout(question, result)
         self.items, self.proposal = question.items, question.proposal
         self.number = {item: place for place, item in enumerate(self.items, 1)}
 
@@ -31,7 +32,7 @@ class Dialogue(ABC):
     def read(self, text: str) -> Reply:
         """Only what the person asserted."""
 
-    def claims(self, text: str) -> bool:
+    def is_answer(self, text: str) -> bool:
         """Whether the text is an answer here, even if it looks like a command."""
         return False
 
@@ -40,7 +41,7 @@ class Dialogue(ABC):
             raise InputError(f"Type a number from 1 to {len(self.items)}, not {number!r}.")
         return self.items[int(number) - 1]
 
-    def addressed(self, text: str) -> tuple[int, str]:
+    def split_item(self, text: str) -> tuple[int, str]:
         """Split "2: cat" into an item and the rest. A lone item needs no number."""
         if len(self.items) == 1:
             return self.items[0], text
@@ -51,14 +52,14 @@ class Dialogue(ABC):
             raise InputError("Correct one item at a time.")
         return self.item(number.strip()), rest.strip()
 
-    def different(self, *numbers: str) -> Atom:
+    def distinct_items(self, *numbers: str) -> Atom:
         items = tuple(map(self.item, numbers))
         if len(set(items)) < len(items):
             raise InputError("Name each item only once.")
         return items
 
 
-def _matching(text: str, labels: Sequence[Any]) -> list[Any]:
+def _completions(text: str, labels: Sequence[Any]) -> list[Any]:
     """The label that the text spells, or else those that it begins."""
     spelled = {label: fold_answer(label_of(label)) for label in labels}
     wanted = fold_answer(label_of(text))
@@ -67,37 +68,30 @@ def _matching(text: str, labels: Sequence[Any]) -> list[Any]:
     return same or [label for label in labels if wanted and spelled[label].startswith(wanted)]
 
 
-class Clusters(Dialogue):
-    noun = "cluster"
-
+class Groups(Dialogue):
     def prompt(self) -> list[str]:
         if len(self.items) == 2:
             guess = "yes" if all(self.proposal.values()) else "no"
-            return [f"Do these belong in one {self.noun}? My guess: {guess}.", "y: yes   n: no"]
-        groups = [[str(self.number[i]) for i in own] for own in snapshots.groups(self.question)]
+            return [
+                f"Do these belong in one {self.task.noun}? My guess: {guess}.",
+                "y: yes   n: no",
+            ]
+        groups = [[str(self.number[i]) for i in own] for own in self.layout["groups"]]
         shown = "  ".join("{" + ", ".join(group) + "}" for group in groups)
-        return [f"My {self.noun}s: {shown}", "1=2: these belong together   1/2: these do not"]
+        return [f"My {self.task.noun}s: {shown}", "1=2: these belong together   1/2: these do not"]
 
-    def claims(self, text: str) -> bool:
+    def is_answer(self, text: str) -> bool:
         return len(self.items) == 2 and text.casefold() in ("y", "yes", "n", "no")
 
     def read(self, text: str) -> Reply:
-        if self.claims(text):
+        if self.is_answer(text):
             return dict.fromkeys(self.proposal, text[0] in "yY")
         pattern = r"([0-9]+)\s*([=/])\s*([0-9]+)"
         if re.sub(pattern, "", text).strip(" ,") or not re.search(pattern, text):
             raise InputError(
                 "Type y or n." if len(self.items) == 2 else "Type pairs, as in 1=2 3/4."
             )
-        return {self.different(a, b): sign == "=" for a, sign, b in re.findall(pattern, text)}
-
-
-class Themes(Clusters):
-    noun = "theme"
-
-
-class Segments(Clusters):
-    noun = "segment"
+        return {self.distinct_items(a, b): sign == "=" for a, sign, b in re.findall(pattern, text)}
 
 
 class Classes(Dialogue):
@@ -115,10 +109,10 @@ class Classes(Dialogue):
             f"{lead}name, or its start: that class   {lead}+name: a new class",
         ]
 
-    def claims(self, text: str) -> bool:
+    def is_answer(self, text: str) -> bool:
         if len(self.items) > 1:
             return False
-        found = _matching(text, list(self.result.classes))
+        found = _completions(text, list(self.result.classes))
         if (
             found
             and text.casefold() in ("s", "u", "v", "q")
@@ -130,10 +124,10 @@ class Classes(Dialogue):
         return bool(found)
 
     def read(self, text: str) -> Reply:
-        item, name = self.addressed(text)
-        found = _matching(name, list(self.result.classes))
+        item, name = self.split_item(text)
+        found = _completions(name, list(self.result.classes))
         if not found and name.startswith("+"):
-            return {(item,): snapshots.spelled(name[1:], self.result.classes)}
+            return {(item,): match_label(name[1:], self.result.classes)}
         if len(found) != 1:
             hint = f"It could be {quote_list(found)}." if found else f"To add it, type +{name}."
             raise InputError(f"{name!r} is not a class. {hint}")
@@ -153,7 +147,7 @@ class Tags(Dialogue):
         ]
 
     def read(self, text: str) -> Reply:
-        item, text = self.addressed(text)
+        item, text = self.split_item(text)
         if text.startswith("="):
             own = [self._tag(name) for name in re.split("[,;|]", text[1:]) if name.strip()]
             return {(item, tag): tag in own for tag in (*self.result.tags, *own)}
@@ -166,7 +160,7 @@ class Tags(Dialogue):
         """Only a plus makes a new tag, so that a slip of the finger does not."""
         text = text.strip()
         name = label_of(text.removeprefix("+"))
-        tag = snapshots.spelled(name, self.result.tags)
+        tag = match_label(name, self.result.tags)
         if tag not in self.result.tags and not (name and text.startswith("+")):
             raise InputError(
                 f"{name!r} is not a tag. Put commas between tags, and + before a new one."
@@ -180,17 +174,17 @@ class OddOneOut(Dialogue):
             guess = self.number[next(iter(self.proposal.values()))]
             return [f"Which is the odd one out? My guess: {guess}.", "1, 2 or 3"]
         return [
-            f"My tree: {self._written(snapshots.nested(self.question))}",
+            f"My tree: {self._brackets(self.layout['tree'])}",
             "1 2 3: of these three, the last is odd",
         ]
 
-    def _written(self, branch: Any) -> str:
+    def _brackets(self, branch: Any) -> str:
         if isinstance(branch, list):
-            return f"({' '.join(map(self._written, branch))})"
+            return f"({' '.join(map(self._brackets, branch))})"
         return str(self.number[branch])
 
     def read(self, text: str) -> Reply:
-        items = self.different(*text.replace(",", " ").split())
+        items = self.distinct_items(*text.replace(",", " ").split())
         if len(self.items) == 3 and len(items) == 1:
             return dict.fromkeys(self.proposal, items[0])
         if len(items) != 3:
@@ -200,7 +194,7 @@ class OddOneOut(Dialogue):
 
 class Nearer(Dialogue):
     def prompt(self) -> list[str]:
-        pairs = snapshots.ranked(self.question)
+        pairs = self.layout["ranked"]
         if self._is_quadruplet():
             guess = self.number[pairs[0][1]]
             return [
@@ -216,7 +210,7 @@ class Nearer(Dialogue):
         return len(self.items) == 4 and len(self.proposal) == 1
 
     def read(self, text: str) -> Reply:
-        items, anchor = self.different(*text.replace(",", " ").split()), self.items[0]
+        items, anchor = self.distinct_items(*text.replace(",", " ").split()), self.items[0]
         if (
             len(self.proposal) == 1
             and len(items) == 1
@@ -228,12 +222,33 @@ class Nearer(Dialogue):
         return {(anchor, items[0], anchor, items[1]): True}
 
 
+class Atoms(Dialogue):
+    def prompt(self) -> list[str]:
+        guesses = zip(self.layout["labels"], map(answer_text, self.proposal.values()), strict=True)
+        lines = [f"{label}: {guess}" for label, guess in guesses]
+        how = "Type the answer" if len(lines) == 1 else "Type a line, with the right answer"
+        return [f"{self.layout['prompt']} My guess:", *lines, how]
+
+    def is_answer(self, text: str) -> bool:
+        is_yes_or_no = [answer_text(own) in ("yes", "no") for own in self.proposal.values()]
+        return is_yes_or_no == [True] and text.casefold() in ("y", "yes", "n", "no")
+
+    def read(self, text: str) -> Reply:
+        atoms = dict(zip(self.layout["labels"], self.proposal, strict=True))
+        label, _, answer = text.partition(":")
+        if (atom := atoms.get(" ".join(label.split()))) is None or not answer:
+            if len(atoms) > 1:
+                raise InputError(f"Start with a line's numbers, as in {next(iter(atoms))}: ...")
+            (atom,), answer = self.proposal, text
+        return dict([self.task.kind.parse(Answer(atom, answer.strip()), self.result)])
+
+
+# By the kind of question.
 DIALOGUES: dict[str, type[Dialogue]] = {
-    "clustering": Clusters,
-    "classification": Classes,
-    "tagging": Tags,
-    "hierarchy": OddOneOut,
-    "embedding": Nearer,
-    "themes": Themes,
-    "segmentation": Segments,
+    "groups": Groups,
+    "classes": Classes,
+    "tags": Tags,
+    "odd": OddOneOut,
+    "nearer": Nearer,
+    "atoms": Atoms,
 }

@@ -1,14 +1,58 @@
-"""The flags of the commands for interviews."""
+"""The commands for interviews. Each imports its job only once it runs."""
 
+import json
+import shlex
+import socket
 from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from latentree.cli import options as o
-from latentree.cli.console import reporting
-from latentree.errors import InputError
+from latentree.cli import parsing
+from latentree.cli.console import Console, reporting, say
+from latentree.cli.model_commands import discover_command_line
+from latentree.errors import InputError, count_noun
+from latentree.workflows.events import Event, Fitted, Listener, ModelSaved
+from latentree.workflows.interviews.settings import CardSpec, InterviewSpec, SimulationSpec
+from latentree.workflows.settings import Source
+
+if TYPE_CHECKING:
+    from latentree.workflows.interviews.session import Session
+
+
+@dataclass(frozen=True)
+class TaskFlags(o.FlagGroup):
+    model: o.Steered = None
+    labels: o.Labels = None
+    clusters: o.Clusters = None
+    dimensions: o.Dimensions = None
+    text: o.Text = None
+    text_model: o.TextModel = None
+    snapshot_size: o.SnapshotSize = None
+    selection: o.Rule = o.Selection.auto
+
+    def spec(
+        self, task: o.Task, data: Path, columns: o.ColumnFlags, table: o.TableFlags, run: o.RunFlags
+    ) -> InterviewSpec:
+        labels = tuple(label for value in self.labels or () for label in parsing.split(value))
+        spec = InterviewSpec(task, table.source(data), columns.coding(), run.spec(), **vars(self))
+        return replace(spec, labels=labels, text=parsing.names(self.text))
+
+
+def _listener(console: Console) -> Listener:
+    """Standard output is for the interview, so a tree that is found first is only mentioned."""
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Fitted):
+            latents = count_noun(len(event.model.latents), "latent")
+            console.say(f"Discovered a tree of {latents}, BIC {event.model.bic:.2f}.")
+        else:
+            console(event)
+
+    return listen
 
 
 def steer(
@@ -40,54 +84,65 @@ def steer(
         Path | None,
         typer.Option(metavar="FOLDER", help="Where the pictures are. [default: the table's]"),
     ] = None,
-    model: o.Steered = None,
-    labels: o.Labels = None,
-    clusters: o.Clusters = None,
-    dimensions: o.Dimensions = None,
-    text: o.Text = None,
-    text_model: o.TextModel = None,
-    snapshot_size: o.SnapshotSize = None,
-    selection: o.Rule = o.Selection.auto,
-    columns: o.Columns = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    bins: o.Bins = 5,
-    recode: o.Recode = None,
-    keep_case: o.KeepCase = False,
-    weights: o.Weights = None,
-    weight_kind: o.Kind = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    time_limit: o.TimeLimit = None,
+    *,
+    task_flags: TaskFlags,
+    column_flags: o.ColumnFlags,
+    table_flags: o.TableFlags,
+    run_flags: o.RunFlags,
 ) -> None:
     """Start an interview, or go on with one, in the browser or the terminal."""
-    with reporting() as progress:
-        from latentree.web.listening import listening
+    with reporting() as console:
+        from latentree.web.listening import listen
 
         if terminal and (port is not None or no_browser):
             raise InputError("--port and --no-browser are for the page. Drop them, or --terminal.")
-        with nullcontext() if terminal else listening(port) as listener:
-            from latentree.cli import interviews
-            from latentree.workflows import inputs
-            from latentree.workflows.interviews import tasks
+        with nullcontext() if terminal else listen(port) as page:
+            from latentree.workflows.interviews.opening import resume, start
 
-            reading = encoding, keep_na, missing, sheet, weights, weight_kind
-            source = None if data is None else inputs.Source(data, *reading)
-            name = task.value if task else ""
-            wanted = tasks.Task(
-                name, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
-            )
-            tree = tasks.Tree(model, threads, time_limit, keep, bins, keep_case, recode, progress)
-            asking = tasks.Asking(seed, snapshot_size, selection.value)
-            look = interviews.Look(show, image, image_folder)
-            start = interviews.Start(source, wanted, tree, asking, look, not terminal)
-            path, stored = interviews.begin(start, file, known, encoding)
-            interviews.hold(stored, path, listener, not no_browser)
+            path = file or (data and Path(f"{data.name.partition('.')[0]}.interview"))
+            display = CardSpec(parsing.names(show), image, image_folder)
+            answers = Source(known, table_flags.encoding) if known else None
+            if path and path.exists():
+                source = table_flags.source(data) if data else None
+                session, taken = resume(path, task, source, display, answers)
+                say(
+                    f"Going on with {path}. "
+                    "It keeps the rows, labels and settings that it started with."
+                )
+            elif path and data and task:
+                flags = column_flags, table_flags, run_flags
+                command = discover_command_line(*flags, hidden=[image] if image else [])
+                spec = replace(task_flags.spec(task, data, *flags), command=command)
+                listener = _listener(console)
+                session, taken = start(path, spec, display, answers, listener, board=not terminal)
+            else:
+                raise InputError(
+                    "To start, give a table and --task. To go on, give an existing --file."
+                )
+            if known:
+                say(f"Took {count_noun(taken, 'new answer')} from --known.")
+            _hold(session, page, not no_browser)
+
+
+def _hold(session: "Session", page: socket.socket | None, browse: bool) -> None:
+    """Ask on the page if there is a socket for it, or else in the terminal."""
+
+    def announce(address: str) -> None:
+        say("Answer at this address, which is for you alone. Ctrl-C ends it, and loses nothing.")
+        print(address, flush=True)
+
+    if page is None:
+        from latentree.cli.terminal import ask_in_terminal
+
+        ask_in_terminal(session)
+    else:
+        from latentree.web.server import serve
+
+        serve(session, page, announce, browse)
+    held = count_noun(len(session.interview.answers), "answer")
+    out = "steered.json" if session.task.has_model else "rows.csv"
+    command = shlex.join(["latentree", "result", str(session.path), "--out", out])
+    say(f"{session.path} holds {held}. For the outcome: {command}")
 
 
 def result(
@@ -99,18 +154,24 @@ def result(
     apply: Annotated[
         Path | None, typer.Option(metavar="DATA", help="Write the outcome for these new rows.")
     ] = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
+    *,
+    reading_flags: o.ReadingFlags,
 ) -> None:
     """Describe an interview's outcome, and write it for each row."""
-    with reporting():
-        from latentree.workflows import inputs
-        from latentree.workflows.interviews import results as outcomes
+    with reporting() as console:
+        from latentree.cli.terminal import overview, show
+        from latentree.workflows.interviews.results import open_result
 
-        new = None if apply is None else inputs.Source(apply, encoding, keep_na, missing, sheet)
-        outcomes.result(file, out, new)
+        if apply and out is None:
+            raise InputError("--apply needs --out, to name the file to write.")
+        session, rows = open_result(file, out, reading_flags.source(apply) if apply else None)
+        if rows is not None:
+            say(f"Wrote {count_noun(rows, 'row')} to {out}.")
+        elif out:
+            console(ModelSaved(out))
+        if summary := session.task.summary(session.interview.result()):
+            print(summary, end="\n\n")
+        show(overview(session))
 
 
 def simulate(
@@ -131,43 +192,29 @@ def simulate(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the curves as PNG, SVG or PDF too.")
     ] = None,
-    model: o.Steered = None,
-    labels: o.Labels = None,
-    clusters: o.Clusters = None,
-    dimensions: o.Dimensions = None,
-    text: o.Text = None,
-    text_model: o.TextModel = None,
-    snapshot_size: o.SnapshotSize = None,
-    selection: o.Rule = o.Selection.auto,
-    columns: o.Columns = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    bins: o.Bins = 5,
-    recode: o.Recode = None,
-    keep_case: o.KeepCase = False,
-    weights: o.Weights = None,
-    weight_kind: o.Kind = None,
-    missing: o.Missing = None,
-    keep_na: o.KeepNa = False,
-    encoding: o.Encoding = "utf-8",
-    sheet: o.Sheet = None,
-    seed: o.Seed = 0,
-    threads: o.Threads = None,
-    time_limit: o.TimeLimit = None,
+    *,
+    task_flags: TaskFlags,
+    column_flags: o.ColumnFlags,
+    table_flags: o.TableFlags,
+    run_flags: o.RunFlags,
     as_json: o.Json = False,
 ) -> None:
     """Play a simulated expert, and compare with random questions."""
-    with reporting() as progress:
-        from latentree.workflows import inputs
-        from latentree.workflows.interviews import results as outcomes
-        from latentree.workflows.interviews import tasks
+    with reporting() as console:
+        from latentree.cli.terminal import curve_lines, show
+        from latentree.report.curves import check_plot, plot_curves
+        from latentree.workflows.interviews import learning_curves
 
-        source = inputs.Source(data, encoding, keep_na, missing, sheet, weights, weight_kind)
-        wanted = tasks.Task(
-            task.value, columns, ignore, categorical, text, text_model, labels, clusters, dimensions
-        )
-        tree = tasks.Tree(model, threads, time_limit, keep, bins, keep_case, recode, progress)
-        asking = tasks.Asking(seed, snapshot_size, selection.value)
-        trial = outcomes.Trial(truth, answers, noise, corrections, runs)
-        outcomes.simulate(source, wanted, tree, asking, trial, plot, as_json)
+        if plot:
+            check_plot(plot)
+        spec = task_flags.spec(task, data, column_flags, table_flags, run_flags)
+        play = SimulationSpec(parsing.names(truth), answers, noise, corrections, runs)
+        curves = learning_curves.simulate(spec, play, _listener(console))
+        console.close()
+        if as_json:
+            print(json.dumps(curves._asdict() | curves.means()))
+        else:
+            show(curve_lines(curves, noise))
+        if plot:
+            plot_curves(curves, plot)
+            say(f"Drew the curves in {plot}.")

@@ -1,4 +1,4 @@
-"""Hold an interview in a terminal."""
+"""Hold an interview in a terminal, and show how one stands or went."""
 
 import re
 import shutil
@@ -11,15 +11,17 @@ from rich.cells import cell_len
 from latentree.analysis.summary import align_columns, printable_text
 from latentree.cli.dialogues import DIALOGUES, Dialogue
 from latentree.errors import InputError, count_noun
+from latentree.report.curves import Curves
 from latentree.report.look import percent
 from latentree.steering.journal import RevisionConflict
 from latentree.steering.protocol import Items
 from latentree.workflows.interviews.cards import Cards
-from latentree.workflows.interviews.stored import GROUPS, Stored
+from latentree.workflows.interviews.session import Session
 
 ANSWERING = "Enter: accept   s: skip"
 COMMANDS = "u: undo   v: view   q: quit"
-LONGEST_CELL = 600
+MAX_CELL = 600  # characters
+BAR = 20  # characters for a score of 1
 
 
 def show(lines: Iterable[str]) -> None:
@@ -31,7 +33,7 @@ def card_lines(cards: Cards, items: Items) -> Iterator[str]:
     width = shutil.get_terminal_size().columns
     titles = [f"[{number}] {cards.title(item)}" for number, item in enumerate(items, 1)]
     cells = [
-        [(n, printable_text(text, LONGEST_CELL)) for n, text in cards.cells(item)] for item in items
+        [(n, printable_text(text, MAX_CELL)) for n, text in cards.cells(item)] for item in items
     ]
     rows = [[name, *(own[row][1] for own in cells)] for row, name in enumerate(cards.shown)]
     table = list(align_columns([["", *titles], *rows], "<" * (len(items) + 1)))
@@ -45,58 +47,67 @@ def card_lines(cards: Cards, items: Items) -> Iterator[str]:
         yield from textwrap.wrap(f"{title}  {text}", width, subsequent_indent="    ")
 
 
-def overview(stored: Stored) -> Iterator[str]:
+def overview(session: Session) -> Iterator[str]:
     """The structure as it stands, and the answers that the rest contradict."""
-    interview, task, cards, _ = stored
+    interview, task, cards = session.interview, session.task, session.cards
     result = interview.result()
     yield f"{count_noun(len(interview.answers), 'answer')}, {percent(interview.settled)} settled."
-    groups = stored.groups(result)
-    if task in GROUPS:
+    groups = task.groups(result)
+    if task.noun:
         for number, group in enumerate(groups, 1):
-            title = f"{GROUPS[task].capitalize()} {number} {group.name}".rstrip()
-            size = count_noun(group.size, "column" if cards.are_columns else "row")
+            title = f"{task.noun.capitalize()} {number} {group.name}".rstrip()
+            size = count_noun(group.size, cards.noun)
             yield f"{title}: {size}. {'; '.join(group.marks)}"
             for item in group.typical[:3]:
                 yield f"    typical: {cards.title(item)}  {printable_text(cards.text(item), 70)}"
     else:
         for group in sorted(groups, key=lambda group: -group.size):
             yield f"{group.name}: {count_noun(group.size, 'row')}"
-    if remark := stored.remark(result):
+    if remark := task.remark(result):
         yield remark
-    if task in DIALOGUES and (doubtful := interview.contradictions):
+    if doubtful := interview.contradictions:
         yield f"The rest contradict {count_noun(len(doubtful), 'answer')}:"
-        yield from (f"    {stored.describe(told)}" for told in doubtful)
+        yield from (f"    {session.describe(told)}" for told in doubtful)
 
 
-def converse(stored: Stored) -> None:
+def curve_lines(curves: Curves, noise: float) -> list[str]:
+    rows = [["Answers", "Chosen", "", "Random", ""]]
+    for count, *scores in zip(curves.answers, *curves.means().values(), strict=True):
+        bars = [(f"{score:.3f}", "█" * round(BAR * score)) for score in scores]
+        rows.append([str(count), *bars[0], *bars[1]])
+    title = f"{curves.measure} with simulated answers, {noise:.0%} of them wrong"
+    runs = count_noun(len(curves.chosen), "run")
+    return [f"{title}: the mean of {runs}.", "", *align_columns(rows, ">><><")]
+
+
+def ask_in_terminal(session: Session) -> None:
     """Until the person quits."""
-    interview = stored.interview
+    task = session.task
     while True:
-        question, revision = interview.ask(), interview._revision
+        revision, question, result, answers, settled, _ = session.snapshot()
         dialogue = None
         if question:
-            dialogue = DIALOGUES[stored.task](question, interview.result())
-            status = f"{count_noun(len(interview.answers), 'answer')} so far"
-            show(["", f"--- {status}, {percent(interview.settled)} settled ---"])
-            show(card_lines(stored.cards_for(question.items), question.items))
+            dialogue = DIALOGUES[task.kind.name](task, question, result)
+            status = f"{count_noun(len(answers), 'answer')} so far, {percent(settled)} settled"
+            show(["", f"--- {status} ---"])
+            show(card_lines(task.cards_for(session.cards, result, question.items), question.items))
             show(["", *dialogue.prompt(), f"{ANSWERING}   {COMMANDS}"])
         else:
             show(["", "Nothing is left to ask.", COMMANDS])
-        if not _listen(stored, dialogue, revision):
+        if not _listen(session, dialogue, revision):
             return
 
 
-def _listen(stored: Stored, dialogue: Dialogue | None, revision: int) -> bool:
+def _listen(session: Session, dialogue: Dialogue | None, revision: int) -> bool:
     """Read lines until one can be carried out. Returns False to quit."""
     while True:
         try:
             text = input("> ").strip()
             # A leading slash forces a command.
-            command = "answer" if dialogue and dialogue.claims(text) else text.removeprefix("/")
+            command = "answer" if dialogue and dialogue.is_answer(text) else text.removeprefix("/")
             if command.casefold() in ("q", "quit"):
                 return False
-            with stored.interview._at(revision):
-                return _act(text, command.casefold(), stored, dialogue)
+            return _act(text, command.casefold(), session, dialogue, revision)
         except RevisionConflict as error:
             show([str(error)])
             return True
@@ -109,32 +120,34 @@ def _listen(stored: Stored, dialogue: Dialogue | None, revision: int) -> bool:
             return False
 
 
-def _act(text: str, command: str, stored: Stored, dialogue: Dialogue | None) -> bool:
-    interview, noun = stored.interview, GROUPS.get(stored.task)
+def _act(
+    text: str, command: str, session: Session, dialogue: Dialogue | None, revision: int
+) -> bool:
+    noun = session.task.noun
     if command in ("u", "undo"):
-        _undo(stored)
+        _undo(session, revision)
     elif command in ("v", "view", "?", "help"):
-        show(["", *overview(stored)])
+        show(["", *overview(session)])
         if noun:
             show([f"To name {noun} 2, type: name 2 Your words"])
     elif noun and (naming := re.fullmatch(r"(?i)name ([0-9]{1,6}) (.+)", text)):
-        stored.name(int(naming[1]), naming[2])
+        session.name(revision, int(naming[1]), naming[2])
     elif dialogue is None:
         return bool(text)
     elif command in ("s", "skip"):
-        interview.skip()
+        session.skip(revision)
     elif command in ("", "y", "yes"):
         if None in dialogue.proposal.values():
             raise InputError("There is no guess to accept yet. Type +name to add a class.")
-        interview.tell(dialogue.proposal)
+        session.tell(revision, dialogue.proposal)
     else:
-        interview.tell(dialogue.read(text))
+        session.tell(revision, dialogue.read(text))
     return True
 
 
-def _undo(stored: Stored) -> None:
-    before = Counter(stored.interview.answers)
-    stored.interview.undo()
-    gone = list((before - Counter(stored.interview.answers)).elements())
+def _undo(session: Session, revision: int) -> None:
+    before = Counter(session.interview.answers)
+    session.undo(revision, any_author=False)
+    gone = list((before - Counter(session.interview.answers)).elements())
     what = count_noun(len(gone), "answer") if gone else "a skip or a name"
-    show([f"Took back: {stored.describe(gone[0]) if len(gone) == 1 else what}."])
+    show([f"Took back: {session.describe(gone[0]) if len(gone) == 1 else what}."])

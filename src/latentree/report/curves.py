@@ -1,15 +1,26 @@
 """Plot learning curves."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-
+from latentree.arrays import Floats
 from latentree.errors import InputError
 from latentree.runtime.files import atomic_bytes, check_writable
-from latentree.workflows.interviews.simulation import Curves
 
 FORMATS = ("png", "svg", "pdf")
+
+
+class Curves(NamedTuple):
+    measure: str
+    answers: list[int]
+    chosen: Floats  # [run, point]
+    random: Floats
+
+    def means(self) -> dict[str, list[float]]:
+        return {
+            "chosen": self.chosen.mean(axis=0).tolist(),
+            "random": self.random.mean(axis=0).tolist(),
+        }
 
 
 def check_plot(path: Path) -> None:
@@ -19,6 +30,9 @@ def check_plot(path: Path) -> None:
 
 
 def plot_curves(curves: Curves, path: Path) -> None:
+    from matplotlib.figure import Figure  # slow to import, and most simulations draw nothing
+    from matplotlib.ticker import MaxNLocator
+
     figure = Figure(figsize=(6.4, 4), dpi=150, layout="constrained")
     axes = figure.subplots()
     lines = ("Chosen", curves.chosen, "#0072B2", "-"), ("Random", curves.random, "#E69F00", "--")

@@ -5,27 +5,56 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from latentree.errors import InputError, check_seed, whole_number
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import one_thread
 from latentree.steering.history import QUESTION, SETTLED, History
-from latentree.steering.journal import Journal, RevisionConflict, StoredJournal
+from latentree.steering.journal import Entry, Journal, RevisionConflict, StoredJournal
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Result, Structure
-from latentree.steering.selection import RULES, Chooser
+from latentree.steering.selection import RULES, Pool
+from latentree.steering.settings import Settings
 
-LARGEST_SNAPSHOT = 30
+MAX_SNAPSHOT_SIZE = 30
 MAX_ANSWERS = 100_000
+BUILT_IN = (
+    "Classification",
+    "Clustering",
+    "Embedding",
+    "Hierarchy",
+    "Segmentation",
+    "Tagging",
+    "Themes",
+)
 
 
 @dataclass(frozen=True)
 class Question:
+    """A snapshot of the current structure, to accept or correct.
+
+    Attributes
+    ----------
+    items : tuple
+        Row positions from 0, or for themes the names of columns.
+    proposal : dict
+        The current structure's answer to each atom of the snapshot.
+    """
+
     items: Items
-    proposal: dict[Atom, Any]  # the current structure's answer to each atom of the snapshot
+    proposal: dict[Atom, Any]
+
+
+class _StructureRecord(msgspec.Struct):
+    kind: str
+    version: int
+    items: int
+    settings: dict[str, Any]
 
 
 def _check_text(*values: Any) -> None:
@@ -34,20 +63,68 @@ def _check_text(*values: Any) -> None:
             raise InputError(f"{value!r} is not valid text. Check the encoding that it came in.")
 
 
-def _kind(name: str) -> type[Structure]:
-    """A structure is registered by the name of its class, as soon as that is defined."""
-    built_in = getattr(import_module("latentree"), name, None)  # these load on first use
-    if isinstance(built_in, type) and issubclass(built_in, Structure):
-        return built_in
+def structure_class(name: str) -> Any:
+    """The structure of that name. Ours load on first use, and no other is ever imported here."""
+    if name in BUILT_IN:
+        return getattr(import_module(f"{__package__}.structures.{name.lower()}.structure"), name)
     kinds: list[type[Structure]] = [Structure]  # type: ignore[type-abstract]
     for kind in kinds:
         kinds += kind.__subclasses__()
     if found := [kind for kind in kinds if kind.__name__ == name]:
         return found[-1]  # in a notebook, a class may be defined again
     raise InputError(
-        f"This interview is about a {name!r}, which is not defined here. Import its class, or "
-        "open it with Interview.open(path, structure=...)."
+        f"This interview is about a {name!r}, which is not defined here.", code="unknown_structure"
     )
+
+
+class _State:
+    """What follows from one revision of the journal. Each part is worked out at most once."""
+
+    def __init__(self, structure: Structure, history: History, size: int, selection: str) -> None:
+        self._structure, self._history = structure, history
+        self._size, self._selection = size, selection
+
+    @cached_property
+    def committee(self) -> Arrays:
+        return self._history.committee()
+
+    @cached_property
+    def extended(self) -> Structure:
+        return self._structure.extended(self._history.answers)
+
+    @cached_property
+    def result(self) -> Result:
+        with one_thread():
+            result = self._structure.result(self.committee, list(self._history.answers))
+        result.given_names = dict(self._history.names)
+        return result
+
+    @cached_property
+    def items(self) -> Items | None:
+        """Those of the next question."""
+        structure, history = self.extended, self._history
+        if structure.n_items < structure.arity:
+            return None
+
+        def is_open(items: Items) -> bool:
+            return any(structure.key(atom) not in history.closed for atom in structure.atoms(items))
+
+        if (pending := history.pending()) and is_open(pending):
+            return pending
+        size = min(self._size, structure.n_items)
+        rng = history.rng(QUESTION, sum(entry.kind != "name" for entry in history.active))
+        with one_thread():
+            pool = Pool(structure, self.committee, history.answers, size, is_open, rng, Settings())
+            return RULES[self._selection](pool)
+
+    @cached_property
+    def settled(self) -> float:
+        structure, history = self.extended, self._history
+        if structure.n_items < structure.arity:
+            return 1.0
+        with one_thread():
+            share = structure.settled(self.committee, history.answers, history.rng(SETTLED, 0))
+        return min(max(float(share), 0.0), 1.0)
 
 
 class Interview:
@@ -62,9 +139,14 @@ class Interview:
     path : path or None
         A new file, where each answer is stored before the next question.
     snapshot_size : int or None
-        Items in a question. By default, as few as make one.
+        Items in a question. By default, as few as make one, and at most 30.
     selection : "auto", "rejection", "halving" or "random"
         The structure's own rule, the paper's Algorithm 1, its Algorithm 2, or no choice at all.
+
+    Attributes
+    ----------
+    structure : Structure
+        The structure that it was given.
     """
 
     def __init__(
@@ -90,147 +172,87 @@ class Interview:
             raise InputError(f"selection must be one of {', '.join(RULES)}, not {selection!r}.")
         self.structure, self._seed, self._selection = structure, check_seed(seed), selection
         size = structure.arity if size is None else size
-        self._size = whole_number(size, "The snapshot size", structure.arity, LARGEST_SNAPSHOT)
+        self._size = whole_number(size, "The snapshot size", structure.arity, MAX_SNAPSHOT_SIZE)
 
     def _store(self, path: PathLike, more_settings: dict[str, Any], more_arrays: Arrays) -> None:
         """Move from memory to a new file."""
         own, arrays = self.structure.dump()
         kind = type(self.structure)
-        about = {
-            "kind": kind.__name__,
-            "version": kind.version,
-            "items": int(self.structure.n_items),
-        }
+        record = _StructureRecord(kind.__name__, kind.version, int(self.structure.n_items), own)
         interview = {"seed": self._seed, "snapshot_size": self._size, "selection": self._selection}
-        settings = {"structure": about | {"settings": own}, "interview": interview} | more_settings
-        entries = self._journal.after(0)
-        self._begin(StoredJournal.create(path, settings, arrays | more_arrays, entries))
+        settings = {"structure": msgspec.structs.asdict(record), "interview": interview}
+        contents = settings | more_settings, arrays | more_arrays, self._journal.after(0)
+        self._begin(StoredJournal.create(path, *contents))
 
     def _begin(self, journal: Journal) -> None:
         self._journal = journal
         self._history = History(self.structure, journal, self._seed)
-        self._known: dict[str, Any] = {}  # what has been worked out since the journal last grew
+        self._state: _State | None = None
         self._shown: Question | None = None
         self._follows: int | None = None
         self._catch_up()
-        self._own = {entry.id for entry in self._history.standing}  # the entries that it may undo
+        self._own = {entry.id for entry in self._history.active}  # the entries that it may undo
 
     @classmethod
     def open(cls, path: PathLike, structure: Structure | None = None) -> Self:
         """Go on with a stored interview. `structure` is for a kind that cannot rebuild itself."""
-        return cls._reopened(StoredJournal(path), structure)[0]
+        journal = StoredJournal(path)
+        return cls._restore(journal, *journal.read_settings(), structure)
 
     @classmethod
-    def _reopened(
-        cls, journal: StoredJournal, structure: Structure | None = None
-    ) -> tuple[Self, dict[str, Any], Arrays]:
-        settings, arrays = journal.contents()
+    def _restore(
+        cls, journal: StoredJournal, settings: dict[str, Any], arrays: Arrays, structure: Any
+    ) -> Self:
         interview = cls.__new__(cls)
         try:
-            about, own = settings["structure"], settings["interview"]
-            kind = _kind(about["kind"]) if structure is None else type(structure)
-            if about["version"] > kind.version:
-                raise InputError(
-                    f"This {about['kind']} is from a newer version. Upgrade to open it."
-                )
+            record = msgspec.convert(settings["structure"], _StructureRecord)
+            kind = structure_class(record.kind) if structure is None else type(structure)
+            if record.version > kind.version:
+                raise InputError(f"This {record.kind} is from a newer version. Upgrade to open it.")
             if structure is None:
                 with one_thread():
-                    structure = kind.restore(
-                        about["settings"] | {"version": about["version"]}, arrays
-                    )
-            if (kind.__name__, getattr(structure, "n_items", None)) != (
-                about["kind"],
-                about["items"],
-            ):
+                    structure = kind.restore(record.settings | {"version": record.version}, arrays)
+            if (kind.__name__, getattr(structure, "n_items", None)) != (record.kind, record.items):
                 raise InputError(
-                    f"This interview is about a {about['kind']} of {about['items']:,} items. "
+                    f"This interview is about a {record.kind} of {record.items:,} items. "
                     "Pass that same structure."
                 )
+            own = settings["interview"]
             interview._configure(structure, own["seed"], own["snapshot_size"], own["selection"])
-        except (KeyError, TypeError) as error:
-            raise journal.damaged(f"its settings lack {error}") from error
+        except (KeyError, TypeError, msgspec.ValidationError) as error:
+            raise journal.damage_error(f"in its settings: {error}") from error
         interview._begin(journal)
-        return interview, settings, arrays
+        return interview
 
-    def _catch_up(self) -> None:
-        if self._history.catch_up():
-            self._known = {}
-
-    @property
-    def _revision(self) -> int:
-        """Names the state that was last read from the journal."""
-        return self._history._read
-
-    @contextmanager
-    def _at(self, revision: int) -> Iterator[None]:
-        """Within this, an entry is written only if it is the very next after that state."""
-        self._catch_up()
-        if revision != self._revision:
-            raise RevisionConflict
-        self._follows = revision
-        try:
-            yield
-        finally:
-            self._follows = None
+    def _catch_up(self) -> _State:
+        if self._history.catch_up() or self._state is None:
+            self._state = _State(self.structure, self._history, self._size, self._selection)
+        return self._state
 
     def _write(self, kind: str, body: Any) -> None:
         self._own.add(self._journal.append(kind, body, self._follows))
         self._shown = None
         self._catch_up()
 
-    def _committee(self) -> Arrays:
-        if "committee" not in self._known:
-            self._known["committee"] = self._history.committee()
-        committee: Arrays = self._known["committee"]
-        return committee
-
-    def _asker(self) -> Structure:
-        if "asker" not in self._known:
-            self._known["asker"] = self.structure.extended(self._history.answers)
-        asker: Structure = self._known["asker"]
-        return asker
-
-    def _result(self) -> Result:
-        if "result" not in self._known:
-            result = self.structure.result(self._committee(), list(self._history.answers))
-            result.given_names = dict(self._history.names)
-            self._known["result"] = result
-        known: Result = self._known["result"]
-        return known
-
     def ask(self) -> Question | None:
-        """The next question, the same until it is answered or skipped. None if none is left."""
-        self._catch_up()
-        if "items" not in self._known:
-            with one_thread():
-                self._known["items"] = self._choose()
-        items = self._known["items"]
-        if items is None:
+        """The next question, or None when every atom is answered or skipped.
+
+        It stays the same until one of its atoms is answered, or it is skipped.
+        """
+        state = self._catch_up()
+        if state.items is None:
             return None
-        atoms = self._asker().atoms(items)
+        atoms = state.extended.atoms(state.items)
         with one_thread():
-            self._shown = Question(
-                items, dict(zip(atoms, self._result().answers(atoms), strict=True))
-            )
+            proposal = dict(zip(atoms, state.result.answers(atoms), strict=True))
+        self._shown = Question(state.items, proposal)
         return self._shown
 
-    def _choose(self) -> Items | None:
-        structure, history = self._asker(), self._history
-        if structure.n_items < structure.arity:
-            return None
-
-        def is_open(items: Items) -> bool:
-            return any(structure.key(atom) not in history.closed for atom in structure.atoms(items))
-
-        if (pending := history.pending()) and is_open(pending):
-            return pending
-        size = min(self._size, structure.n_items)
-        rng = history.rng(QUESTION, sum(entry.kind != "name" for entry in history.standing))
-        chooser = Chooser(structure, self._committee(), history.answers, size, is_open, rng)
-        return RULES[self._selection](chooser)
-
     def tell(self, answers: Mapping[Atom, Any]) -> None:
-        """Answer any atoms, asked or not. `tell(question.proposal)` accepts a snapshot."""
+        """Answer any atoms, asked or not. `tell(question.proposal)` accepts a snapshot.
+
+        If one answer is malformed, none is taken. An interview holds up to 100,000.
+        """
         if not isinstance(answers, Mapping) or not answers:
             raise InputError("Give answers as a dict with at least one item, {atom: answer}.")
         if len(answers) + len(self._history.answers) > MAX_ANSWERS:
@@ -256,13 +278,13 @@ class Interview:
         question = self._shown or self.ask()
         if question is None:
             raise InputError("There is no question left to skip.")
-        self._write("skip", self._asker().atoms(question.items))
+        self._write("skip", self.structure.extended(self._history.answers).atoms(question.items))
 
     def undo(self) -> None:
         """Take back the last whole tell, skip or name."""
         self._catch_up()
         # What another process has added since this one opened the file is not this one's to undo.
-        own = [entry.id for entry in self._history.standing if entry.id in self._own]
+        own = [entry.id for entry in self._history.active if entry.id in self._own]
         if not own:
             raise InputError("There is nothing to undo.")
         self._write("undo", own[-1])
@@ -273,14 +295,12 @@ class Interview:
             raise InputError(f"A name must be some text, not {name!r}.")
         _check_text(name)
         with one_thread():
-            item = int(self._result().anchor(group))
+            item = int(self.result().anchor(group))
         self._write("name", [item, name.strip()])
 
     def result(self) -> Any:
         """The current structure. It agrees with every answer that is not in `contradictions`."""
-        self._catch_up()
-        with one_thread():
-            return self._result()
+        return self._catch_up().result
 
     def predict(self, atoms: Iterable[Atom]) -> list[Any]:
         """The current structure's answers."""
@@ -304,15 +324,47 @@ class Interview:
 
     @property
     def settled(self) -> float:
-        """How far the committee agrees, from 0 to 1."""
+        """How far the committee agrees, from 0 (no more than by chance) to 1."""
+        return self._catch_up().settled
+
+
+class SharedInterview(Interview):
+    """An interview as a front end holds it, while other windows and processes may answer too."""
+
+    @classmethod
+    def restore(cls, journal: StoredJournal, settings: dict[str, Any], arrays: Arrays) -> Self:
+        return cls._restore(journal, settings, arrays, None)
+
+    def save(self, path: PathLike, settings: dict[str, Any], arrays: Arrays) -> None:
+        """Move to a new file, which also keeps these settings and arrays."""
+        self._store(path, settings, arrays)
+
+    @property
+    def journal(self) -> Journal:
+        return self._journal
+
+    @property
+    def revision(self) -> int:
+        """Names the state that was last read from the journal."""
+        return self._history.revision
+
+    @property
+    def last_entry(self) -> Entry | None:
+        """The latest that stands, whoever wrote it."""
+        return next(reversed(self._history.active), None)
+
+    def adopt_entries(self) -> None:
+        """Let `undo` take back what other processes have written too."""
+        self._own.update(entry.id for entry in self._history.active)
+
+    @contextmanager
+    def at(self, revision: int) -> Iterator[None]:
+        """Within this, an entry is written only if it is the very next after that state."""
         self._catch_up()
-        if "settled" not in self._known:
-            history, structure = self._history, self._asker()
-            share = 1.0
-            if structure.n_items >= structure.arity:
-                with one_thread():
-                    share = structure.settled(
-                        self._committee(), history.answers, history.rng(SETTLED, 0)
-                    )
-            self._known["settled"] = min(max(float(share), 0.0), 1.0)
-        return float(self._known["settled"])
+        if revision != self.revision:
+            raise RevisionConflict
+        self._follows = revision
+        try:
+            yield
+        finally:
+            self._follows = None

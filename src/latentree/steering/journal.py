@@ -12,18 +12,19 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
+import msgspec
 import numpy as np
 
 from latentree.errors import InputError
 from latentree.runtime.files import PathLike, check_writable, temporary_sibling
-from latentree.steering.protocol import Arrays
+from latentree.steering.protocol import Answer, Arrays, Atom, Items
 
 APPLICATION_ID = int.from_bytes(b"LTiv")
 VERSION = 1
 WAIT = 30.0  # seconds, for another process to finish writing
-CACHED = 3  # committees kept
+MAX_CACHED = 3  # committees
 PART_BYTES = 2**26  # SQLite refuses a value over 1e9 bytes
 
 SCHEMA = f"""
@@ -54,13 +55,28 @@ class RevisionConflict(InputError):
         )
 
 
+class Tell(TypedDict):
+    answers: list[Answer]
+    pending: NotRequired[Items]  # the question on show, where the answers were to other atoms
+
+
+BODIES: dict[str, Any] = {"tell": Tell, "skip": list[Atom], "name": tuple[int, str], "undo": int}
+
+
 class Entry(NamedTuple):
     id: int
-    kind: str  # tell, skip, name or undo
-    body: Any
+    kind: str
+    body: Any  # as in `BODIES`
 
 
-def _packed(arrays: Arrays) -> bytes:
+def _decode(number: int, kind: str, body: str) -> Entry:
+    if kind not in BODIES:
+        raise ValueError(f"unknown kind {kind!r}")
+    # The standard parser takes all that the standard writer gives, such as Infinity.
+    return Entry(number, kind, msgspec.convert(json.loads(body), BODIES[kind]))
+
+
+def _pack(arrays: Arrays) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, array in arrays.items():
@@ -69,7 +85,7 @@ def _packed(arrays: Arrays) -> bytes:
     return buffer.getvalue()
 
 
-def _unpacked(content: bytes) -> Arrays:
+def _unpack(content: bytes) -> Arrays:
     with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
         return dict(archive)
 
@@ -84,8 +100,8 @@ class Journal:
         """Returns the entry's id. With `follows`, the last entry must still have that id."""
         if follows not in (None, self.last()):
             raise RevisionConflict
-        self._entries.append(Entry(len(self._entries) + 1, kind, json.loads(json.dumps(body))))
-        return len(self._entries)
+        self._entries.append(_decode(self.last() + 1, kind, json.dumps(body)))
+        return self.last()
 
     def last(self) -> int:
         """The id of the last entry, or 0."""
@@ -94,10 +110,10 @@ class Journal:
     def after(self, last: int) -> list[Entry]:
         return self._entries[last:]
 
-    def cached(self, digest: str) -> Arrays | None:
+    def load_committee(self, digest: str) -> Arrays | None:
         return None
 
-    def cache(self, digest: str, committee: Arrays) -> None:
+    def save_committee(self, digest: str, committee: Arrays) -> None:
         pass
 
 
@@ -108,7 +124,7 @@ class StoredJournal(Journal):
         self._name, self._path = os.fspath(path), Path(path).absolute()
         if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on a name too long
             raise InputError(f"There is no interview file at {path}. Check the path.")
-        with self._connected() as db:
+        with self._connect() as db:
             kind, version = (
                 db.execute(f"PRAGMA {p}").fetchone()[0] for p in ("application_id", "user_version")
             )
@@ -126,7 +142,7 @@ class StoredJournal(Journal):
     ) -> "StoredJournal":
         """The file appears complete or not at all, and never replaces another."""
         check_writable(path)
-        content = memoryview(_packed(arrays))
+        content = memoryview(_pack(arrays))
         parts = [(content[at : at + PART_BYTES],) for at in range(0, len(content), PART_BYTES)]
         values = [(name, json.dumps(value)) for name, value in settings.items()]
         try:
@@ -139,9 +155,7 @@ class StoredJournal(Journal):
                 Path(path).touch(exist_ok=False)  # claim the name
                 draft.replace(path)
         except FileExistsError:
-            raise InputError(
-                f"{path} exists already. Go on with it by Interview.open, or choose another name."
-            ) from None
+            raise InputError(f"{path} exists already.", code="interview_exists") from None
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"Cannot write {path}: {error}. Choose another place.") from error
         return cls(path)
@@ -149,11 +163,11 @@ class StoredJournal(Journal):
     def _not_an_interview(self) -> InputError:
         return InputError(f"{self._name} is not an interview file. Give one that steer made.")
 
-    def damaged(self, fault: object) -> InputError:
+    def damage_error(self, fault: object) -> InputError:
         return InputError(f"{self._name} is damaged ({fault}). Restore it from a copy.")
 
     @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
+    def _connect(self) -> Iterator[sqlite3.Connection]:
         try:
             address = f"{self._path.as_uri()}?mode=rw"
             with closing(sqlite3.connect(address, WAIT, uri=True)) as db, db:
@@ -164,51 +178,51 @@ class StoredJournal(Journal):
             if name == "SQLITE_NOTADB":
                 raise self._not_an_interview() from error
             if name in ("SQLITE_CORRUPT", "SQLITE_ERROR"):
-                raise self.damaged(error) from error
+                raise self.damage_error(error) from error
             raise InputError(
                 f"Cannot use {self._name}: {error}. Its earlier answers are safe. Check that it "
                 "is still there, and that its disk can be written to."
             ) from error
 
-    def contents(self) -> tuple[dict[str, Any], Arrays]:
-        with self._connected() as db:
+    def read_settings(self) -> tuple[dict[str, Any], Arrays]:
+        with self._connect() as db:
             values = db.execute("SELECT name, value FROM settings").fetchall()
             parts = [part for (part,) in db.execute("SELECT bytes FROM arrays ORDER BY part")]
         try:
-            return {name: json.loads(value) for name, value in values}, _unpacked(b"".join(parts))
+            return {name: json.loads(value) for name, value in values}, _unpack(b"".join(parts))
         except UNREADABLE as error:
-            raise self.damaged(error) from error
+            raise self.damage_error(error) from error
 
     def append(self, kind: str, body: Any, follows: int | None = None) -> int:
-        with self._connected() as db:
+        with self._connect() as db:
             db.execute("BEGIN IMMEDIATE")  # no other process writes between the check and the entry
             if follows is not None and follows != db.execute(LAST).fetchone()[0]:
                 raise RevisionConflict
             return db.execute(APPEND, (kind, json.dumps(body))).lastrowid or 0
 
     def last(self) -> int:
-        with self._connected() as db:
+        with self._connect() as db:
             return int(db.execute(LAST).fetchone()[0])
 
     def after(self, last: int) -> list[Entry]:
-        with self._connected() as db:
+        with self._connect() as db:
             query = "SELECT id, kind, body FROM journal WHERE id > ? ORDER BY id"
             rows = db.execute(query, (last,)).fetchall()
         try:
-            return [Entry(number, kind, json.loads(body)) for number, kind, body in rows]
-        except UNREADABLE as error:
-            raise self.damaged(error) from error
+            return [_decode(*row) for row in rows]
+        except (ValueError, TypeError, msgspec.ValidationError) as error:
+            raise self.damage_error(error) from error
 
-    def cached(self, digest: str) -> Arrays | None:
+    def load_committee(self, digest: str) -> Arrays | None:
         try:
-            with self._connected() as db:
+            with self._connect() as db:
                 row = db.execute("SELECT bytes FROM cache WHERE digest = ?", (digest,)).fetchone()
-            return None if row is None else _unpacked(row[0])
+            return None if row is None else _unpack(row[0])
         except UNREADABLE:  # the journal can rebuild it
             return None
 
-    def cache(self, digest: str, committee: Arrays) -> None:
-        with suppress(InputError), self._connected() as db:  # a read-only file still opens
+    def save_committee(self, digest: str, committee: Arrays) -> None:
+        with suppress(InputError), self._connect() as db:  # a read-only file still opens
             insert = "INSERT OR REPLACE INTO cache (digest, bytes) VALUES (?, ?)"
-            newest = db.execute(insert, (digest, _packed(committee))).lastrowid or 0
-            db.execute("DELETE FROM cache WHERE id <= ?", (newest - CACHED,))
+            newest = db.execute(insert, (digest, _pack(committee))).lastrowid or 0
+            db.execute("DELETE FROM cache WHERE id <= ?", (newest - MAX_CACHED,))

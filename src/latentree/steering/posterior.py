@@ -52,19 +52,6 @@ def log_weight_by_mistakes(answers: int, beta: float | None, options: int = 2) -
     return weights
 
 
-def posterior(
-    log_prior: Floats, votes: Votes, answers: Any, loss: str, beta: float | None
-) -> Floats:
-    """Equations (1) and (2) of the paper, for members that can be listed."""
-    losses = LOSSES[loss](votes, np.asarray(answers)).sum(axis=1)
-    if beta is None and loss == "zero_one":
-        logs = log_prior + log_weight_by_mistakes(votes.shape[1], None)[losses.astype(int)]
-    else:
-        logs = log_prior - (beta or 1.0) * losses
-    weights: Floats = np.exp(logs - np.logaddexp.reduce(logs))
-    return weights
-
-
 def distance(first: Votes, second: Votes, diameter: float | None) -> Floats:
     """As [pair of members, atom]: the paper's d without a diameter, and its d^2 with one."""
     if diameter is None:

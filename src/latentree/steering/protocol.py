@@ -1,4 +1,4 @@
-"""What an interview needs from a kind of structure. `docs/structures.md` has a worked example."""
+"""What an interview needs from a kind of structure. `examples/ranking.py` is an example."""
 
 import numbers
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ Atom = tuple[Any, ...]
 Items = tuple[Any, ...]  # what one question shows
 Arrays = dict[str, NDArray[Any]]  # of numbers, never of objects
 
-CANDIDATES = 300  # questions compared by the default `propose`
+CANDIDATES = 300  # random questions that the default `propose` and `settled` go by
 
 
 class Answer(NamedTuple):
@@ -26,9 +26,14 @@ class Answer(NamedTuple):
 
 
 class Result(ABC):
-    """The one structure that stands for the posterior."""
+    """The one structure that stands for the posterior.
 
-    # Set by the interview: for an item, the name that the person gave to its group.
+    Attributes
+    ----------
+    given_names : dict
+        Set by the interview: for an item, the name that the person gave to its group.
+    """
+
     given_names: Mapping[int, str] = {}
 
     @abstractmethod
@@ -43,17 +48,29 @@ class Result(ABC):
 class Structure(ABC):
     """A class of structures over some items, with a prior.
 
-    A committee is a dict of arrays that stands for the posterior, prior x exp(-beta x loss).
-    Every method must be a function of its arguments alone, and must leave them unchanged: that is
+    Set `n_items`, and write `update`, `votes` and `result`. A committee is a dict of arrays that
+    stands for the posterior, prior x exp(-beta x loss). Every method must be a function of its
+    arguments alone, take its random numbers from `rng`, and leave the committee unchanged: that is
     what lets an interview undo, and reopen in the same state.
+
+    The terminal and the page ask about each atom under the first line of the class's docstring.
+
+    Attributes
+    ----------
+    n_items : int
+    arity : int
+        The items in the smallest question.
+    diameter : float or None
+        None if members' votes are compared for equality. For real-valued votes, clip them, and
+        give the largest squared distance between two: the paper's D.
+    version : int
+        Of what `dump` writes. Raise it when the committee's arrays change too.
     """
 
     n_items: int
-    arity: int = 2  # items in the smallest question
-    # None if members' votes are compared for equality. For real-valued votes, the largest squared
-    # distance between two of them: the paper's D.
+    arity: int = 2
     diameter: float | None = None
-    version: ClassVar[int] = 1  # of what `dump` writes
+    version: ClassVar[int] = 1
 
     @abstractmethod
     def update(
@@ -95,6 +112,7 @@ class Structure(ABC):
         """Raise an `InputError` if all these answers would pass a limit. They may contradict."""
 
     def check_items(self, items: Any, count: int) -> tuple[int, ...]:
+        """`count` row positions as plain numbers, or an `InputError`."""
         items = items.tolist() if isinstance(items, np.ndarray) else items
         if not isinstance(items, tuple | list) or len(items) != count:
             raise InputError(f"An atom here is a tuple of {count} row positions, not {items!r}.")
@@ -133,9 +151,10 @@ class Structure(ABC):
     ) -> Iterable[Items]:
         """Questions for `selection="auto"`, best first. The first that is still open is asked."""
         drawn = [self.draw(size, rng) for _ in range(max(CANDIDATES * self.arity // size, 20))]
-        return [drawn[i] for i in np.argsort(-self.disputes(committee, drawn, rng), kind="stable")]
+        order = np.argsort(-self.uncertainty(committee, drawn, rng), kind="stable")
+        return [drawn[i] for i in order]
 
-    def disputes(
+    def uncertainty(
         self, committee: Arrays, questions: Sequence[Items], rng: np.random.Generator
     ) -> Floats:
         """Each question's expected distance between two members."""
@@ -161,7 +180,8 @@ class Structure(ABC):
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
+        """The structure that `dump` gave these for. `settings["version"]` is the writer's."""
         raise InputError(
-            f"This interview is about a {cls.__name__}, which cannot rebuild itself. "
-            "Open it with Interview.open(path, structure=...)."
+            f"This interview is about a {cls.__name__}, which cannot rebuild itself.",
+            code="no_restore",
         )

@@ -10,32 +10,32 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.steering.posterior import distance
 from latentree.steering.protocol import Answer, Arrays, Items, Structure
+from latentree.steering.settings import Settings
 
-BATCH_ATOMS = 250  # Algorithm 1 draws candidates about this many atoms at a time
-MAX_BATCHES = 40  # and then takes the committee to agree on everything
-HALVING_CANDIDATES = 200
-MIN_UNCERTAINTY = 1 / 64  # Algorithm 2's floor, u0
-DRY_DRAWS = 200  # random questions in a row that are closed, before the rest are listed
+MAX_PAIRS = 2_000  # of members compared at once, to bound memory
 
 
 @dataclass(frozen=True)
-class Chooser:
+class Pool:
+    """The questions that may be asked, and the committee that votes on them."""
+
     structure: Structure
     committee: Arrays
     answers: Sequence[Answer]
     size: int
     is_open: Callable[[Items], bool]
     rng: np.random.Generator
+    settings: Settings
 
     def stream(self) -> Iterator[Items]:
         """Open questions at random, for as long as there are any."""
-        misses = 0
-        while misses < DRY_DRAWS:
+        misses, most = 0, self.settings.max_misses
+        while misses < most:
             items = self.structure.draw(self.size, self.rng)
             misses = 0 if self.is_open(items) else misses + 1
             if not misses:
                 yield items
-        left = list(islice(filter(self.is_open, self.structure.questions(self.size)), DRY_DRAWS))
+        left = list(islice(filter(self.is_open, self.structure.questions(self.size)), most))
         while left:
             yield left[self.rng.integers(len(left))]
 
@@ -57,49 +57,48 @@ class Chooser:
         return [first, *islice(stream, max(atoms // len(self.structure.atoms(first)), 10) - 1)]
 
 
-def at_random(chooser: Chooser) -> Items | None:
-    return next(chooser.stream(), None)
+def select_at_random(pool: Pool) -> Items | None:
+    return next(pool.stream(), None)
 
 
-def by_rejection(chooser: Chooser) -> Items | None:
+def select_by_rejection(pool: Pool) -> Items | None:
     """Algorithm 1: take a random question with probability d(g, g'; q), for random g and g'."""
-    stream = chooser.stream()
-    for _ in range(MAX_BATCHES):
-        if not (questions := chooser.batch(stream, BATCH_ATOMS)):
+    stream = pool.stream()
+    for _ in range(pool.settings.rejection_batches):
+        if not (questions := pool.batch(stream, pool.settings.rejection_atoms)):
             return None
-        chances = chooser.distances(questions, len(questions)).diagonal()
-        taken = np.flatnonzero(chooser.rng.random(len(questions)) < chances)
+        chances = pool.distances(questions, len(questions)).diagonal()
+        taken = np.flatnonzero(pool.rng.random(len(questions)) < chances)
         if len(taken):
             return questions[int(taken[0])]
     return questions[0]
 
 
-def by_halving(chooser: Chooser) -> Items | None:
+def select_by_halving(pool: Pool) -> Items | None:
     """Algorithm 2: halve the uncertainty asked for until a candidate reaches it."""
-    if not (questions := chooser.batch(chooser.stream(), HALVING_CANDIDATES)):
+    if not (questions := pool.batch(pool.stream(), pool.settings.halving_atoms)):
         return None
-    confidence = math.log(len(questions) * math.log(1 / MIN_UNCERTAINTY))
-    wanted = 0.5
+    floor = pool.settings.min_uncertainty
+    confidence = math.log(len(questions) * math.log(1 / floor))
+    threshold = 0.5
     while True:
-        pairs = math.ceil(confidence / wanted**2)
-        rounds = [min(pairs - done, 2_000) for done in range(0, pairs, 2_000)]  # to bound memory
-        means = sum(chooser.distances(questions, count).sum(axis=0) for count in rounds) / pairs
-        if np.max(means) >= wanted or wanted <= MIN_UNCERTAINTY:
+        pairs = math.ceil(confidence / threshold**2)
+        rounds = [min(pairs - done, MAX_PAIRS) for done in range(0, pairs, MAX_PAIRS)]
+        means = sum(pool.distances(questions, count).sum(axis=0) for count in rounds) / pairs
+        if np.max(means) >= threshold or threshold <= floor:
             return questions[int(np.argmax(means))]
-        wanted /= 2
+        threshold /= 2
 
 
-def by_structure(chooser: Chooser) -> Items | None:
+def select_by_structure(pool: Pool) -> Items | None:
     """The structure's own first choice."""
-    proposed = chooser.structure.propose(
-        chooser.committee, chooser.answers, chooser.size, chooser.rng
-    )
-    return next(filter(chooser.is_open, proposed), None) or at_random(chooser)
+    proposed = pool.structure.propose(pool.committee, pool.answers, pool.size, pool.rng)
+    return next(filter(pool.is_open, proposed), None) or select_at_random(pool)
 
 
-RULES: dict[str, Callable[[Chooser], Items | None]] = {
-    "auto": by_structure,
-    "rejection": by_rejection,
-    "halving": by_halving,
-    "random": at_random,
+RULES: dict[str, Callable[[Pool], Items | None]] = {
+    "auto": select_by_structure,
+    "rejection": select_by_rejection,
+    "halving": select_by_halving,
+    "random": select_at_random,
 }

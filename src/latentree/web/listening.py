@@ -11,21 +11,19 @@ LOOPBACK = "127.0.0.1"
 USUAL_PORTS = range(8642, 8652)
 
 
-def listening(port: int | None) -> socket.socket:
+def listen(port: int | None) -> socket.socket:
     if port is None:
         for usual in USUAL_PORTS:
             with suppress(OSError):
-                return _bound(usual)
+                return _bind(usual)
     try:
-        return _bound(whole_number(port or 0, "--port", 0, 65_535))
+        return _bind(whole_number(port or 0, "The port", 0, 65_535))
     except OSError as error:
         fault = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error})"
-        raise InputError(
-            f"Port {port or 0} {fault}. Choose another --port, or leave it out to take a free one."
-        ) from error
+        raise InputError(f"Port {port or 0} {fault}.", code="port") from error
 
 
-def _bound(port: int) -> socket.socket:
+def _bind(port: int) -> socket.socket:
     listener = socket.create_server((LOOPBACK, port))
     # Connections inherit this. Without it, each reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,32 +1,41 @@
 """Read what the page sends, and refuse anything else."""
 
-import json
-from typing import Any, NamedTuple
+from typing import Annotated
 
+import msgspec
+from msgspec import Meta
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from latentree.errors import InputError
+from latentree.workflows.interviews.questions import MAX_NAME
 
 MAX_BYTES = 2**21  # room for 30 cards of 200 tags each
-LONGEST_TEXT = 200  # of a new class, tag or name
-FIELDS: dict[str, dict[str, type]] = {
-    "tell": {"answers": list},
-    "skip": {},
-    "undo": {},
-    "name": {"group": int, "name": str},
-}
+Atom = Annotated[tuple[str | int, ...], Meta(min_length=1)]
 
 
-class Act(NamedTuple):
+class Act(msgspec.Struct, tag_field="kind", tag=str.lower, forbid_unknown_fields=True):
     """One thing that the person did, and the state of the interview that they saw."""
 
     interview: str
-    revision: int
-    kind: str  # as in the journal
-    answers: tuple[tuple[tuple[Any, ...], Any], ...] = ()
-    group: int = 0
-    name: str = ""
+    revision: Annotated[int, Meta(ge=0, lt=2**53)]
+
+
+class Tell(Act):
+    answers: list[tuple[Atom, str | bool | int | float]]
+
+
+class Skip(Act):
+    pass
+
+
+class Undo(Act):
+    pass
+
+
+class Name(Act):
+    group: int
+    name: Annotated[str, Meta(max_length=MAX_NAME)]
 
 
 async def read_act(request: Request) -> Act:
@@ -38,33 +47,7 @@ async def read_act(request: Request) -> Act:
             body += chunk
             if len(body) > MAX_BYTES:
                 raise HTTPException(413, f"A request may have at most {MAX_BYTES:,} bytes.")
-        return _act(json.loads(body))
-    except InputError:
-        raise
-    except (ValueError, RecursionError, ClientDisconnect) as error:
-        raise InputError("The request is not valid JSON, or is nested too deeply.") from error
-
-
-def _act(sent: Any) -> Act:
-    if type(sent) is not dict or type(sent.get("kind")) is not str or sent["kind"] not in FIELDS:
-        raise InputError(f"Send an object whose kind is one of {', '.join(FIELDS)}.")
-    fields = {"interview": str, "revision": int, "kind": str} | FIELDS[sent["kind"]]
-    if {name: type(value) for name, value in sent.items()} != fields:
-        wanted = ", ".join(f"{name} ({kind.__name__})" for name, kind in fields.items())
-        raise InputError(f"A request to {sent['kind']} has just these fields: {wanted}.")
-    if not 0 <= sent["revision"] < 2**53:
-        raise InputError("That is not a revision of this interview.")
-    check_length(sent.get("name", ""))
-    return Act(**sent)._replace(answers=tuple(map(_answer, sent.get("answers", ()))))
-
-
-def _answer(told: Any) -> tuple[tuple[Any, ...], Any]:
-    match told:
-        case [[_, *_] as atom, str() | int() as answer] if all(type(x) in (str, int) for x in atom):
-            return tuple(atom), answer
-    raise InputError("Each answer is [atom, answer], of texts and whole numbers.")
-
-
-def check_length(text: str) -> None:
-    if len(text) > LONGEST_TEXT:
-        raise InputError(f"A name may have at most {LONGEST_TEXT} characters. Shorten it.")
+        act: Act = msgspec.json.decode(body, type=Tell | Skip | Undo | Name)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect) as error:
+        raise InputError(f"The request cannot be read: {error}.") from error
+    return act

@@ -1,14 +1,17 @@
-"""A question as the page shows it."""
+"""A snapshot of a session, as the JSON that the page draws."""
 
 from typing import Any
 
+from latentree.report.look import percent, shortened
 from latentree.steering.engine import Question
-from latentree.workflows.interviews import questions as snapshots
-from latentree.workflows.interviews.cards import Cards, shortened
-from latentree.workflows.interviews.stored import GROUPS, Stored
+from latentree.workflows.interviews.cards import Cards
+from latentree.workflows.interviews.figures import Figure
+from latentree.workflows.interviews.session import Session, Snapshot
 
-LONGEST_CELL, LONGEST_TEXT = 300, 5_000
+MAX_CELL, MAX_TEXT = 300, 5_000  # characters
 OPENING, ENDING = 30, 60  # characters kept of a long question
+MAX_PICTURES = 5  # of a group's typical rows
+MAX_LISTED = 100  # of the latest answers, and as many again of older, doubtful ones
 
 
 def _label(cards: Cards, name: str) -> str:
@@ -23,31 +26,60 @@ def _card(cards: Cards, item: Any) -> dict[str, Any]:
     cells = cards.cells(item)
     return {
         "item": item,
-        "title": shortened(cards.title(item), LONGEST_CELL),
+        "title": shortened(cards.title(item), MAX_CELL),
         "picture": cards.image is not None,
-        "texts": [shortened(text, LONGEST_TEXT) for n, text in cells if text and n in cards.texts],
+        "texts": [shortened(text, MAX_TEXT) for n, text in cells if text and n in cards.texts],
         "cells": [
-            (_label(cards, name), shortened(text, LONGEST_CELL), name)
+            (_label(cards, name), shortened(text, MAX_CELL), name)
             for name, text in cells
             if name not in cards.texts
         ],
     }
 
 
-def question_view(stored: Stored, question: Question) -> dict[str, Any]:
-    cards, task = stored.cards_for(question.items), stored.task
-    proposal: list[Any] = list(question.proposal.items())
-    view: dict[str, Any] = {"cards": [_card(cards, item) for item in question.items]}
-    if task in GROUPS:
-        view["groups"] = snapshots.groups(question)
-    elif task == "classification":
-        view["labels"] = list(map(str, stored.interview.result().classes))
-        proposal = [(atom, str(label)) for atom, label in proposal if label is not None]
-    elif task == "tagging":
-        view["labels"] = list(map(str, stored.interview.result().tags))
-        proposal = [((item, str(tag)), has) for (item, tag), has in proposal]
-    elif task == "hierarchy":
-        view["tree"] = snapshots.nested(question)
-    else:
-        view |= {"pairs": snapshots.compared(question), "ranked": snapshots.ranked(question)}
-    return view | {"proposal": proposal}
+def _question(session: Session, question: Question, result: Any) -> dict[str, Any]:
+    kind, cards = session.task.kind, session.task.cards_for(session.cards, result, question.items)
+    return {
+        "kind": kind.name,
+        "cards": [_card(cards, item) for item in question.items],
+        "proposal": list(question.proposal.items()),
+    } | kind.layout(question, result)
+
+
+def state_view(session: Session, now: Snapshot) -> dict[str, Any]:
+    return {
+        "revision": now.revision,
+        "file": session.path.name,
+        "task": session.task.name,
+        "noun": session.task.noun,
+        "item": session.cards.noun,
+        "figure": session.task.figure_kind,
+        "question": now.question and _question(session, now.question, now.result),
+        "answers": len(now.answers),
+        "settled": [now.settled, percent(now.settled)],
+        "last": now.last and session.describe_entry(now.last),
+    }
+
+
+def overview(session: Session, now: Snapshot, figure: Figure) -> dict[str, Any]:
+    task, told = session.task, now.answers
+    pictures = MAX_PICTURES * (session.cards.image is not None)
+    ours = now.result.answers([atom for atom, _ in told]) if told else []
+    doubtful = {n for n, (own, our) in enumerate(zip(told, ours, strict=True)) if own.answer != our}
+    listed = {*range(len(told))[-MAX_LISTED:], *sorted(doubtful)[-MAX_LISTED:]}
+    return {
+        "revision": now.revision,
+        "items": session.interview.structure.n_items,
+        "figure": figure(now.result, now.question.items if now.question else ()),
+        "groups": [
+            g._asdict() | {"typical": g.typical[:pictures]} for g in task.groups(now.result)
+        ],
+        "remark": task.remark(now.result),
+        "has_model": task.has_model,
+        "answers": [
+            (n + 1, shortened(session.describe(told[n]), MAX_CELL), n in doubtful)
+            for n in sorted(listed, reverse=True)
+        ],
+        "told": len(told),
+        "doubtful": len(doubtful),
+    }

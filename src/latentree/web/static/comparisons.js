@@ -3,7 +3,7 @@
 import { cardOf, guess, itemsOf, keyOf, placeOf } from "./cards.js";
 import { button, digit, escape, html, speak } from "./dom.js";
 
-const toggled = (chosen, one) =>
+const toggle = (chosen, one) =>
   chosen.includes(one) ? chosen.filter((other) => other !== one) : [...chosen, one];
 
 function pickable(question, item, label, pick, { isGuess, isChosen }) {
@@ -32,7 +32,7 @@ function oddOfThree(question, { present, tell }) {
 
 function oddInTree(question, { present, tell }, chosen = []) {
   const pick = (item) => {
-    const next = toggled(chosen, item);
+    const next = toggle(chosen, item);
     if (next.length === 3) tell([[next, item]]);
     oddInTree(question, { present, tell }, next.length === 3 ? [] : next);
   };

@@ -4,7 +4,7 @@ export const byId = (id) => document.getElementById(id);
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
-function filled(element, attributes, children) {
+function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
     else if (value !== false && value != null) element.setAttribute(name, value);
@@ -14,10 +14,10 @@ function filled(element, attributes, children) {
 }
 
 export const html = (tag, attributes = {}, ...children) =>
-  filled(document.createElement(tag), attributes, children);
+  fill(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /** The second click of a double click would land on a question that nobody has read. */
 export const single = (action) => (event) => event.detail > 1 || action(event);
@@ -43,7 +43,7 @@ export function redraw(parent, children, fallback = byId("heading")) {
   (same ?? fallback).focus({ preventScroll: true });
 }
 
-export const counted = (number, noun) =>
+export const countNoun = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,6 +1,6 @@
 // Draw the whole structure. A group has a shape as well as a colour, for those who see few colours.
 
-import { counted, svg } from "./dom.js";
+import { countNoun, svg } from "./dom.js";
 
 // Okabe and Ito's colours, with navy for black, and a darker yellow that shows on white.
 const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#22345f", "#a39516"];
@@ -61,7 +61,7 @@ export function map({ points, groups, asked, titles }, isGrouped) {
     svg("text", { class: "caption", x: places[point][0], y: places[point][1] + 14 }, text);
   return picture(
     HEIGHT,
-    `A map of ${counted(points.length, "row")}, with those of the question numbered`,
+    `A map of ${countNoun(points.length, "row")}, with those of the question numbered`,
     svg("g", { opacity: 0.7 }, [...drawn].map(([group, own]) => marks(own, group, radius))),
     titles?.map(title),
     spread(asked.map((point) => places[point])).map((at, place) => badge(...at, place + 1)),

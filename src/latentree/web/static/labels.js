@@ -4,20 +4,20 @@ import { cardOf, guess, itemsOf } from "./cards.js";
 import { button, digit, html } from "./dom.js";
 
 const MANY = 12; // past this, the guess comes first, and keys are not by position
-const folded = (text) => text.trim().toLowerCase();
+const fold = (text) => text.trim().toLowerCase();
 
 /** A box that narrows the chips as one types. Enter takes the best match, or else a new label. */
 function chooser(chips, labels, noun, take, item, isAlone) {
-  const typed = () => folded(box.value);
+  const typed = () => fold(box.value);
   const best = () =>
-    labels.find((label) => folded(label) === typed()) ??
-    labels.find((label) => folded(label).startsWith(typed())) ??
-    labels.find((label) => folded(label).includes(typed()));
+    labels.find((label) => fold(label) === typed()) ??
+    labels.find((label) => fold(label).startsWith(typed())) ??
+    labels.find((label) => fold(label).includes(typed()));
   const input = () => {
-    chips.forEach((chip) => (chip.hidden = !folded(chip.value).includes(typed())));
+    chips.forEach((chip) => (chip.hidden = !fold(chip.value).includes(typed())));
     choose.hidden = !typed() || best() === undefined;
     choose.firstChild.textContent = `“${best()}”`;
-    add.hidden = !choose.hidden && folded(best()) === typed();
+    add.hidden = !choose.hidden && fold(best()) === typed();
   };
   const box = html("input", {
     input,
@@ -40,7 +40,7 @@ function chooser(chips, labels, noun, take, item, isAlone) {
   return html("div", { class: "chooser" }, list, html("form", { submit }, box, choose, add));
 }
 
-function labelled(question, choosers) {
+function cardsWithChoosers(question, choosers) {
   const beside = (item) => html("div", { class: "labelled" }, cardOf(question, item), choosers(item));
   return html("div", { class: "stack" }, itemsOf(question).map(beside));
 }
@@ -71,7 +71,7 @@ export function pickClass(question, { present, tell }) {
     hint: guesses.size
       ? "Accept the guess, pick another class, or type a new one."
       : "There are no classes yet. Type the first.",
-    body: labelled(question, choices),
+    body: cardsWithChoosers(question, choices),
     label: !guesses.size ? "Accept" : isAlone ? `Accept “${only}”` : "Accept all the guesses",
     answers: question.proposal,
   });
@@ -115,7 +115,7 @@ export function pickTags(question, { present, tell }) {
     present({
       heading: isAlone ? "Are these its tags?" : "Are these their tags?",
       hint: "Accept the ticked tags as the whole set, or change some, and only those are recorded.",
-      body: labelled(question, choices),
+      body: cardsWithChoosers(question, choices),
       choices: changes.length > 0 && whole,
       label: changes.length ? "Save just the changes" : "Accept these tags",
       answers: told(changes.length ? changes : tags),

@@ -1,7 +1,8 @@
 // The course of an interview: show a state, send one act, show the next state.
 
+import { answerAtoms } from "./atoms.js";
 import { pickNearer, pickOdd } from "./comparisons.js";
-import { byId, counted, html, redraw, single, speak } from "./dom.js";
+import { byId, countNoun, html, redraw, single, speak } from "./dom.js";
 import { groupCards } from "./groups.js";
 import { pickClass, pickTags } from "./labels.js";
 import { showPanel } from "./panel.js";
@@ -9,11 +10,14 @@ import { get, send, unsent } from "./server.js";
 
 const WATCH = 1500; // milliseconds between looks at the server
 const PATIENCE = 8000;
+// By the kind of question.
 const FORMS = {
-  classification: pickClass,
-  tagging: pickTags,
-  hierarchy: pickOdd,
-  embedding: pickNearer,
+  groups: groupCards,
+  classes: pickClass,
+  tags: pickTags,
+  odd: pickOdd,
+  nearer: pickNearer,
+  atoms: answerAtoms,
 };
 
 let state = null;
@@ -32,7 +36,7 @@ function showStatus() {
   if (byId("trouble").textContent !== trouble) byId("trouble").textContent = trouble;
   byId("main").setAttribute("aria-busy", busy);
   document.body.classList.toggle("away", Boolean(away));
-  const saved = state?.answers ? `${counted(state.answers, "answer")} saved` : "";
+  const saved = state?.answers ? `${countNoun(state.answers, "answer")} saved` : "";
   byId("saved").textContent = away ? "Not connected" : saved;
   // Not `disabled`, which would drop the focus.
   const possible = { accept, skip: state?.question, undo: state?.last };
@@ -63,23 +67,23 @@ function show(next) {
   const isNew = asked(next) !== asked(state);
   state = next;
   document.title = `${state.file} · latentree`;
-  document.body.dataset.task = state.task;
-  document.body.dataset.revision = state.revision;
+  const { item, figure, revision } = state;
+  Object.assign(document.body.dataset, { item, figure, revision });
   byId("file").textContent = state.file;
   byId("task").textContent = state.task;
   byId("last").textContent = state.last ? `Last: ${state.last}` : "";
   [byId("meter").value, byId("settled").textContent] = state.settled;
   if (isNew) {
-    const form = FORMS[state.task] ?? groupCards;
+    const form = FORMS[state.question?.kind];
     // A drag can end after its question has gone, and must not bring that back.
     const own = (look) => asked(next) === asked(state) && present(look);
-    if (state.question) form(state.question, { present: own, tell, noun: state.noun });
+    if (form) form(state.question, { present: own, tell, noun: state.noun });
     else finished();
     if (byId("heading").getBoundingClientRect().top < 0) scrollTo(0, 0);
   }
   const cards = state.question?.cards.map((card) => card.texts[0] ?? card.title).join("; ") ?? "";
   const offer = accept ? `. Enter: ${byId("accept").firstChild.textContent}` : "";
-  speak(`${counted(state.answers, "answer")}. ${byId("heading").textContent} ${cards}${offer}`);
+  speak(`${countNoun(state.answers, "answer")}. ${byId("heading").textContent} ${cards}${offer}`);
   showPanel(state, act);
 }
 

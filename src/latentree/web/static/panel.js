@@ -1,6 +1,6 @@
 // Beside the question: the whole structure, its groups, the downloads, and the answers so far.
 
-import { button, byId, capital, counted, html, redraw } from "./dom.js";
+import { button, byId, capital, countNoun, html, redraw } from "./dom.js";
 import { dendrogram, map, swatch } from "./figures.js";
 import { address, get } from "./server.js";
 
@@ -8,14 +8,19 @@ let wanted = null; // the latest state, and how to act on it
 let isFetching = false;
 let drawn = null; // the revision on show
 
-async function figure(view) {
-  if (view.map) return map(view.map, view.groups.length > 0);
-  if (view.dendrogram) return dendrogram(view.dendrogram);
+async function tree(view) {
   const href = address("tree.svg", { revision: view.revision });
   const image = html("img", { src: href, alt: "The latent tree, by theme" });
   await image.decode(); // the old tree stays until this one is ready
   return html("a", { href, target: "_blank", title: "Open at full size", "data-id": "tree" }, image);
 }
+
+const FIGURES = {
+  map: (view) => map(view.figure, view.groups.length > 0),
+  dendrogram: (view) => dendrogram(view.figure),
+  tree,
+  none: () => null,
+};
 
 function nameForm(group, title, save, cancel) {
   const box = html("input", {
@@ -35,7 +40,6 @@ function nameForm(group, title, save, cancel) {
 
 function groupLine(group, place, view, { state, act }) {
   const line = html("li");
-  const isTheme = state.task === "themes";
   const title = state.noun && `${capital(state.noun)} ${place + 1}`;
   const save = (name) => act({ kind: "name", group: place + 1, name, revision: view.revision });
   const edit = () => {
@@ -43,7 +47,7 @@ function groupLine(group, place, view, { state, act }) {
     line.querySelector("input").select();
   };
   const options = { id: title, class: "quiet", "aria-label": `Name ${title}` };
-  const marks = group.marks.join(isTheme ? ", " : "; ");
+  const marks = group.marks.join(state.item === "column" ? ", " : "; ");
   const picture = (row) => {
     const error = (event) => event.target.remove();
     return html("img", { src: address(`pictures/${row}`), alt: `Typical: row ${row + 1}`, error });
@@ -51,9 +55,9 @@ function groupLine(group, place, view, { state, act }) {
   const typical = group.typical.length > 0 && html("p", { class: "typical" }, group.typical.map(picture));
   const draw = () =>
     redraw(line, [
-      !isTheme && swatch(place),
+      state.figure === "map" && swatch(place),
       html("b", { dir: "auto" }, group.name || title),
-      html("span", { class: "size" }, counted(group.size, isTheme ? "column" : "row")),
+      html("span", { class: "size" }, countNoun(group.size, state.item)),
       title && button(group.name ? "Rename" : "Name", edit, options),
       typical || (marks && html("p", { class: "note", title: marks }, marks)),
     ]);
@@ -73,9 +77,9 @@ function downloads(view) {
 }
 
 async function draw(view, context) {
-  redraw(byId("figure"), await figure(view));
-  const shown = view.map?.points.length ?? view.items;
-  const all = counted(view.items, context.state.task === "themes" ? "column" : "row");
+  redraw(byId("figure"), await FIGURES[context.state.figure](view));
+  const shown = view.figure.points?.length ?? view.items;
+  const all = countNoun(view.items, context.state.item);
   byId("extent").textContent = shown < view.items ? `${shown.toLocaleString("en")} of ${all}` : all;
   // Set again, the same words would be read out again.
   if (byId("remark").textContent !== view.remark) byId("remark").textContent = view.remark;
@@ -84,7 +88,7 @@ async function draw(view, context) {
   const doubts = view.doubtful ? `, ${view.doubtful} doubtful` : "";
   byId("tally").textContent = view.told ? `${view.told.toLocaleString("en")}${doubts}` : "none yet";
   const rest = view.told - view.answers.length;
-  const more = rest > 0 && html("li", { class: "rest" }, `and ${counted(rest, "earlier answer")}`);
+  const more = rest > 0 && html("li", { class: "rest" }, `and ${countNoun(rest, "earlier answer")}`);
   redraw(byId("answers"), [view.answers.map(answerLine), more]);
   byId("answers").hidden = !view.told;
   document.querySelector("aside").dataset.revision = drawn = view.revision;

@@ -31,7 +31,7 @@ export async function get(path, options = {}) {
   throw new Refusal(reply.status, reply.status >= 500 ? broke : text);
 }
 
-function stored(use) {
+function withStorage(use) {
   try {
     return use(localStorage);
   } catch {
@@ -39,14 +39,14 @@ function stored(use) {
   }
 }
 
-export const unsent = (interview) => stored((all) => JSON.parse(all.getItem(interview)));
+export const unsent = (interview) => withStorage((all) => JSON.parse(all.getItem(interview)));
 
 /** Safe to repeat: the server counts an act once, for the revision that it names. */
 export async function send(act) {
   const body = JSON.stringify(act);
   const forget = () =>
-    stored((all) => all.getItem(act.interview) === body && all.removeItem(act.interview));
-  stored((all) => all.setItem(act.interview, body));
+    withStorage((all) => all.getItem(act.interview) === body && all.removeItem(act.interview));
+  withStorage((all) => all.setItem(act.interview, body));
   try {
     const headers = { "Content-Type": "application/json" };
     const state = await get("act", { method: "POST", headers, body });

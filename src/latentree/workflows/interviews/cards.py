@@ -7,18 +7,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from latentree.data.cells import fold_answer, label_of
 from latentree.data.codebook.metadata import question_of
 from latentree.data.codebook.rules import identifiers_in
 from latentree.data.coding import Column
+from latentree.data.reading import parse_values, read_text
 from latentree.errors import InputError, quote_list
-from latentree.steering.protocol import Arrays
+from latentree.report.look import shortened
+from latentree.workflows.inputs import find_named
+from latentree.workflows.interviews.pictures import check_pictures
+from latentree.workflows.interviews.settings import CardSpec
+from latentree.workflows.settings import SettingError, Source
 
 MAX_SHOWN = 20  # columns on a card, unless they are named
-SAMPLED = 200  # rows by which names are told from numbers
+MAX_SAMPLED = 200  # rows by which names are told from numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,78 +42,63 @@ class Cards:
     questions: dict[str, str] = field(default_factory=dict)  # of the shown columns that have one
 
     @classmethod
-    def of(
-        cls,
-        path: Path,
-        written: pd.DataFrame,
-        typed: pd.DataFrame,
-        texts: list[str],
-        shown: list[str],
-        features: list[str],
-        image: str | None = None,
-        chosen: bool = False,
-    ) -> "Cards":
-        images = [] if image is None else [image]
-        identifiers = [n for n in identifiers_in(typed) if n not in features + images] + images
-        kept = list(dict.fromkeys(identifiers + texts + shown))
-        cards = cls(written[kept], identifiers, texts, [], digest_of(path), image, chosen=chosen)
-        shown = [n for n in shown if n != cards._titles and (chosen or n not in identifiers)]
-        questions = {name: text for name in shown if (text := question_of(typed, name))}
-        return replace(cards, shown=shown, questions=questions)
-
-    @classmethod
-    def of_columns(cls, columns: Sequence[Column], digest: str | None = None) -> "Cards":
+    def of_columns(cls, columns: Sequence[Column]) -> "Cards":
         cells = [(column.name, column.question, " · ".join(column.states)) for column in columns]
         frame = pd.DataFrame(cells, columns=["column", "question", "answers"], dtype="category")
-        shown = ["question", "answers"]
-        return cls(frame, ["column"], ["question"], shown, digest, are_columns=True)
+        return cls(frame, ["column"], ["question"], ["question", "answers"], are_columns=True)
 
-    def dump(self) -> tuple[dict[str, Any], Arrays]:
+    def dump(self) -> tuple[dict[str, Any], NDArray[np.int32]]:
         values = {name: list(column.cat.categories) for name, column in self.frame.items()}
         settings = {own.name: getattr(self, own.name) for own in fields(self)[1:]}
         codes = np.array([column.cat.codes for _, column in self.frame.items()], np.int32)
-        return {"cards": settings | {"values": values}}, {"cards": codes}
+        return settings | {"values": values}, codes
 
     @classmethod
-    def restore(cls, settings: dict[str, Any], arrays: Arrays, rows: int) -> "Cards":
-        """An interview that was started from Python has only its row numbers to show."""
-        own = dict(settings.get("cards", {}))
+    def restore(cls, settings: dict[str, Any], codes: NDArray[np.int32], rows: int) -> "Cards":
+        values = msgspec.convert(settings["values"], dict[str, list[Any]])
         columns = {
-            name: pd.Categorical.from_codes(codes, pd.Index(values, dtype=object))
-            for (name, values), codes in zip(
-                own.pop("values", {}).items(), arrays.get("cards", ()), strict=True
-            )
+            name: pd.Categorical.from_codes(own, pd.Index(values[name], dtype=object))
+            for name, own in zip(values, codes, strict=True)
         }
-        return cls(pd.DataFrame(columns, pd.RangeIndex(rows)), **own)
+        return msgspec.convert(
+            settings | {"frame": pd.DataFrame(columns, pd.RangeIndex(rows))}, cls
+        )
+
+    @property
+    def noun(self) -> str:
+        return "column" if self.are_columns else "row"
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.frame["column"])}
 
     @cached_property
-    def _titles(self) -> str | None:
+    def title_column(self) -> str | None:
         """The identifier to know a row by: a name sooner than a number, and its picture's last."""
 
         def digits(name: str) -> float:
-            text = "".join(map(str, self.frame[name].iloc[:SAMPLED]))
+            text = "".join(map(str, self.frame[name].iloc[:MAX_SAMPLED]))
             return round(sum(map(str.isdigit, text)) / max(len(text), 1), 1)
 
         return min(self.identifiers, key=lambda n: (n == self.image, digits(n)), default=None)
+
+    def is_row(self, item: Any) -> bool:
+        return isinstance(item, int | np.integer) and 0 <= int(item) < len(self.frame)
 
     def cell(self, item: Any, name: str) -> str:
         return str(self.frame[name].iloc[self._places[item] if self.are_columns else item])
 
     def title(self, item: Any) -> str:
-        if self.are_columns:
+        if not self.is_row(item):
             return str(item)
-        name = self._titles
+        name = self.title_column
         if name is None or not (value := self.cell(item, name)):
             return f"row {item + 1}"
         return value if any(map(str.isalpha, value)) else f"{name} {value}"
 
     def mention(self, item: Any) -> str:
         """Enough to know the item by, once its card is gone."""
-        text = "" if self.are_columns else " ".join(self.text(item).split())
+        text = " ".join(self.text(item).split()) if self.is_row(item) else ""
         return f"{self.title(item)} “{shortened(text, 40)}”" if text else self.title(item)
 
     def cells(self, item: Any) -> list[tuple[str, str]]:
@@ -120,8 +112,8 @@ class Cards:
         if self.are_columns:
             names = {fold_answer(name): name for name in self._places}
             if absent := [value for value in values if fold_answer(value) not in names]:
-                raise InputError(
-                    f"--known names {quote_list(absent)}, which the tree does not have. It has "
+                raise SettingError(
+                    f"known names {quote_list(absent)}, which the tree does not have. It has "
                     f"{quote_list(self._places, 12)}."
                 )
             return [
@@ -134,15 +126,37 @@ class Cards:
         found = [places.get(label_of(value), []) for value in values]
         for value, rows in zip(values, found, strict=True):
             if len(rows) != 1:
-                raise InputError(
-                    f"--known names {column or 'row'} {value!r}, which matches {len(rows)} rows of "
+                raise SettingError(
+                    f"known names {column or 'row'} {value!r}, which matches {len(rows)} rows of "
                     "the table. It must match exactly one."
                 )
         return [rows[0] for rows in found]
 
 
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+class CardTable:
+    """A table as written and as read, and the columns that are asked for on its cards."""
+
+    def __init__(self, source: Source, display: CardSpec) -> None:
+        table = read_text(source.path, source.encoding, sheet=source.sheet)
+        self._written, self.frame = table.frame, parse_values(table, source.keep_na)
+        self.names, self.digest = list(self.frame.columns), digest_of(source.path)
+        self._chosen = find_named("show", display.show, self.names)
+        wanted = () if display.image is None else (display.image,)
+        self.images = find_named("image", wanted, self.names)
+        self._folder = (display.image_folder or source.path.parent).absolute()
+        if self.images:
+            check_pictures(self._written[self.images[0]], self._folder)
+
+    def cards(self, texts: list[str], shown: list[str], features: list[str]) -> Cards:
+        """`shown` gives way to any columns that were asked for. No feature is an identifier."""
+        shown, chosen, images = self._chosen or shown, bool(self._chosen), self.images
+        identifiers = [n for n in identifiers_in(self.frame) if n not in features + images] + images
+        frame = self._written[list(dict.fromkeys(identifiers + texts + shown))]
+        image, folder = (images[0], str(self._folder)) if images else (None, None)
+        cards = Cards(frame, identifiers, texts, [], self.digest, image, folder, chosen=chosen)
+        shown = [n for n in shown if n != cards.title_column and (chosen or n not in identifiers)]
+        questions = {name: text for name in shown if (text := question_of(self.frame, name))}
+        return replace(cards, shown=shown, questions=questions)
 
 
 def digest_of(path: Path) -> str | None:

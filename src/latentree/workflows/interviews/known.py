@@ -1,6 +1,8 @@
 """Answers that the person already knows, from a file."""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,87 +10,127 @@ import pandas as pd
 
 from latentree.data.cells import fold_answer, label_of, number_in
 from latentree.data.coding import find_columns
+from latentree.data.reading import read_text
 from latentree.errors import InputError, notify, quote_list
 from latentree.steering.protocol import Atom
 from latentree.workflows.interviews.cards import Cards
-from latentree.workflows.interviews.stored import GROUPS
-from latentree.workflows.interviews.tasks import split_tags
+from latentree.workflows.interviews.columns import split_tags
+from latentree.workflows.interviews.questions import parse_yes_no
+from latentree.workflows.settings import SettingError
 
-PER_GROUP = 5  # rows taken from each group of an earlier result
+PER_GROUP = 5  # rows taken from each group of an earlier result. With all, nothing could change
 MAX_GROUPS = 200
-YES, NO = {"yes", "y", "true", "same", "1"}, {"no", "n", "false", "different", "0"}
-TUPLES = {
-    **dict.fromkeys(GROUPS, ("first", "second", "same")),
-    "hierarchy": ("first", "second", "odd"),
-    "embedding": ("anchor", "near", "far"),
-}
+PAIRS = ("first", "second", "same")
 LABELS = ("class", "cluster", "segment", "theme", "label")
 
 
 class Known(NamedTuple):
     answers: list[tuple[Atom, Any]]  # an atom may come more than once
-    names: dict[Any, str]  # of groups, by one of their items
+    names: Mapping[Any, str] = {}  # of groups, by one of their items
 
 
-def known_answers(table: pd.DataFrame, task: str, cards: Cards, labels: list[Any]) -> Known:
-    """`table` is the file as written. `labels` are the classes or tags that it may refer to."""
-    table = table.astype(str).rename(columns=fold_answer)
-    form = TUPLES.get(task, ())
-    if form and set(form) <= set(table):
-        return Known(_tuples(table, task, cards), {})
+def read_known(path: Path, encoding: str) -> pd.DataFrame:
+    """The file as written, under headings in lower case."""
+    return read_text(path, encoding).frame.astype(str).rename(columns=fold_answer)
+
+
+def read_tuples(table: pd.DataFrame, cards: Cards, names: Sequence[str], *more: str) -> list[Atom]:
+    """The items in the columns `names`, by line. It must have `more` columns too."""
+    if not {*names, *more} <= set(table):
+        raise SettingError(f"known needs the columns {quote_list([*names, *more])}.")
+    key = next(iter(cards.identifiers), None)
+    rows = list(zip(*(cards.items(list(table[name]), key) for name in names), strict=True))
+    if twice := [row[0] for row in rows if len(set(row)) < len(row)]:
+        raise SettingError(f"known names one item twice, in the line for {cards.title(twice[0])}.")
+    return rows
+
+
+def group_answers(table: pd.DataFrame, cards: Cards, noun: str) -> Known:
+    """From pairs, or from groups: each item is tied to its group's first, and those set apart."""
+    if set(PAIRS) <= set(table):
+        pairs = read_tuples(table, cards, PAIRS[:2])
+        return Known(list(zip(pairs, map(parse_yes_no, table["same"]), strict=True)))
+    firsts: dict[str, Any] = {}
+    answers: list[tuple[Atom, Any]] = []
+    for item, group in _labels(table, cards, [], f"{noun} or label; or {quote_list(PAIRS)}"):
+        if firsts.setdefault(group, item) != item:
+            answers.append(((firsts[group], item), True))
+    if len(firsts) > MAX_GROUPS:
+        raise SettingError(f"known has {len(firsts):,} groups, and the limit is {MAX_GROUPS}.")
+    answers += [((a, b), False) for a, b in combinations(firsts.values(), 2) if a != b]
+    return Known(answers, {item: name for name, item in firsts.items() if not name.isdigit()})
+
+
+def class_answers(table: pd.DataFrame, cards: Cards, classes: Sequence[Any]) -> Known:
+    return Known([((i,), label) for i, label in _labels(table, cards, classes, "class or label")])
+
+
+def tag_answers(table: pd.DataFrame, cards: Cards, tags: Sequence[Any]) -> Known:
+    spell = _speller(tags)
+    sets: dict[int, list[Any]] = {}
+    for item, text in _cells(table, cards, _tag_column(table), "tags"):
+        sets.setdefault(item, []).extend(map(spell, split_tags(text)))
+    every = dict.fromkeys([*tags, *(tag for own in sets.values() for tag in own)])
+    return Known([((item, tag), tag in own) for item, own in sets.items() for tag in every])
+
+
+def tags_in(table: pd.DataFrame) -> tuple[str, ...]:
+    """The tags that a file names, each in its first spelling."""
+    named = (tag for text in table.get(_tag_column(table) or "", ()) for tag in split_tags(text))
+    return tuple(dict.fromkeys(map(_speller([]), named)))
+
+
+def themes_in(table: pd.DataFrame, columns: list[str]) -> dict[str, str]:
+    """The theme that a file gives to each of these columns, if any."""
+    if not {"column", "theme"} <= set(table):
+        raise InputError("The file of themes needs the columns 'column' and 'theme'.")
+    table = table[table["theme"] != ""]
+    names = find_columns(list(table["column"]), columns, "The file of themes names")
+    return dict(zip(names, map(_speller([]), table["theme"]), strict=True))
+
+
+def _speller(labels: Sequence[Any]) -> Callable[[str], Any]:
+    """Gives the label that a text spells, or else the first spelling that it was given."""
+    spelled = {fold_answer(label_of(label)): label for label in labels}
+    return lambda text: spelled.setdefault(fold_answer(label_of(text)), label_of(text))
+
+
+def _tag_column(table: pd.DataFrame) -> str | None:
+    """A column of another name might hold 0 and 1 for the tag of that name."""
+    return next((name for name in ("tags", "tag") if name in table), None)
+
+
+def _key_column(table: pd.DataFrame, cards: Cards) -> str | None:
+    """The identifier by which the file names items, or None for their row numbers."""
+    if cards.are_columns:
+        return "column"
     usable = [name for name in cards.identifiers if not cards.frame[name].duplicated().any()]
     key = next((name for name in usable + cards.identifiers if fold_answer(name) in table), None)
-    if task == "themes":
-        key = "column"
-    elif "row_input" in table or ("row" in table and key not in usable):
-        key = None  # our own numbers
-    item_column = fold_answer(key or "row")
-    value_column = _value_column(table, item_column, task)
-    if task in ("hierarchy", "embedding") or item_column not in table or value_column is None:
-        naming = " or ".join(map(repr, cards.identifiers[:1] + ["row"] * (task != "themes")))
-        outcome = "tags" if task == "tagging" else f"{GROUPS.get(task, 'class')} or label"
-        by_row = f"{naming}, and {outcome}"
-        forms = [quote_list(form)] * bool(form) + [by_row] * (
-            task not in ("hierarchy", "embedding")
-        )
-        raise InputError(f"For {task}, --known needs the columns {'; or '.join(forms)}.")
-    table = table if task == "tagging" else table[table[value_column] != ""]
-    if "confidence" in table and task != "themes":
-        table = _surest(table, value_column)
-    items = cards.items(list(table[item_column]), key)
-    spelled = {fold_answer(label_of(label)): label for label in labels}
-
-    def spell(text: str) -> Any:
-        return spelled.setdefault(fold_answer(label_of(text)), label_of(text))
-
-    if task == "tagging":
-        sets: dict[int, set[Any]] = {}
-        for item, text in zip(items, table[value_column], strict=True):
-            sets.setdefault(item, set()).update(map(spell, split_tags(text)))
-        return Known([((i, tag), tag in sets[i]) for i in sets for tag in spelled.values()], {})
-    values = list(map(spell, table[value_column]))
-    if task == "classification":
-        return Known([((item,), value) for item, value in zip(items, values, strict=True)], {})
-    return _pairs(items, values)
+    return None if "row_input" in table or ("row" in table and key not in usable) else key
 
 
-def _value_column(table: pd.DataFrame, item_column: str, task: str) -> str | None:
-    others = [str(name) for name in table if name not in (item_column, "row", "confidence")]
-    if task == "tagging":  # a column of another name might hold 0 and 1 for the tag of that name
-        return next((name for name in ("tags", "tag") if name in others), None)
-    return next(
-        (name for name in LABELS if name in others), others[0] if len(others) == 1 else None
-    )
+def _labels(
+    table: pd.DataFrame, cards: Cards, labels: Sequence[Any], wanted: str
+) -> list[tuple[Any, Any]]:
+    """Each item that the file gives a label, with that label."""
+    key = fold_answer(_key_column(table, cards) or "row")
+    others = [str(name) for name in table if name not in (key, "row", "confidence")]
+    column = next((n for n in LABELS if n in others), others[0] if len(others) == 1 else None)
+    table, spell = table[table[column] != ""] if column else table, _speller(labels)
+    return [(item, spell(text)) for item, text in _cells(table, cards, column, wanted)]
 
 
-def tags_in(table: pd.DataFrame) -> list[str]:
-    """The tags that a file names, each in its first spelling."""
-    table = table.astype(str).rename(columns=fold_answer)
-    spelled: dict[str, str] = {}
-    for text in table.get(_value_column(table, "", "tagging") or "", ()):
-        for tag in split_tags(text):
-            spelled.setdefault(fold_answer(tag), tag)
-    return list(spelled.values())
+def _cells(
+    table: pd.DataFrame, cards: Cards, column: str | None, wanted: str
+) -> Iterable[tuple[Any, str]]:
+    """Each item with its cell in the column. `wanted` says what that should have been called."""
+    key = _key_column(table, cards)
+    if (heading := fold_answer(key or "row")) not in table or column is None:
+        naming = " or ".join(map(repr, cards.identifiers[:1] + ["row"] * (not cards.are_columns)))
+        raise SettingError(f"known needs the columns {naming}, and {wanted}.")
+    if "confidence" in table and not cards.are_columns:
+        table = _surest(table, column)
+    return zip(cards.items(list(table[heading]), key), table[column], strict=True)
 
 
 def _surest(table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -100,50 +142,9 @@ def _surest(table: pd.DataFrame, column: str) -> pd.DataFrame:
         for rows in table.groupby(column).indices.values()
     ]
     notify(
-        f"--known has a confidence column, so up to {PER_GROUP} sure rows of each group were taken "
-        "as answers. Remove that column to take every row."
+        f"The known answers have a confidence column, so up to {PER_GROUP} sure rows of each group "
+        "were taken as answers. Remove that column to take every row.",
+        code="known_guesses",
+        columns=["confidence"],
     )
     return table.iloc[sorted(row for rows in picks for row in np.asarray(rows))]
-
-
-def _pairs(items: list[Any], groups: list[str]) -> Known:
-    """Tie each row to the first of its group, and set the groups' first rows apart."""
-    firsts: dict[str, Any] = {}
-    answers: list[tuple[Atom, Any]] = []
-    for item, group in zip(items, groups, strict=True):
-        if firsts.setdefault(group, item) != item:
-            answers.append(((firsts[group], item), True))
-    if len(firsts) > MAX_GROUPS:
-        raise InputError(f"--known has {len(firsts):,} groups, and the limit is {MAX_GROUPS}.")
-    answers += [((a, b), False) for a, b in combinations(firsts.values(), 2) if a != b]
-    return Known(answers, {item: name for name, item in firsts.items() if not name.isdigit()})
-
-
-def _tuples(table: pd.DataFrame, task: str, cards: Cards) -> list[tuple[Atom, Any]]:
-    key = cards.identifiers[0] if cards.identifiers else None
-    names = TUPLES[task][: 2 if task in GROUPS else 3]
-    rows = list(zip(*(cards.items(list(table[name]), key) for name in names), strict=True))
-    if twice := [row[0] for row in rows if len(set(row)) < len(row)]:
-        raise InputError(f"A line of --known, the one for {cards.title(twice[0])}, names it twice.")
-    if task == "hierarchy":
-        return [(row, row[2]) for row in rows]
-    if task == "embedding":
-        return [((anchor, near, anchor, far), True) for anchor, near, far in rows]
-    words = [fold_answer(label_of(word)) for word in table["same"]]
-    if unclear := set(words) - YES - NO:
-        raise InputError(
-            f"The column 'same' must say yes or no, not {quote_list(sorted(unclear))}."
-        )
-    return [(row, word in YES) for row, word in zip(rows, words, strict=True)]
-
-
-def themes_in(table: pd.DataFrame, columns: list[str]) -> dict[str, str]:
-    """The theme that a file gives to each of these columns, if any."""
-    table = table.astype(str).rename(columns=fold_answer)
-    if not {"column", "theme"} <= set(table):
-        raise InputError("The file of themes needs the columns 'column' and 'theme'.")
-    table = table[table["theme"] != ""]
-    names = find_columns(list(table["column"]), columns, "The file of themes names")
-    return {
-        name: fold_answer(label_of(own)) for name, own in zip(names, table["theme"], strict=True)
-    }

@@ -9,7 +9,7 @@ from latentree.errors import InputError, notify, quote_list
 
 # What browsers show. SVG is left out because it can hold scripts.
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
-CHECKED = 50  # names tried at the start
+MAX_CHECKED = 50  # names tried at the start
 
 
 class Picture(NamedTuple):
@@ -17,7 +17,7 @@ class Picture(NamedTuple):
     media_type: str
 
 
-def picture(name: str, folder: Path) -> Picture | None:
+def find_picture(name: str, folder: Path) -> Picture | None:
     """The file of that name, if it is a picture and lies in the folder once links are followed."""
     from PIL import Image
 
@@ -35,13 +35,15 @@ def picture(name: str, folder: Path) -> Picture | None:
 def check_pictures(column: pd.Series, folder: Path) -> None:
     """Try a spread of the names, so that a wrong column or folder is found at once."""
     names = [str(name) for name in column.unique() if name]
-    tried = names[:: max(len(names) // CHECKED, 1)]
-    absent = [name for name in tried if picture(name, folder) is None]
+    tried = names[:: max(len(names) // MAX_CHECKED, 1)]
+    absent = [name for name in tried if find_picture(name, folder) is None]
     rule = f"A picture must be a file inside {folder}, as {', '.join(FORMATS)}"
     if len(absent) == len(tried):
-        raise InputError(
-            f"Found no picture for {quote_list(tried, 3) or 'any row'}. {rule}. Check --image and "
-            "--image-folder."
-        )
+        named = quote_list(tried, 3) or "any row"
+        raise InputError(f"Found no picture for {named}. {rule}.", code="no_pictures")
     if absent:
-        notify(f"Some cards will have no picture, such as {quote_list(absent, 3)}. {rule}.")
+        notify(
+            f"Some cards will have no picture, such as {quote_list(absent, 3)}. {rule}.",
+            code="absent_pictures",
+            columns=[str(column.name)],
+        )

@@ -1,143 +1,158 @@
-"""One interview behind the page. Each act names the state that it answers, and counts only once."""
+"""An interview in progress, behind the terminal or the page.
 
-import hashlib
-import json
+Each act names the revision that the person saw, so that it counts only there, and only once.
+"""
+
 import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import msgspec
 
 from latentree.errors import InputError, count_noun
-from latentree.report.look import percent
-from latentree.steering.journal import Entry, RevisionConflict
-from latentree.steering.protocol import Answer, Atom, Items
-from latentree.web.requests import Act, check_length
-from latentree.web.views import question_view
-from latentree.workflows.interviews.questions import spelled
-from latentree.workflows.interviews.stored import GROUPS, Stored
+from latentree.steering.engine import Question, SharedInterview
+from latentree.steering.journal import Entry, RevisionConflict, StoredJournal
+from latentree.steering.protocol import Answer, Atom
+from latentree.workflows.interviews.cards import Cards
+from latentree.workflows.interviews.columns import MissingIn
+from latentree.workflows.interviews.tasks import task_for
 
 
-class Moment(NamedTuple):
+class RepeatedAct(RevisionConflict):
+    """What came first was this very act, as from an earlier try whose reply was lost."""
+
+
+class Snapshot(NamedTuple):
     """The interview as it stood. It can be drawn at leisure, while further answers come in."""
 
     revision: int
+    question: Question | None
     result: Any
     answers: list[Answer]
-    items: Items
+    settled: float
+    last: Entry | None
 
 
-class Sitting:
-    def __init__(self, stored: Stored, path: Path) -> None:
-        self.stored, self._interview, self._name = stored, stored.interview, path.name
+class Session:
+    def __init__(
+        self, path: Path, interview: SharedInterview, cards: Cards, missing: MissingIn
+    ) -> None:
+        self.path, self.interview, self.cards, self.missing = path, interview, cards, missing
+        self.task = task_for(interview.structure)
         self._lock = threading.RLock()
-        # The same after a restart, so that an answer kept by the browser finds its own interview.
-        about = [str(path.resolve()), stored.task, stored.cards.digest, len(stored.cards.frame)]
-        self._identity = hashlib.sha256(json.dumps(about).encode()).hexdigest()[:16]
 
-    def latest(self) -> int:
-        """The file's revision. This never waits for the next question to be chosen."""
-        return self._interview._journal.last()
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        journal = StoredJournal(path)
+        settings, arrays = journal.read_settings()
+        interview = SharedInterview.restore(journal, settings, arrays)
+        structure = interview.structure
+        try:
+            missing = msgspec.convert(settings.get("missing", {}), MissingIn)
+            if "cards" in settings:
+                cards = Cards.restore(settings["cards"], arrays["cards"], structure.n_items)
+            else:
+                cards = task_for(structure).default_cards(structure)
+        except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
+            raise journal.damage_error(error) from error
+        return cls(path, interview, cards, missing)
 
-    def moment(self) -> Moment:
-        interview = self._interview
+    def save(self) -> None:
+        """Make the file. From here on, each act is in it before it returns."""
+        cards, codes = self.cards.dump()
+        self.interview.save(self.path, {"cards": cards, "missing": self.missing}, {"cards": codes})
+
+    def latest_revision(self) -> int:
+        """The file's. This never waits for the next question to be chosen."""
+        return self.interview.journal.last()
+
+    def snapshot(self) -> Snapshot:
+        interview = self.interview
         with self._lock:
             while True:
-                question, revision = interview.ask(), interview._revision
-                items = question.items if question else ()
-                moment = Moment(revision, interview.result(), interview.answers, items)
-                if revision == interview._revision:  # or else another process wrote meanwhile
-                    return moment
+                question, revision = interview.ask(), interview.revision
+                state = interview.result(), interview.answers, interview.settled
+                if revision == interview.revision:  # or else another process wrote meanwhile
+                    return Snapshot(revision, question, *state, interview.last_entry)
 
-    def state(self) -> dict[str, Any]:
-        interview = self._interview
-        with self._lock:
-            question, revision = interview.ask(), interview._revision
-            settled, standing = interview.settled, interview._history.standing
-            return {
-                "interview": self._identity,
-                "revision": revision,
-                "file": self._name,
-                "task": self.stored.task,
-                "noun": GROUPS.get(self.stored.task),
-                "question": question and question_view(self.stored, question),
-                "answers": len(interview.answers),
-                "settled": [settled, percent(settled)],
-                "last": self._wording(standing[-1]) if standing else None,
-            }
+    def describe(self, told: Answer) -> str:
+        return self.task.kind.describe(told, self.cards.mention)
 
-    def _wording(self, entry: Entry) -> str:
+    def describe_entry(self, entry: Entry) -> str:
         if entry.kind == "tell":
-            (atom, answer), *more = entry.body["answers"]
-            rest = f", and {count_noun(len(more), 'more answer')}" if more else ""
-            return self.stored.describe(Answer(tuple(atom), answer)) + rest
+            first, *more = entry.body["answers"]
+            return self.describe(first) + f", and {count_noun(len(more), 'more answer')}" * bool(
+                more
+            )
         return "a skip" if entry.kind == "skip" else f"the name {entry.body[1]}"
 
-    def carry_out(self, act: Act) -> None:
-        """Raises `RevisionConflict` if something else was done first. A repeat does nothing."""
-        if act.interview != self._identity:
-            raise RevisionConflict
+    def parse(self, given: Iterable[Answer]) -> dict[Atom, Any]:
+        """Answers in the terms of a question's layout, checked, as `tell` takes them."""
+        structure, answers, keys = self.interview.structure, {}, set()
         with self._lock:
-            answers = self._answers(act)
-            try:
-                self._write(act, answers)
-            except RevisionConflict:
-                if not any(_is_same(act, answers, entry) for entry in self._since(act)[:1]):
-                    raise
-
-    def _since(self, act: Act) -> list[Entry]:
-        """The entries that have overtaken the act. A name given meanwhile changes no question."""
-        entries = self._interview._journal.after(act.revision)
-        return [e for e in entries if e.kind != "name" or act.kind in ("name", "undo")]
-
-    def _write(self, act: Act, answers: dict[Atom, Any]) -> None:
-        interview = self._interview
-        question, revision = interview.ask(), interview._revision
-        if act.revision > revision or self._since(act):
-            raise RevisionConflict
-        with interview._at(revision):
-            if act.kind == "tell":
-                width = 1 if self.stored.task == "tagging" else None
-                named = {item for atom in answers for item in atom[:width]}
-                if question is None or not named <= set(question.items):
-                    raise InputError("That answer is about other cards than those on show.")
-                interview.tell(answers)
-            elif act.kind == "skip":
-                interview.skip()
-            elif act.kind == "name":
-                self.stored.name(act.group, act.name)
-            else:
-                # The page shows what will be taken back, so it may be another process's entry.
-                interview._own.update(entry.id for entry in interview._history.standing)
-                interview.undo()
-
-    def _answers(self, act: Act) -> dict[Atom, Any]:
-        structure, answers = self._interview.structure, {}
-        result = self._interview.result()
-        for atom, answer in act.answers:
-            if self.stored.task == "classification":
-                answer = _label(answer, result.classes)
-            elif self.stored.task == "tagging":
-                atom = (*atom[:-1], _label(atom[-1], result.tags))
-            checked = structure.check_atom(atom)
-            answers[checked] = structure.check_answer(checked, answer)
-        if len(set(map(structure.key, answers))) < len(act.answers):
-            raise InputError("The request answers one thing twice. Give each answer once.")
+            result = self.interview.result()
+            for atom, answer in (self.task.kind.parse(told, result) for told in given):
+                atom = structure.check_atom(atom)
+                if structure.key(atom) in keys:
+                    raise InputError("That answers one thing twice. Give each answer once.")
+                keys.add(structure.key(atom))
+                answers[atom] = structure.check_answer(atom, answer)
         return answers
 
+    def tell(self, revision: int, answers: Mapping[Atom, Any]) -> None:
+        with self._act(revision, "tell", lambda body: dict(body["answers"]) == answers) as question:
+            is_about = self.task.kind.is_about
+            if not (
+                question and all(is_about(Answer(*told), question) for told in answers.items())
+            ):
+                raise InputError("That answer is about other cards than those on show.")
+            self.interview.tell(answers)
 
-def _label(text: Any, labels: list[Any]) -> Any:
-    """Classes and tags travel as text, since a browser would round a long number."""
-    if not isinstance(text, str):
-        raise InputError("Send a class or a tag as text.")
-    label = spelled(text, labels)
-    if label not in labels:
-        check_length(text)
-    return label
+    def skip(self, revision: int) -> None:
+        with self._act(revision, "skip"):
+            self.interview.skip()
 
+    def undo(self, revision: int, *, any_author: bool) -> None:
+        """`any_author` lets it take back another process's entry, if the person saw that."""
+        with self._act(revision, "undo"):
+            if any_author:
+                self.interview.adopt_entries()
+            self.interview.undo()
 
-def _is_same(act: Act, answers: dict[Atom, Any], entry: Entry) -> bool:
-    """Whether the entry is this very act, from an earlier try whose reply was lost."""
-    if entry.kind != act.kind:
-        return False
-    if act.kind == "tell":
-        return answers == {tuple(atom): answer for atom, answer in entry.body["answers"]}
-    return act.kind != "name" or entry.body[1] == act.name.strip()
+    def name(self, revision: int, number: int, text: str) -> None:
+        """Name a group, which people count from 1."""
+        with self._act(revision, "name", lambda body: body[1] == text.strip()):
+            if not (noun := self.task.noun):
+                raise InputError(f"{self.task.name.capitalize()} has no groups to name.")
+            groups = self.task.groups(self.interview.result())
+            if not 1 <= number <= len(groups):
+                raise InputError(f"There is no {noun} {number}. They go from 1 to {len(groups)}.")
+            if text.strip() in [group.name or str(n) for n, group in enumerate(groups, 1)]:
+                raise InputError(f"A {noun} has that name already. Choose another.")
+            self.interview.name(groups[number - 1].label, text)
+
+    @contextmanager
+    def _act(
+        self, revision: int, kind: str, is_same: Callable[[Any], bool] = lambda body: True
+    ) -> Iterator[Question | None]:
+        """Gives the question on show, or raises `RevisionConflict` if something else came first."""
+        interview = self.interview
+
+        def conflicts() -> list[Entry]:
+            """A name given meanwhile changes no question."""
+            entries = interview.journal.after(revision)
+            return [entry for entry in entries if entry.kind != "name" or kind in ("name", "undo")]
+
+        with self._lock:
+            try:
+                question, current = interview.ask(), interview.revision
+                if revision > current or conflicts():
+                    raise RevisionConflict
+                with interview.at(current):
+                    yield question
+            except RevisionConflict:
+                if any(first.kind == kind and is_same(first.body) for first in conflicts()[:1]):
+                    raise RepeatedAct from None
+                raise

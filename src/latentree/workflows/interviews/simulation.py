@@ -1,7 +1,7 @@
 """A simulated expert, who answers from true values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations, takewhile
 from typing import Any, NamedTuple
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.steering.engine import Interview, Question
-from latentree.steering.protocol import Atom, Structure
+from latentree.steering.protocol import Atom
 
-TEST_QUESTIONS = 3_000
-POINTS = 10  # on a learning curve, after its start
+TEST_QUESTIONS = 3_000  # by which a result is scored, where it has no labels to compare
 
 
 class Truth(ABC):
     measure = "Agreement with the truth"
+    classes: Sequence[Any] = ()  # or tags, for a structure to start from
 
     @abstractmethod
     def answer(self, atom: Atom) -> Any:
@@ -45,7 +45,7 @@ class TrueClusters(Truth):
         return bool(self.labels[atom[0]] == self.labels[atom[1]])
 
     def score(self, interview: Interview) -> float:
-        return _agreement(self.labels, interview.result().labels)
+        return _adjusted_rand(self.labels, interview.result().labels)
 
 
 class TrueThemes(Truth):
@@ -62,10 +62,10 @@ class TrueThemes(Truth):
 
     def score(self, interview: Interview) -> float:
         found = interview.result().themes
-        return _agreement(list(self.themes.values()), [found[name] for name in self.themes])
+        return _adjusted_rand(list(self.themes.values()), [found[name] for name in self.themes])
 
 
-def _agreement(true: Sequence[Any], found: Sequence[int]) -> float:
+def _adjusted_rand(true: Sequence[Any], found: Sequence[int]) -> float:
     from sklearn.metrics import adjusted_rand_score
 
     return float(adjusted_rand_score(np.unique(true, return_inverse=True)[1], found))
@@ -82,7 +82,7 @@ class TrueClasses(Truth):
 
     def mistake(self, atom: Atom, rng: np.random.Generator) -> Any:
         others = [label for label in self.classes if label != self.answer(atom)] or self.classes
-        return others[rng.integers(len(others))]
+        return others[int(rng.integers(len(others)))]
 
     def score(self, interview: Interview) -> float:
         return float(np.mean(np.array(self.labels, object) == interview.result().labels))
@@ -90,7 +90,7 @@ class TrueClasses(Truth):
 
 class TrueTags(Truth):
     def __init__(self, tags: Sequence[set[str]]) -> None:
-        self.tags = tags
+        self.tags, self.classes = tags, sorted(set().union(*tags))
 
     def answer(self, atom: Atom) -> bool:
         return atom[1] in self.tags[atom[0]]
@@ -141,13 +141,6 @@ class Expert(NamedTuple):
         return {wrong[i]: known[wrong[i]] for i in rng.permutation(len(wrong))[: self.corrections]}
 
 
-class Curves(NamedTuple):
-    measure: str
-    answers: list[int]
-    chosen: Floats  # [run, point]
-    random: Floats
-
-
 def learning_curve(
     interview: Interview, expert: Expert, points: Sequence[int], seed: int
 ) -> Floats:
@@ -162,22 +155,3 @@ def learning_curve(
             done += 1
         scores.append(expert.truth.score(interview))
     return np.array(scores)
-
-
-def against_random(
-    structure: Structure,
-    expert: Expert,
-    answers: int,
-    seeds: Sequence[int],
-    selection: str,
-    snapshot_size: int | None,
-    progress: Callable[[str], None],
-) -> Curves:
-    points = np.unique(np.linspace(0, answers, POINTS + 1).round()).astype(int).tolist()
-    runs: list[Floats] = []
-    for rule in (selection, "random"):
-        for seed in seeds:
-            progress(f"Simulating run {len(runs) + 1} of {2 * len(seeds)}")
-            interview = Interview(structure, seed, snapshot_size=snapshot_size, selection=rule)
-            runs.append(learning_curve(interview, expert, points, seed))
-    return Curves(expert.truth.measure, points, *np.array(runs).reshape(2, len(seeds), -1))

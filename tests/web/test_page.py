@@ -1,107 +1,21 @@
 """The page, with a real server process and a real browser."""
 
-import http.client
-import io
-import json
 import signal
-import socket
-import subprocess
-import sys
-from pathlib import Path
-from urllib.parse import urlsplit
 
-import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
+from ranking import Ranking
 from scipy.spatial.distance import pdist
 
 import latentree as lt
+from tests import ROOT
+from tests.web.conftest import MARKUP
+from tests.workflows.interviews import rating
 
-MARKUP = '<img src=x onerror="document.title=1">'
-MISPLACED = ["../secret.png", "link.png", "fake.png", "drawn.svg", "", "http://127.0.0.1/0.png"]
+pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
-
-
-class Server:
-    def __init__(self, folder, *arguments, port=0, browse=False):
-        self.file = folder / "a.interview"
-        flags = "--file", self.file, "--port", port, *["--no-browser"] * (not browse)
-        command = sys.executable, "-m", "latentree", "steer", *arguments, *flags
-        self.process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-        )
-        self.address = self.process.stdout.readline().strip()
-        assert self.address, self.process.communicate()[1]
-        self.port, self.query = urlsplit(self.address).port, urlsplit(self.address).query
-
-    def stop(self, how=signal.SIGKILL):
-        self.process.send_signal(how)
-        return "".join(self.process.communicate()) if not self.process.stdout.closed else ""
-
-    def send(self, path, body=None, query=None, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port)
-        target = f"{path}?{self.query if query is None else query}"
-        headers = {"Content-Type": "application/json"} | headers
-        connection.request("GET" if body is None else "POST", target, body, headers)
-        with connection.getresponse() as reply:
-            reply.body = reply.read()
-        connection.close()
-        return reply
-
-    def state(self):
-        return json.loads(self.send("/state").body)
-
-    def act(self, state, kind, **more):
-        seen = {"interview": state["interview"], "revision": state["revision"]}
-        return self.send("/act", json.dumps(seen | {"kind": kind} | more))
-
-    def items(self):
-        return [card["item"] for card in self.state()["question"]["cards"]]
-
-    def told(self):
-        return lt.Interview.open(self.file).answers
-
-
-@pytest.fixture(scope="module")
-def table(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("table") / "inside"
-    folder.mkdir()
-    for name in [f"{row}.png" for row in range(30)] + ["../secret.png"]:
-        Image.new("RGB", (4, 4)).save(folder / name)
-    (folder / "link.png").symlink_to(folder.parent / "secret.png")
-    (folder / "fake.png").write_text("<script></script>")
-    (folder / "drawn.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
-    pictures = [f"{row}.png" for row in range(23)] + MISPLACED + [folder.parent / "secret.png"]
-    places = np.array([[0, 0], [0, 3], [8, 1]] * 10) + np.random.default_rng(0).normal(
-        0, 1, (30, 2)
-    )
-    frame = pd.DataFrame(places.round(2), columns=["x", "y"])
-    frame.assign(picture=pictures, **{"=note": MARKUP}).to_csv(folder / "t.csv", index=False)
-    return folder / "t.csv"
-
-
-@pytest.fixture
-def serve(tmp_path):
-    started = []
-
-    def start(*arguments, **options):
-        started.append(Server(tmp_path, *arguments, **options))
-        return started[-1]
-
-    yield start
-    for server in started:
-        server.stop()
-
-
-@pytest.fixture(scope="module")
-def pictured(table, tmp_path_factory):
-    flags = "--task", "classification", "--image", "picture", "--show", "x,=note"
-    server = Server(tmp_path_factory.mktemp("pictured"), table, *flags)
-    yield server
-    server.stop()
 
 
 @pytest.fixture
@@ -343,64 +257,31 @@ def test_an_act_counts_once_across_servers_on_one_file(serve, visit, table):
     expect(page.locator("#answers li", has_text="Doubtful")).to_have_count(1)
 
 
-def test_only_the_one_who_started_it_gets_in(pictured):
-    paths = "/", "/state", "/revision", "/overview", "/pictures/0", "/result.csv"
-    for path in paths:
-        reply = pictured.send(path)
-        assert reply.status == 200 and reply.headers["Referrer-Policy"] == "no-referrer"
-        assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
-    for path in (*paths, "/act", "/tree.svg"):
-        for query in ("", "token=", "token=%C3%A9", pictured.query[:-1]):
-            assert pictured.send(path, query=query).status == 403
-        assert pictured.send(path, Host=f"example.test:{pictured.port}").status == 403
-        assert pictured.send(path, Origin="http://127.0.0.1").status == 403
-        assert pictured.send(path, Origin="null").status == 403
-    for path in ("/static/../state", "/static/..%2Fserver.py", "/static/", "/static/main.js/"):
-        assert pictured.send(path, query="").status == 404
+def test_a_structure_of_ones_own(serve, visit, table, tmp_path):
+    a, b = lt.Interview(Ranking(30), path=tmp_path / "a.interview").ask().items
+    server = serve(table, program=[ROOT / "examples" / "ranking.py"])
+    page = visit(server)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("come before the second?")
+    expect(page.get_by_role("article").first).to_contain_text(MARKUP)
+    press(page, "n", 1)
+    press(page, "Enter", 2)
+    assert server.told()[0] == ((a, b), False) and len(server.told()) == 2
+    expect(page.locator("#answers li").last).to_contain_text(": no")
+    places = lt.Interview.open(server.file).result().places + 1
+    assert list(pd.read_csv(downloaded(page, "table")).place) == list(places)
+    assert fits_a_phone(page)
 
 
-def test_only_the_tables_pictures_in_its_folder_are_served(pictured):
-    reply = pictured.send("/pictures/22")
-    assert reply.headers["Content-Type"] == "image/png"
-    assert Image.open(io.BytesIO(reply.body)).size == (4, 4)
-    for row in (*range(23, 31), -1, "29.png", "9" * 5_000):
-        assert pictured.send(f"/pictures/{row}").status == 404
-
-
-def test_bad_requests_are_refused_and_change_nothing(pictured):
-    state = pictured.state()
-    (item,) = pictured.items()
-    for body in ("", "{", "[]", b"\xff", "[" * 100_000, '{"kind": []}', '{"kind": "skip"}'):
-        reply = pictured.send("/act", body)
-        assert reply.status == 400 and reply.body.endswith(b".")
-    for answers in (
-        [],
-        [1],
-        [[[], "a"]],
-        [[[[item]], "a"]],
-        [[[item], None]],
-        [[[item], 1.5]],
-        [[[item], " "]],
-        [[[item], "\ud800"]],
-        [[[item], "a" * 201]],
-        [[[item], "a"], [[item], "b"]],
-        [[[(item + 1) % 30], "a"]],
-        [[[10**30], "a"]],
-    ):
-        assert pictured.act(state, "tell", answers=answers).status == 400, answers
-    assert pictured.act(state, "name", group=1, name="a").status == 400
-    assert pictured.act(state | {"revision": 10**30}, "skip").status == 400
-    assert pictured.act(state | {"revision": 999}, "skip").status == 409
-    assert pictured.send("/act", "{}", **{"Content-Type": "text/plain"}).status == 415
-    assert pictured.send("/act").status == 405
-    assert pictured.send("/act", b" " * 2**22).status == 413
-    assert pictured.send("/act", iter([b" " * 2**16] * 64)).status == 413  # in chunks
-    assert pictured.send("/result.json").status == 404
-    assert pictured.state() == state
-
-
-def test_a_port_in_use_is_refused_before_the_table_is_read(run):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        refusal = run("steer", "absent.csv", "--task", "themes", "--port", port, code=2)
-    assert f"Port {port} is in use" in refusal.stderr and not list(Path().iterdir())
+def test_one_whose_answers_are_numbers(serve, visit, tmp_path):
+    _, item = (
+        lt.Interview(rating.Rating(4), path=tmp_path / "a.interview", snapshot_size=2).ask().items
+    )
+    server = serve(program=[rating.__file__])
+    page = visit(server)
+    page.get_by_label("Answer for 2").fill("many")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("must be a number")
+    page.get_by_label("Answer for 2").fill("0.75")
+    press(page, "Enter", 1)
+    assert server.told() == [((item,), 0.75)]
+    assert pd.read_csv(downloaded(page, "table")).answer[item] == 0.75 and fits_a_phone(page)

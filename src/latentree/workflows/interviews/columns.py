@@ -1,0 +1,82 @@
+"""A table's columns as an interview takes them: for features, or as true values."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from latentree.data.cells import fold_answer, label_of
+from latentree.data.codebook.rules import missing_codes
+from latentree.data.coding import distinct_answers
+from latentree.errors import InputError
+from latentree.workflows.inputs import find_named, source_rules
+from latentree.workflows.interviews.settings import InterviewSpec
+from latentree.workflows.settings import Source
+
+MissingIn = dict[str, tuple[str, ...]]  # the codes that stand for no answer, by column
+TICKED = {"1", "yes", "y", "true", "x"}
+
+
+def missing_in(source: Source, frame: pd.DataFrame) -> MissingIn:
+    names = list(frame.columns)
+    return {n: own for n, own in missing_codes(source_rules(source, names), names).items() if own}
+
+
+def blank(frame: pd.DataFrame, codes: MissingIn) -> pd.DataFrame:
+    """The frame with these answers made missing."""
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        if absent := set(map(fold_answer, codes.get(name, ()))):
+            which, labels = distinct_answers(frame[name])
+            is_absent = np.array([fold_answer(label) in absent for label in labels])
+            frame[name] = frame[name].mask(is_absent[which])
+    return frame
+
+
+def feature_columns(
+    spec: InterviewSpec, frame: pd.DataFrame, hidden: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns for features, and those of them that were named as text."""
+    names = list(frame.columns)
+    texts = find_named("text", spec.text, names)
+    wanted = {*(find_named("columns", spec.coding.columns, names) or names), *texts}
+    wanted -= {*find_named("ignore", spec.coding.ignore, names), *hidden}
+    return [name for name in names if name in wanted], [name for name in texts if name in wanted]
+
+
+def _cells(column: pd.Series) -> list[str]:
+    """Each answer in its first spelling."""
+    which, labels = distinct_answers(column)
+    spelled: dict[str, str] = {}
+    labels = [spelled.setdefault(fold_answer(label), label) for label in labels]
+    return [labels[place] for place in which]
+
+
+def true_cells(frame: pd.DataFrame) -> list[tuple[str, ...]]:
+    """By row. None may be empty."""
+    columns = {name: _cells(column) for name, column in frame.items()}
+    for name, cells in columns.items():
+        if "" in cells:
+            row = cells.index("") + 1
+            raise InputError(f"Row {row:,} has no true value in {name!r}. Fill it in, or drop it.")
+    return list(zip(*columns.values(), strict=True))
+
+
+def true_labels(frame: pd.DataFrame, separator: str) -> list[str]:
+    return [separator.join(row) for row in true_cells(frame)]
+
+
+def true_tags(frame: pd.DataFrame) -> list[set[str]]:
+    """From one column that lists them, or from a column for each."""
+    rows = zip(*(_cells(column) for _, column in frame.items()), strict=True)
+    if len(frame.columns) == 1:
+        return [set(split_tags(text)) for (text,) in rows]
+    tags = list(map(label_of, frame.columns))
+    return [
+        {tag for tag, cell in zip(tags, row, strict=True) if fold_answer(cell) in TICKED}
+        for row in rows
+    ]
+
+
+def split_tags(text: str) -> list[str]:
+    return [label_of(tag) for tag in re.split("[;,|]", text) if tag.strip()]

@@ -1,0 +1,187 @@
+"""The tasks that steer a latent tree: one that is given, or one that is discovered first."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentree.analysis.summary import summary
+from latentree.data.codebook.weights import as_counts
+from latentree.data.coding import Column, find_columns
+from latentree.errors import InputError, notify, quote_list, whole_number
+from latentree.model.exchange import open_model
+from latentree.model.model import Model
+from latentree.steering.engine import MAX_SNAPSHOT_SIZE, structure_class
+from latentree.steering.protocol import Items, Structure
+from latentree.workflows import inputs
+from latentree.workflows.discovery.jobs import default_tree
+from latentree.workflows.events import Fitted, Listener
+from latentree.workflows.interviews import figures, known
+from latentree.workflows.interviews.cards import MAX_SHOWN, Cards, CardTable
+from latentree.workflows.interviews.settings import InterviewSpec
+from latentree.workflows.interviews.simulation import TrueThemes, Truth
+from latentree.workflows.interviews.tasks.base import Group, GroupingTask
+from latentree.workflows.settings import Names, SettingError
+
+MAX_TELLING = 8  # columns on a segmentation's cards
+
+
+class TreeTask(GroupingTask):
+    settings = (
+        "model",
+        "weights",
+        "weight_kind",
+        "time_limit",
+        "keep",
+        "bins",
+        "keep_case",
+        "recode",
+    )
+    has_model = True
+
+    def preview_known(
+        self, spec: InterviewSpec, table: pd.DataFrame, rows: CardTable
+    ) -> InterviewSpec:
+        """A search may be long, so a file that can be refused is refused first."""
+        if spec.model is None:
+            names = [Column(name, ()) for name in rows.names]
+            cards = Cards.of_columns(names) if self.of_columns else rows.cards([], [], [])
+            known.group_answers(table, cards, str(self.noun))
+        return spec
+
+
+def _tree(
+    spec: InterviewSpec, frame: pd.DataFrame, hidden: list[str], listener: Listener
+) -> tuple[Model, inputs.WeightedTable]:
+    if spec.snapshot_size is not None:  # before a long search
+        whole_number(spec.snapshot_size, "The snapshot size", 2, MAX_SNAPSHOT_SIZE)
+    if spec.model is None:
+        table = inputs.read_weighted(spec.source, listener, frame=frame)
+        model = default_tree(
+            table, spec.coding, spec.run, listener, hidden=hidden, command=spec.command
+        )
+        listener(Fitted(model))
+        return model, table
+    model = open_model(spec.model)
+    kind = model.record.weight_kind if model.record else None
+    if kind and spec.source.weight_kind not in (None, kind):
+        raise SettingError(
+            f"weight_kind differs: the model was fitted with {kind} weights. Drop it."
+        )
+    table = inputs.read_weighted(spec.source, listener, model, frame)
+    if kind and table.weights is None:
+        notify("The model was fitted with weights, but is steered without.", code="weights_absent")
+    if seen := [column.name for column in model.columns if column.name in hidden]:
+        message = f"The model uses {quote_list(seen)}, so the truth is not hidden from it."
+        notify(message, code="truth_in_model", columns=seen)
+    return inputs.with_missing_codes(model, spec.source, list(frame.columns)), table
+
+
+class ThemesTask(TreeTask):
+    name, noun = "themes", "theme"
+    figure_kind, of_columns = "tree", True
+
+    def build(
+        self, spec: InterviewSpec, frame: pd.DataFrame, hidden: list[str], listener: Listener
+    ) -> Any:
+        model, (_, _, weights, kind) = _tree(spec, frame, hidden, listener)
+        counts = None if weights is None else as_counts(weights, kind)
+        return structure_class("Themes")(model, frame, sample_weight=counts)
+
+    def problem(
+        self, spec: InterviewSpec, frame: pd.DataFrame, truth: Names, listener: Listener
+    ) -> tuple[Structure, Truth]:
+        paths = [Path(own if isinstance(own, str) else own.name) for own in truth]
+        if len(paths) != 1 or not paths[0].is_file():
+            raise SettingError("truth must name a CSV file of 'column' and 'theme', for themes.")
+        themes = known.themes_in(
+            known.read_known(paths[0], spec.source.encoding), list(frame.columns)
+        )
+        structure = self.build(spec, frame, [], listener)
+        used = {own.name: themes[own.name] for own in structure.columns if own.name in themes}
+        if len(used) < 2:
+            raise SettingError("truth must give themes to at least two of the tree's columns.")
+        return structure, TrueThemes(used)
+
+    def cards(self, table: CardTable, structure: Any, used: list[str]) -> Cards:
+        return replace(self.default_cards(structure), digest=table.digest)
+
+    def default_cards(self, structure: Any) -> Cards:
+        return Cards.of_columns(structure.columns)
+
+    def groups(self, result: Any) -> list[Group]:
+        members: dict[int, list[str]] = {}
+        for column, theme in result.themes.items():
+            members.setdefault(theme, []).append(column)
+        names = result.group_names()
+        return [Group(names[n - 1], len(own), own, label=n) for n, own in sorted(members.items())]
+
+    def group_label(self, result: Any, item: Any) -> int:
+        return int(result.themes[item])
+
+    def remark(self, result: Any) -> str:
+        if not (cost := round(result.bic_cost, 1)):
+            return "The themes are branches of the tree as it was, at no cost in BIC."
+        change = f"cost {cost:,} in BIC" if cost > 0 else f"improved BIC by {-cost:,}"
+        return f"The tree was reshaped to fit your answers, which {change}."
+
+    def summary(self, result: Any) -> str:
+        return summary(result.fitted_model)
+
+    def tree_svg(self, result: Any) -> str:
+        from latentree.report.drawing import tree_svg
+
+        return tree_svg(result.fitted_model, groups=result.themes)
+
+    def table(self, cards: Cards, result: Any) -> Iterable[pd.DataFrame]:
+        return [result.table()]
+
+    def apply(self, result: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        raise InputError("Themes are of columns, not rows.", code="themes_of_columns")
+
+
+class SegmentationTask(TreeTask):
+    name, noun = "segmentation", "segment"
+    figure_kind = "map"
+
+    def build(
+        self, spec: InterviewSpec, frame: pd.DataFrame, hidden: list[str], listener: Listener
+    ) -> Any:
+        return structure_class("Segmentation")(_tree(spec, frame, hidden, listener)[0], frame)
+
+    def cards(self, table: CardTable, structure: Any, used: list[str]) -> Cards:
+        """Any of the model's columns may come to matter."""
+        wanted = [column.name for column in structure.fitted_model.columns]
+        shown = find_columns(wanted, table.names, "The model needs the columns")
+        return table.cards([], shown, shown)
+
+    def default_cards(self, structure: Any) -> Cards:
+        columns = structure.fitted_model.columns
+        answers = {
+            own.name: pd.Categorical.from_codes(codes.astype(int), pd.Index([*own.states, ""]))
+            for own, codes in zip(columns, structure.sites.codes, strict=True)
+        }
+        questions = {own.name: own.question for own in columns if own.question}
+        return Cards(pd.DataFrame(answers), shown=list(answers), questions=questions)
+
+    def cards_for(self, cards: Cards, result: Any, items: Items) -> Cards:
+        """Rows are shown by the answers that matter."""
+        if cards.chosen:
+            return cards
+        shown = [name for name in result.telling(items, MAX_TELLING) if name in cards.frame]
+        return replace(cards, shown=shown or cards.shown[:MAX_SHOWN])
+
+    def remark(self, result: Any) -> str:
+        latents, columns = ", ".join(result.latents), quote_list(result.columns, 4)
+        return f"The segments come from {latents}, and show most in {columns}." * bool(latents)
+
+    def figure(self, structure: Any, cards: Cards) -> figures.Figure:
+        def one_hot(items: Any) -> Any:
+            coded = zip(structure.sites.codes, structure.fitted_model.columns, strict=True)
+            answers = [own[items, None] == np.arange(len(column.states)) for own, column in coded]
+            return np.hstack(answers, dtype=float)
+
+        return figures.feature_map(structure.n_items, one_hot, self.membership)
