@@ -7,14 +7,14 @@ from sklearn.datasets import load_digits, make_blobs, make_moons
 import latentree as lt
 from latentree.steering.features.matrix import Features
 from latentree.steering.structures.gaussian_process import posterior as gaussian_process
-from latentree.steering.structures.gaussian_process.covariance import (
+from latentree.steering.structures.gaussian_process.hyperparameters import untuned
+from latentree.steering.structures.gaussian_process.kernel import (
     FOCUS_LINEAR,
     FOCUS_SHARP,
     OFFSET,
     Kernel,
     Space,
 )
-from latentree.steering.structures.gaussian_process.hyperparameters import untuned
 from latentree.steering.structures.gaussian_process.posterior import (
     LOGISTIC_SPREAD,
     Design,

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 import latentree as lt
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, LOSSES
 from latentree.steering.protocol import Answer
-from latentree.steering.structures.embedding import chains
+from latentree.steering.structures.embedding import sampler as chains
 
 TOLD = [
     Answer((0, 1, 0, 2), True),

@@ -10,8 +10,8 @@ from scipy.spatial.distance import pdist, squareform
 import latentree as lt
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Answer
+from latentree.steering.structures.hierarchy.particle_gibbs import regrow
 from latentree.steering.structures.hierarchy.space import linked
-from latentree.steering.structures.hierarchy.top import regrow
 from latentree.steering.structures.hierarchy.trees import odd_places
 
 TOLD = np.array([[0, 1, 2], [2, 3, 0], [0, 2, 1], [3, 4, 2], [1, 4, 3]])  # the odd one last

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 import latentree as lt
-from latentree.steering.structures.gaussian_process.covariance import OFFSET
+from latentree.steering.structures.gaussian_process.kernel import OFFSET
 
 TAGS = ["high", "wide"]
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats, Ints
 from latentree.steering.features.matrix import Features
 from latentree.steering.protocol import Answer, Arrays, Atom
-from latentree.steering.structures.gaussian_process.belief import Belief
-from latentree.steering.structures.gaussian_process.covariance import Space
+from latentree.steering.structures.gaussian_process.classifier import Belief
+from latentree.steering.structures.gaussian_process.kernel import Space
 from latentree.steering.structures.gaussian_process.structure import (
     GaussianResult,
     GaussianStructure,

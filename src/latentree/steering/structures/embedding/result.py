@@ -12,8 +12,8 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.runtime.threads import one_thread
 from latentree.steering.protocol import Answer, Arrays, Atom, Result
-from latentree.steering.structures.embedding.chains import find, margins_of
 from latentree.steering.structures.embedding.kernels import satisfy
+from latentree.steering.structures.embedding.sampler import find, margins_of
 
 if TYPE_CHECKING:
     from latentree.steering.structures.embedding.structure import Embedding

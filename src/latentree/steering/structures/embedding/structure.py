@@ -17,7 +17,7 @@ from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
-from latentree.steering.structures.embedding import chains
+from latentree.steering.structures.embedding import sampler as chains
 from latentree.steering.structures.embedding.kernels import BOUND, Singles, log_likelihoods
 from latentree.steering.structures.embedding.result import EmbeddingResult, comparisons
 

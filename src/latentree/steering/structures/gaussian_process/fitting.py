@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.protocol import Arrays
-from latentree.steering.structures.gaussian_process.belief import (
+from latentree.steering.structures.gaussian_process.classifier import (
     OVERRULED,
     STANDS,
     UNTRIED,
@@ -18,7 +18,6 @@ from latentree.steering.structures.gaussian_process.belief import (
     Group,
     Told,
 )
-from latentree.steering.structures.gaussian_process.covariance import Kernel, Space
 from latentree.steering.structures.gaussian_process.hyperparameters import (
     MAX_IN_FOCUS,
     Sample,
@@ -26,6 +25,7 @@ from latentree.steering.structures.gaussian_process.hyperparameters import (
     tune,
     untuned,
 )
+from latentree.steering.structures.gaussian_process.kernel import Kernel, Space
 from latentree.steering.structures.gaussian_process.posterior import Design, posterior
 
 GROWTH = 1.1  # kernels are tuned again when the answers have grown by this factor

@@ -8,7 +8,7 @@ from scipy import linalg
 from scipy.special import expit, gammaln
 
 from latentree.arrays import Floats, Ints
-from latentree.steering.structures.gaussian_process.covariance import (
+from latentree.steering.structures.gaussian_process.kernel import (
     FOCUS_LINEAR,
     LINEAR,
     OFFSET,

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from latentree.arrays import Floats
 from latentree.steering.features.neighbours import landmarks
-from latentree.steering.structures.gaussian_process.covariance import Kernel, Points
+from latentree.steering.structures.gaussian_process.kernel import Kernel, Points
 
 RANK = 640  # past this many answered rows, functions are sums of kernels at this many of them
 BLOCK = 128  # rows whose kernel is worked out together, so that it stays in the cache

@@ -4,8 +4,8 @@ import numpy as np
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.features.neighbours import landmarks, nearest
-from latentree.steering.structures.gaussian_process.belief import Belief, Told
-from latentree.steering.structures.gaussian_process.covariance import Space
+from latentree.steering.structures.gaussian_process.classifier import Belief, Told
+from latentree.steering.structures.gaussian_process.kernel import Space
 
 ROWS = 500  # looked at
 ANSWERED_ROWS = 2_000

@@ -19,11 +19,11 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Items, Result, Structure
-from latentree.steering.structures.gaussian_process import questions as gaussian_questions
+from latentree.steering.structures.gaussian_process import selection as gaussian_questions
 from latentree.steering.structures.gaussian_process import settling as gaussian_settling
-from latentree.steering.structures.gaussian_process.belief import Belief
-from latentree.steering.structures.gaussian_process.covariance import Space
+from latentree.steering.structures.gaussian_process.classifier import Belief
 from latentree.steering.structures.gaussian_process.fitting import believe, retuned
+from latentree.steering.structures.gaussian_process.kernel import Space
 
 Name = str | int | bool
 Array = TypeVar("Array", bound=NDArray[Any])

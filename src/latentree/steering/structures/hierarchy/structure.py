@@ -14,8 +14,8 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
-from latentree.steering.structures.hierarchy.committee import Sampler, places
 from latentree.steering.structures.hierarchy.result import HierarchyResult, triplets_of
+from latentree.steering.structures.hierarchy.sampler import Sampler, places
 from latentree.steering.structures.hierarchy.space import Space
 from latentree.steering.structures.hierarchy.trees import layout, odd_places
 

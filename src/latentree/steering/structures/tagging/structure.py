@@ -14,8 +14,8 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.steering.features.matrix import Features
 from latentree.steering.protocol import Answer, Arrays, Atom, Items
-from latentree.steering.structures.gaussian_process.belief import Belief
-from latentree.steering.structures.gaussian_process.covariance import Space
+from latentree.steering.structures.gaussian_process.classifier import Belief
+from latentree.steering.structures.gaussian_process.kernel import Space
 from latentree.steering.structures.gaussian_process.structure import (
     GaussianResult,
     GaussianStructure,

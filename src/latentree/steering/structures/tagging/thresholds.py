@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 from latentree.steering.features.neighbours import landmarks
-from latentree.steering.structures.gaussian_process.belief import Belief
-from latentree.steering.structures.gaussian_process.covariance import Space
+from latentree.steering.structures.gaussian_process.classifier import Belief
+from latentree.steering.structures.gaussian_process.kernel import Space
 from latentree.steering.structures.gaussian_process.posterior import LOGISTIC_SPREAD
 
 CELLS = 200_000  # rows looked at, times answered rows

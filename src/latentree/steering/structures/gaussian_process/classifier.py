@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES
-from latentree.steering.structures.gaussian_process.covariance import Points
+from latentree.steering.structures.gaussian_process.kernel import Points
 from latentree.steering.structures.gaussian_process.posterior import Process
 
 SHARPNESS, SHARPNESS_LEEWAY = 2.0, 0.5  # a log-normal prior on the factor from scores to logits

@@ -6,8 +6,8 @@ import numpy as np
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.protocol import Items
-from latentree.steering.structures.gaussian_process.belief import Belief
-from latentree.steering.structures.gaussian_process.covariance import Space
+from latentree.steering.structures.gaussian_process.classifier import Belief
+from latentree.steering.structures.gaussian_process.kernel import Space
 
 POOL_CELLS = 500_000  # rows looked at, times answered rows
 MIN_POOL, MAX_POOL = 800, 2_000

@@ -21,10 +21,10 @@ from latentree.arrays import Floats, Ints
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_by_mistakes
 from latentree.steering.protocol import Arrays
 from latentree.steering.structures.hierarchy.build import honour
+from latentree.steering.structures.hierarchy.particle_gibbs import regrow
 from latentree.steering.structures.hierarchy.prior import Hints, any_traits, log_weights
-from latentree.steering.structures.hierarchy.sampling import regraft
+from latentree.steering.structures.hierarchy.regraft import regraft
 from latentree.steering.structures.hierarchy.space import Space
-from latentree.steering.structures.hierarchy.top import regrow
 from latentree.steering.structures.hierarchy.trees import by_height, odd_places
 
 MEMBERS = 32
