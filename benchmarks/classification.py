@@ -14,7 +14,7 @@ SETS = "iris", "wine", "breast_cancer", "digits"
 Split = list[np.ndarray]  # training rows, test rows, and the classes of each
 
 
-def _interviewed(split: Split, seed: int, stops: list[int]) -> Iterator[float]:
+def _interview_accuracies(split: Split, seed: int, stops: list[int]) -> Iterator[float]:
     train, test, truth, wanted = split
     interview = lt.Interview(lt.Classification(train, np.unique(truth)), seed)
     for labels in range(1, max(stops) + 1):
@@ -24,7 +24,7 @@ def _interviewed(split: Split, seed: int, stops: list[int]) -> Iterator[float]:
             yield np.mean(interview.result().predict(test) == wanted)
 
 
-def _margin_sampled(split: Split, seed: int, stops: list[int]) -> Iterator[float]:
+def _margin_accuracies(split: Split, seed: int, stops: list[int]) -> Iterator[float]:
     """Random rows until two classes are seen, then the row with the closest two classes."""
     import warnings
 
@@ -54,7 +54,9 @@ def _accuracies(features: np.ndarray, classes: np.ndarray, stops: list[int]) -> 
         split = train_test_split(
             features, classes, test_size=0.3, stratify=classes, random_state=seed
         )
-        runs.append([list(run(split, seed, stops)) for run in (_interviewed, _margin_sampled)])
+        runs.append(
+            [list(run(split, seed, stops)) for run in (_interview_accuracies, _margin_accuracies)]
+        )
     return np.mean(runs, axis=0)
 
 

@@ -6,20 +6,22 @@ from sklearn.datasets import load_digits, make_blobs, make_moons
 
 import latentree as lt
 from latentree.steering.features.matrix import Features
-from latentree.steering.structures.gaussian_process import posterior as gaussian_process
-from latentree.steering.structures.gaussian_process.hyperparameters import untuned
+from latentree.steering.structures.gaussian_process.hyperparameters import prior_medians
 from latentree.steering.structures.gaussian_process.kernel import (
-    FOCUS_LINEAR,
-    FOCUS_SHARP,
-    OFFSET,
+    SELECTED_LINEAR,
+    SELECTED_MATERN,
+    InputSpace,
     Kernel,
-    Space,
 )
 from latentree.steering.structures.gaussian_process.posterior import (
     LOGISTIC_SPREAD,
-    Design,
-    posterior,
+    Nystrom,
+    fit_posterior,
 )
+from latentree.steering.structures.gaussian_process.settings import Settings
+from tests.settings import with_settings
+
+INTERCEPT = Settings().intercept_variance
 
 
 def blobs(rows=150):
@@ -39,13 +41,14 @@ def told(structure, truth, rows):
     return interview
 
 
-def small_case(curved, columns=2):
+def small_case(nonlinear, columns=2, rank=99):
     """A kernel, its points, and explicit features whose inner products it gives."""
-    space = Space(Features.of(np.random.default_rng(0).normal(size=(12, columns))), curved)
-    tuned, points = untuned(space), space.items(np.arange(12))
-    kernel = Kernel(space, tuned.weights, tuned.focus)
-    if not curved:
-        return kernel, points, np.column_stack([points.values, np.full(12, np.sqrt(OFFSET))])
+    features = Features.of(np.random.default_rng(0).normal(size=(12, columns)))
+    space = InputSpace(features, nonlinear, Settings(inducing_points=rank))
+    tuned, points = prior_medians(space), space.items(np.arange(12))
+    kernel = Kernel(space, tuned.weights, tuned.columns)
+    if not nonlinear:
+        return kernel, points, np.column_stack([points.values, np.full(12, np.sqrt(INTERCEPT))])
     return kernel, points, np.linalg.cholesky(kernel(points, points))
 
 
@@ -56,38 +59,37 @@ def over_weights(features, rows, signs, beta):
     return features @ covariance @ (2 * beta * seen.T @ signs), features @ covariance @ features.T
 
 
-@pytest.mark.parametrize(("curved", "rank"), [(False, 99), (True, 99), (False, 4)])
-def test_lemma_2_equals_the_posterior_over_weights(curved, rank, monkeypatch):
-    monkeypatch.setattr(gaussian_process, "RANK", rank)  # 4 rows span the linear functions
-    kernel, points, features = small_case(curved)
+@pytest.mark.parametrize(("nonlinear", "rank"), [(False, 99), (True, 99), (False, 4)])
+def test_lemma_2_equals_the_posterior_over_weights(nonlinear, rank):
+    kernel, points, features = small_case(nonlinear, rank=rank)  # 4 rows span the linear functions
     rows, signs = [0, 1, 2, 3, 4, 5, 5, 5], np.array([1, -1, -1, 1, 1, 1, -1, 1.0])
     targets, counts = np.r_[signs[:5], 1 / 3][:, None], np.array([1, 1, 1, 1, 1, 3.0])
-    process = posterior(Design(kernel, points[:6]), targets, counts, "squared", 1.7)
+    process = fit_posterior(Nystrom(kernel, points[:6]), targets, counts, "squared", 1.7)
     means, variances, explained = process.moments(points)
     wanted, covariance = over_weights(features, rows, signs, 1.7)
     assert means[:, 0] == pytest.approx(wanted, abs=1e-6)
     assert variances == pytest.approx(covariance.diagonal(), abs=1e-6)
     assert kernel(points, points) - explained @ explained.T == pytest.approx(covariance, abs=1e-6)
     wanted, covariance = over_weights(features, rows[1:], signs[1:], 1.7)
-    held_out = wanted[0] / np.sqrt(covariance[0, 0] + 1 / 3.4)
-    assert process.held_out()[0, 0] == pytest.approx(held_out, abs=1e-6)
+    leave_one_out = wanted[0] / np.sqrt(covariance[0, 0] + 1 / 3.4)
+    assert process.leave_one_out()[0, 0] == pytest.approx(leave_one_out, abs=1e-6)
 
 
-@pytest.mark.parametrize("curved", [False, True])
-def test_the_kernel_is_the_weighted_sum_of_the_terms_that_are_tuned(curved):
-    plain, points, _ = small_case(curved, columns=3)
+@pytest.mark.parametrize("nonlinear", [False, True])
+def test_the_kernel_is_the_weighted_sum_of_the_terms_that_are_tuned(nonlinear):
+    plain, points, _ = small_case(nonlinear, columns=3)
     weights = np.where(plain.weights > 0, np.linspace(0.1, 0.7, 7), 0)
-    weights[[FOCUS_LINEAR, FOCUS_SHARP]] = 0.3, 0.2 * curved
+    weights[[SELECTED_LINEAR, SELECTED_MATERN]] = 0.3, 0.2 * nonlinear
     kernel = Kernel(plain.space, weights, np.array([0, 2]))
-    wanted = OFFSET + sum(weights[n] * term for n, term in kernel.terms(points, points).items())
+    wanted = INTERCEPT + sum(weights[n] * term for n, term in kernel.terms(points, points).items())
     assert kernel(points, points) == pytest.approx(wanted)
     assert kernel.diagonal(points) == pytest.approx(wanted.diagonal())
 
 
 def test_logistic_loss_is_close_to_the_posterior_on_a_grid():
-    kernel, points, features = small_case(curved=False, columns=1)
+    kernel, points, features = small_case(nonlinear=False, columns=1)
     signs, beta = np.array([1, -1, 1, 1, -1, -1, 1, -1, 1, 1, -1, 1.0]), 2.0
-    process = posterior(Design(kernel, points), signs[:, None], np.ones(12), "logistic", beta)
+    process = fit_posterior(Nystrom(kernel, points), signs[:, None], np.ones(12), "logistic", beta)
     grid = np.mgrid[-0.6:0.6:401j, -0.6:0.6:401j].reshape(2, -1).T
     values = grid @ features.T
     logs = beta * np.log(expit(LOGISTIC_SPREAD * values * signs)).sum(1) - (grid**2).sum(1) / 2
@@ -98,7 +100,7 @@ def test_logistic_loss_is_close_to_the_posterior_on_a_grid():
 
 
 def test_members_vote_as_draws_from_the_posterior_do():
-    _, _, features = small_case(curved=False)
+    _, _, features = small_case(nonlinear=False)
     cells = np.random.default_rng(0).normal(size=(12, 2))
     structure = lt.Classification(cells, [False, True], kernel="linear", beta=0.8)
     rng = np.random.default_rng(1)
@@ -111,6 +113,7 @@ def test_members_vote_as_draws_from_the_posterior_do():
     assert shares[0] == pytest.approx(shares[1], abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_only_the_rbf_kernel_bends(loss):
     cells, truth = make_moons(400, noise=0.1, random_state=0)
@@ -122,6 +125,7 @@ def test_only_the_rbf_kernel_bends(loss):
     assert right["rbf"] > 0.96 > right["linear"] > 0.7
 
 
+@pytest.mark.slow
 def test_few_answers_find_ten_classes_that_were_not_given():
     pixels, digits = load_digits(return_X_y=True)
     structure = lt.Classification(pixels[:900] / 16)
@@ -131,6 +135,7 @@ def test_few_answers_find_ten_classes_that_were_not_given():
     assert right[0] > max(0.93, right[1] + 0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", [lambda x: x[:, 3] > 0.3, lambda x: x[:, 3] * x[:, 7] > 0])
 def test_a_class_that_depends_on_few_of_many_columns(rule):
     cells = np.random.default_rng(0).normal(size=(900, 25))
@@ -183,6 +188,7 @@ def test_an_answer_that_the_rest_contradict_is_listed_until_it_is_repeated():
     assert interview.predict(wrong) == list(wrong.values())
 
 
+@pytest.mark.slow
 def test_answers_that_owe_nothing_to_the_features_stand():
     cells, _ = blobs()
     arbitrary = np.random.default_rng(0).integers(3, size=len(cells))
@@ -202,6 +208,7 @@ def test_the_majority_wins_and_then_the_later_answer():
     assert interview.predict([(6,)]) == ["a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [60, 1_000])
 def test_probabilities_are_calibrated_where_classes_overlap(rows):
     cells, truth = make_blobs(3_000, centers=[[0, 0], [2, 0], [0, 2]], random_state=0)
@@ -213,11 +220,10 @@ def test_probabilities_are_calibrated_where_classes_overlap(rows):
     assert table["confidence"].mean() == pytest.approx(right, abs=0.07)
 
 
-def test_more_answers_than_are_fitted_are_all_checked(monkeypatch):
-    monkeypatch.setattr("latentree.steering.structures.gaussian_process.fitting.FITTED_ROWS", 100)
+def test_more_answers_than_are_fitted_are_all_checked():
     cells, truth = blobs(600)
     given = np.where(np.arange(600) % 50 == 0, (truth + 1) % 3, truth)
-    interview = told(lt.Classification(cells), given, range(600))
+    interview = told(with_settings(lt.Classification, fitted_rows=100)(cells), given, range(600))
     assert [row for (row,), _ in interview.contradictions] == list(range(0, 600, 50))
 
 
@@ -265,6 +271,7 @@ def test_a_caller_cannot_change_the_result_and_keeps_its_index():
     assert list(table["class"].items()) == list(zip([7, 7, 0], truth[:3], strict=True))
 
 
+@pytest.mark.slow
 def test_a_tiny_column_beside_huge_ones_can_decide_the_class():
     cells = np.random.default_rng(0).normal(size=(200, 4)) * [1e-30, 1e30, 1e30, 1]
     truth = cells[:, 0] > 0
@@ -280,11 +287,10 @@ def test_answers_from_a_part_of_the_table_do_not_settle_it():
 
 
 @pytest.mark.parametrize(("loss", "rank"), [("squared", 99), ("squared", 4), ("logistic", 99)])
-def test_a_row_with_a_count_of_0_is_left_out(loss, rank, monkeypatch):
-    monkeypatch.setattr(gaussian_process, "RANK", rank)
-    kernel, points, _ = small_case(curved=False)
+def test_a_row_with_a_count_of_0_is_left_out(loss, rank):
+    kernel, points, _ = small_case(nonlinear=False, rank=rank)
     signs, counts = np.sign(points.values[:, :1]), np.r_[0, np.ones(11)]
-    masked = posterior(Design(kernel, points), signs, counts, loss, 1.0)
-    wanted = posterior(Design(kernel, points[1:]), signs[1:], counts[1:], loss, 1.0)
-    assert masked.means(points) == pytest.approx(wanted.means(points), abs=1e-3)
-    assert masked.held_out() == pytest.approx(wanted.held_out(), abs=1e-2)
+    masked = fit_posterior(Nystrom(kernel, points), signs, counts, loss, 1.0)
+    wanted = fit_posterior(Nystrom(kernel, points[1:]), signs[1:], counts[1:], loss, 1.0)
+    assert masked.moments(points)[0] == pytest.approx(wanted.moments(points)[0], abs=1e-3)
+    assert masked.leave_one_out() == pytest.approx(wanted.leave_one_out(), abs=1e-2)

@@ -4,7 +4,6 @@ import pytest
 from scipy.stats import norm
 
 import latentree as lt
-from latentree.steering.structures.gaussian_process.kernel import OFFSET
 
 TAGS = ["high", "wide"]
 
@@ -28,7 +27,8 @@ def test_each_tag_follows_the_posterior_of_its_own_answers():
     given = {"high": {0: True, 1: False, 2: True}, "wide": {2: False, 6: True}}
     interview.tell({(row, tag): has for tag in TAGS for row, has in given[tag].items()})
     committee = structure.update(None, interview.answers, 5, rng)
-    features = np.column_stack([(cells - cells.mean()) / cells.std(), np.full(10, OFFSET**0.5)])
+    intercept = structure.settings.intercept_variance**0.5
+    features = np.column_stack([(cells - cells.mean()) / cells.std(), np.full(10, intercept)])
     for tag, own in given.items():
         seen, signs = features[list(own)], 2 * np.array(list(own.values())) - 1
         covariance = np.linalg.inv(np.eye(2) + 1.2 * seen.T @ seen)
@@ -39,6 +39,7 @@ def test_each_tag_follows_the_posterior_of_its_own_answers():
         assert votes.mean(axis=0) == pytest.approx(wanted, abs=0.025)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_tags_that_depend_on_different_columns_are_learned(loss):
     cells, truth = problem(700)
@@ -49,6 +50,7 @@ def test_tags_that_depend_on_different_columns_are_learned(loss):
     assert interview.settled > 0.7
 
 
+@pytest.mark.slow
 def test_one_correction_for_each_snapshot_is_enough():
     cells, truth = problem()
     interview = lt.Interview(lt.Tagging(cells, TAGS), snapshot_size=4)
@@ -149,6 +151,7 @@ def test_a_rare_tag_goes_to_about_its_share_of_rows():
     assert predicted[:, :4].mean() == pytest.approx(truth[400:].mean(), rel=0.25)
 
 
+@pytest.mark.slow
 def test_chosen_rows_pin_down_a_sharp_border():
     cells, truth = problem(1_400)
     result = answered(lt.Tagging(cells[:400], TAGS), truth, 40).result()

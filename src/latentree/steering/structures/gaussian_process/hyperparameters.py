@@ -1,4 +1,4 @@
-"""The kernel's weights, the noise and the columns in focus that make the answers most probable."""
+"""The kernel's weights and columns, and the noise, by penalised marginal likelihood."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,27 +9,20 @@ from scipy.special import expit, gammaln
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.structures.gaussian_process.kernel import (
-    FOCUS_LINEAR,
     LINEAR,
-    OFFSET,
+    SELECTED_LINEAR,
     TERMS,
+    InputSpace,
     Kernel,
     Points,
-    Space,
-    cusp,
+    matern,
 )
 
-# Log-normal priors, on each term's weight and then on the noise.
-USUAL = np.array([0.3, 0.5, 0.15, 0.4, 0.3, 0.5, 1.0, 0.07])
-LEEWAY = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 1.5, 1.5, 1.0])
 MIN_NOISE = 1e-3
-SCREENED = 48  # columns whose pairs are compared
-SHORTLIST = 3
-MAX_IN_FOCUS = 8
-FOCUS_ROWS = 160
-AFFORDABLE = 0.4  # of the answers' information
-TOLL = 3.0  # log odds against any focus, since questions go on to confirm a mistaken one
-NO_FOCUS = np.zeros(0, np.int64)
+# Limits on the selection of columns: those compared, the singles or pairs tried, and those kept.
+MAX_SCREENED, SHORTLIST, MAX_SELECTED = 48, 3, 8
+MAX_SELECTION_ROWS = 160
+NO_COLUMNS = np.zeros(0, np.int64)
 
 
 class Sample(NamedTuple):
@@ -37,80 +30,81 @@ class Sample(NamedTuple):
     targets: Floats  # [row, output]
 
 
-class Tuned(NamedTuple):
+class Hyperparameters(NamedTuple):
     weights: Floats  # [term], with a sum of 1
     noise: float
-    focus: Ints
-    cost: float  # minus the log of the evidence and of the prior
+    columns: Ints
+    cost: float  # minus the log of the marginal likelihood and of the prior
 
 
-def _normalised(logs: Floats, terms: list[int], focus: Ints, cost: float) -> Tuned:
+def _normalise(values: Floats, terms: list[int], columns: Ints, cost: float) -> Hyperparameters:
     weights = np.zeros(TERMS)
-    weights[terms] = np.exp(logs[:-1])
+    weights[terms] = values[:-1]
     total = weights.sum()
-    return Tuned(weights / total, max(np.exp(logs[-1]) / total, MIN_NOISE), focus, cost)
+    return Hyperparameters(weights / total, max(values[-1] / total, MIN_NOISE), columns, cost)
 
 
-def untuned(space: Space) -> Tuned:
-    terms = list(range(FOCUS_LINEAR)) if space.curved else [LINEAR]
-    return _normalised(np.log(USUAL[[*terms, -1]]), terms, NO_FOCUS, 0.0)
+def prior_medians(space: InputSpace) -> Hyperparameters:
+    terms = list(range(SELECTED_LINEAR)) if space.nonlinear else [LINEAR]
+    return _normalise(np.take(space.settings.prior_medians, [*terms, -1]), terms, NO_COLUMNS, 0.0)
 
 
-def _cost(covariance: Floats, targets: Floats) -> tuple[float, Floats, Floats]:
-    """Minus the log evidence at the best overall scale; the Cholesky factor; the whitened fit."""
-    lower = linalg.cholesky(covariance, lower=True, check_finite=False)
+def _marginal_cost(covariance: Floats, targets: Floats) -> tuple[float, Floats, Floats]:
+    """Minus the log marginal likelihood at the best scale; the Cholesky factor; whitened targets.
+
+    The outputs share their rows, so n of them count as the evidence of only the root of n.
+    """
+    (rows, outputs), lower = targets.shape, linalg.cholesky(covariance, True, check_finite=False)
     white = linalg.solve_triangular(lower, targets, lower=True, check_finite=False)
     scale = np.square(white).mean() + 1e-12
-    # The outputs share their rows, so many of them do not count as that many times the evidence.
-    cost = _worth(targets) * (len(targets) * np.log(scale) / 2 + np.log(lower.diagonal()).sum())
-    return float(cost), lower, white / np.sqrt(scale * targets.shape[1])
+    cost = np.sqrt(outputs) * (rows * np.log(scale) / 2 + np.log(lower.diagonal()).sum())
+    return float(cost), lower, white / np.sqrt(scale * outputs)
 
 
-def _worth(targets: Floats) -> float:
-    return float(np.sqrt(targets.shape[1]))
-
-
-def tune(space: Space, samples: Sequence[Sample], focus: Ints = NO_FOCUS) -> Tuned:
+def maximise_marginal_likelihood(
+    space: InputSpace, samples: Sequence[Sample], columns: Ints = NO_COLUMNS
+) -> Hyperparameters:
     """The most probable weights and noise, for outputs that share them."""
     from scipy.optimize import minimize
 
-    kernel = Kernel(space, np.ones(TERMS), focus)
+    kernel, settings = Kernel(space, np.ones(TERMS), columns), space.settings
     found = [kernel.terms(points, points) for points, _ in samples]
-    terms = list(found[0])
+    terms, intercept = list(found[0]), settings.intercept_variance
     stacks = [np.stack([*own.values(), np.eye(len(own[LINEAR]))]) for own in found]
-    usual, leeway = np.log(USUAL[[*terms, -1]]), LEEWAY[[*terms, -1]]
+    means = np.log(np.take(settings.prior_medians, [*terms, -1]))
+    deviations = np.take(settings.prior_deviations, [*terms, -1])
 
     def objective(logs: Floats) -> tuple[float, Floats]:
-        weights, strayed = np.exp(logs), (logs - usual) / leeway
-        total, slope = strayed @ strayed / 2, strayed / leeway
+        weights, z = np.exp(logs), (logs - means) / deviations
+        total, gradient = z @ z / 2, z / deviations
         for stack, (_, targets) in zip(stacks, samples, strict=True):
-            covariance = np.tensordot(weights, stack, 1) + OFFSET * weights[:-1].sum()
-            cost, lower, white = _cost(covariance, targets)
+            covariance = np.tensordot(weights, stack, 1) + intercept * weights[:-1].sum()
+            cost, lower, white = _marginal_cost(covariance, targets)
             inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
-            pulled = inverse.T @ white
-            change = _worth(targets) / 2 * (inverse.T @ inverse - pulled @ pulled.T)
+            alpha = inverse.T @ white
+            change = np.sqrt(targets.shape[1]) / 2 * (inverse.T @ inverse - alpha @ alpha.T)
             slopes = np.tensordot(stack, change, 2)
-            slopes[:-1] += OFFSET * change.sum()
-            total, slope = total + cost, slope + weights * slopes
-        return total, slope
+            slopes[:-1] += intercept * change.sum()
+            total, gradient = total + cost, gradient + weights * slopes
+        return total, gradient
 
-    bounds = [(middle - 7, middle + 5) for middle in usual]
+    bounds = [(mean - 7, mean + 5) for mean in means]
     options = {"maxfun": 20, "ftol": 1e-4}
-    best = minimize(objective, usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return _normalised(best.x, terms, focus, float(best.fun))
+    best = minimize(objective, means, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return _normalise(np.exp(best.x), terms, columns, float(best.fun))
 
 
-def _screened(space: Space, sample: Sample) -> list[int]:
+def _screen_columns(space: InputSpace, sample: Sample) -> list[int]:
     """The columns that vary among these rows: at most the few that best track the targets."""
     values = sample.points.values / np.maximum(space.spreads, 1e-150)
     values = np.where(space.spreads > 0, values - values.mean(axis=0), 0)
     targets = sample.targets - sample.targets.mean(axis=0)
-    tracked = np.square(targets.T @ values).sum(axis=0)
-    tracked += np.square(targets.T @ np.abs(values)).sum(axis=0)
+    correlations = np.square(targets.T @ values).sum(axis=0)
+    correlations += np.square(targets.T @ np.abs(values)).sum(axis=0)
     starts = [own.start for own in space.features.slices]
     varies = np.add.reduceat(np.ptp(values, axis=0), starts) > 0
-    order = np.argsort(-np.add.reduceat(tracked, starts), kind="stable")
-    return [int(column) for column in order[varies[order]][:SCREENED]]
+    order = np.argsort(-np.add.reduceat(correlations, starts), kind="stable")
+    return [int(column) for column in order[varies[order]][:MAX_SCREENED]]
 
 
 def _information(targets: Floats) -> float:
@@ -119,14 +113,15 @@ def _information(targets: Floats) -> float:
     return float(gammaln(len(targets) + 1) - gammaln(counts + 1).sum())
 
 
-def focused(space: Space, sample: Sample) -> Tuned | None:
-    """A kernel that favours a few columns, if the evidence pays for having picked them."""
-    sample = Sample(sample.points[-FOCUS_ROWS:], sample.targets[-FOCUS_ROWS:])
-    columns, rows = _screened(space, sample), len(sample.targets)
-    price, information = float(np.log(len(space.features.slices))), _information(sample.targets)
-    # Gaussian evidence is easily flattered by a column that happens to isolate a few rare answers,
-    # so columns may cost only a part of what the answers can tell.
-    if len(columns) < 2 or (most := min(int(AFFORDABLE * information / price), MAX_IN_FOCUS)) < 1:
+def select_columns(space: InputSpace, sample: Sample) -> Hyperparameters | None:
+    """A kernel that favours a few columns, or None if the evidence is too slight."""
+    settings = space.settings
+    sample = Sample(sample.points[-MAX_SELECTION_ROWS:], sample.targets[-MAX_SELECTION_ROWS:])
+    columns, rows = _screen_columns(space, sample), len(sample.targets)
+    penalty, information = float(np.log(len(space.features.slices))), _information(sample.targets)
+    if len(columns) < 2:
+        return None
+    if (most := settings.selection_budget * information / penalty) < 1:
         return None
     products = np.empty((len(columns), rows, rows))
     for position, column in enumerate(columns):
@@ -135,44 +130,36 @@ def focused(space: Space, sample: Sample) -> Tuned | None:
         products[position] = values @ values.T
     lengths = products.diagonal(axis1=1, axis2=2)
     squares = lengths[:, :, None] + lengths[:, None] - 2 * products
-    floor = OFFSET + 0.1 * np.eye(rows)
-
-    def covariance(chosen: list[int]) -> Floats:
-        flat: Floats = floor + products[chosen].mean(axis=0) / 2
-        return flat + cusp(squares[chosen].mean(axis=0)) if space.curved else flat
+    floor = settings.intercept_variance + 0.1 * np.eye(rows)
 
     def cost(chosen: list[int]) -> float:
-        return _cost(covariance(chosen), sample.targets)[0] + price * len(chosen)
+        covariance = floor + products[chosen].mean(axis=0) / 2
+        if space.nonlinear:
+            covariance += matern(squares[chosen].mean(axis=0), settings.matern_rate)
+        return _marginal_cost(covariance, sample.targets)[0] + penalty * len(chosen)
 
-    # Alignment with the targets ranks every column and every pair in one product. Pairs matter
+    # Kernel-target alignment ranks every column and every pair in one product. Pairs matter
     # where neither column says anything alone.
     centred = sample.targets - sample.targets.mean(axis=0)
     upper = np.triu_indices(rows, 1)
-    alike = (centred @ centred.T)[upper]
-    bells = np.exp(-np.minimum(squares[:, upper[0], upper[1]], 40) / 2)
-    bells -= bells.mean(axis=1, keepdims=True)
-    bells /= np.linalg.norm(bells, axis=1, keepdims=True) + 1e-12
-    singles = np.argsort(-(bells @ alike), kind="stable")[: 2 * SHORTLIST].tolist()
+    ideal = (centred @ centred.T)[upper]
+    kernels = np.exp(-np.minimum(squares[:, upper[0], upper[1]], 40) / 2)
+    kernels -= kernels.mean(axis=1, keepdims=True)
+    kernels /= np.linalg.norm(kernels, axis=1, keepdims=True) + 1e-12
+    singles = np.argsort(-(kernels @ ideal), kind="stable")[:MAX_SELECTED].tolist()
     pairs = np.triu_indices(len(columns), 1)
-    ranked = np.argsort(-((bells * alike) @ bells.T)[pairs], kind="stable")[:SHORTLIST]
-    starts = [[one] for one in singles[:SHORTLIST]] + np.transpose(pairs)[ranked].tolist()
-    starts += [singles[:count] for count in range(2, len(singles) + 1)]
-    least, chosen = min((cost(start), start) for start in starts if len(start) <= most)
-    while len(chosen) < min(most, len(columns)):
-        left = linalg.solve(covariance(chosen), sample.targets, assume_a="pos")
-        order = np.argsort(-(bells @ (left @ left.T)[upper]), kind="stable").tolist()
-        added = [position for position in order if position not in chosen][:SHORTLIST]
-        trial = min((cost([*chosen, position]), [*chosen, position]) for position in added)
-        if trial[0] >= least:
-            break
-        least, chosen = trial
-    narrowed = tune(space, [sample], np.sort(np.array(columns)[chosen]))
-    plain = tune(space, [sample])
-    gain = (plain.cost - narrowed.cost) * min(information / (rows * np.log(2)), 1)
-    share = expit(gain - price * len(chosen) - TOLL)
+    ranked = np.argsort(-((kernels * ideal) @ kernels.T)[pairs], kind="stable")[:SHORTLIST]
+    trials = [[one] for one in singles[:SHORTLIST]] + np.transpose(pairs)[ranked].tolist()
+    trials += [singles[:count] for count in range(2, len(singles) + 1)]
+    chosen = min((trial for trial in trials if len(trial) <= most), key=cost)
+    selected = maximise_marginal_likelihood(space, [sample], np.sort(np.array(columns)[chosen]))
+    plain = maximise_marginal_likelihood(space, [sample])
+    gain = (plain.cost - selected.cost) * min(information / (rows * np.log(2)), 1)
+    # A share, since a choice either way on thin evidence would steer the questions for good.
+    share = expit(gain - penalty * len(chosen) - settings.selection_penalty)
     if share < 0.05:
         return None
-    return narrowed._replace(
-        weights=share * narrowed.weights + (1 - share) * plain.weights,
-        noise=narrowed.noise**share * plain.noise ** (1 - share),
+    return selected._replace(
+        weights=share * selected.weights + (1 - share) * plain.weights,
+        noise=selected.noise**share * plain.noise ** (1 - share),
     )

@@ -7,6 +7,7 @@ with two options. The committee holds the answers and the kernels; the posterior
 import numbers
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -19,20 +20,20 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Items, Result, Structure
-from latentree.steering.structures.gaussian_process import selection as gaussian_questions
-from latentree.steering.structures.gaussian_process import settling as gaussian_settling
-from latentree.steering.structures.gaussian_process.classifier import Belief
-from latentree.steering.structures.gaussian_process.fitting import believe, retuned
-from latentree.steering.structures.gaussian_process.kernel import Space
+from latentree.steering.structures.gaussian_process.classifier import Classifier
+from latentree.steering.structures.gaussian_process.fitting import fit_classifier, update_committee
+from latentree.steering.structures.gaussian_process.kernel import InputSpace
+from latentree.steering.structures.gaussian_process.selection import rank_questions
+from latentree.steering.structures.gaussian_process.settings import Settings
+from latentree.steering.structures.gaussian_process.settling import settled_share
 
 Name = str | int | bool
 Array = TypeVar("Array", bound=NDArray[Any])
-MEMBERS = 64
 BLOCK = 2_000  # rows predicted at a time
 JOINT = 500  # rows drawn jointly
 
 
-def checked_name(name: Any, noun: str) -> Name:
+def check_name(name: Any, noun: str) -> Name:
     """A class or tag as a plain value. A whole float, as in a column with gaps, is an int."""
     plain = name.item() if isinstance(name, np.generic) and name.dtype.kind in "biufU" else name
     if isinstance(plain, bool):
@@ -44,10 +45,10 @@ def checked_name(name: Any, noun: str) -> Name:
     raise InputError(f"A {noun} must be some text, a whole number, True or False, not {name!r}.")
 
 
-def checked_names(names: Any, noun: str, most: int) -> list[Name]:
+def check_names(names: Any, noun: str, most: int) -> list[Name]:
     if isinstance(names, str | bytes) or not np.iterable(names):
         raise InputError(f"Give a list with each {noun}, such as ['a', 'b'], not {names!r}.")
-    checked = list(dict.fromkeys(checked_name(name, noun) for name in names))
+    checked = list(dict.fromkeys(check_name(name, noun) for name in names))
     if isinstance(names, set | frozenset):  # whose order changes from one run to the next
         checked.sort(key=lambda name: (isinstance(name, str), name))
     check_count(checked, noun, most)
@@ -57,27 +58,28 @@ def checked_names(names: Any, noun: str, most: int) -> list[Name]:
 def check_count(names: Sequence[Name], noun: str, most: int) -> None:
     if len(names) > most:
         raise InputError(
-            f"The {noun} {quote_list(names[most : most + 1])} is one too many: the limit is {most:,}. "
-            "Merge the rare ones."
+            f"The {noun} {quote_list(names[most : most + 1])} is one too many: "
+            f"the limit is {most:,}. Merge the rare ones."
         )
 
 
-class GaussianStructure(Structure):
+class GaussianProcessStructure(Structure):
     arity = 1
+    settings = Settings()
 
-    def _configure(self, features: Features, kernel: Any, loss: Any, beta: Any) -> None:
+    def _configure(
+        self, features: Features, kernel: Any, loss: Any, beta: Any, stored: Arrays | None = None
+    ) -> None:
         if not isinstance(kernel, str) or kernel not in ("rbf", "linear"):
             raise InputError(f"kernel must be 'rbf' or 'linear', not {kernel!r}.")
         self.features, self.n_items, self.kernel = features, len(features), kernel
         self.loss, self.beta = check_loss(loss, ("squared", "logistic")), check_beta(beta)
-        self._latest: list[tuple[Arrays, Belief]] = []  # shared with shallow copies
-
-    def _prepare(self, stored: Arrays | None = None) -> None:
+        self._latest: list[tuple[Arrays, Classifier]] = []  # shared with shallow copies
         with one_thread():
-            self._space = Space(self.features, self.kernel == "rbf", stored)
+            self._space = InputSpace(self.features, kernel == "rbf", self.settings, stored)
 
     @abstractmethod
-    def _coded(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
+    def _encode(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
         """Each answer as (row, label, option), and the numbers of labels and of options."""
 
     def update(
@@ -87,33 +89,32 @@ class GaussianStructure(Structure):
         new: int,
         rng: np.random.Generator,
     ) -> Arrays:
-        coded, labels, options = self._coded(answers)
-        told = np.array(coded, np.int32).reshape(-1, 3)
-        return retuned(self._space, committee, told, labels, max(options, 2))
+        coded, labels, options = self._encode(answers)
+        table = np.array(coded, np.int32).reshape(-1, 3)
+        return update_committee(self._space, committee, table, labels, max(options, 2))
 
-    def _believe(self, committee: Arrays) -> Belief:
-        return believe(self._space, committee, self.loss, self.beta)
+    def _fit(self, committee: Arrays) -> Classifier:
+        return fit_classifier(self._space, committee, self.loss, self.beta)
 
-    def _belief(self, committee: Arrays) -> Belief:
-        for known, belief in self._latest[:]:
+    def _classifier(self, committee: Arrays) -> Classifier:
+        for known, classifier in self._latest[:]:
             if known is committee:
-                return belief
-        belief = self._believe(committee)
-        self._latest[:] = [(committee, belief)]
-        return belief
+                return classifier
+        classifier = self._fit(committee)
+        self._latest[:] = [(committee, classifier)]
+        return classifier
 
-    def _options(
+    def _sample_options(
         self, committee: Arrays, rows: Ints, labels: Ints, rng: np.random.Generator
     ) -> Ints:
         """[member, atom]: the option that each member gives to these labels of these rows."""
-        belief = self._belief(committee)
+        classifier, members = self._classifier(committee), self.settings.members
         distinct, position = np.unique(rows, return_inverse=True)
-        chosen = np.empty((MEMBERS, len(distinct), len(belief.told)), np.int64)
+        chosen = np.empty((members, len(distinct), len(classifier.observations)), np.int64)
         for start in range(0, len(distinct), JOINT):
             points = self._space.items(distinct[start : start + JOINT])
-            for group in belief.groups:
-                means = group.process.means(points)
-                values = means + group.process.draws(points, MEMBERS, means.shape[1], rng)
+            for group in classifier.groups:
+                values = group.posterior.sample(points, members, rng)
                 chosen[:, start : start + JOINT, group.labels] = group.by_option(values).argmax(-1)
         return chosen[:, position, labels]
 
@@ -125,67 +126,72 @@ class GaussianStructure(Structure):
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterable[Items]:
-        return gaussian_questions.questions(self._belief(committee), self._space, size, rng)
+        return rank_questions(self._classifier(committee), self._space, size, rng)
 
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
         tells = int(committee["tells"][0])
-        return gaussian_settling.settled(self._belief(committee), self._space, tells)
+        return settled_share(self._classifier(committee), self._space, tells)
 
-    def _dumped(self, **own: Any) -> tuple[dict[str, Any], Arrays]:
+    def _dump(self, **own: Any) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
         shared = {"kernel": self.kernel, "loss": self.loss, "beta": self.beta}
         return settings | shared | own, arrays | self._space.stored
 
     @classmethod
-    def _restored(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
+    def _restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
         structure = cls.__new__(cls)
-        features = Features.restore(settings, arrays)
-        structure._configure(features, settings["kernel"], settings["loss"], settings["beta"])
-        structure._prepare(arrays)
+        options = settings["kernel"], settings["loss"], settings["beta"]
+        structure._configure(Features.restore(settings, arrays), *options, arrays)
         return structure
 
 
-class GaussianResult(Result):
-    def __init__(self, space: Space, belief: Belief) -> None:
-        self._space, self._belief = space, belief
-
-    def _blocks(self, rows: int) -> list[slice]:
-        return [slice(start, start + BLOCK) for start in range(0, max(rows, 1), BLOCK)]
+class GaussianProcessResult(Result):
+    def __init__(self, space: InputSpace, classifier: Classifier, names: list[Name]) -> None:
+        self._space, self._classifier, self._names = space, classifier, names
 
     def _decide(self, rows: Ints) -> tuple[Ints, Floats]:
         """[row, label]: the likeliest option for these items, and its probability."""
         rows, position = np.unique(rows, return_inverse=True)
-        options, chances = [], []
+        options, probabilities = [], []
         with one_thread():
-            for block in self._blocks(len(rows)):
-                own = self._belief.of_items(rows[block], self._space.items(rows[block]))
+            for block in _blocks(rows):
+                own = self._classifier.item_probabilities(block, self._space.items(block))
                 options.append(likeliest(own))
-                chances.append(own.max(axis=2))
-        return np.concatenate(options)[position], np.concatenate(chances)[position]
+                probabilities.append(own.max(axis=2))
+        return np.concatenate(options)[position], np.concatenate(probabilities)[position]
 
-    def _chances(self, new_rows: Any) -> Floats:
+    @cached_property
+    def _decisions(self) -> tuple[Ints, Floats]:
+        return self._decide(np.arange(len(self._space.features)))
+
+    def _probabilities(self, new_rows: Any) -> Floats:
         """[row, label, option]"""
         matrix = self._space.features.transform(new_rows)
         with one_thread():
-            blocks = (self._space.points(matrix[block]) for block in self._blocks(len(matrix)))
-            return np.concatenate([self._belief.chances(points) for points in blocks])
+            blocks = map(self._space.new_rows, _blocks(matrix))
+            return np.concatenate([self._classifier.probabilities(points) for points in blocks])
 
 
-def frozen(array: Array) -> Array:
+def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    return np.split(rows, range(BLOCK, len(rows), BLOCK))
+
+
+def read_only(array: Array) -> Array:
     """Read-only, since an interview hands the same result to every caller."""
     array.setflags(write=False)
     return array
 
 
-def beside(rows: Any, columns: dict[str, Any]) -> pd.DataFrame:
+def table_like(rows: Any, columns: dict[str, Any]) -> pd.DataFrame:
     """A table on the index of these rows, if they have one."""
     index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
     return pd.DataFrame(columns, index=index)
 
 
-def likeliest(chances: Floats) -> Ints:
+def likeliest(probabilities: Floats) -> Ints:
     """The first of the likeliest options. Ties are not left to rounding, which varies by batch."""
-    first: Ints = (chances >= chances.max(axis=-1, keepdims=True) - 1e-9).argmax(axis=-1)
+    best = probabilities.max(axis=-1, keepdims=True)
+    first: Ints = (probabilities >= best - 1e-9).argmax(axis=-1)
     return first

@@ -14,20 +14,19 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.steering.features.matrix import Features
 from latentree.steering.protocol import Answer, Arrays, Atom, Items
-from latentree.steering.structures.gaussian_process.classifier import Belief
-from latentree.steering.structures.gaussian_process.kernel import Space
+from latentree.steering.structures.gaussian_process.classifier import Classifier
 from latentree.steering.structures.gaussian_process.structure import (
-    GaussianResult,
-    GaussianStructure,
+    GaussianProcessResult,
+    GaussianProcessStructure,
     Name,
-    beside,
     check_count,
-    checked_name,
-    checked_names,
-    frozen,
+    check_name,
+    check_names,
     likeliest,
+    read_only,
+    table_like,
 )
-from latentree.steering.structures.tagging.thresholds import matched
+from latentree.steering.structures.tagging.thresholds import match_shares
 
 MAX_TAGS = 200
 
@@ -39,30 +38,24 @@ def _positions(atoms: Sequence[Atom], tags: Sequence[Name]) -> tuple[Ints, Ints]
     return pairs[:, 0], pairs[:, 1]
 
 
-class TaggingResult(GaussianResult):
-    def __init__(self, space: Space, belief: Belief, tags: list[Name]) -> None:
-        super().__init__(space, belief)
-        self._tags = tags
+class TaggingResult(GaussianProcessResult):
+    """A set of tags for each item. The arrays `labels` and `confidence` are read-only."""
 
     @property
     def tags(self) -> list[Name]:
         """Those given at the start, then those met since."""
-        return list(self._tags)
-
-    @cached_property
-    def _decided(self) -> tuple[Ints, Floats]:
-        return self._decide(np.arange(len(self._space.features)))
+        return list(self._names)
 
     @cached_property
     def labels(self) -> NDArray[np.bool_]:
         """[item, tag]: whether the item has the tag."""
-        return frozen(self._decided[0].astype(bool))
+        return read_only(self._decisions[0].astype(bool))
 
     @cached_property
     def confidence(self) -> Floats:
         """The probability that each item's whole set of tags is right."""
-        whole: Floats = self._decided[1].prod(axis=1)
-        return frozen(whole)
+        whole: Floats = self._decisions[1].prod(axis=1)
+        return read_only(whole)
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         rows, labels = _positions(atoms, self.tags)
@@ -70,34 +63,38 @@ class TaggingResult(GaussianResult):
         return list(((options == 1) & (labels >= 0)).tolist())
 
     def predict(self, new_rows: Any) -> NDArray[np.bool_]:
-        """[row, tag]: whether each new row has each tag."""
-        return likeliest(self._chances(new_rows)).astype(bool)
+        """[row, tag]: whether each new row has each tag, by a probability over a half."""
+        return likeliest(self._probabilities(new_rows)).astype(bool)
 
     def predict_proba(self, new_rows: Any) -> Floats:
         """[row, tag]: the probability of each tag, in the order of `tags`."""
-        return self._chances(new_rows)[:, :, 1].copy()
+        return self._probabilities(new_rows)[:, :, 1].copy()
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:
-        """The tags and confidence of each item, or of each new row."""
+        """The `tags`, joined by "; ", and `confidence` of each item, or of `new_rows`."""
         if new_rows is None:
             labels, confidence = self.labels, self.confidence
         else:
-            chances = self._chances(new_rows)
-            labels, confidence = likeliest(chances).astype(bool), chances.max(axis=2).prod(axis=1)
+            probabilities = self._probabilities(new_rows)
+            labels, confidence = (
+                likeliest(probabilities).astype(bool),
+                probabilities.max(axis=2).prod(axis=1),
+            )
         names = [str(tag) for tag in self.tags]
         joined = ["; ".join(compress(names, row)) for row in labels.tolist()]
-        return beside(new_rows, {"tags": joined, "confidence": confidence})
+        return table_like(new_rows, {"tags": joined, "confidence": confidence})
 
 
-class Tagging(GaussianStructure):
+class Tagging(GaussianProcessStructure):
     """Each row has a set of tags. The atom `(i, tag)` asks whether row i has the tag.
 
     Parameters
     ----------
-    X : array or data frame
+    X : array or DataFrame
         One row for each item.
     tags : list of str or int
-        Those known at the start, at least one. An answer can bring in another.
+        Those known at the start, at least one. An answer can bring in another, up to 200, and
+        every later snapshot includes it.
     kernel, loss, beta, text, text_model
         As for `Classification`.
     """
@@ -113,39 +110,38 @@ class Tagging(GaussianStructure):
         text: Any = None,
         text_model: str | None = None,
     ) -> None:
-        self._start(tags)
+        self._set_tags(tags)
         self._configure(Features.of(X, text, text_model), kernel, loss, beta)
-        self._prepare()
 
-    def _start(self, tags: Any) -> None:
-        self.tags = self._asked = checked_names(tags, "tag", MAX_TAGS)
+    def _set_tags(self, tags: Any) -> None:
+        self.tags = self._asked = check_names(tags, "tag", MAX_TAGS)
         if not self.tags:
             raise InputError("Give at least one tag to start with. Answers can add more.")
 
-    def _known(self, answers: Sequence[Answer]) -> list[Name]:
+    def _names_in(self, answers: Sequence[Answer]) -> list[Name]:
         return list(dict.fromkeys([*self.tags, *(atom[1] for atom, _ in answers)]))
 
-    def _coded(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
-        labels = {tag: label for label, tag in enumerate(self._known(answers))}
+    def _encode(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
+        labels = {tag: label for label, tag in enumerate(self._names_in(answers))}
         return [(row, labels[tag], int(has)) for (row, tag), has in answers], len(labels), 2
 
-    def _believe(self, committee: Arrays) -> Belief:
-        return matched(super()._believe(committee), self._space, self.loss)
+    def _fit(self, committee: Arrays) -> Classifier:
+        return match_shares(super()._fit(committee), self._space, self.loss)
 
     def check_atom(self, atom: Any) -> Atom:
         if not isinstance(atom, tuple | list) or len(atom) != 2:
             raise InputError(f"An atom here is (row position, tag), not {atom!r}.")
-        return *self.check_items(atom[:1], 1), checked_name(atom[1], "tag")
+        return *self.check_items(atom[:1], 1), check_name(atom[1], "tag")
 
     def check_together(self, answers: Sequence[Answer]) -> None:
-        check_count(self._known(answers), "tag", MAX_TAGS)
+        check_count(self._names_in(answers), "tag", MAX_TAGS)
 
     def key(self, atom: Atom) -> Hashable:
         return tuple(atom)
 
     def extended(self, answers: Sequence[Answer]) -> Self:
         wider = copy.copy(self)
-        wider._asked = self._known(answers)
+        wider._asked = self._names_in(answers)
         return wider
 
     def atoms(self, items: Items) -> list[Atom]:
@@ -155,17 +151,19 @@ class Tagging(GaussianStructure):
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[np.bool_]:
         rows, labels = _positions(atoms, self._asked)
-        has: NDArray[np.bool_] = (self._options(committee, rows, labels, rng) == 1) & (labels >= 0)
+        has: NDArray[np.bool_] = (self._sample_options(committee, rows, labels, rng) == 1) & (
+            labels >= 0
+        )
         return has
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> TaggingResult:
-        return TaggingResult(self._space, self._belief(committee), self._known(answers))
+        return TaggingResult(self._space, self._classifier(committee), self._names_in(answers))
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
-        return self._dumped(tags=self.tags)
+        return self._dump(tags=self.tags)
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
-        structure = cls._restored(settings, arrays)
-        structure._start(settings["tags"])
+        structure = cls._restore(settings, arrays)
+        structure._set_tags(settings["tags"])
         return structure

@@ -10,29 +10,32 @@ import numpy as np
 from scipy.special import expit
 
 from latentree.steering.features.neighbours import landmarks
-from latentree.steering.structures.gaussian_process.classifier import Belief
-from latentree.steering.structures.gaussian_process.kernel import Space
+from latentree.steering.structures.gaussian_process.classifier import Classifier
+from latentree.steering.structures.gaussian_process.kernel import InputSpace
 from latentree.steering.structures.gaussian_process.posterior import LOGISTIC_SPREAD
 
 CELLS = 200_000  # rows looked at, times answered rows
 MIN_ROWS, MAX_ROWS = 300, 2_000
 SHIFTS = np.linspace(-2, 2, 81)  # in log odds, with a standard normal prior
-TOLERANCE = 0.1  # the relative error of an expected share
 
 
-def matched(belief: Belief, space: Space, loss: str) -> Belief:
-    work = sum(len(group.process.basis) for group in belief.groups)
+def match_shares(classifier: Classifier, space: InputSpace, loss: str) -> Classifier:
+    work = sum(len(group.posterior.inducing) for group in classifier.groups)
     size = min(max(CELLS // (work + 1), MIN_ROWS), MAX_ROWS)
-    points = space.items(landmarks(len(space.features), size)).like(np.float32)
-    unit, shifts = 2 * belief.calibration.sharpness, np.zeros(len(belief.told))
-    for group in belief.groups:
-        means, variances, _ = group.process.moments(points)
+    points = space.items(landmarks(len(space.features), size)).astype(np.float32)
+    unit, shifts = (
+        2 * classifier.calibration.inverse_temperature,
+        np.zeros(len(classifier.observations)),
+    )
+    for group in classifier.groups:
+        means, variances, _ = group.posterior.moments(points)
         has = (means + 1) / 2 if loss == "squared" else expit(LOGISTIC_SPREAD * means)
         expected = np.clip(has.mean(axis=0), 0.002, 0.998)[:, None]
-        odds = unit * group.process.scores(means, variances)
+        odds = unit * group.posterior.scores(means, variances)
         shares = np.array([(own[:, None] + SHIFTS > 0).mean(axis=0) for own in odds.T])
-        misses = (shares - expected) / (TOLERANCE * np.minimum(expected, 1 - expected))
+        misses = (shares - expected) / np.minimum(expected, 1 - expected)
+        misses /= space.settings.share_tolerance
         shifts[group.labels] = SHIFTS[(np.square(misses) + np.square(SHIFTS)).argmin(axis=1)]
     # Until a tag has been both given and refused, the order among the rows means nothing.
-    varied = [len(np.unique(told.options)) > 1 for told in belief.told]
-    return replace(belief, shifts=shifts * varied / unit)
+    varied = [len(np.unique(own.options)) > 1 for own in classifier.observations]
+    return replace(classifier, shifts=shifts * varied / unit)
