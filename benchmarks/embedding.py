@@ -22,7 +22,7 @@ def nearer(points: np.ndarray, triplets: np.ndarray) -> np.ndarray:
     return np.linalg.norm(anchor - one, axis=-1) < np.linalg.norm(anchor - other, axis=-1)
 
 
-def interviewed(points: np.ndarray, noise: float, seed: int) -> np.ndarray:
+def from_interview(points: np.ndarray, noise: float, seed: int) -> np.ndarray:
     rng = np.random.default_rng([seed, 1])
     interview = lt.Interview(lt.Embedding(len(points)), seed)
     for _ in range(TRIPLETS):
@@ -59,7 +59,7 @@ def uniform_points() -> Iterator[Result]:
             asked = random_triplets(POINTS, TRIPLETS, rng)
             said = nearer(points, asked) ^ (rng.random(TRIPLETS) < noise)
             told = np.where(said[:, None], asked, asked[:, [0, 2, 1]])
-            fits = [interviewed(points, noise, seed), *peers(told, POINTS, 2, seed)]
+            fits = [from_interview(points, noise, seed), *peers(told, POINTS, 2, seed)]
             scores.append([np.mean(nearer(fit, test) == nearer(points, test)) for fit in fits])
         name = f"Embedding of {POINTS} points, {TRIPLETS} simulated triplets, {noise:.0%} flipped"
         yield _row(f"{name}: triplet accuracy", scores, target)

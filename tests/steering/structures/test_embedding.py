@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 import latentree as lt
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, LOSSES
 from latentree.steering.protocol import Answer
-from latentree.steering.structures.embedding import sampler as chains
+from latentree.steering.structures.embedding import sampler
 
 TOLD = [
     Answer((0, 1, 0, 2), True),
@@ -46,6 +46,7 @@ def play(interview, points, rounds):
     return interview
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("loss", "beta", "features"),
     [
@@ -60,19 +61,21 @@ def test_chains_match_the_posterior_by_importance_sampling(loss, beta, features)
     rng, draws = np.random.default_rng(0), 200_000
     items = np.array([[0, 0], [1, 0.2], [0.1, 1], [2, 2]]) if features else 4
     embedding = lt.Embedding(items, beta=beta, loss=loss)
-    points = rng.normal(size=(draws, 4, 2))
+    points, settings = rng.normal(size=(draws, 4, 2)), embedding.settings
     if features:
-        scales = np.sqrt(chains.TAILS / rng.chisquare(chains.TAILS, (draws, 2, 1)))
-        points *= rng.lognormal(np.log(chains.FREEDOM), chains.FREEDOM_SPREAD, (draws, 1, 1))
+        df, (median, deviation) = settings.degrees_of_freedom, settings.offset_prior
+        scales = np.sqrt(df / rng.chisquare(df, (draws, 2, 1)))
+        points *= rng.lognormal(np.log(median), deviation, (draws, 1, 1))
         points += embedding.basis @ (scales * rng.normal(size=(draws, 2, 2)))
     signed = margins(points, [a for a, _ in TOLD]) * [1 if y else -1 for _, y in TOLD]
     if beta is None:
-        signed *= rng.lognormal(np.log(chains.SHARPNESS), chains.SHARPNESS_SPREAD, (draws, 1))
+        median, deviation = settings.sharpness_prior
+        signed *= rng.lognormal(np.log(median), deviation, (draws, 1))
         rates = rng.choice(ERROR_RATES, (draws, 1), p=ERROR_PRIOR)
         weights = (rates + (1 - 2 * rates) / (1 + np.exp(-signed.clip(-16, 16)))).prod(axis=1)
     else:
-        signed *= chains.FIXED_SHARPNESS
-        predicted = np.sign(signed) if loss == "zero_one" else chains.predictions(signed, loss)
+        signed *= settings.fixed_sharpness
+        predicted = np.sign(signed) if loss == "zero_one" else sampler.predictions(signed, loss)
         weights = np.exp(-beta * LOSSES[loss](predicted, 1).sum(axis=1))
     expected = np.average(margins(points, PROBES) > 0, axis=0, weights=weights)
 
@@ -84,6 +87,7 @@ def test_chains_match_the_posterior_by_importance_sampling(loss, beta, features)
     assert np.mean(seen, axis=(0, 1)) == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quadruplets", [False, True])
 def test_an_interview_recovers_the_points(quadruplets):
     points = np.random.default_rng(1).random((12, 2))
@@ -112,6 +116,7 @@ def test_many_noisy_answers_at_once():
     assert len(listed - wrong) < 0.06 * len(told)
 
 
+@pytest.mark.slow
 def test_features_place_unasked_items_and_new_rows():
     table = np.random.default_rng(3).normal(size=(400, 6))
     interview = play(lt.Interview(lt.Embedding(table[:300])), table[:, :2], 60)

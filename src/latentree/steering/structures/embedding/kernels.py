@@ -16,7 +16,7 @@ BINS = 2048  # a loss is read from a table with this many steps from -B to B
 
 
 @inlined
-def _fit(
+def _log_likelihood(
     points: Singles,
     row: Ints,
     sharpness: Singles,
@@ -50,7 +50,7 @@ def log_likelihoods(points: Singles, rows: Ints, sharpness: Singles, tables: Sin
     fits = np.empty((len(rows), points.shape[2]), np.float32)
     work = np.empty((2, points.shape[2]), np.float32)
     for row in range(len(rows)):
-        _fit(points, rows[row], sharpness, tables, work, fits[row])
+        _log_likelihood(points, rows[row], sharpness, tables, work, fits[row])
     return fits
 
 
@@ -58,7 +58,7 @@ def log_likelihoods(points: Singles, rows: Ints, sharpness: Singles, tables: Sin
 def move_items(
     points: Singles,
     centres: Singles,
-    freedom: Singles,
+    offset_sd: Singles,
     rows: Ints,
     starts: Ints,
     involved: Ints,
@@ -67,13 +67,13 @@ def move_items(
     visits: Ints,
     steps: Singles,
     normals: Singles,
-    slack: Singles,
+    exponentials: Singles,
 ) -> None:
     """Metropolis steps on one item at a time, in place.
 
-    An item's prior is normal about its centre, with deviation `freedom`. Its comparisons are
+    An item's prior is normal about its centre, with deviation `offset_sd`. Its comparisons are
     `involved[starts[item]:starts[item + 1]]`. A visit is an item and a row of the random numbers
-    `normals` and `slack`, which are standard normal and exponential.
+    `normals` and `exponentials`, which are standard normal and exponential.
     """
     _, axes, chains = points.shape
     fits = log_likelihoods(points, rows, sharpness, tables)
@@ -83,18 +83,18 @@ def move_items(
     for visit in range(len(visits)):
         item, draw = visits[visit, 0], visits[visit, 1]
         for c in range(chains):
-            gain[c] = slack[draw, c]
+            gain[c] = exponentials[draw, c]
         for axis in range(axes):
             for c in range(chains):
                 before[axis, c] = points[item, axis, c]
-                old = (before[axis, c] - centres[item, axis, c]) / freedom[c]
+                old = (before[axis, c] - centres[item, axis, c]) / offset_sd[c]
                 new = old + steps[visit] * normals[draw, axis, c]
-                points[item, axis, c] = centres[item, axis, c] + new * freedom[c]
+                points[item, axis, c] = centres[item, axis, c] + new * offset_sd[c]
                 gain[c] += np.float32(0.5) * (old * old - new * new)
         first, count = starts[item], starts[item + 1] - starts[item]
         for own in range(count):
             row = involved[first + own]
-            _fit(points, rows[row], sharpness, tables, work, tried[own])
+            _log_likelihood(points, rows[row], sharpness, tables, work, tried[own])
             for c in range(chains):
                 gain[c] += tried[own, c] - fits[row, c]
         for own in range(count):
@@ -111,18 +111,18 @@ def move_weights(
     points: Singles,
     weights: Singles,
     basis: Singles,
-    tails: float,
+    degrees_of_freedom: float,
     rows: Ints,
     sharpness: Singles,
     tables: Singles,
     visits: Ints,
     steps: Singles,
     normals: Singles,
-    slack: Singles,
+    exponentials: Singles,
 ) -> None:
     """The same for one feature's weights at a time, which carry every point along with them.
 
-    Their prior is Student's t, with `tails` degrees of freedom.
+    Their prior is Student's t.
     """
     items, axes, chains = points.shape
     fits = log_likelihoods(points, rows, sharpness, tables)
@@ -132,12 +132,12 @@ def move_weights(
     for visit in range(len(visits)):
         feature, draw = visits[visit, 0], visits[visit, 1]
         for c in range(chains):
-            old = new = tails
+            old = new = degrees_of_freedom
             for axis in range(axes):
                 shift[axis, c] = steps[visit] * normals[draw, axis, c]
                 old += weights[feature, axis, c] ** 2
                 new += (weights[feature, axis, c] + shift[axis, c]) ** 2
-            gain[c] = slack[draw, c] + (tails + axes) / 2 * np.log(old / new)
+            gain[c] = exponentials[draw, c] + (degrees_of_freedom + axes) / 2 * np.log(old / new)
         for row in range(len(rows)):
             for corner in range(4):
                 item = rows[row, corner]
@@ -145,7 +145,7 @@ def move_weights(
                 for axis in range(axes):
                     for c in range(chains):
                         moved[corner, axis, c] = points[item, axis, c] + value * shift[axis, c]
-            _fit(moved, corners, sharpness, tables, work, tried[row])
+            _log_likelihood(moved, corners, sharpness, tables, work, tried[row])
             for c in range(chains):
                 gain[c] += tried[row, c] - fits[row, c]
         for row in range(len(rows)):
@@ -163,15 +163,15 @@ def move_weights(
 
 
 @kernel
-def satisfy(points: Floats, rows: Ints, give: Floats, margin: float, passes: int) -> bool:
-    """Nudge points, as [item, axis], until the comparisons hold. Says whether they all do.
+def project(points: Floats, rows: Ints, mobility: Floats, margin: float, passes: int) -> bool:
+    """Move points [item, axis] by cyclic projections until the comparisons hold. Says if they do.
 
-    Each step is the shortest that mends one comparison, with each item moving by its `give`.
+    Each step is the shortest that makes one comparison hold. An item moves by its `mobility`.
     """
     axes = points.shape[1]
     near, far = np.empty(axes), np.empty(axes)
     for _ in range(passes):
-        mended = 0
+        violated = 0
         for row in range(len(rows)):
             first, second, third, fourth = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
             short, long = 1e-24, 1e-24
@@ -183,15 +183,15 @@ def satisfy(points: Floats, rows: Ints, give: Floats, margin: float, passes: int
             short, long = np.sqrt(short), np.sqrt(long)
             if long - short > 1e-9:
                 continue
-            mended += 1
-            total = give[first] + give[second] + give[third] + give[fourth]
+            violated += 1
+            total = mobility[first] + mobility[second] + mobility[third] + mobility[fourth]
             step = 1.5 * (short - long + margin) / total
             for axis in range(axes):
                 pull, push = step * near[axis] / short, step * far[axis] / long
-                points[first, axis] -= give[first] * pull
-                points[second, axis] += give[second] * pull
-                points[third, axis] += give[third] * push
-                points[fourth, axis] -= give[fourth] * push
-        if not mended:
+                points[first, axis] -= mobility[first] * pull
+                points[second, axis] += mobility[second] * pull
+                points[third, axis] += mobility[third] * push
+                points[fourth, axis] -= mobility[fourth] * push
+        if not violated:
             return True
     return False

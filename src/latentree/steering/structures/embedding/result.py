@@ -12,16 +12,17 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.runtime.threads import one_thread
 from latentree.steering.protocol import Answer, Arrays, Atom, Result
-from latentree.steering.structures.embedding.kernels import satisfy
-from latentree.steering.structures.embedding.sampler import find, margins_of
+from latentree.steering.structures.embedding.kernels import project
+from latentree.steering.structures.embedding.sampler import distance_margins, locate
+from latentree.steering.structures.majority import majority
 
 if TYPE_CHECKING:
     from latentree.steering.structures.embedding.structure import Embedding
 
-MARGIN = 0.01  # by which a mended answer holds, where the items' deviation is about 1
+MARGIN = 0.01  # by which a projected answer holds, where the items' deviation is about 1
 PASSES = 300
-SECOND_THOUGHTS = 3
-# Where the answers cannot all hold, those that this share of members agree with are mended, as
+MAX_FORCED = 3
+# Where the answers cannot all hold, those that this share of members agree with are enforced, as
 # long as that is a small matter. Forcing a noisy person's answers would spoil the layout.
 SUPPORTS, SMALL_SHIFT = (0.2, 0.5, 0.8), 0.03
 
@@ -32,34 +33,31 @@ def comparisons(answers: Sequence[Answer]) -> Ints:
     return np.array(rows, np.int64).reshape(-1, 4)
 
 
-def _verdicts(rows: Ints) -> tuple[Ints, Ints]:
+def _standing(rows: Ints) -> tuple[Ints, Ints]:
     """The row that stands for each atom, and how many rows go against it."""
     pairs = np.sort(rows.reshape(-1, 2, 2), axis=2) @ np.array([rows.max() + 1, 1])
-    sides = np.where(pairs[:, 0] < pairs[:, 1], 1, -1)
+    sides = (pairs[:, 0] < pairs[:, 1]).astype(np.int64)
     ranks = np.unique(pairs, return_inverse=True)[1].reshape(-1, 2)
     atoms = np.unique(np.sort(ranks, axis=1) @ np.array([ranks.size, 1]), return_inverse=True)[1]
-    lead = np.bincount(atoms, sides)
-    winners = np.flatnonzero(sides * lead[atoms] >= 0)
-    last = np.zeros(len(lead), np.int64)
-    np.maximum.at(last, atoms[winners], winners)
-    return last, ((np.bincount(atoms) - np.abs(lead)) // 2).astype(np.int64)
+    standing = majority(atoms, sides)
+    return standing, np.bincount(atoms, sides != sides[standing][atoms]).astype(np.int64)
 
 
 class EmbeddingResult(Result):
     """The layout nearest to the members' mean squared distances, nudged to fit the answers."""
 
     def __init__(self, embedding: "Embedding", committee: Arrays, told: Sequence[Answer]) -> None:
-        self._embedding, self._committee, self._told = embedding, committee, told
+        self._embedding, self._committee, self._answers = embedding, committee, told
 
     @cached_property
     def _members(self) -> tuple[Floats, Floats, Floats]:
-        """Points, weights and freedom, with every member scaled to a deviation of 1."""
-        points, weights, freedom = (
-            self._committee[name].astype(float) for name in ("points", "weights", "freedom")
+        """Points, weights and offset scale, with every member scaled to a deviation of 1."""
+        points, weights, offset_sd = (
+            self._committee[name].astype(float) for name in ("points", "weights", "offset_sd")
         )
         spread = np.square(np.tensordot(self._embedding.root, weights, 1)).sum(axis=0).mean(axis=0)
-        size = np.sqrt(spread + freedom**2)
-        return points / size, weights / size, freedom / size
+        size = np.sqrt(spread + offset_sd**2)
+        return points / size, weights / size, offset_sd / size
 
     @cached_property
     def _consensus(self) -> tuple[Floats, Floats]:
@@ -68,7 +66,7 @@ class EmbeddingResult(Result):
         embedding, items = self._embedding, self._committee["items"]
         features, axes, chains = weights.shape
         # Members sample the prior coarsely, so its exact mean has a share while answers are few.
-        share = 1 / (1 + len(self._told) / 4) ** 2
+        share = 1 / (1 + len(self._answers) / 4) ** 2
         exact = np.sqrt(share) * np.eye(features)
         sampled = np.sqrt((1 - share) / chains)
         maps = np.hstack([sampled * weights.reshape(features, axes * chains), exact])
@@ -82,31 +80,31 @@ class EmbeddingResult(Result):
         return stacked @ turn, maps @ turn
 
     @cached_property
-    def _answered(self) -> Floats:
+    def _answered_places(self) -> Floats:
         start, _ = self._consensus
-        if not self._told:
+        if not self._answers:
             return start
-        rows = np.searchsorted(self._committee["items"], comparisons(self._told))
-        standing, against = _verdicts(rows)
+        rows = np.searchsorted(self._committee["items"], comparisons(self._answers))
+        standing, against = _standing(rows)
         rows = rows[standing]
-        support = (margins_of(self._committee["points"], rows) > 0).mean(axis=1)
+        support = (distance_margins(self._committee["points"], rows) > 0).mean(axis=1)
         # Second thoughts stand. But a crowd splits on many atoms, so only the latest are forced.
         disputed = np.flatnonzero(against)
-        forced = disputed[np.argsort(standing[disputed])[-SECOND_THOUGHTS:]]
+        forced = disputed[np.argsort(standing[disputed])[-MAX_FORCED:]]
         support[forced] = 2
         order = np.argsort(support, kind="stable")
         rows, support = rows[order], support[order]
-        give = 1 / np.bincount(rows.ravel(), minlength=len(start)).clip(1)
-        if satisfy(points := start.copy(), rows, give, MARGIN, PASSES):
+        mobility = 1 / np.bincount(rows.ravel(), minlength=len(start)).clip(1)
+        if project(points := start.copy(), rows, mobility, MARGIN, PASSES):
             return points
         for least in SUPPORTS:
-            held = satisfy(
-                points := start.copy(), rows[support >= least], give, MARGIN, PASSES // 3
+            held = project(
+                points := start.copy(), rows[support >= least], mobility, MARGIN, PASSES // 3
             )
             if held and np.square(points - start).mean() < SMALL_SHIFT**2:
                 return points
         points = start.copy()
-        satisfy(points, rows[support > 1], give, MARGIN, PASSES)
+        project(points, rows[support > 1], mobility, MARGIN, PASSES)
         return points
 
     def _by_features(self, basis: Floats) -> Floats:
@@ -118,19 +116,23 @@ class EmbeddingResult(Result):
         places = self._by_features(self._embedding.basis[items].astype(float))
         # A scatter too small to see keeps equal rows, and items with no features, from tying.
         places += 1e-7 * np.sin(np.outer(items + 1.0, np.sqrt(np.arange(places.shape[1]) + 2)))
-        found, where = find(self._committee["items"], items)
-        places[found] = self._answered[where]
+        found, where = locate(self._committee["items"], items)
+        places[found] = self._answered_places[where]
         return places
 
     @cached_property
     def coordinates(self) -> Floats:
-        """[item, dimension], widest dimension first. Only the order of distances has meaning."""
+        """[item, dimension], widest dimension first. Only the order of distances has meaning.
+
+        With features and no answers, these are the principal components. With no features, an
+        item that no answer names lies at the centre.
+        """
         with one_thread():
             return self._places(np.arange(self._embedding.n_items))
 
-    def _doubt(self, basis: Floats, points: Floats | None = None) -> Floats:
-        """The variance of the members' places for an item, once they are turned to match."""
-        own, weights, freedom = self._members
+    def _variances(self, basis: Floats, points: Floats | None = None) -> Floats:
+        """The variance of the members' places for an item, after Procrustes rotation."""
+        own, weights, offset_sd = self._members
         (places, maps), root = self._consensus, self._embedding.root
         middle = own.sum(axis=0) / max(len(own), 1)
         unasked = self._embedding.n_items - len(own)
@@ -144,7 +146,7 @@ class EmbeddingResult(Result):
         turned = np.einsum("fac,cab->fbc", weights, left @ right)
         turned -= turned.mean(axis=2, keepdims=True)
         spread = np.einsum("fbc,gbc->fg", turned, turned) / middle.size
-        unknown: Floats = ((basis @ spread) * basis).sum(axis=1) + np.square(freedom).mean()
+        unknown: Floats = ((basis @ spread) * basis).sum(axis=1) + np.square(offset_sd).mean()
         return unknown
 
     @cached_property
@@ -152,9 +154,9 @@ class EmbeddingResult(Result):
         """For each item, 1 less the deviation of its place over that of all items."""
         basis = self._embedding.basis.astype(float)
         with one_thread():
-            doubt = self._doubt(basis)
-            doubt[self._committee["items"]] = self._doubt(basis, self._members[0])
-        return _confidence(doubt)
+            variances = self._variances(basis)
+            variances[self._committee["items"]] = self._variances(basis, self._members[0])
+        return _confidence(variances)
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         with one_thread():
@@ -164,7 +166,7 @@ class EmbeddingResult(Result):
         return list((apart[:, 0] < apart[:, 1]).tolist())
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:
-        """Coordinates and confidence, for the items or for new rows."""
+        """`x1`, `x2`, ... and `confidence`, for the items, or for new rows by their features."""
         if new_rows is None:
             places, confidence = self.coordinates, self.confidence
         elif self._embedding.features is None:
@@ -176,7 +178,7 @@ class EmbeddingResult(Result):
             with one_thread():
                 basis = self._embedding.basis_of(self._embedding.features.transform(new_rows))
                 places = self._by_features(basis.astype(float))
-                confidence = _confidence(self._doubt(basis.astype(float)))
+                confidence = _confidence(self._variances(basis.astype(float)))
         columns = {f"x{axis + 1}": column for axis, column in enumerate(places.T)}
         return pd.DataFrame(columns | {"confidence": confidence})
 

@@ -1,6 +1,5 @@
 """Items as points in a few dimensions, learnt from comparisons of distances."""
 
-import numbers
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
@@ -14,19 +13,16 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError, whole_number
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.axes import principal_axes
-from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
-from latentree.steering.structures.embedding import sampler as chains
+from latentree.steering.structures.comparisons import read_items, stored_items
+from latentree.steering.structures.embedding import sampler
 from latentree.steering.structures.embedding.kernels import BOUND, Singles, log_likelihoods
 from latentree.steering.structures.embedding.result import EmbeddingResult, comparisons
+from latentree.steering.structures.embedding.settings import Settings
 
-MAX_ITEMS, MAX_DIMENSIONS = 10_000_000, 10
+MAX_DIMENSIONS = 10
 MAX_FEATURES = 64  # a wider table is reduced to this many principal components
-CANDIDATES = 1500  # atoms that `propose` compares
-POOL = 150  # items that they are drawn from
-# Close calls fit a folded layout as well as the true one, so they are scored as if hard to answer.
-SHARPEST = 3.0
 
 
 class Embedding(Structure):
@@ -36,17 +32,20 @@ class Embedding(Structure):
 
     Parameters
     ----------
-    X : int, array or data frame
+    X : int, array or DataFrame
         The number of items, or their features, which then guide where the items lie.
     n_dimensions : int
+        From 1 to 10.
     quadruplets : bool
         Ask about two separate pairs. By default a question is a triplet, with k = i.
     beta : float or None
         The weight of the loss. By default, how often and how finely the person errs is inferred.
     loss : "logistic", "squared" or "zero_one"
     text, text_model
-        Columns of free text, and a sentence model for them.
+        As for `Classification`.
     """
+
+    settings = Settings()
 
     def __init__(
         self,
@@ -66,14 +65,10 @@ class Embedding(Structure):
         self.beta = check_beta(beta)
         self.loss = check_loss(loss, ("logistic", "squared", "zero_one"))
         self.diameter = {"logistic": 4 * BOUND**2, "squared": 4.0}.get(self.loss)
-        self.features = None if isinstance(X, numbers.Number) else Features.of(X, text, text_model)
-        if self.features is None:
-            self.n_items = whole_number(X, "The number of items", 1, MAX_ITEMS)
-        else:
-            self.n_items = len(self.features)
-        self._tables = chains.log_likelihood_tables(self.loss, self.beta)
+        self.features, self.n_items = read_items(X, text, text_model)
+        self._tables = sampler.log_likelihood_tables(self.loss, self.beta)
         chances = np.exp(self._tables - np.logaddexp(self._tables, self._tables[:, ::-1]))
-        self._chances = chances, _entropy(chances)
+        self._answer_tables = chances, _entropy(chances)
 
     @cached_property
     def _projection(self) -> tuple[Floats, Floats]:
@@ -129,14 +124,14 @@ class Embedding(Structure):
         anchor, *others = items
         return [(anchor, one, anchor, other) for one, other in combinations(others, 2)]
 
-    def _shown(self, size: int) -> int:
+    def _snapshot_size(self, size: int) -> int:
         return size - size % 2 if self.quadruplets else size
 
     def draw(self, size: int, rng: np.random.Generator) -> Items:
-        return tuple(rng.choice(self.n_items, self._shown(size), replace=False).tolist())
+        return tuple(rng.choice(self.n_items, self._snapshot_size(size), replace=False).tolist())
 
     def questions(self, size: int) -> Iterator[Items]:
-        everything, size = range(self.n_items), self._shown(size)
+        everything, size = range(self.n_items), self._snapshot_size(size)
         for a, b, c, *rest in combinations(everything, self.arity):
             extra = [i for i in everything[: size + 4] if i not in (a, b, c, *rest)]
             for first in (a, b, c), (b, c, a), (c, a, b):
@@ -151,59 +146,68 @@ class Embedding(Structure):
     ) -> Arrays:
         inferred = self.beta is None
         if committee is None:
-            committee = chains.from_prior(self.basis.shape[1], self.n_dimensions, inferred, rng)
+            committee = sampler.sample_prior(
+                self.basis.shape[1], self.n_dimensions, inferred, self.settings, rng
+            )
         if not answers:
             return committee
-        rows = comparisons(answers)
-        return chains.Chains(committee, self.basis, rows, self._tables, inferred, rng).absorb(new)
+        given = self.basis, comparisons(answers), self._tables, inferred, self.settings
+        return sampler.Sampler(committee, *given, rng).absorb(new)
 
-    def _placed(
+    def _sample_points(
         self, committee: Arrays, atoms: Sequence[Atom] | Ints, rng: np.random.Generator
     ) -> tuple[Singles, Ints]:
         items, rows = np.unique(np.array(atoms, np.int64), return_inverse=True)
-        return chains.placed(committee, self.basis, items, rng), rows.reshape(-1, 4)
+        return sampler.sample_points(committee, self.basis, items, rng), rows.reshape(-1, 4)
 
     def votes(
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[Any]:
-        margins = chains.margins_of(*self._placed(committee, atoms, rng)) * committee["sharpness"]
-        return margins.T > 0 if self.diameter is None else chains.predictions(margins, self.loss).T
+        margins = (
+            sampler.distance_margins(*self._sample_points(committee, atoms, rng))
+            * committee["sharpness"]
+        )
+        return margins.T > 0 if self.diameter is None else sampler.predictions(margins, self.loss).T
 
-    def _worth(self, committee: Arrays, atoms: Ints, rng: np.random.Generator) -> Floats:
-        """What each answer would say beyond the person's own noise, times its bearing on others."""
-        points, rows = self._placed(committee, atoms, rng)
-        chances, entropies = (table[committee["lapse"]] for table in self._chances)
-        sharpness = committee["sharpness"].clip(max=SHARPEST)
+    def _utilities(self, committee: Arrays, atoms: Ints, rng: np.random.Generator) -> Floats:
+        """Each answer's mutual information with the members (BALD), times its bearing on others."""
+        points, rows = self._sample_points(committee, atoms, rng)
+        chances, entropies = (table[committee["lapse"]] for table in self._answer_tables)
+        sharpness = committee["sharpness"].clip(max=self.settings.selection_sharpness)
         yes = log_likelihoods(points, rows, sharpness, chances)
         noise = log_likelihoods(points, rows, sharpness, entropies)
         information: Floats = _entropy(yes.mean(axis=1)) - noise.mean(axis=1)
         signs = 2 * yes - 1
         signs -= signs.mean(axis=1, keepdims=True)
         # The atoms are random, so squared covariances with them measure its bearing on all atoms.
-        worth: Floats = information * ((signs @ (signs.T @ signs)) * signs).sum(axis=1)
-        return worth
+        utilities: Floats = information * ((signs @ (signs.T @ signs)) * signs).sum(axis=1)
+        return utilities
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterable[Items]:
-        size = self._shown(size)
+        size = self._snapshot_size(size)
         pattern: Ints = np.array(self.atoms(tuple(range(size))))
-        pool = rng.choice(self.n_items, min(self.n_items, POOL), replace=False)
+        pool = rng.choice(self.n_items, min(self.n_items, self.settings.pool), replace=False)
         # Among many items, a new one is best compared with some whose places are known.
-        pool = np.union1d(pool, rng.permutation(committee["items"])[:POOL])
-        count = max(CANDIDATES // len(pattern), 20)
+        pool = np.union1d(pool, rng.permutation(committee["items"])[: self.settings.pool])
+        count = max(self.settings.candidates // len(pattern), 20)
         each = len(pool) // size  # questions that one shuffle of the pool yields
         shuffles = rng.permuted(np.tile(pool, (count // each + 1, 1)), axis=1)
         drawn = shuffles[:, : each * size].reshape(-1, size)[:count]
-        worth = self._worth(committee, drawn[:, pattern], rng).reshape(count, -1).mean(axis=1)
-        return (tuple(drawn[best].tolist()) for best in np.argsort(-worth, kind="stable"))
+        utilities = (
+            self._utilities(committee, drawn[:, pattern], rng).reshape(count, -1).mean(axis=1)
+        )
+        return (tuple(drawn[best].tolist()) for best in np.argsort(-utilities, kind="stable"))
 
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
         """How far members agree on which pair is nearer, whatever the margin."""
         atoms = [self.atoms(self.draw(self.arity, rng))[0] for _ in range(400)]
-        yes = (chains.margins_of(*self._placed(committee, atoms, rng)) > 0).mean(axis=1)
+        yes = (sampler.distance_margins(*self._sample_points(committee, atoms, rng)) > 0).mean(
+            axis=1
+        )
         return float(np.square(2 * yes - 1).mean())
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> EmbeddingResult:
@@ -220,11 +224,8 @@ class Embedding(Structure):
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
-        items = (
-            Features.restore(settings, arrays) if "features" in settings else settings["n_items"]
-        )
         options = {name: settings[name] for name in ("n_dimensions", "quadruplets", "beta", "loss")}
-        embedding = cls(items, **options)
+        embedding = cls(stored_items(settings, arrays), **options)
         if embedding.features is not None:
             embedding._projection = arrays["centre"], arrays["axes"]
         return embedding
