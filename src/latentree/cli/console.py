@@ -64,13 +64,13 @@ class Console:
                 print(self.describe_fit(event), flush=True)
         else:
             best = f" Best BIC {event.bic:.1f}. Ctrl-C keeps it."
-            self.note(event.message, best if math.isfinite(event.bic) else "")
+            self._show_progress(event.message, best if math.isfinite(event.bic) else "")
 
     def say(self, message: str) -> None:
         self.close()
         say(message)
 
-    def note(self, message: str, detail: str = "") -> None:
+    def _show_progress(self, message: str, detail: str) -> None:
         self._began = self._began or time.monotonic()
         elapsed = time.monotonic() - self._began
         text = f"{message} ({elapsed:.0f} s).{detail}"
@@ -93,9 +93,6 @@ class Console:
         if self._status is not None:
             self._status.stop()
             self._status = None
-
-
-ProgressLine = Console  # superseded
 
 
 @contextmanager

@@ -225,10 +225,3 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
     expanded.__signature__ = signature  # type: ignore[attr-defined]
     expanded.__annotations__ = {own.name: own.annotation for own in parameters}
     return expanded
-
-
-def as_fitted(command: Callable[..., None], given: dict[str, Any]) -> tuple[str, ...]:
-    """Superseded by `model_commands.discover_command_line`."""
-    from latentree.cli.invocation import fit_command_line
-
-    return fit_command_line(command, given)

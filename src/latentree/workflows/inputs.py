@@ -20,33 +20,20 @@ from latentree.model.model import Model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.files import check_writable
 from latentree.search.context import Run
-from latentree.workflows import settings
 from latentree.workflows.events import Listener, WeightsChosen
-
-# Superseded, by workflows/settings.py, cli/parsing.py and the functions below.
-from latentree.workflows.flag_inputs import Choice as Choice
-from latentree.workflows.flag_inputs import Flag as Flag
-from latentree.workflows.flag_inputs import Source as Source
-from latentree.workflows.flag_inputs import Table as Table
-from latentree.workflows.flag_inputs import check_out as check_out
-from latentree.workflows.flag_inputs import missing_rules as missing_rules
-from latentree.workflows.flag_inputs import named as named
-from latentree.workflows.flag_inputs import prepared as prepared
-from latentree.workflows.flag_inputs import split as split
-from latentree.workflows.flag_inputs import weighted as weighted
-from latentree.workflows.flag_inputs import with_missing as with_missing
 from latentree.workflows.settings import (
     Coding,
     Names,
     Recode,
     RunSpec,
     SettingError,
+    Source,
     as_setting_error,
 )
 
 
 class WeightedTable(NamedTuple):
-    source: settings.Source
+    source: Source
     frame: pd.DataFrame  # with every column, the weights' too
     weights: Floats | None = None
     weight_kind: str = "frequency"
@@ -61,7 +48,7 @@ def find_named(setting: str, wanted: Names, names: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(find_columns(listed, names, f"{setting} names")))
 
 
-def source_rules(source: settings.Source, names: Sequence[str]) -> Rules:
+def source_rules(source: Source, names: Sequence[str]) -> Rules:
     """The source's missing codes, for a table with these columns."""
     everywhere = [code for own in source.missing if not own.columns for code in own.codes]
     by_column: dict[object, list[str]] = {}
@@ -71,7 +58,7 @@ def source_rules(source: settings.Source, names: Sequence[str]) -> Rules:
     return Rules(missing=everywhere, missing_in=by_column)
 
 
-def with_missing_codes(model: Model, source: settings.Source, names: Sequence[str]) -> Model:
+def with_missing_codes(model: Model, source: Source, names: Sequence[str]) -> Model:
     """The model, with the source's missing codes added to those that it remembers."""
     codes = missing_codes(source_rules(source, names), names)
     matched = find_columns([c.name for c in model.columns], names, "The model needs the columns")
@@ -82,12 +69,12 @@ def with_missing_codes(model: Model, source: settings.Source, names: Sequence[st
     return dataclasses.replace(model, columns=columns)
 
 
-def stream(source: settings.Source, keep_empty: bool = False) -> AbstractContextManager[Stream]:
+def stream(source: Source, keep_empty: bool = False) -> AbstractContextManager[Stream]:
     return open_stream(source.path, source.encoding, source.keep_na, keep_empty, source.sheet)
 
 
 def read_weighted(
-    source: settings.Source,
+    source: Source,
     listener: Listener,
     model: Model | None = None,
     frame: pd.DataFrame | None = None,
@@ -107,12 +94,12 @@ def read_weighted(
     return WeightedTable(source, frame, weights, kind)
 
 
-def weight_column(source: settings.Source, names: Sequence[str]) -> str | None:
+def weight_column(source: Source, names: Sequence[str]) -> str | None:
     return None if source.weights is None else find_named("weights", (source.weights,), names)[0]
 
 
 def choose_weight_kind(
-    source: settings.Source,
+    source: Source,
     model: Model | None,
     name: str,
     parts: Iterable[Floats],
