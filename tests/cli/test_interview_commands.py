@@ -73,6 +73,7 @@ def test_a_card_goes_by_its_name_and_shows_any_identifier_on_request(steer, tabl
     assert "[1] pet-" in chosen and "\nid " in chosen and "\nname " not in chosen
 
 
+@pytest.mark.slow
 def test_a_correction_records_only_what_was_asserted(steer):
     steer("clustering", "1=9\n1=2 3/4\n", "--snapshot-size", 5)
     assert [answer for _, answer in told("clustering")] == [True, False]
@@ -89,6 +90,7 @@ def test_classes_are_typed_by_name_and_new_ones_on_purpose(steer):
 
 
 @pytest.mark.parametrize(("task", "snapshot"), [("hierarchy", "4 1 2"), ("embedding", "3 2")])
+@pytest.mark.slow
 def test_triplets(steer, task, snapshot):
     steer(task, "")
     items = lt.Interview.open(task).ask().items
@@ -99,6 +101,7 @@ def test_triplets(steer, task, snapshot):
     assert len(told(task)) == 1 + (10 if task == "hierarchy" else 6)
 
 
+@pytest.mark.slow
 def test_a_clustering_is_written_applied_and_starts_a_classification(steer, run, table):
     table[["id"]].assign(cluster=KINDS)[:9].to_csv("known.csv", index=False)
     steer("clustering", "name 1 First\n", "--known", "known.csv")
@@ -175,6 +178,7 @@ def test_contradictions_are_shown(steer, run):
         ("embedding", "x,y"),
     ],
 )
+@pytest.mark.slow
 def test_simulate(run, task, truth):
     flags = "--task", task, "--truth", truth, "--answers", 40, "--runs", 1, "--json"
     curves = json.loads(run("simulate", "truth.csv", *flags).stdout)
@@ -189,6 +193,7 @@ def surveyed(survey, tree_model):
     Path("themes.csv").write_text("Column,Theme\na,One\nb,One\nD,One\nc,Two\ne,Two\nf,Two\n")
 
 
+@pytest.mark.slow
 def test_themes_flow_on_to_a_model(steer, run, surveyed, tree_model):
     flags = "--model", "m.json", "--known", "themes.csv", "--snapshot-size", 4
     out = steer("themes", "name 2 One\nname 2 Rest\nv\n", *flags).stdout
@@ -202,6 +207,7 @@ def test_themes_flow_on_to_a_model(steer, run, surveyed, tree_model):
         run("result", "themes", *flags, code=2)
 
 
+@pytest.mark.slow
 def test_a_tree_is_discovered_first_with_its_weights(steer, run, surveyed, survey, tree_model):
     survey.value_counts().rename("n").reset_index().to_csv("t.csv", index=False)
     said = steer("themes", "", "--weights", "n", "--weight-kind", "frequency", "--time-limit", 600)
@@ -212,6 +218,7 @@ def test_a_tree_is_discovered_first_with_its_weights(steer, run, surveyed, surve
     assert lt.load("steered.json").bic_ == pytest.approx(tree_model.bic_, abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_segmentation_is_written_and_applied(steer, run, surveyed, survey):
     known = survey.assign(row=survey.index + 1, segment=survey.d).query("d == e == f")
     known[["row", "segment"]][:12].to_csv("known.csv", index=False)
@@ -229,6 +236,7 @@ def test_a_segmentation_is_written_and_applied(steer, run, surveyed, survey):
 
 
 @pytest.mark.parametrize(("task", "truth"), [("themes", "themes.csv"), ("segmentation", "truth")])
+@pytest.mark.slow
 def test_simulate_on_a_tree(run, surveyed, survey, task, truth):
     survey.assign(truth=(survey[["d", "e", "f"]] == "yes").sum(axis=1) > 1).to_csv(
         "t.csv", index=False
@@ -252,6 +260,7 @@ def test_the_flag_offers_every_task():
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.slow
 def test_a_version_1_file_is_shown_and_written(run, task):
     shutil.copy(FIXTURES / f"{task}-v1.interview", task)
     before = len(told(task))
@@ -260,6 +269,7 @@ def test_a_version_1_file_is_shown_and_written(run, task):
     assert len(told(task)) > before and "confidence" in pd.read_csv("rows.csv")
 
 
+@pytest.mark.slow
 def test_a_structure_of_ones_own_is_held_and_written(run, table):
     a, b = lt.Interview(Ranking(30), path="own").ask().items
     Path("known.csv").write_text("item_1,item_2,answer\n130,101,Yes\n")
@@ -304,6 +314,7 @@ def test_a_question_answered_elsewhere_is_not_answered_twice(steer, monkeypatch)
     assert "another window" in steer("clustering", "").stdout and len(told("clustering")) == 1
 
 
+@pytest.mark.slow
 def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
     flags = "--task clustering --truth kind --answers 3 --noise 0.2 --snapshot-size 6 --plot c.png"
     assert "20% of them wrong" in run("simulate", "truth.csv", *flags.split()).stdout
