@@ -49,6 +49,7 @@ class Settings:
     bridges: int = 2  # pairs tried for each tree, from both ends
     bridge_states: int = 8  # of a bridge's latent, or a column of many answers makes it slow
     min_bridge_gain: float = 10  # in parameters' penalty: less does not pay for a latent
+    cleave_ratio: float = 0.5  # dependence between two sides over that within: more is one latent
 
     # Latent classes. A lead is the tree's over them, in units of one class's penalty.
     class_em: Stopping = Stopping(2_000, 1e-4)  # tight enough to tell which starts agree
@@ -80,7 +81,7 @@ class Settings:
     region_leaves: int = 20  # a region stops growing at this many columns and branches,
     region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
     min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
-    region_rounds: int = 0  # in which each region is perturbed: one doubles the time, for little
+    region_rounds: int = 1  # in which each region is perturbed, or merged latents stay merged
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground
     region_perturbation_work: float = 2  # over that of the region's search
     distant_rounds: int = 3  # without them, a column stays in the region where it started
@@ -96,7 +97,7 @@ class Settings:
 
 
 LEVELS = {
-    "quick": Settings(perturbation_work=0, min_perturbation_work=0),
+    "quick": Settings(perturbation_work=0, min_perturbation_work=0, region_rounds=0),
     "normal": Settings(),
     "thorough": Settings(
         min_patience=30,

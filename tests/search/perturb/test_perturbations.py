@@ -4,13 +4,31 @@ import numpy as np
 import pytest
 
 import latentree as lt
+from latentree.model.tree import Tree
 from latentree.search.classes import independent
 from latentree.search.east import full_em
 from latentree.search.perturb.bridges import Bridges
+from latentree.search.perturb.iterated_search import iterated_search
+from latentree.search.perturb.splits import cleavings
 from latentree.search.scoring.completion import information
 from latentree.search.settings import LEVELS, Settings
+from latentree.search.steps import Trajectory
 from tests import naive
-from tests.search.tables import chain, simulated
+from tests.search.tables import chain, shape, simulated
+
+
+def test_a_latent_that_stands_for_two_is_cleft():
+    truth = chain(2, states=3)
+    context = simulated(truth, 5_000)[1]
+    tables = {n: np.repeat(truth.tables[n], 3, 0) for n in range(4)}
+    tables |= {n: np.tile(truth.tables[n], (3, 1)) for n in range(4, 8)}
+    joint = Tree.star((truth.tables[8].T * truth.tables[9]).ravel(), tables.values())
+    start = full_em([joint], context)
+    assert start.tree.states[8] == 9 and not cleavings(
+        chain(1, states=4, each=8), context.settings.cleave_ratio
+    )
+    end = iterated_search(context, Trajectory.start(start, "fused"), 0, 1)
+    assert end.steps[1].wording.startswith("cleave") and shape(end.fit.tree) == shape(truth)
 
 
 @pytest.mark.slow

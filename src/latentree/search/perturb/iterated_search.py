@@ -7,6 +7,7 @@ from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em, run_east
 from latentree.search.perturb.bridges import Bridges
 from latentree.search.perturb.perturbations import Perturbation, random_perturbations
+from latentree.search.perturb.splits import cleavings
 from latentree.search.steps import Trajectory
 
 
@@ -14,24 +15,31 @@ def iterated_search(context: Context, best: Trajectory, number: int, budget: flo
     """Ends when the budget of work is spent, or too many perturbations in a row have failed.
 
     How many depends on the signs of a better tree: pairs of columns that this one leaves
-    unexplained, or a perturbation that has gained. The first in the order that gains is taken, so
-    spare workers can try those after it.
+    unexplained, latents that may be two, or a perturbation that has gained. The first in the order
+    that gains is taken, so spare workers can try those after it.
     """
     if budget <= 0 or context.workers.stopped:
         return best
     settings, bridges = context.settings, Bridges(context)
-    failures, turn, rate = 0, 0, settings.patience_per_misfit
+    failures, turn, cleft, rate = 0, 0, set(), settings.patience_per_misfit
     signs = int(rate * bridges.misfit(best.fit.tree, settings.max_patience / rate))
+    signs += len(cleavings(best.fit.tree, settings.cleave_ratio))
     patience = min(settings.min_patience + signs, settings.max_patience)
     while failures < patience and budget > 0 and not context.workers.stopped:
         tree, order = best.fit.tree, context.rng(Purpose.PERTURBATION_ORDER, number, turn)
-        queue = list(enumerate(bridges.propose(tree) + random_perturbations(tree, order), turn))
+        splits = cleavings(tree, settings.cleave_ratio)
+        splits = [own for own in splits if (own.site, tree.states[own.site]) not in cleft]
+        queue = list(
+            enumerate(splits + bridges.propose(tree) + random_perturbations(tree, order), turn)
+        )
         if not queue:
             break
         task = partial(_perturb_and_search, best.fit, number)
         with context.imap(("tries", number, turn), task, queue, 50 * len(context.rows)) as ends:
             for (_, tried), end in zip(queue, ends, strict=False):
                 bridges.mark_tried(tried)
+                if tried in splits:
+                    cleft.add((tried.site, tree.states[tried.site]))
                 turn += 1
                 if end and end.fit.score > best.fit.score + settings.same_optimum:
                     best = Trajectory(end.fit, best.steps + end.steps, best.work)
