@@ -154,9 +154,14 @@ class East:
         return 1 + len(self._context.rows) * states * (states + 4) / CELLS_PER_CANDIDATE
 
     def _score(self, options: list[Move]) -> list[Candidate]:
-        scored = self._scorer.score_all(options)
+        """Further node introductions are scored only if none of the likeliest gains."""
+        pairs = [move for move in options if move.operator == Operator.NODE_INTRODUCTION]
+        spare = pairs[self._settings.likely_pairs :]
+        scored = self._scorer.score_all(move for move in options if move not in spare)
+        if spare and not any(own.merit > 0 and own.move in pairs for own in scored):
+            scored += self._scorer.score_all(spare)
         self.work += sum(self._work_of(own.move) for own in scored)
-        return scored
+        return [own for own in scored if not self._scorer.is_hopeless(own)]
 
     def _take_best(self, queue: list[Candidate], failures: int) -> Move | None:
         """Try the best candidates by full EM, using them up, until one raises the score."""

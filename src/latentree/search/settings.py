@@ -27,6 +27,7 @@ class Settings:
     # its estimate need cover only a share of what the move must gain. Without these bounds the
     # search takes up to half as long again, and ends no better.
     pairs: int = 4  # node introductions at a latent, of which there are quadratically many
+    likely_pairs: int = 2  # the others are scored only if none of these gains
     targets: int = 2  # relocations of a node, by each ranking
     enhancements: int = 3  # relocations to a latent that has just been introduced
     relocation_share: float = 0.35  # by what the target knows of the node
@@ -37,6 +38,7 @@ class Settings:
     surprise_slack: float = 10
     state_loss: float = 20  # a merger is left out if it destroys this many times what it saves
     node_loss: float = 8  # and so is a node deletion, after a perturbation
+    shortfall: float = 0.55  # of its penalty, by restricted likelihood: such a move gets no full EM
 
     # Iterated local search
     min_patience: int = 1  # perturbations in a row that may fail, with no sign of a better tree

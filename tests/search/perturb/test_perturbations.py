@@ -24,9 +24,8 @@ def test_a_latent_that_stands_for_two_is_cleft():
     tables |= {n: np.tile(truth.tables[n], (3, 1)) for n in range(4, 8)}
     joint = Tree.star((truth.tables[8].T * truth.tables[9]).ravel(), tables.values())
     start = full_em([joint], context)
-    assert start.tree.states[8] == 9 and not cleavings(
-        chain(1, states=4, each=8), context.settings.cleave_ratio
-    )
+    assert start.tree.states[8] == 9
+    assert not cleavings(chain(1, states=4, each=8), context.settings.cleave_ratio)
     end = iterated_search(context, Trajectory.start(start, "fused"), 0, 1)
     assert end.steps[1].wording.startswith("cleave") and shape(end.fit.tree) == shape(truth)
 

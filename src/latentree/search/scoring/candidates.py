@@ -18,6 +18,9 @@ from latentree.search.scoring.restricted import RestrictedLikelihood
 Method = Literal["rl", "dc"]
 Option = TypeVar("Option")
 
+# Restricted likelihood is nearly tight for the other operators. These often recover in full EM.
+LOOSELY_BOUNDED = Operator.NODE_RELOCATION, Operator.NODE_DELETION
+
 
 class Candidate(NamedTuple):
     move: Move
@@ -149,6 +152,14 @@ class MoveScorer:
         losses = [information(own) - information(merged.T @ own) for own in joints.values()]
         # What is lost about one neighbour alone only returns to that neighbour's own doubt.
         return sum(losses) - max(losses, default=0) < most * saved
+
+    def is_hopeless(self, candidate: Candidate) -> bool:
+        move, merit = candidate[:2]
+        if self._method != "rl" or move.operator in LOOSELY_BOUNDED:
+            return False
+        penalty, added = self._context.rows.bic_penalty, moves.added_parameters(self.tree, move)
+        net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
+        return net < -self._settings.shortfall * penalty * max(abs(added), 2)
 
     def _penalty(self, move: Move) -> float:
         return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty
