@@ -18,7 +18,7 @@ def enumerated(grid, pairs, beta):
     for parent in map(np.array, product(range(5), repeat=5)):
         top = parent[parent[parent[parent]]]
         if (parent[top] == top).all():
-            links = grid.links[:, range(5), parent]
+            links = grid.links[grid.freedom][:, range(5), parent]
             weights = np.where(parent == range(5), grid.cuts, links).prod(axis=1, dtype=float)
             fit = log_weight_by_mistakes(len(pairs), beta)[
                 sum((top[a] == top[b]) != same for a, b, same in pairs)

@@ -67,8 +67,8 @@ def smc_step(
     size, draws = grid.cuts.shape[1], settings.draws
     chains = min(max(settings.work // (draws * size**2), settings.min_chains), settings.max_chains)
     if committee is None:
-        drawn = rng.choice(len(grid.cuts), chains * draws, p=settings.freedom_prior)
-        first = kernels.sample_prior(grid.links, grid.cuts, drawn, _seed(rng))
+        drawn = rng.choice(len(grid.cuts), chains * draws, p=grid.probabilities)
+        first = kernels.sample_prior(*grid[:3], drawn, _seed(rng))
         return {"forests": first.astype(np.int16), "members": _roots(first).astype(np.int16)}
     log_weights, mistakes = pairs.log_weights(beta), pairs.mistakes(committee["members"])
     logs = log_weights[mistakes] - before.log_weights(beta)[before.mistakes(committee["members"])]
@@ -77,7 +77,7 @@ def smc_step(
     answers = _by_node(pairs, size)
     forests, members = [], []
     for _ in range(draws):
-        roots = kernels.gibbs_sweep(parents, *grid, *answers, mistakes, log_weights, _seed(rng))
+        roots = kernels.gibbs_sweep(parents, *grid[:4], *answers, mistakes, log_weights, _seed(rng))
         forests.append(parents.astype(np.int16))
         members.append(roots.astype(np.int16))
     return {"forests": np.vstack(forests), "members": np.vstack(members)}

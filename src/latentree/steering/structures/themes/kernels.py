@@ -24,7 +24,7 @@ def _categorical(weights: Floats, count: int) -> int:
 
 
 @kernel
-def sample_prior(links: Floats, cuts: Floats, levels: Ints, seed: int) -> Ints:
+def sample_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: int) -> Ints:
     """An exact draw for each of `levels`, by Wilson's loop-erased walks."""
     np.random.seed(seed)
     size = cuts.shape[1]
@@ -36,7 +36,7 @@ def sample_prior(links: Floats, cuts: Floats, levels: Ints, seed: int) -> Ints:
             node = start
             while not done[node]:
                 for other in range(size):
-                    weights[other] = links[level, node, other]
+                    weights[other] = links[freedom[level], node, other]
                 weights[node] = cuts[level, node]
                 parent[node] = _categorical(weights, size)
                 done[node] = parent[node] == node
@@ -49,13 +49,15 @@ def sample_prior(links: Floats, cuts: Floats, levels: Ints, seed: int) -> Ints:
 
 
 @inner
-def _draw_level(parent: Ints, links: Floats, cuts: Floats, offsets: Floats, scratch: Floats) -> int:
-    """Draw the freedom, given the forest."""
+def _draw_level(
+    parent: Ints, links: Floats, freedom: Ints, cuts: Floats, offsets: Floats, scratch: Floats
+) -> int:
+    """Draw the freedom and fineness, given the forest."""
     best = -np.inf
-    for level in range(len(offsets)):
+    for level, free in enumerate(freedom):
         scratch[level] = offsets[level]
         for node, above in enumerate(parent):
-            weight = cuts[level, node] if above == node else links[level, node, above]
+            weight = cuts[level, node] if above == node else links[free, node, above]
             scratch[level] += np.log(weight)
         best = max(best, scratch[level])
     for level in range(len(offsets)):
@@ -92,6 +94,7 @@ def _detach(node: int, parent: Ints, top: Ints, branch: Ints) -> int:
 def gibbs_sweep(
     parents: Ints,
     links: Floats,
+    freedom: Ints,
     cuts: Floats,
     offsets: Floats,
     starts: Ints,
@@ -113,8 +116,8 @@ def gibbs_sweep(
     weights, scratch = np.empty(size), np.empty(len(offsets))
     for chain in range(chains):
         parent, top = parents[chain], _roots(parents[chain])
-        level = _draw_level(parent, links, cuts, offsets, scratch)
-        own = links[level]
+        level = _draw_level(parent, links, freedom, cuts, offsets, scratch)
+        own = links[freedom[level]]
         for node in range(size):
             old = top[node]
             count = _detach(node, parent, top, branch)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.analysis.themes import edge_correlations, node_themes
-from latentree.arrays import Floats
+from latentree.arrays import Floats, Ints
 from latentree.data.coding import Column
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
@@ -58,21 +58,26 @@ class Prior(NamedTuple):
 
     def grid(self, settings: Settings) -> "PriorGrid":
         links = np.array([self.near + free * self.far for free in settings.freedom])
-        cuts = self.cut + settings.free_cut * np.array(settings.freedom)[:, None]
+        freedom = np.repeat(np.arange(len(links)), len(settings.fineness))
+        odds = self.cut + settings.free_cut * np.array(settings.freedom)[:, None]
+        cuts = np.array([fineness * own for own in odds for fineness in settings.fineness])
         # By the matrix-tree theorem, a determinant is the total weight of all forests.
         totals = [
-            np.linalg.slogdet(np.diag(own.sum(axis=1, dtype=float) + cut) - own)[1]
-            for own, cut in zip(links, cuts, strict=True)
+            np.linalg.slogdet(np.diag(links[own].sum(axis=1, dtype=float) + cut) - links[own])[1]
+            for own, cut in zip(freedom, cuts, strict=True)
         ]
-        return PriorGrid(links, cuts, np.log(settings.freedom_prior) - totals)
+        probabilities = np.take(settings.freedom_prior, freedom) / len(settings.fineness)
+        return PriorGrid(links, freedom, cuts, np.log(probabilities) - totals, probabilities)
 
 
 class PriorGrid(NamedTuple):
-    """The prior at each level of freedom."""
+    """The prior at each level: a pair of freedom and fineness."""
 
-    links: Floats  # [level, node, node]
+    links: Floats  # [freedom, node, node]
+    freedom: Ints  # [level]
     cuts: Floats  # [level, node]
     offsets: Floats  # [level]: added to a forest's log weight, it gives the joint log probability
+    probabilities: Floats  # [level]
 
 
 def _row_shares(weights: Floats) -> Floats:

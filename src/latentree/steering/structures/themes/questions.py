@@ -35,7 +35,10 @@ def best_questions(
 
 
 def _variance_reduction(votes: Floats, error_rate: float) -> Floats:
-    """The variance that an answer to each pair of `votes` [member, pair] removes from them all."""
+    """The variance that an answer to each pair of `votes` [member, pair] removes from them all.
+
+    Asking about the most doubtful pair instead takes more answers to find a tree's branches.
+    """
     shares = votes.mean(axis=0)
     centred = votes - shares
     yes = error_rate + (1 - 2 * error_rate) * shares

@@ -40,7 +40,10 @@ class ThemedSearch:
         self._left = max(affordable, settings.min_fits * start.tree.n_parameters)
 
     def run(self) -> Iterator[Change]:
-        """Look first where the tree has just changed, and then everywhere, until nothing gains."""
+        """Look first where the tree has just changed, and then everywhere, until nothing gains.
+
+        Looking everywhere at once would spend the budget of a large table where little is to gain.
+        """
         seen, exhausted = _neighbourhoods(self.fit.tree), None
         yield from self._separate()
         for turn in count():

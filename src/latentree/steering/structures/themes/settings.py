@@ -9,6 +9,8 @@ class Settings:
     # only low ones, themes that cut across the tree are all but never drawn.
     freedom: tuple[float, ...] = (0.004, 0.02, 0.1, 0.6, 5.0)
     freedom_prior: tuple[float, ...] = (0.45, 0.28, 0.15, 0.08, 0.04)
+    # How finely they cut is inferred too. With one level, a wide tree takes more answers.
+    fineness: tuple[float, ...] = (0.4, 1.0, 2.5)
     by_name: float = 1 / 3  # of free links; at 0, themes that the names suggest take longer
     free_cut: float = 0.2  # a free node's odds of a theme of its own; at 0, no column stands alone
     # The odds of a cut at an edge of middling strength. If they are equal, the committee does not
