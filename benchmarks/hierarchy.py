@@ -34,7 +34,7 @@ def taxonomy(table: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -
     return table, between
 
 
-def unrelated(items: int, features: bool, rng: np.random.Generator) -> Target:
+def unrelated_tree(items: int, features: bool, rng: np.random.Generator) -> Target:
     return rng.normal(size=(items, 5)) if features else items, heights(rng.normal(size=(items, 5)))
 
 
@@ -64,8 +64,8 @@ def targets() -> dict[str, Callable[[np.random.Generator], Target]]:
         "iris under hidden weights": lambda rng: hidden_weights(iris, rng),
         "wine under hidden weights": lambda rng: hidden_weights(wine, rng),
         "a taxonomy of the digits": lambda rng: taxonomy(digits / 16, digit, rng),
-        "20 items with unrelated features": lambda rng: unrelated(20, True, rng),
-        "20 items with no features": lambda rng: unrelated(20, False, rng),
+        "20 items with unrelated features": lambda rng: unrelated_tree(20, True, rng),
+        "20 items with no features": lambda rng: unrelated_tree(20, False, rng),
     }
 
 

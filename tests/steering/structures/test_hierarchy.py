@@ -10,9 +10,8 @@ from scipy.spatial.distance import pdist, squareform
 import latentree as lt
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Answer
-from latentree.steering.structures.hierarchy.particle_gibbs import regrow
-from latentree.steering.structures.hierarchy.space import linked
-from latentree.steering.structures.hierarchy.trees import odd_places
+from latentree.steering.structures.hierarchy.particle_gibbs import sample_top
+from latentree.steering.structures.hierarchy.trees import linkage_tree, outgroups
 
 TOLD = np.array([[0, 1, 2], [2, 3, 0], [0, 2, 1], [3, 4, 2], [1, 4, 3]])  # the odd one last
 ATOMS = list(combinations(range(5), 3))
@@ -72,6 +71,7 @@ def accuracy(interview, target):
     return np.mean(np.equal(interview.predict(atoms), answers_of(target, atoms)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("beta", [1.5, None])
 def test_chains_match_the_enumerated_posterior(beta):
     hierarchy, rng = lt.Hierarchy(5, beta=beta), np.random.default_rng(0)
@@ -100,31 +100,32 @@ def regrown_prior(splits, chances):
     return {frozenset(c for c in tree if len(c) > 1): share for tree, share in shares.items()}
 
 
+@pytest.mark.slow
 def test_the_top_of_a_guide_is_drawn_from_the_enumerated_posterior():
     guide, chances = np.array([5, 5, 7, 6, 6, 8, 7, 8, 8]), np.array([1, 0.6, 0.4, 0.2])
     prior = regrown_prior([({0, 1}, {2, 3, 4}), ({2}, {3, 4}), ({3}, {4}), ({0}, {1})], chances)
-    missed = (odd_places(guide[None], TOLD) != 2).sum()
+    missed = (outgroups(guide[None], TOLD) != 2).sum()
     shares, total = exact_shares(lambda tree, wrong: np.log(prior[tree]) + 1.5 * (missed - wrong))
     fresh = path = np.empty(0, np.int64)
     trees, totals = [], []
     for uniforms in np.random.default_rng(0).random((20_000, 2, 4, 2)):  # just two particles
-        tree, path, _ = regrow(guide, TOLD, 1.5, chances, path, uniforms[0])
+        tree, path, _ = sample_top(guide, TOLD, 1.5, chances, path, uniforms[0])
         trees.append(tree)
-        totals.append(regrow(guide, TOLD, 1.5, chances, fresh, uniforms[1])[2])
-    draws = np.array(ATOMS)[np.arange(10), odd_places(np.array(trees), np.array(ATOMS))]
+        totals.append(sample_top(guide, TOLD, 1.5, chances, fresh, uniforms[1])[2])
+    draws = np.array(ATOMS)[np.arange(10), outgroups(np.array(trees), np.array(ATOMS))]
     assert np.exp(totals).mean() == pytest.approx(np.exp(total), rel=0.02)
     assert total_variation(draws, shares) < 0.04
 
 
-@pytest.mark.parametrize(("number", "method"), list(enumerate(["ward", "average", "complete"])))
-def test_agglomeration_equals_scipys(number, method):
+@pytest.mark.parametrize("method", ["ward", "average"])
+def test_outgroups_in_a_linkage_equal_scipys(method):
     points, atoms = np.random.default_rng(1).normal(size=(60, 3)), np.array(triplets(60, 2_000, 1))
-    apart = squareform(pdist(points)) ** (2 if method == "ward" else 1)
-    places = odd_places(linked(apart.astype(np.float32), number)[None], atoms)[0]
+    places = outgroups(linkage_tree(pdist(points), method)[None], atoms)[0]
     expected = answers_of(scipy_trees.linkage(points, method), atoms)
     assert atoms[np.arange(len(atoms)), places].tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [12, np.random.default_rng(2).normal(size=(12, 3))])
 def test_an_interview_recovers_a_tree_that_no_features_give(items):
     interview, target = lt.Interview(lt.Hierarchy(items)), any_target(12, 0)
@@ -135,6 +136,7 @@ def test_an_interview_recovers_a_tree_that_no_features_give(items):
     assert interview.result().confidence.min() > 0.7
 
 
+@pytest.mark.slow
 def test_hidden_weights_are_learnt():
     table = np.random.default_rng(3).normal(size=(90, 5))
     interview, target = lt.Interview(lt.Hierarchy(table)), scipy_trees.linkage(table[:, :2], "ward")
@@ -142,6 +144,7 @@ def test_hidden_weights_are_learnt():
     assert accuracy(play(interview, target, 40), target) > 0.85
 
 
+@pytest.mark.slow
 def test_a_tree_over_many_classes_is_learnt():
     rng, classes = np.random.default_rng(8), np.arange(112) % 14
     table = rng.normal(0, 4, (14, 8))[classes] + rng.normal(size=(112, 8))

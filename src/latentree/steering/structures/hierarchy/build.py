@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Ints
 from latentree.runtime.jit import inlined, kernel
-from latentree.steering.structures.hierarchy.trees import children, layout, odd_places
+from latentree.steering.structures.hierarchy.trees import children, layout, outgroups
 
-TRIES = 8  # of the guide's splits, before any split that the triplets allow will do
+MAX_SPLITS_TRIED = 8  # of the guide's splits, before any split that the triplets allow will do
 
 
-def honour(guide: Ints, triplets: Ints) -> Ints:
+def build_tree(guide: Ints, triplets: Ints) -> Ints:
     """A tree in which all the triplets hold, if there is one. If not, later ones give way."""
-    if (odd_places(guide[None], triplets) == 2).all():
+    if (outgroups(guide[None], triplets) == 2).all():
         return guide
     leaves = (len(guide) + 1) // 2
     _, starts = layout(guide)
@@ -24,50 +24,52 @@ def honour(guide: Ints, triplets: Ints) -> Ints:
 
 
 @inlined
-def _find(links: Ints, leaf: int) -> int:
-    while links[leaf] != leaf:
-        links[leaf] = links[links[leaf]]
-        leaf = links[leaf]
+def _find(roots: Ints, leaf: int) -> int:
+    while roots[leaf] != leaf:
+        roots[leaf] = roots[roots[leaf]]
+        leaf = roots[leaf]
     return leaf
 
 
 @inlined
-def _tie(own: Ints, rows: Ints, triplets: Ints, links: Ints, dropped: NDArray[np.bool_]) -> None:
-    """Tie each triplet's pair together, unless that would leave no way to split these leaves."""
+def _join_pairs(
+    own: Ints, rows: Ints, triplets: Ints, roots: Ints, dropped: NDArray[np.bool_]
+) -> None:
+    """Union-find on each triplet's pair, unless that would leave no way to split these leaves."""
     for leaf in own:
-        links[leaf] = leaf
+        roots[leaf] = leaf
     parts = len(own)
     for row in rows:
-        one, other = _find(links, triplets[row, 0]), _find(links, triplets[row, 1])
+        one, other = _find(roots, triplets[row, 0]), _find(roots, triplets[row, 1])
         if one != other and parts == 2:
             dropped[row] = True
         elif one != other:
-            links[one], parts = other, parts - 1
+            roots[one], parts = other, parts - 1
     for leaf in own:
-        links[leaf] = _find(links, leaf)
+        roots[leaf] = _find(roots, leaf)
 
 
 @inlined
-def _split(own: Ints, gaps: Ints, rows: Ints, triplets: Ints, links: Ints, lean: Ints) -> None:
-    """Send each tied part to the side where the guide has most of it: left if its `lean` > 0."""
-    for _ in range(min(TRIES, len(own) - 1)):
+def _split(own: Ints, gaps: Ints, rows: Ints, triplets: Ints, roots: Ints, lean: Ints) -> None:
+    """Send each component to the side where the guide has most of it: left if its `lean` > 0."""
+    for _ in range(min(MAX_SPLITS_TRIED, len(own) - 1)):
         widest, left = 1, 0
         for place in range(len(own)):
             lean[own[place]] = 0
             if place and gaps[place] > gaps[widest]:
                 widest = place
         for place in range(len(own)):
-            lean[links[own[place]]] += 2 if place < widest else -2
+            lean[roots[own[place]]] += 2 if place < widest else -2
         for row in rows:  # an even split goes away from the odd one, which settles the triplet
-            if not lean[links[triplets[row, 0]]]:
-                lean[links[triplets[row, 0]]] = -1 if lean[links[triplets[row, 2]]] > 0 else 1
+            if not lean[roots[triplets[row, 0]]]:
+                lean[roots[triplets[row, 0]]] = -1 if lean[roots[triplets[row, 2]]] > 0 else 1
         for leaf in own:
-            left += lean[links[leaf]] > 0
+            left += lean[roots[leaf]] > 0
         if 0 < left < len(own):
             return
         gaps[widest] = 0
     for leaf in own:
-        lean[links[leaf]] = links[leaf] == links[own[0]]
+        lean[roots[leaf]] = roots[leaf] == roots[own[0]]
 
 
 @kernel
@@ -76,7 +78,7 @@ def _build(order: Ints, gaps: Ints, triplets: Ints) -> tuple[Ints, NDArray[np.bo
     leaves = len(order)
     tree, made = np.empty(2 * leaves - 1, np.int64), 2 * leaves - 2
     rows, dropped = np.arange(len(triplets)), np.zeros(len(triplets), np.bool_)
-    links, lean = np.empty(leaves, np.int64), np.empty(leaves, np.int64)
+    roots, lean = np.empty(leaves, np.int64), np.empty(leaves, np.int64)
     held = np.empty((2, max(leaves, len(triplets))), np.int64)
     tree[made] = made
     tasks = [(0, leaves, 0, len(rows), made)]
@@ -87,13 +89,13 @@ def _build(order: Ints, gaps: Ints, triplets: Ints) -> tuple[Ints, NDArray[np.bo
             continue
         node, made = made, made - 1
         tree[node] = parent
-        _tie(order[start:end], rows[first:last], triplets, links, dropped)
-        _split(order[start:end], gaps[start:end], rows[first:last], triplets, links, lean)
+        _join_pairs(order[start:end], rows[first:last], triplets, roots, dropped)
+        _split(order[start:end], gaps[start:end], rows[first:last], triplets, roots, lean)
         middle, right, left_gap, right_gap = start, 0, 0, 0
         for place in range(start, end):
             leaf = order[place]
             left_gap, right_gap = max(left_gap, gaps[place]), max(right_gap, gaps[place])
-            if lean[links[leaf]] > 0:
+            if lean[roots[leaf]] > 0:
                 order[middle], gaps[middle], middle, left_gap = leaf, left_gap, middle + 1, 0
             else:
                 held[0, right], held[1, right], right, right_gap = leaf, right_gap, right + 1, 0
@@ -102,8 +104,8 @@ def _build(order: Ints, gaps: Ints, triplets: Ints) -> tuple[Ints, NDArray[np.bo
         between, right = first, 0
         for place in range(first, last):
             row = rows[place]
-            side = lean[links[triplets[row, 0]]] > 0
-            if dropped[row] or side != (lean[links[triplets[row, 2]]] > 0):
+            side = lean[roots[triplets[row, 0]]] > 0
+            if dropped[row] or side != (lean[roots[triplets[row, 2]]] > 0):
                 continue
             if side:
                 rows[between], between = row, between + 1

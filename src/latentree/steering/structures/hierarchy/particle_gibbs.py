@@ -1,4 +1,4 @@
-"""A guide's top, grown again under the answers, by sequential Monte Carlo.
+"""Particle Gibbs on the top splits of a guide tree, so that a few answers can move whole groups.
 
 The prior replays the guide's splits from the root down. At each, by some chance, one of the two
 new branches leaves the other, for any place in the tree so far. A path is the choice at each split.
@@ -34,35 +34,35 @@ def _masks(guide: Ints, cut: int) -> tuple[Ints, Ints]:
 
 
 @inlined
-def _at_stake(branch: int, masks: Ints, triplets: Ints, stakes: Ints) -> int:
+def _affected_triplets(branch: int, masks: Ints, triplets: Ints, affected: Ints) -> int:
     """List the triplets with one item in a branch: the other two, and whether it is the odd one."""
     count = 0
     for row in range(len(triplets)):
         a, b, c = masks[triplets[row, 0]], masks[triplets[row, 1]], masks[triplets[row, 2]]
         if int(a & branch > 0) + int(b & branch > 0) + int(c & branch > 0) == 1:
-            stakes[count, 0] = b if a & branch else a
-            stakes[count, 1] = b if c & branch else c
-            stakes[count, 2] = c & branch
-            count += stakes[count, 0] != stakes[count, 1]
+            affected[count, 0] = b if a & branch else a
+            affected[count, 1] = b if c & branch else c
+            affected[count, 2] = c & branch
+            count += affected[count, 0] != affected[count, 1]
     return count
 
 
 @inlined
-def _count_right(tops: Ints, own: int, nodes: int, stakes: Ints, count: int, right: Ints) -> None:
+def _count_right(tops: Ints, own: int, nodes: int, affected: Ints, count: int, right: Ints) -> None:
     """For each place, the triplets that hold with the branch above it, less some constant."""
     for place in range(nodes + 1):
         right[place] = 0
     for row in range(count):
-        both, place = stakes[row, 0] | stakes[row, 1], 0
+        both, place = affected[row, 0] | affected[row, 1], 0
         while tops[own, SPANS, place] > 1:
             left = place + 1
             other = left + tops[own, SPANS, left]
             inside = tops[own, CLADES, left] & both
             if inside and inside != both:
-                if stakes[row, 2]:
+                if affected[row, 2]:
                     start, end, change = left, place + tops[own, SPANS, place], -1
                 else:
-                    start = left if inside == stakes[row, 0] else other
+                    start = left if inside == affected[row, 0] else other
                     end, change = start + tops[own, SPANS, start], 1
                 right[start] += change
                 right[end] -= change
@@ -105,7 +105,7 @@ def _with_top(guide: Ints, masks: Ints, halves: Ints, top: Ints) -> Ints:
 
 
 @kernel
-def regrow(
+def sample_top(
     guide: Ints, triplets: Ints, gain: float, chances: Floats, kept: Ints, uniforms: Floats
 ) -> tuple[Ints, Ints, float]:
     """Draw a top, with uniforms as [split, particle]. A path is as long as `chances`.
@@ -121,7 +121,7 @@ def regrow(
     tops[:, CLADES, 0] = masks[-1]
     paths = np.zeros((particles, len(chances)), np.int64)
     grown, longer = tops.copy(), paths.copy()
-    stakes = np.empty((len(triplets), 3), np.int64)
+    affected = np.empty((len(triplets), 3), np.int64)
     right = np.empty(2 * splits + 2, np.int64)
     scores = np.empty((particles, 2, 2 * splits), np.int64)
     homes, sums = np.empty(particles, np.int64), np.empty(4 * splits * particles)
@@ -133,9 +133,11 @@ def regrow(
                 if tops[own, CLADES, place] == whole:
                     homes[own] = place
         for half in range(2):
-            count = _at_stake(masks[halves[splits - 1 - split, half]], masks, triplets, stakes)
+            count = _affected_triplets(
+                masks[halves[splits - 1 - split, half]], masks, triplets, affected
+            )
             for own in range(particles):
-                _count_right(tops, own, nodes, stakes, count, right)
+                _count_right(tops, own, nodes, affected, count, right)
                 for place in range(nodes):
                     scores[own, half, place] = right[place] - right[homes[own]]
                     best = max(best, scores[own, half, place])

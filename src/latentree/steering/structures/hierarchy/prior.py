@@ -1,66 +1,67 @@
-"""The prior over what makes a guide tree, and proposals for it. Arrays are by member first.
+"""The prior over the parameters of a guide tree, and proposals for it. Arrays are by member first.
 
-tastes      [member, column]    standard normal a priori
-spread      [member]            times the tastes, the columns' log weights
-method      [member]            of linkage
-freedom     [member]            how freely the top of the guide is grown again
+normals     [member, column]    standard normal a priori
+scale       [member]            times the normals, the columns' log weights
+method      [member]            FEATURES or DIFFUSION
+mobility    [member]            how freely the top of the guide is sampled again
 """
 
 import numpy as np
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.protocol import Arrays
-from latentree.steering.structures.hierarchy.space import WALK, Space
+from latentree.steering.structures.hierarchy.settings import Settings
+from latentree.steering.structures.hierarchy.space import DIFFUSION, LandmarkSpace
 
-# [method, freedom], for Ward, average, complete and walks. Walks find groups well, but say little
-# of how far apart those lie.
-KIND_PRIOR = np.array([[0.3, 0.1, 0.1], [0.12, 0.04, 0.04], [0.03, 0.01, 0.01], [0.03, 0.04, 0.18]])
-WIDEST_SPREAD = 4.0
-HINTS = 200  # the first so many answers serve as hints
-HINT_FLOOR = 0.03  # so that a wrong answer cannot rule out any weights
+MAX_SURROGATE_ANSWERS = 200
+SURROGATE_FLOOR = 0.03  # so that a wrong answer cannot rule out any weights
 
 
-def any_traits(members: int, columns: int, rng: np.random.Generator) -> Arrays:
-    kinds = np.searchsorted(KIND_PRIOR.cumsum()[:-1], rng.random(members))
-    method, freedom = np.divmod(kinds, KIND_PRIOR.shape[1])
+def sample_parameters(
+    members: int, columns: int, settings: Settings, rng: np.random.Generator
+) -> Arrays:
+    prior = np.array(settings.guide_prior)
+    method, mobility = np.divmod(rng.choice(prior.size, members, p=prior.ravel()), prior.shape[1])
     return {
-        "tastes": rng.standard_normal((members, columns)),
-        "spread": rng.uniform(0, WIDEST_SPREAD, members),
+        "normals": rng.standard_normal((members, columns)),
+        "scale": rng.uniform(0, settings.max_weight_scale, members),
         "method": method,
-        "freedom": freedom,
+        "mobility": mobility,
     }
 
 
-def log_weights(traits: Arrays) -> Floats:
+def log_weights(parameters: Arrays) -> Floats:
     # Walks are taken with all columns equal, so their weights serve only to vary the guide.
-    spread = traits["spread"] * np.where(traits["method"] == WALK, 0.15, 1)
-    logs: Floats = traits["tastes"] * spread[:, None]
+    scale = parameters["scale"] * np.where(parameters["method"] == DIFFUSION, 0.15, 1)
+    logs: Floats = parameters["normals"] * scale[:, None]
     return logs
 
 
-class Hints:
+class Surrogate:
     """A smooth factor of the likelihood: an answer's pair tends to be near, under the weights.
 
     A tree jumps about as its weights change, so mistakes alone give a chain no slope to climb.
+    Steps under this factor make the proposals, as in the surrogate transition method.
     """
 
-    def __init__(self, space: Space, triplets: Ints) -> None:
-        points = space.points[triplets[:HINTS].T]
+    def __init__(self, space: LandmarkSpace, triplets: Ints) -> None:
+        self._settings, points = space.settings, space.points[triplets[:MAX_SURROGATE_ANSWERS].T]
         squares = np.square(points - points[[1, 2, 0]])  # the pair comes first
         self._squares = squares @ np.eye(space.n_columns, dtype=np.float32)[space.columns]
 
-    def fit(self, traits: Arrays, since: int = 0) -> Floats:
-        logs = traits["tastes"].T * traits["spread"]
+    def log_likelihood(self, parameters: Arrays, since: int = 0) -> Floats:
+        logs = parameters["normals"].T * parameters["scale"]
         weights = np.exp(logs - logs.max(axis=0, initial=0), dtype=np.float32)
-        pulls = 1 / np.square(self._squares[:, since:] @ weights + np.float32(1e-12))
-        chances = pulls[0] / pulls.sum(axis=0) + np.float32(HINT_FLOOR)
+        affinities = 1 / np.square(self._squares[:, since:] @ weights + np.float32(1e-12))
+        chances = affinities[0] / affinities.sum(axis=0) + np.float32(SURROGATE_FLOOR)
         fits: Floats = np.log(chances).sum(axis=0).astype(float)
         return fits
 
-    def proposed(self, traits: Arrays, rng: np.random.Generator) -> Arrays:
-        """Steps that are reversible under the prior and the hints, so mistakes alone judge them."""
-        members, columns = traits["tastes"].shape
-        tried, fit = dict(traits), self.fit(traits)
+    def propose(self, parameters: Arrays, rng: np.random.Generator) -> Arrays:
+        """Steps reversible under the prior and this factor, so mistakes alone judge them."""
+        members, columns = parameters["normals"].shape
+        widest = self._settings.max_weight_scale
+        tried, fit = dict(parameters), self.log_likelihood(parameters)
         lengths = rng.choice([0, 1, 1, 3, 8, 8], members)
         for turn in range(lengths.max()):
             # A Crank-Nicolson step on all columns, or a fresh draw of a few.
@@ -68,18 +69,18 @@ class Hints:
             few = rng.random((members, columns)) < np.maximum(steps / 4, 1 / columns)
             steps = np.where(rng.random((members, 1)) < 0.5, steps, few)
             normals = rng.standard_normal((members, columns))
-            spread = tried["spread"] + rng.normal(0, 0.5, members) * (rng.random(members) < 0.4)
+            scale = tried["scale"] + rng.normal(0, 0.5, members) * (rng.random(members) < 0.4)
             step = {
-                "tastes": np.sqrt(1 - steps**2) * tried["tastes"] + steps * normals,
-                "spread": WIDEST_SPREAD - np.abs(WIDEST_SPREAD - np.abs(spread)),
+                "normals": np.sqrt(1 - steps**2) * tried["normals"] + steps * normals,
+                "scale": widest - np.abs(widest - np.abs(scale)),
             }
-            new = self.fit(step)
+            new = self.log_likelihood(step)
             taken = (new - fit + rng.standard_exponential(members) > 0) & (turn < lengths)
             fit = np.where(taken, new, fit)
             for name, array in step.items():
                 tried[name] = np.where(taken, array.T, tried[name].T).T
-        fresh = any_traits(members, 0, rng)
+        fresh = sample_parameters(members, 0, self._settings, rng)
         redrawn = rng.random(members) < np.where(lengths, 0.15, 1)
-        for name in "method", "freedom":
-            tried[name] = np.where(redrawn, fresh[name], traits[name])
+        for name in "method", "mobility":
+            tried[name] = np.where(redrawn, fresh[name], parameters[name])
         return tried

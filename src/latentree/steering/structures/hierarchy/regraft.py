@@ -1,4 +1,4 @@
-"""Gibbs steps over all trees, given triplets. `hierarchy_trees` describes both."""
+"""Subtree prune and regraft, as Gibbs steps over all trees. `trees.py` describes the arrays."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ NEGLIGIBLE = 16.0  # a term this far below the largest, in logs, is left out of 
 
 
 @inlined
-def _pick(logs: Floats, uniform: float) -> int:
+def _sample_index(logs: Floats, uniform: float) -> int:
     """A draw in proportion to exp(logs). Spoils `logs`."""
     top, total = -np.inf, 0.0
     for i in range(len(logs)):
@@ -26,7 +26,7 @@ def _pick(logs: Floats, uniform: float) -> int:
 
 @kernel
 def regraft(tree: Ints, triplets: Ints, mistakes: int, weights: Floats, uniforms: Floats) -> Ints:
-    """Gibbs steps that each prune a random branch and graft it anywhere, one for two uniforms.
+    """Gibbs steps that each prune a random subtree and regraft it anywhere, one for two uniforms.
 
     They keep the distribution where a tree's log weight is `weights[its mistakes]`.
     """
@@ -67,7 +67,7 @@ def regraft(tree: Ints, triplets: Ints, mistakes: int, weights: Floats, uniforms
         for node in range(nodes):
             free = not inside[node] and node != joint
             logs[node] = weights[mistakes - bonus[node]] if free else -np.inf
-        target = _pick(logs, uniforms[step, 1])
+        target = _sample_index(logs, uniforms[step, 1])
         mistakes -= bonus[target]
         tree[joint] = joint if tree[target] == target else tree[target]
         tree[target] = joint
