@@ -5,7 +5,8 @@ from scipy import sparse
 
 from latentree.arrays import Ints
 from latentree.steering.structures.clustering.committee import linked
-from latentree.steering.structures.clustering.placement import (
+from latentree.steering.structures.clustering.vote import Vote
+from latentree.steering.structures.partitions.assignment import (
     DOUBT,
     SPARE,
     answer_graph,
@@ -13,7 +14,6 @@ from latentree.steering.structures.clustering.placement import (
     net_answers,
     placed,
 )
-from latentree.steering.structures.clustering.vote import Vote
 
 FEW = 5  # mistakes that may yet be the members' and not the person's
 MINORITY = 0.2  # with more of the answers unexplained, the features are taken to be at fault

@@ -4,7 +4,7 @@ import numpy as np
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.structures.clustering.committee import Told, linked
-from latentree.steering.structures.clustering.placement import (
+from latentree.steering.structures.partitions.assignment import (
     DOUBT,
     SPARE,
     answer_graph,

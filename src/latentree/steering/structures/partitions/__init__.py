@@ -1,0 +1,1 @@
+"""What clusterings and segmentations share: partitions of rows, under pairwise constraints."""
