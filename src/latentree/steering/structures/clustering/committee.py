@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_by_mistakes
 from latentree.steering.protocol import Answer
-from latentree.steering.structures.clustering.moves import glide, regroup, winners
+from latentree.steering.structures.clustering.kernels import glide, regroup, winners
 from latentree.steering.structures.clustering.space import Singles
 
 MEMBERS = 128

@@ -14,7 +14,6 @@ from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.steering.structures.clustering.committee import Told
 from latentree.steering.structures.clustering.result import TYPICAL, Clusters
-from latentree.steering.structures.segmentation.choice import honoured, plainest
 from latentree.steering.structures.segmentation.committee import Evidence, Members
 from latentree.steering.structures.segmentation.model import (
     Definition,
@@ -22,6 +21,7 @@ from latentree.steering.structures.segmentation.model import (
     unique_names,
     with_segments,
 )
+from latentree.steering.structures.segmentation.parsimony import honoured, plainest
 from latentree.steering.structures.segmentation.rows import coded, marks, telling_columns
 from latentree.steering.structures.segmentation.sites import joint, merged
 
