@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import log_softmax
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
@@ -10,12 +11,10 @@ from sklearn.preprocessing import scale
 import latentree as lt
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Answer
-from latentree.steering.structures.clustering.committee import (
-    MAX_CLASSES,
-    REPULSION,
-    Sampler,
-    Told,
-)
+from latentree.steering.structures.clustering.committee import MAX_CLASSES, Sampler
+from latentree.steering.structures.clustering.kernels import hmc_step
+from latentree.steering.structures.clustering.settings import Settings
+from latentree.steering.structures.partitions.constraints import Constraints
 
 BLOBS, KINDS = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 
@@ -49,31 +48,50 @@ def partition_codes(labels):
 
 
 @pytest.mark.parametrize(("n_clusters", "beta"), [(None, 1.5), (3, None)])
+@pytest.mark.slow
 def test_draws_match_the_posterior_over_the_partitions_of_four_items(n_clusters, beta):
     rng, draws = np.random.default_rng(0), 60_000
-    places = np.array([[2, 0, 1], [1.5, 1, 1], [-1, 2, 1], [0, -2, 1]], np.float32)
+    points = np.array([[2, 0, 1], [1.5, 1, 1], [-1, 2, 1], [0, -2, 1]], np.float32)
     loadings = np.array([[0.5, 0.5, 0], [0, 0.4, 0.4]], np.float32)
-    anchors = np.arange(2 if n_clusters else 1)
     answers = [Answer((0, 1), False), Answer((1, 2), True), Answer((2, 3), True)]
-    told = Told.of([*answers, Answer((1, 3), False)], anchors)
+    constraints = Constraints.of([*answers, Answer((1, 3), False)])
 
     sizes = np.array([n_clusters]) if n_clusters else np.arange(2, MAX_CLASSES + 1)
     counts = rng.choice(sizes, draws, p=(1 / sizes) / (1 / sizes).sum())
     scales = np.exp(rng.normal(size=(draws, 1, 2)) @ loadings)
-    scores = (rng.normal(size=(draws, sizes[-1], 3)) * scales) @ places.T
+    scores = (rng.normal(size=(draws, sizes[-1], 3)) * scales) @ points.T
     scores[np.arange(sizes[-1]) >= counts[:, None]] = -np.inf
     labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    logs = log_weight_by_mistakes(4, beta)[told.broken(labels).sum(axis=1)]
-    weights = np.exp(logs - (len(anchors) - 1) * REPULSION * (labels[:, 0] == labels[:, 1]))
+    logs = log_weight_by_mistakes(4, beta)[constraints.violations(labels).sum(axis=1)]
+    weights = np.exp(logs)
     exact = np.bincount(partition_codes(labels), weights, 64) / weights.sum()
 
-    sampler = Sampler(places, loadings, n_clusters, beta, anchors)
-    committee = sampler.absorb(sampler.prior(rng, 1_500), told, 4, rng)
+    sampler = Sampler(points, loadings, n_clusters, beta, Settings(members=1_500))
+    committee = sampler.update(sampler.draw_prior(rng), constraints, 4, rng)
     for _ in range(2):  # as the answers leave it, and after further moves
         drawn = np.bincount(partition_codes(committee.labels), minlength=64) / 1_500
         assert np.abs(drawn - exact).max() < 0.04
         assert committee.counts.mean() == pytest.approx(np.average(counts, None, weights), rel=0.12)
-        committee = sampler.moved(committee, told, 10_000, rng)
+        committee = sampler.rejuvenate(committee, constraints, 10_000, rng)
+
+
+def test_a_hamiltonian_trajectory_keeps_the_naive_energy():
+    rng = np.random.default_rng(0)
+    points, loadings, at, momentum = (
+        rng.standard_normal(shape, np.float32) / 2 for shape in [(9, 4), (2, 4), 14, 14]
+    )
+    labels = rng.integers(3, size=9, dtype=np.uint8)
+
+    def energy():
+        scores = points @ (at[:12].reshape(3, 4) * np.exp(at[12:] @ loadings)).T
+        fit = log_softmax(scores, axis=1)[np.arange(9), labels].sum()
+        return (at @ at + momentum @ momentum) / 2 - fit
+
+    before, start = energy(), at.copy()
+    ratio = hmc_step(points, loadings, labels, at, momentum, 0.02, 50)
+    assert np.abs(at - start).max() > 0.3
+    assert ratio == pytest.approx(before - energy(), abs=1e-4)
+    assert abs(ratio) < 0.01
 
 
 def test_finds_the_number_of_clusters_and_settles(blobs):
@@ -82,11 +100,13 @@ def test_finds_the_number_of_clusters_and_settles(blobs):
     assert blobs.result().confidence.mean() > 0.9
 
 
+@pytest.mark.slow
 def test_follows_curved_clusters():
     rows, truth = make_moons(300, noise=0.06, random_state=0)
     assert score(interviewed(rows, truth, 20), truth) > 0.95
 
 
+@pytest.mark.slow
 def test_learns_a_division_by_one_column_across_the_plain_clusters():
     column = np.random.default_rng(0).normal(size=len(BLOBS))
     interview = interviewed(scale(np.column_stack([BLOBS, column])), column > 0, 35)
@@ -94,6 +114,7 @@ def test_learns_a_division_by_one_column_across_the_plain_clusters():
     assert not interview.contradictions
 
 
+@pytest.mark.slow
 def test_survives_wrong_answers():
     rows, truth = load_wine(return_X_y=True)
     assert score(interviewed(scale(rows), truth, 70, noise=0.1), truth) > 0.85
@@ -101,6 +122,7 @@ def test_survives_wrong_answers():
 
 @pytest.mark.parametrize("n_clusters", [None, 3])
 @pytest.mark.parametrize("batch", [5, 500])
+@pytest.mark.slow
 def test_honours_consistent_answers_that_the_features_deny(n_clusters, batch):
     truth = np.random.default_rng(0).integers(3, size=len(BLOBS))
     answers = list(random_answers(truth, 150).items())
@@ -126,6 +148,7 @@ def test_the_majority_wins_and_the_later_on_a_tie():
         assert interview.predict([(1, 0)]) == [held]
 
 
+@pytest.mark.slow
 def test_takes_many_answers_at_once_about_many_clusters():
     rows, truth = make_blobs(400, 6, centers=20, random_state=0)
     interview = lt.Interview(lt.Clustering(rows))
@@ -139,6 +162,7 @@ def test_does_not_ask_what_the_answers_imply():
     assert max(interview.ask().items) > 30
 
 
+@pytest.mark.slow
 def test_snapshots_with_one_correction_each():
     interview = lt.Interview(lt.Clustering(BLOBS), snapshot_size=10)
     for _ in range(6):

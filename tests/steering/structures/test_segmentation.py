@@ -17,13 +17,14 @@ from latentree.model.model import Latent, Model, Record
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES
 from latentree.steering.protocol import Answer
-from latentree.steering.structures.segmentation import sites as segment_sites
-from latentree.steering.structures.segmentation.committee import STRAY, Members, merging_prior
+from latentree.steering.structures.segmentation.committee import Members, merging_prior
 from latentree.steering.structures.segmentation.model import Definition, with_segments
 from latentree.steering.structures.stored_model import dump_model, restore_model
 from latentree.workflows.interviews.simulation import Expert, TrueClusters, learning_curve
 from tests import FIXTURES
+from tests.settings import with_settings
 
+SETTINGS = lt.Segmentation.settings
 STATES = {"A": 3, "B": 2, "C": 2, "D": 4}  # a chain, with four columns on each latent
 
 
@@ -70,7 +71,7 @@ def partitions(cells):
 
 @pytest.mark.parametrize("cells", [2, 3, 6])
 def test_the_prior_over_mergings_adds_up(cells):
-    prior = merging_prior(8)[cells]
+    prior = merging_prior(8, SETTINGS.unmerged)[cells]
     assert np.exp([prior[max(own) + 1] for own in partitions(cells)]).sum() == pytest.approx(1)
 
 
@@ -93,7 +94,9 @@ def test_the_weights_are_the_enumerated_posterior(beta, atoms):
     for column, name in enumerate(frame):
         seen = np.c_[tables[column], np.ones(2)].T[frame[name].cat.codes]
         rows *= seen[:, :, None] if column < 4 else seen[:, None, :]
-    rows = (1 - STRAY) * rows / rows.sum(axis=(1, 2), keepdims=True) + STRAY * prior
+    rows = (1 - SETTINGS.stray) * rows / rows.sum(
+        axis=(1, 2), keepdims=True
+    ) + SETTINGS.stray * prior
     states = np.array(list(product(range(4), repeat=6)))
     chances = rows.reshape(6, 4)[np.arange(6), states].prod(axis=1)
     expected = {}
@@ -109,7 +112,8 @@ def test_the_weights_are_the_enumerated_posterior(beta, atoms):
             )
             fit = chances @ (np.exp(-beta * wrong) if beta else each @ ERROR_PRIOR)
             log_prior = (
-                structure.sites.log_prior[number] + merging_prior(4)[site.size, max(own) + 1]
+                structure.sites.log_prior[number]
+                + merging_prior(4, SETTINGS.unmerged)[site.size, max(own) + 1]
             )
             if log_prior > -np.inf:
                 expected[number, *own, *[0] * (4 - site.size)] = fit * np.exp(log_prior)
@@ -124,6 +128,7 @@ def test_the_weights_are_the_enumerated_posterior(beta, atoms):
     [(A, "A"), (C, "C"), (A == 1, "A"), (2 * B + C, "BC"), (B & C, "BC"), (4 * B + D, "BD")],
     ids=["one", "another", "merged", "combined", "combined and merged", "one between"],
 )
+@pytest.mark.slow
 def test_it_finds_the_latents_in_mind(labels, latents):
     result = steered(labels, 30).result()
     assert adjusted_rand_score(labels, result.labels) > 0.97
@@ -142,10 +147,12 @@ def test_a_latent_that_hardly_matters_is_dropped_unless_an_answer_needs_it(told,
     assert structure.result(committee, told).latents == latents
 
 
+@pytest.mark.slow
 def test_it_stays_unsettled_on_a_division_that_the_model_lacks():
     assert steered(np.random.default_rng(0).integers(3, size=400), 40).settled < 0.7
 
 
+@pytest.mark.slow
 def test_it_gets_past_wrong_answers():
     assert adjusted_rand_score(C, steered(C, 40, noise=0.1).result().labels) > 0.9
 
@@ -184,6 +191,7 @@ def test_the_result_says_what_makes_each_segment(merged):
     assert all(set(result.labels[rows]) == {label} for label, rows in clusters.typical.items())
 
 
+@pytest.mark.slow
 def test_the_model_gives_the_same_segments_by_their_names(tmp_path):
     interview, new = steered(B & C, 30), next(MODEL.sample(100, 1))
     interview.name(1, "both")
@@ -221,6 +229,7 @@ def test_making_the_segment_a_latent_changes_no_probability(path, segments, late
     assert bics[0] == pytest.approx(bics[1])
 
 
+@pytest.mark.slow
 def test_the_commands_take_the_model(merged, run):
     merged.result().model.save("m.json")
     FRAME.to_csv("rows.csv", index=False)
@@ -275,15 +284,18 @@ def test_an_answer_that_the_rest_contradict_is_listed():
     assert interview.contradictions == [((2, 5), not told[2, 5])]
 
 
-def test_rows_beyond_the_sample_count_and_the_file_reopens_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(segment_sites, "SAMPLE", 60)
-    interview = steered(B, 45, path=tmp_path / "a", selection="random")
+@pytest.mark.slow
+def test_rows_beyond_the_sample_count_and_the_file_reopens_alone(tmp_path):
+    structure = with_settings(lt.Segmentation, sample=60)(MODEL, FRAME)
+    interview = lt.Interview(structure, path=tmp_path / "a", selection="random")
+    learning_curve(interview, Expert(TrueClusters(B)), [45], 0)
     reopened = lt.Interview.open(tmp_path / "a")
     assert (reopened.ask(), reopened.settled) == (interview.ask(), interview.settled)
     pd.testing.assert_frame_equal(reopened.result().table(), interview.result().table())
     assert adjusted_rand_score(B, reopened.result().labels) > 0.97
 
 
+@pytest.mark.slow
 def test_a_released_file_opens_without_scikit_learn(tmp_path):
     path = shutil.copy(FIXTURES / "segmentation-v1.interview", tmp_path)
     program = (

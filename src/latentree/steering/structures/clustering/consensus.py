@@ -1,20 +1,18 @@
-"""One clustering that stands for a committee."""
+"""Consensus clustering: average linkage on co-association, then a vote of matched classes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.runtime.jit import kernel
-
-CORE = 300  # items that the number of clusters is read from
+from latentree.steering.structures.partitions.constraints import adjusted_rand
 
 
 @kernel
-def _times_apart(labels: Bytes) -> Floats:
-    """For labels [item, member], the share of members that part each pair, in SciPy's order."""
+def _hamming_distances(labels: Bytes) -> Floats:
+    """For labels [item, member], the share of members that part each pair, as SciPy's `pdist`."""
     items, members = labels.shape
     apart, at = np.empty(items * (items - 1) // 2), 0
     for i in range(items):
@@ -28,16 +26,16 @@ def _times_apart(labels: Bytes) -> Floats:
 
 
 @kernel
-def _tally(labels: Bytes, meanings: Floats) -> Floats:
-    shares = np.zeros((labels.shape[1], meanings.shape[2]))
+def _tally(labels: Bytes, matching: Floats) -> Floats:
+    shares = np.zeros((labels.shape[1], matching.shape[2]))
     for m in range(len(labels)):
         for i in range(labels.shape[1]):
-            for c in range(meanings.shape[2]):
-                shares[i, c] += meanings[m, labels[m, i], c]
+            for c in range(matching.shape[2]):
+                shares[i, c] += matching[m, labels[m, i], c]
     return shares
 
 
-def _crossed(labels: Bytes, classes: int, groups: Ints) -> Floats:
+def _contingency(labels: Bytes, classes: int, groups: Ints) -> Floats:
     """[member, class, cluster]: how many items are in both."""
     members, clusters = len(labels), int(groups.max()) + 1
     cells = (np.arange(members)[:, None] * classes + labels) * clusters + groups
@@ -45,18 +43,12 @@ def _crossed(labels: Bytes, classes: int, groups: Ints) -> Floats:
     return counts.reshape(members, classes, clusters).astype(float)
 
 
-def adjusted_rand(both: Any, ours: Any, theirs: float, every: float) -> Any:
-    """From numbers of pairs: those that both sides join, those that each does, and all."""
-    chance = ours * theirs / every
-    return (both - chance + 1e-9) / ((ours + theirs) / 2 - chance + 1e-9)
-
-
-def _cut(labels: Bytes, n_clusters: int | None) -> Ints:
+def _link_and_cut(labels: Bytes, n_clusters: int | None) -> Ints:
     """Join items by how often members do, up to the highest expected adjusted Rand index."""
     items = labels.shape[1]
     if items < 2:
         return np.zeros(items, np.int64)
-    apart = _times_apart(np.ascontiguousarray(labels.T))
+    apart = _hamming_distances(np.ascontiguousarray(labels.T))
     tree = linkage(apart, "average")
     if n_clusters is None:
         sizes = np.concatenate([np.ones(items), tree[:, 3]])
@@ -70,33 +62,24 @@ def _cut(labels: Bytes, n_clusters: int | None) -> Ints:
 
 @dataclass(frozen=True)
 class Consensus:
-    meanings: Floats  # [member, class, cluster]: how a member's class is spread over the clusters
+    matching: Floats  # [member, class, cluster]: how a member's class is spread over the clusters
 
     @classmethod
     def of(cls, labels: Bytes, classes: int, n_clusters: int | None) -> "Consensus":
-        """From labels [member, item], of items in random order."""
-        groups = _cut(labels[:, : max(CORE, 8 * (n_clusters or 0))], n_clusters)
-        consensus = cls._matched(labels[:, : len(groups)], classes, groups)
-        refined = np.unique(consensus.shares(labels).argmax(axis=1), return_inverse=True)[1]
-        if n_clusters is not None and refined.max() < groups.max():
-            return consensus
-        return cls._matched(labels, classes, refined)
-
-    @classmethod
-    def _matched(cls, labels: Bytes, classes: int, groups: Ints) -> "Consensus":
-        counts = _crossed(labels, classes, groups) + 1e-6
+        """From labels [member, item]."""
+        counts = _contingency(labels, classes, _link_and_cut(labels, n_clusters)) + 1e-6
         # Left as they are, the counts would let a large cluster swallow the doubtful small ones.
         counts /= np.sqrt(counts.sum(axis=(0, 1)))
         return cls(counts / counts.sum(axis=2, keepdims=True) / len(labels))
 
     def shares(self, labels: Bytes) -> Floats:
         """[item, cluster]: the committee's vote, for labels [member, item]."""
-        return _tally(np.ascontiguousarray(labels), self.meanings)
+        return _tally(np.ascontiguousarray(labels), self.matching)
 
     def agreement(self, labels: Bytes) -> float:
         """The adjusted Rand index with the members, their pairs pooled."""
         groups = self.shares(labels).argmax(axis=1)
-        counts = _crossed(labels, self.meanings.shape[1], groups)
+        counts = _contingency(labels, self.matching.shape[1], groups)
         both, theirs, ours, every = (
             (sizes * (sizes - 1)).sum()
             for sizes in (counts, counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2)))

@@ -11,11 +11,13 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
-from latentree.steering.structures.clustering.committee import Committee, Sampler, Told
+from latentree.steering.structures.clustering.committee import Committee, Sampler
 from latentree.steering.structures.clustering.questions import best_questions
 from latentree.steering.structures.clustering.result import Clusters
+from latentree.steering.structures.clustering.settings import Settings
 from latentree.steering.structures.clustering.space import Space
 from latentree.steering.structures.clustering.vote import Vote
+from latentree.steering.structures.partitions.constraints import Constraints, same_group
 
 MAX_CLUSTERS = 100
 MAX_REVISITED = 600  # answered items that may come up in the next question
@@ -24,18 +26,23 @@ MAX_REVISITED = 600  # answered items that may come up in the next question
 class Clustering(Structure):
     """Clusters of rows. The atom (i, j) asks whether two rows belong in the same one.
 
+    Its result is `Clusters`. `Interview.settled` is the adjusted Rand index that the consensus can
+    expect with a member of the committee.
+
     Parameters
     ----------
     X : array, data frame or list of texts
-        A row for each item.
+        A row for each item. An array is used as given; a frame may hold categories and text.
     n_clusters : int or None
-        By default, the answers decide.
+        From 1 to 100. By default, the answers decide.
     beta : float or None
         What a member loses in log weight for each answer that it goes against. By default it is
         inferred, which suits a person who is sometimes wrong.
     text, text_model
         The columns of free text, and a sentence embedding model for them.
     """
+
+    settings = Settings()
 
     def __init__(
         self,
@@ -55,9 +62,8 @@ class Clustering(Structure):
                 "Ask for fewer, or leave the number out."
             )
         with one_thread():
-            self._space = Space.of(self.features)
-            self._places = self._space.place(self.features.matrix)
-            self._anchors = self._space.anchors(self._places, self.n_clusters or 1)
+            self._space = Space.of(self.features, self.settings)
+            self._points = self._space.embed(self.features.matrix, self.settings)
 
     def _configure(self, n_clusters: Any, beta: Any) -> None:
         if n_clusters is not None:
@@ -66,6 +72,12 @@ class Clustering(Structure):
         self.beta = check_beta(beta)
         self._latest: tuple[Arrays, Vote] | None = None
 
+    @property
+    def _sampler(self) -> Sampler:
+        return Sampler(
+            self._points, self._space.loadings, self.n_clusters, self.beta, self.settings
+        )
+
     def update(
         self,
         committee: Arrays | None,
@@ -73,45 +85,40 @@ class Clustering(Structure):
         new: int,
         rng: np.random.Generator,
     ) -> Arrays:
-        loadings = self._space.loadings
-        sampler = Sampler(self._places, loadings, self.n_clusters, self.beta, self._anchors)
-        members = sampler.prior(rng) if committee is None else self._vote(committee).committee
-        told = Told.of(answers, self._anchors)
-        return vars(sampler.absorb(members, told, new, rng)) | told._asdict()
+        sampler = self._sampler
+        members = sampler.draw_prior(rng) if committee is None else self._vote(committee).committee
+        constraints = Constraints.of(
+            answers, [] if committee is None else committee["items"].tolist()
+        )
+        return vars(sampler.update(members, constraints, new, rng)) | constraints._asdict()
 
     def _vote(self, committee: Arrays) -> Vote:
         """The question, its proposal and the result all need the same consensus, so it is kept."""
         latest = self._latest
         if latest is None or latest[0] is not committee:
             arrays = dict(committee)
-            told = Told(arrays.pop("items"), arrays.pop("pairs"))
-            about = self.features, self._space, self._places, self.n_clusters
-            latest = self._latest = committee, Vote(*about, Committee(**arrays), told)
+            constraints = Constraints(arrays.pop("items"), arrays.pop("pairs"))
+            latest = self._latest = committee, Vote(self._sampler, Committee(**arrays), constraints)
         return latest[1]
 
     def votes(
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[Any]:
-        items, where = np.unique(np.array(atoms, np.int64).ravel(), return_inverse=True)
-        labels = self._vote(committee).labels(items, rng, np.float32)
-        together: NDArray[np.bool_] = labels[:, where[::2]] == labels[:, where[1::2]]
-        return together
+        return same_group(atoms, lambda items: self._vote(committee).labels(items, rng, np.float32))
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> Clusters:
-        return Clusters(self._vote(committee), self.beta)
+        return Clusters(self._vote(committee), self.features, self._space)
 
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterator[Items]:
         vote = self._vote(committee)
-        revisited = rng.permutation(np.setdiff1d(vote.told.items, vote.sample))[:MAX_REVISITED]
+        answered = np.setdiff1d(vote.constraints.items, vote.sample)
+        revisited = rng.permutation(answered)[:MAX_REVISITED]
         items = np.concatenate([vote.sample, revisited])
         labels = np.hstack([vote.sample_labels, vote.labels(revisited)])
-        mentions = np.bincount(vote.told.items[vote.told.pairs[:, :2]].ravel(), None, self.n_items)
-        shares = vote.consensus.shares(labels)
-        for chosen in best_questions(
-            np.ascontiguousarray(labels.T), shares, mentions[items], len(vote.sample), size, rng
-        ):
+        shares, by_item = vote.consensus.shares(labels), np.ascontiguousarray(labels.T)
+        for chosen in best_questions(by_item, shares, len(vote.sample), size, self.settings, rng):
             yield tuple(sorted(items[chosen].tolist()))
 
     def settled(
@@ -124,7 +131,8 @@ class Clustering(Structure):
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
         own = {"n_clusters": self.n_clusters, "beta": self.beta}
-        derived: Arrays = {"places": self._places, "anchors": self._anchors}
+        # Version 1 has an array of items that the prior keeps apart. This prior has none.
+        derived: Arrays = {"places": self._points, "anchors": np.empty(0, np.int64)}
         return settings | own, arrays | self._space.dump() | derived
 
     @classmethod
@@ -133,6 +141,5 @@ class Clustering(Structure):
         structure._configure(settings["n_clusters"], settings["beta"])
         structure.features = Features.restore(settings, arrays)
         structure.n_items = len(structure.features)
-        structure._space, structure._places = Space.restore(arrays), arrays["places"]
-        structure._anchors = arrays["anchors"]
+        structure._space, structure._points = Space.restore(arrays), arrays["places"]
         return structure

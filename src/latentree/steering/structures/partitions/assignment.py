@@ -1,90 +1,103 @@
-"""Place answered items in groups that they like, so that answers about pairs of them hold."""
+"""Assign the answered items to likely groups, so that the constraints between them hold."""
 
 import numpy as np
-from scipy import sparse
 
 from latentree.arrays import Floats, Ints
 from latentree.runtime.jit import kernel
-from latentree.steering.structures.clustering.committee import Told
+from latentree.steering.structures.partitions.constraints import Constraints, adjacency
 
-DOUBT = 0.01  # added to a share of the votes before its logarithm is taken
-SPARE = 100  # clusters, for answered items that fit none of the committee's
-FIRM = 1e4  # the cost of going against an answer, where only other answers may outweigh it
-WALK = 20_000  # steps in the search for clusters that keep every "no"
-
-
-def net_answers(told: Told) -> tuple[Ints, Ints, Floats]:
-    """Each pair once, with its yeses less its noes. On a tie, the later answer counts."""
-    ends, signs = np.sort(told.pairs[:, :2], axis=1), 2.0 * told.pairs[:, 2] - 1
-    keys = ends[:, 0] * len(told.items) + ends[:, 1]
-    _, last, which = np.unique(keys[::-1], return_index=True, return_inverse=True)
-    net = np.bincount(which, signs[::-1])
-    first, second = ends[::-1][last].T
-    return first, second, np.where(net == 0, signs[::-1][last], net)
+SMOOTHING = 0.01  # added to a share before its logarithm, or no item could leave a sure group
+MAX_NEW_GROUPS = 100  # for answered items that fit none of the model's
+HARD = 1e4  # the cost of a violation that only other violations may outweigh
+MAX_RECOLOURINGS = 20_000
 
 
 @kernel
-def _descend(
-    liking: Floats, labels: Ints, starts: Ints, others: Ints, pulls: Floats, order: Ints
+def _sweep_until_still(
+    scores: Floats, labels: Ints, starts: Ints, others: Ints, couplings: Floats, order: Ints
 ) -> None:
-    """Move one node at a time to its best cluster, until none moves. A label of -1 is unplaced."""
-    worth = np.empty(liking.shape[1])
+    """Move one node at a time to its best group, until none moves. A label of -1 is unassigned."""
     for _ in range(50):
         still = True
         for i in order:
-            for c in range(len(worth)):
-                worth[c] = liking[i, c]
+            local = scores[i].copy()
             for edge in range(starts[i], starts[i + 1]):
                 if others[edge] != i and labels[others[edge]] >= 0:
-                    worth[labels[others[edge]]] += pulls[edge]
-            for c in range(len(worth)):
-                if labels[i] < 0 or worth[c] > worth[labels[i]] + 1e-9:
+                    local[labels[others[edge]]] += couplings[edge]
+            for c in range(len(local)):
+                if labels[i] < 0 or local[c] > local[labels[i]] + 1e-9:
                     labels[i], still = c, False
         if still:
             return
 
 
 @kernel
-def _untangle(labels: Ints, clusters: int, starts: Ints, others: Ints, chances: Floats) -> bool:
-    """Colour a graph by a random walk over the nodes that clash. Says whether it succeeded."""
-    clashes, step, i, calm = np.empty(clusters), 0, 0, 0
-    while calm < len(labels) and step < len(chances):
-        for c in range(clusters):
-            clashes[c] = 0
+def _min_conflicts(labels: Ints, colours: int, starts: Ints, others: Ints, draws: Floats) -> bool:
+    """Colour a graph by recolouring nodes that conflict, with noise. Says whether it succeeded."""
+    step, i, calm = 0, 0, 0
+    while calm < len(labels) and step < len(draws):
+        conflicts = np.zeros(colours)
         for edge in range(starts[i], starts[i + 1]):
-            clashes[labels[others[edge]]] += 1
+            conflicts[labels[others[edge]]] += 1
         calm += 1
-        if clashes[labels[i]]:
-            for c in range(clusters):
-                clashes[c] = np.exp(-4 * min(clashes[c], 100)) + (clashes[c - 1] if c else 0)
+        if conflicts[labels[i]]:
+            for c in range(colours):  # now the cumulative weight of each colour
+                conflicts[c] = np.exp(-4 * min(conflicts[c], 100)) + (conflicts[c - 1] if c else 0)
             labels[i] = 0
-            while clashes[labels[i]] < chances[step] * clashes[-1]:
+            while conflicts[labels[i]] < draws[step] * conflicts[-1]:
                 labels[i] += 1
             step, calm = step + 1, 0
         i = (i + 1) % len(labels)
     return calm == len(labels)
 
 
-def answer_graph(nodes: int, first: Ints, second: Ints, pulls: Floats) -> tuple[Ints, Ints, Floats]:
-    """Where each node's edges start, their other ends, and their pulls."""
-    ends = np.concatenate([first, second]), np.concatenate([second, first])
-    graph = sparse.csr_array((np.tile(pulls, 2), ends), (nodes, nodes))
-    return graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data
-
-
-def placed(liking: Floats, edges: tuple[Ints, Ints, Floats], start: Ints) -> Ints:
-    labels = start.copy()
-    surest = np.argsort(liking.mean(axis=1) - liking.max(axis=1), kind="stable")
-    _descend(liking, labels, *edges, surest)
+def _iterated_conditional_modes(
+    scores: Floats, pairs: Ints, couplings: Floats, start: Ints
+) -> Ints:
+    """A local optimum of the scores, plus the coupling of each pair that shares a group."""
+    labels, (starts, others, which) = start.copy(), adjacency(len(scores), pairs)
+    surest = np.argsort(scores.mean(axis=1) - scores.max(axis=1), kind="stable")
+    _sweep_until_still(scores, labels, starts, others, couplings[which], surest)
     return labels
 
 
-def kept_apart(liking: Floats, first: Ints, second: Ints) -> Ints:
-    """Clusters that the nodes like, with each `first` apart from its `second` if a way is found."""
-    edges = answer_graph(len(liking), first, second, np.full(len(first), -FIRM))
-    labels = placed(liking, edges, np.full(len(liking), -1))
-    if np.any(labels[first] == labels[second]) and not np.any(first == second):
-        walked, chances = labels.copy(), np.random.default_rng(0).random(WALK)
-        if _untangle(walked, liking.shape[1], edges[0], edges[1], chances):
-            return placed(liking, edges, walked)
-    return labels
+def _hard_assignment(scores: Floats, constraints: Constraints) -> Ints:
+    """Keeps every must-link, and every cannot-link too if a way is found."""
+    components, apart = constraints.closure()
+    pooled = np.zeros((components.max() + 1, scores.shape[1]))
+    np.add.at(pooled, components, scores)
+    couplings = np.full(len(apart), -HARD)
+    labels = _iterated_conditional_modes(pooled, apart, couplings, np.full(len(pooled), -1))
+    if np.diff(apart).all() and not np.diff(labels[apart]).all():
+        coloured, draws = labels.copy(), np.random.default_rng(0).random(MAX_RECOLOURINGS)
+        starts, others, _ = adjacency(len(pooled), np.unique(np.sort(apart), axis=0))
+        if _min_conflicts(coloured, scores.shape[1], starts, others, draws):
+            labels = _iterated_conditional_modes(pooled, apart, couplings, coloured)
+    return labels[components]
+
+
+def constrained_labels(
+    constraints: Constraints, shares: Floats, groups: int | None, beta: float, hard: bool = True
+) -> Ints:
+    """Groups for the answered items, from their `shares` [item, group].
+
+    There are at most `groups`, or else new ones as needed. With `hard`, constraints that can all
+    hold do. Otherwise each is soft: its violation costs `beta`, against the log shares.
+    """
+    likeliest: Ints = shares.argmax(axis=1)
+    constraints, margins = constraints.majority()
+    if not constraints.violations(likeliest).any():
+        return likeliest
+    new = MAX_NEW_GROUPS if groups is None else groups - shares.shape[1]
+    scores = np.log(np.c_[shares + SMOOTHING, np.full((len(shares), new), SMOOTHING / 2)])
+    strict = _hard_assignment(scores, constraints)
+    if hard and not constraints.violations(strict).any():
+        return strict
+
+    def objective(labels: Ints) -> float:
+        fit = scores[np.arange(len(labels)), labels].sum()
+        return float(fit - beta * margins @ constraints.violations(labels))
+
+    pairs, couplings = constraints.pairs, beta * margins * (2 * constraints.pairs[:, 2] - 1)
+    optima = [_iterated_conditional_modes(scores, pairs, couplings, s) for s in (likeliest, strict)]
+    return max(optima, key=objective)

@@ -1,4 +1,4 @@
-"""How well a merging of a site's cells explains the answers, and walks among such mergings.
+"""How well a merging of a site's cells explains the answers, and Metropolis walks among mergings.
 
 A merging gives each cell a segment, numbered in order of first appearance. `cells` is [cell, row].
 `rates` holds the error rates that the person may have, and beneath them their prior.
@@ -8,18 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
-from latentree.runtime.jit import kernel
-from latentree.steering.structures.clustering.space import Singles
+from latentree.runtime.jit import allocating, inner, kernel
 
+Singles = NDArray[np.float32]
 Mergings = NDArray[np.int16]
 
 
 @kernel
-def weigh(merging: Mergings, cells: Singles, pairs: Ints, rates: Floats, rows: Floats) -> float:
+def filter_answers(
+    merging: Mergings, cells: Singles, pairs: Ints, rates: Floats, rows: Floats
+) -> float:
     """The answers' log-likelihood. Leaves in `rows` [segment, row] where they put each row.
 
-    Each answer updates the beliefs about its two rows, so that a row which the model misplaces
-    is paid for once, however often it is asked about.
+    By assumed density filtering: each answer updates the beliefs about its two rows, so that a row
+    which the model misplaces is paid for once, however often it is asked about.
     """
     segments = 0
     for c in range(len(cells)):
@@ -61,8 +63,8 @@ def weigh(merging: Mergings, cells: Singles, pairs: Ints, rates: Floats, rows: F
     return float(total + np.log(product))
 
 
-@kernel
-def renumber(merging: Mergings, size: int) -> int:
+@allocating
+def _renumber(merging: Mergings, size: int) -> int:
     """Number the segments in order of first appearance, and count them."""
     numbers, segments = np.full(len(merging) + 1, -1), 0
     for c in range(size):
@@ -72,24 +74,24 @@ def renumber(merging: Mergings, size: int) -> int:
     return segments
 
 
-@kernel
-def _vary(merging: Mergings, size: int, segments: int, dice: Floats) -> None:
+@inner
+def _propose(merging: Mergings, size: int, segments: int, draws: Floats) -> None:
     """Join two segments, or move a cell or two to another segment or a new one."""
-    cell, other = int(dice[1] * size), int(dice[2] * size)
-    if dice[0] < 0.15:
+    cell, other = int(draws[1] * size), int(draws[2] * size)
+    if draws[0] < 0.15:
         old, new = merging[cell], merging[other]
         for c in range(size):
             if merging[c] == old:
                 merging[c] = new
         return
-    new = (merging[cell] + 1 + int(dice[3] * segments)) % (segments + 1)
+    new = (merging[cell] + 1 + int(draws[3] * segments)) % (segments + 1)
     merging[cell] = new
-    if dice[0] < 0.3:
+    if draws[0] < 0.3:
         merging[other] = new
 
 
 @kernel
-def walk(
+def metropolis_walks(
     sites: Ints,
     mergings: Mergings,
     starts: Ints,
@@ -97,13 +99,13 @@ def walk(
     pairs: Ints,
     rates: Floats,
     log_prior: Floats,
-    dice: Floats,
+    draws: Floats,
 ) -> tuple[Mergings, Floats]:
-    """From each member, a walk that favours the likelier. Returns all that it tried, with scores.
+    """A walk from each member. Returns all that it tried, with scores.
 
-    `log_prior` is [cells, segments], and `dice` is [member, step, 5]. Step 0 is the member itself.
+    `log_prior` is [cells, segments], and `draws` is [member, step, 5]. Step 0 is the member itself.
     """
-    members, steps = dice.shape[:2]
+    members, steps = draws.shape[:2]
     tried = np.zeros((members, steps, mergings.shape[1]), np.int16)
     scores, rows = np.empty((members, steps)), np.empty((mergings.shape[1], cells.shape[1]))
     for m in range(members):
@@ -113,11 +115,11 @@ def walk(
             for c in range(len(own)):
                 merging[c] = tried[m, at, c] if step else mergings[m, c]
             if step:
-                _vary(merging, len(own), segments, dice[m, step])
-            count = renumber(merging, len(own))
+                _propose(merging, len(own), segments, draws[m, step])
+            count = _renumber(merging, len(own))
             scores[m, step] = log_prior[len(own), count]
             if scores[m, step] > -np.inf:
-                scores[m, step] += weigh(merging, own, pairs, rates, rows)
-            if not step or scores[m, step] > scores[m, at] + np.log(dice[m, step, 4] + 1e-300):
+                scores[m, step] += filter_answers(merging, own, pairs, rates, rows)
+            if not step or scores[m, step] > scores[m, at] + np.log(draws[m, step, 4] + 1e-300):
                 at, segments = step, count
     return tried, scores

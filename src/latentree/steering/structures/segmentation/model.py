@@ -27,17 +27,17 @@ class Definition(NamedTuple):
     def matters(self, axis: int) -> bool:
         return bool(np.diff(self.segments, axis=axis).any())
 
-    def trimmed(self) -> "Definition":
+    def trim(self) -> "Definition":
         """Without the latents at either end that make no difference."""
         path, segments = self
         if len(path) > 1 and not self.matters(0):
-            return Definition(path[1:], segments[0]).trimmed()
+            return Definition(path[1:], segments[0]).trim()
         if len(path) > 1 and not self.matters(-1):
-            return Definition(path[:-1], segments[..., 0]).trimmed()
+            return Definition(path[:-1], segments[..., 0]).trim()
         return self
 
 
-def segmented(tree: Tree, definition: Definition) -> Tree:
+def segment_tree(tree: Tree, definition: Definition) -> Tree:
     """The path's latents are fused into its first, and the segment is the root.
 
     Merging states in place would lose what they say about the columns. So where any are merged,
@@ -72,7 +72,7 @@ def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     return found
 
 
-def _fused(latents: Sequence[Latent], taken: Sequence[str]) -> Latent:
+def _fused_latent(latents: Sequence[Latent], taken: Sequence[str]) -> Latent:
     if len(latents) == 1:
         return latents[0]
     name = unique_names(["+".join(latent.name for latent in latents)], taken)[0]
@@ -82,12 +82,12 @@ def _fused(latents: Sequence[Latent], taken: Sequence[str]) -> Latent:
 
 def with_segments(model: Model, definition: Definition, names: Sequence[str]) -> Model:
     """The segment is the first latent."""
-    tree, first = segmented(model.tree, definition), len(model.columns)
+    tree, first = segment_tree(model.tree, definition), len(model.columns)
     latents = {node: model.latents[node - first] for node in model.tree.latents}
     parts = [latents.pop(node) for node in definition.path]
     taken = [node.name for node in model.columns + tuple(latents.values())]
     if tree.root != definition.path[0]:
-        latents[definition.path[0]] = _fused(parts, taken)
+        latents[definition.path[0]] = _fused_latent(parts, taken)
         taken.append(latents[definition.path[0]].name)
     latents[tree.root] = Latent(unique_names(["segment"], taken)[0], tuple(names))
     order = [tree.root, *sorted(latents.keys() - {tree.root})]

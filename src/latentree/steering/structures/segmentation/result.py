@@ -4,124 +4,105 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from latentree.analysis.information import column_information
 from latentree.arrays import Floats, Ints
 from latentree.data.limits import MAX_COLUMNS
-from latentree.errors import InputError, as_list, whole_number
+from latentree.errors import as_list, whole_number
 from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
-from latentree.steering.structures.clustering.committee import Told
-from latentree.steering.structures.clustering.result import TYPICAL, Clusters
+from latentree.steering.structures.partitions.assignment import constrained_labels
+from latentree.steering.structures.partitions.constraints import Constraints
+from latentree.steering.structures.partitions.result import Partition
 from latentree.steering.structures.segmentation.committee import Evidence, Members
 from latentree.steering.structures.segmentation.model import (
     Definition,
-    segmented,
+    segment_tree,
     unique_names,
     with_segments,
 )
-from latentree.steering.structures.segmentation.parsimony import honoured, plainest
-from latentree.steering.structures.segmentation.rows import coded, marks, telling_columns
-from latentree.steering.structures.segmentation.sites import joint, merged
-
-DEFINING = 0.2  # a column defines the segments if it tells this share of what the best one does
+from latentree.steering.structures.segmentation.parsimony import simplest
+from latentree.steering.structures.segmentation.rows import encode_rows, marks, telling_columns
+from latentree.steering.structures.segmentation.sites import joint, merge_cells
 
 
-class Segments(Clusters):
-    """`labels` and `confidence` for each row, and the `latents` and `columns` behind them."""
+class Segments(Partition):
+    """The result of a `Segmentation`: its likeliest member, and the latents and columns behind it.
+
+    `confidence` is the probability of the segment, given the row's cells. `predict` and `model` go
+    by the cells alone, so they can differ from `labels` on answered rows. `clusters` also has each
+    segment's `states`, commonest first, such as ``[{"Y1": "2"}, {"Y1": "3"}]``. Answers that fit no
+    segment make further ones, which come last, have no `states`, and are not in `model`.
+    """
+
+    _noun = "segment"
 
     def __init__(self, model: Model, evidence: Evidence, members: Members) -> None:
-        self._fitted, self._evidence, self._members = model, evidence, members
-        self._sites, self._told = evidence.sites, Told.of(evidence.answers, np.empty(0, np.int64))
-        self._site, self._merging = plainest(evidence, members)
+        self._fitted, self._beta, self._members = model, evidence.beta, members
+        self._sites, self._n_items = evidence.sites, evidence.sites.codes.shape[1]
+        self._constraints = Constraints.of(evidence.answers)
+        self._site, self._merging = simplest(evidence, members)
+
+    def _shares(self, items: Ints) -> Floats:
+        return self._sites.shares(items, self._site, self._merging)
 
     @cached_property
     def _answered(self) -> Ints:
-        shares = self._sites.shares_of(self._told.items, self._site, self._merging)
-        return honoured(self._told, shares, self._evidence.beta)
-
-    def _settle(self, items: Ints, shares: Floats) -> tuple[Ints, Floats]:
-        groups = shares.argmax(axis=1)
-        confidence = np.clip(shares.max(axis=1), 0, 1)
-        _, asked, places = np.intersect1d(items, self._told.items, return_indices=True)
-        if len(asked):
-            confidence[asked[groups[asked] != self._answered[places]]] = 0.5  # an open dispute
-            groups[asked] = self._answered[places]
-        return groups, confidence
-
-    def _assign(self, items: Ints) -> tuple[Ints, Floats]:
-        with one_thread():
-            return self._settle(items, self._sites.shares_of(items, self._site, self._merging))
+        shares, distinct = self._shares(self._constraints.items), self._constraints.majority()[0]
+        mistakes = distinct.violations(shares.argmax(axis=1)).sum()
+        beta = max(np.log((len(distinct.pairs) + 20) / (mistakes + 1)), 1.0)  # an answer's log odds
+        return constrained_labels(self._constraints, shares, None, self._beta or beta)
 
     @cached_property
-    def _everything(self) -> tuple[Ints, Floats]:
-        with one_thread():
-            shares = merged(self._sites.everyone(self._site), self._merging)
-            return self._settle(np.arange(len(shares)), shares)
-
-    @cached_property
-    def _by_size(self) -> Ints:
+    def _groups(self) -> Ints:
         """The model's segments by size, and then those that only the answers make."""
         own = int(self._merging.max()) + 1
-        sizes = np.bincount(self._everything[0], minlength=own)
+        sizes = np.bincount(self._assignment[0], minlength=own)
         groups = np.flatnonzero((sizes > 0) | (np.arange(len(sizes)) < own))
         return groups[np.lexsort((-sizes[groups], groups >= own))]
 
-    def _apply(self, new_rows: Any) -> tuple[Ints, Floats]:
-        codes = coded(self._fitted, new_rows)
+    def _assign_new(self, new_rows: Any) -> tuple[Ints, Floats]:
+        codes = encode_rows(self._fitted, new_rows)
         with one_thread():
-            shares = merged(self._sites.beliefs(codes, self._site), self._merging)
-        return self._numbered(shares.argmax(axis=1)), np.clip(shares.max(axis=1), 0, 1)
-
-    def table(self, new_rows: Any = None) -> pd.DataFrame:
-        """The name of each row's segment, or each new row's, and the confidence in it."""
-        return super().table(new_rows).rename(columns={"cluster": "segment"})
+            shares = merge_cells(self._sites.infer(codes, self._site), self._merging)
+        return self._labels_of(shares.argmax(axis=1)), np.clip(shares.max(axis=1), 0, 1)
 
     def group_names(self) -> list[str]:
-        return unique_names(super().group_names())  # they are the states of a latent
+        """By label. A repeated name gets a number, since they are the states of a latent."""
+        return unique_names(super().group_names())
 
-    def _typical(self, label: int) -> list[int]:
-        """Of the segment's surer half, the rows that most often give its usual telling answers."""
-        items = np.flatnonzero(self.labels == label)
-        if not len(items):
-            return []
-        usual, confidence = np.zeros(len(items)), self.confidence[items]
+    def _typicality(self, items: Ints) -> Floats:
+        """How often each row gives the segment's usual answers to the telling columns."""
+        usual = np.zeros(len(items))
         for column in self._defining:
             codes = self._sites.codes[column, items]
             answered = codes < self._sites.tree.states[column]
-            usual += self._bits[column] * np.bincount(codes)[codes] * answered
-        order = np.lexsort((-confidence, -usual, confidence < np.median(confidence)))
-        return list(items[order[:TYPICAL]].tolist())
-
-    def anchor(self, group: Any) -> int:
-        typical = self._typical(whole_number(group, "A segment's label", 0, len(self._by_size) - 1))
-        if not typical:
-            raise InputError("The answers leave no row in this segment. Name another.")
-        return typical[0]
+            usual += self._information[column] * np.bincount(codes)[codes] * answered
+        return usual
 
     @cached_property
     def _definition(self) -> Definition:
-        return Definition.of(self._sites.all[self._site], self._merging).trimmed()
+        return Definition.of(self._sites.all[self._site], self._merging).trim()
 
     @cached_property
     def _labelled(self) -> Definition:
-        return self._definition._replace(segments=self._numbered(self._definition.segments))
+        return self._definition._replace(segments=self._labels_of(self._definition.segments))
 
     @cached_property
-    def _bits(self) -> Floats:
+    def _information(self) -> Floats:
         with one_thread():
-            tree = segmented(self._sites.tree, self._definition)
+            tree = segment_tree(self._sites.tree, self._definition)
             return column_information(tree, tree.root)
 
     @cached_property
     def _defining(self) -> list[int]:
-        order = np.argsort(-self._bits, kind="stable")
-        return list(order[self._bits[order] > DEFINING * self._bits.max() + 1e-9].tolist())
+        order = np.argsort(-self._information, kind="stable")
+        least = self._sites.settings.defining * self._information.max() + 1e-9
+        return list(order[self._information[order] > least].tolist())
 
     @property
     def columns(self) -> list[str]:
-        """The columns that tell the segments apart, most telling first."""
+        """Those that tell the segments apart, by mutual information, to a fifth of the highest."""
         return [self._fitted.columns[column].name for column in self._defining]
 
     @property
@@ -139,24 +120,20 @@ class Segments(Clusters):
         found = dict.fromkeys(map(tuple, states.tolist()))
         return [{y.name: y.states[s] for y, s in zip(latents, own, strict=True)} for own in found]
 
-    @cached_property
-    def clusters(self) -> pd.DataFrame:
-        """By label: `name`, `size`, `typical` rows, `marks`, and the `states` that make it."""
-        labels = pd.RangeIndex(len(self._by_size), name="label")
-        described = {
-            "name": self.group_names(),
-            "size": np.bincount(self.labels, minlength=len(labels)),
-            "typical": [self._typical(label) for label in labels],
-            "marks": marks(
-                self._fitted, self._sites.codes, self.labels, len(labels), self._defining
-            ),
-            "states": [self._states(label) for label in labels],
+    def _descriptions(self) -> dict[str, list[Any]]:
+        count = len(self._groups)
+        return {
+            "marks": marks(self._fitted, self._sites.codes, self.labels, count, self._defining),
+            "states": [self._states(label) for label in range(count)],
         }
-        return pd.DataFrame(described, labels)
 
     def telling(self, items: Any, count: int) -> list[str]:
-        """The `count` columns most worth showing for these rows, given the answers so far."""
-        last = self._sites.codes.shape[1] - 1
+        """The `count` columns most worth showing for these rows, given the answers so far.
+
+        Each plausible latent gets one, likeliest first, before any gets two. Columns that the rows
+        left blank count for less.
+        """
+        last = self._n_items - 1
         rows = [whole_number(item, "A row's position", 0, last) for item in as_list(items)]
         count = whole_number(count, "The number of columns", 1, MAX_COLUMNS)
         with one_thread():
@@ -171,7 +148,10 @@ class Segments(Clusters):
 
     @cached_property
     def model(self) -> Any:
-        """A fitted `LatentTree` whose first latent, "segment", is this segmentation."""
+        """A fitted `LatentTree` whose first latent, "segment", has the segments' names as states.
+
+        Nothing is refitted: every row's likelihood, the parameter count and BIC are as before.
+        """
         from latentree.estimators import estimator_of
 
         return estimator_of(self.fitted_model)

@@ -14,11 +14,10 @@ from latentree.steering.structures.segmentation.committee import Members
 from latentree.steering.structures.segmentation.model import Definition
 from latentree.steering.structures.segmentation.sites import Sites
 
-PLAUSIBLE = 0.02  # of the likeliest latent's weight
-HEARD = 300  # members
+MAX_MEMBERS = 300  # the likeliest, which say what latents matter
 
 
-def coded(model: Model, table: Any) -> Bytes:
+def encode_rows(model: Model, table: Any) -> Bytes:
     """[column, row], for the model's columns."""
     names = list(model.inputs or (column.name for column in model.columns))
     frame = as_frame(table, names)
@@ -46,25 +45,29 @@ def marks(
     return [[text for shift, text in own if shift > 0.2] for own in ranked]
 
 
-def _claims(sites: Sites, members: Members) -> dict[int, float]:
-    """For each latent, the weight of the likeliest members that depend on it."""
-    claims = dict.fromkeys(sites.tree.latents, 0.0)
-    for site, merging, weight in islice(zip(*members[:2], members.weights, strict=True), HEARD):
+def _inclusion(sites: Sites, members: Members) -> dict[int, float]:
+    """Each latent's posterior inclusion probability: the weight of members that depend on it."""
+    inclusion = dict.fromkeys(sites.tree.latents, 0.0)
+    for site, merging, weight in islice(
+        zip(*members[:2], members.weights, strict=True), MAX_MEMBERS
+    ):
         own = Definition.of(sites.all[site], merging)
         for axis, latent in enumerate(own.path):
-            claims[latent] += weight * own.matters(axis)
-    return claims
+            inclusion[latent] += weight * own.matters(axis)
+    return inclusion
 
 
 def telling_columns(sites: Sites, members: Members, rows: Sequence[int], count: int) -> list[int]:
     """Each plausible latent gets a column before any gets two. The rest go by their weights."""
-    tree, claims = sites.tree, _claims(sites, members)
-    latents = sorted(claims, key=claims.__getitem__, reverse=True)[:count]
-    latents = [y for y in latents if claims[y] >= PLAUSIBLE * claims[latents[0]]]
+    tree, inclusion = sites.tree, _inclusion(sites, members)
+    latents = sorted(inclusion, key=inclusion.__getitem__, reverse=True)[:count]
+    latents = [
+        y for y in latents if inclusion[y] >= sites.settings.plausible * inclusion[latents[0]]
+    ]
     states = np.array([tree.states[column] for column in range(tree.columns)])
     answered = ((sites.codes[:, list(rows)] < states[:, None]).sum(axis=1) + 0.1) / (len(rows) + 1)
-    worth = np.array([sites.bits(latent) + 1e-9 for latent in latents]) * answered
-    weights, seats = np.array([claims[latent] for latent in latents]), np.zeros(len(latents))
+    worth = np.array([sites.information(latent) + 1e-9 for latent in latents]) * answered
+    weights, seats = np.array([inclusion[latent] for latent in latents]), np.zeros(len(latents))
     chosen: list[int] = []
     for turn in range(min(count, tree.columns)):
         next_up = turn if turn < len(latents) else (weights * worth.max(axis=1) / seats).argmax()

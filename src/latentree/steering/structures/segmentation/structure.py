@@ -12,26 +12,23 @@ from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
+from latentree.steering.resampling import systematic_resample
+from latentree.steering.structures.partitions.constraints import same_group
 from latentree.steering.structures.segmentation.committee import Evidence, Members
-from latentree.steering.structures.segmentation.questions import (
-    PANEL,
-    Panel,
-    agreement,
-    likeliest,
-    shares_of,
-)
+from latentree.steering.structures.segmentation.questions import Panel, agreement, likeliest
 from latentree.steering.structures.segmentation.result import Segments
-from latentree.steering.structures.segmentation.rows import coded
+from latentree.steering.structures.segmentation.rows import encode_rows
+from latentree.steering.structures.segmentation.settings import Settings
 from latentree.steering.structures.segmentation.sites import Sites
 from latentree.steering.structures.stored_model import dump_model, model_of, restore_model
-
-VOTERS = 200
-COMPARED = 400  # rows on which members are compared
-EXCUSED = (0.1, 0.35)  # shares of the answers against the result: just slips, and no fit at all
 
 
 class Segmentation(Structure):
     """Segments of rows, from a model's latents. The atom (i, j) asks whether two rows share one.
+
+    Its result is `Segments`. `Interview.settled` is the adjusted Rand index that the result can
+    expect with another member of the committee. It is scaled down once about a tenth of the answers
+    go against the model's own segments, and reaches 0 at about a third.
 
     Parameters
     ----------
@@ -44,16 +41,18 @@ class Segmentation(Structure):
         inferred, which suits a person who is sometimes wrong.
     """
 
+    settings = Settings()
+
     def __init__(self, model: Any, frame: Any, *, beta: float | None = None) -> None:
         fitted, beta = model_of(model), check_beta(beta)
-        self._configure(fitted, coded(fitted, frame), beta)
+        self._configure(fitted, encode_rows(fitted, frame), beta)
 
     def _configure(self, model: Model, codes: Bytes, beta: float | None) -> None:
         self.fitted_model, self.n_items, self.beta = model, codes.shape[1], beta
         if not self.n_items:
             raise InputError("The table has no rows. An interview needs items to ask about.")
         with one_thread():
-            self.sites = Sites(model.tree, codes)
+            self.sites = Sites(model.tree, codes, self.settings)
 
     def _evidence(self, answers: Sequence[Answer]) -> Evidence:
         return Evidence(self.sites, answers, self.beta)
@@ -66,22 +65,19 @@ class Segmentation(Structure):
         rng: np.random.Generator,
     ) -> Arrays:
         known = None if committee is None else Members(**committee)
-        return self._evidence(answers).searched(known, new, rng)._asdict()
+        return self._evidence(answers).search(known, new, rng)._asdict()
 
     def votes(
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[Any]:
-        items, where = np.unique(np.array(atoms, np.int64).ravel(), return_inverse=True)
         members = Members(**committee)
-        drawn = rng.choice(len(members.sites), VOTERS, p=members.weights)
+        drawn = systematic_resample(members.weights, self.settings.panel, rng)
         distinct, which = np.unique(drawn, return_inverse=True)
-        labels = self._labels(members.take(distinct), items)[which]
-        together: NDArray[np.bool_] = labels[:, where[::2]] == labels[:, where[1::2]]
-        return together
+        return same_group(atoms, lambda items: self._labels(members.take(distinct), items)[which])
 
     def _labels(self, members: Members, items: Ints) -> Ints:
         """[member, item], by the model alone."""
-        return likeliest(shares_of(self._evidence([]), members, items))
+        return likeliest(self._evidence([]).shares(members, items))
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> Segments:
         return Segments(self.fitted_model, self._evidence(answers), Members(**committee))
@@ -95,21 +91,17 @@ class Segmentation(Structure):
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
-        """The adjusted Rand index that the likeliest member can expect with another.
-
-        Members may agree only because none is any good, so it falls where many answers disagree.
-        """
-        members, told = Members(**committee), self._evidence(answers).told
-        few, weights = members.thinned(PANEL, rng)
-        labels = self._labels(few, rng.permutation(self.sites.sample)[:COMPARED])
-        against = told.broken(self._labels(few.take(np.arange(1)), told.items)[0]).sum()
-        credit = np.interp(against / (len(told.pairs) + 5), EXCUSED, (1, 0))
-        return float(credit * weights @ agreement(labels, rng))
+        """Members may agree only because none is any good, so it falls as answers disagree."""
+        settings, constraints = self.settings, self._evidence(answers).constraints
+        few, weights = Members(**committee).subsample(settings.panel, rng)
+        labels = self._labels(few, rng.permutation(self.sites.sample)[: settings.candidates])
+        against = constraints.violations(self._labels(few.take(np.arange(1)), constraints.items))
+        credit = np.interp(against.sum() / (len(constraints.pairs) + 5), settings.slips, (1, 0))
+        return float(credit * weights @ agreement(labels, settings.probes, rng))
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
-        return {"model": dump_model(self.fitted_model), "beta": self.beta}, {
-            "codes": self.sites.codes
-        }
+        settings = {"model": dump_model(self.fitted_model), "beta": self.beta}
+        return settings, {"codes": self.sites.codes}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
