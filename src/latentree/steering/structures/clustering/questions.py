@@ -15,6 +15,15 @@ def _centred_votes(labels: Bytes, pairs: Ints) -> Floats:
     return centred
 
 
+def _probes(groups: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Random pairs, half of them within a cluster: of many clusters, few would be by chance."""
+    first, sizes = np.arange(count) % len(groups), np.bincount(groups)
+    ranks = (sizes.cumsum() - sizes)[groups[first]] + rng.integers(sizes[groups[first]])
+    within = np.argsort(groups, kind="stable")[ranks]
+    anywhere = rng.integers(len(groups), size=count)
+    return np.column_stack([first, np.where(rng.random(count) < 0.5, within, anywhere)])
+
+
 def _candidates(shares: Floats, settings: Settings, rng: np.random.Generator) -> Ints:
     """Doubtful items, random ones and exemplars, against exemplars of their likeliest clusters."""
     items, count, doubt = len(shares), settings.candidates, 1 - shares.max(axis=1)
@@ -39,7 +48,7 @@ def best_questions(
 
     `labels` is [item, member], and the first `sample` items are a fair sample of all.
     """
-    probes = _centred_votes(labels, rng.integers(sample, size=(settings.probes, 2)))
+    probes = _centred_votes(labels, _probes(shares[:sample].argmax(axis=1), settings.probes, rng))
     gram, noise = probes.T @ probes, settings.answer_variance
     pairs = _candidates(shares, settings, rng)
     votes = _centred_votes(labels, pairs)

@@ -42,7 +42,9 @@ def _graph_coordinates(nodes: Floats, settings: Settings) -> tuple[Floats, Float
     if len(nodes) < 3:
         return np.ones(len(nodes)), np.eye(len(nodes)), np.eye(len(nodes))
     neighbours = min(settings.neighbours, max(len(nodes) // 6, 2))
-    graph = NeighbourGraph.of(nodes, neighbours, shifted_affinity, False, settings.mutual)
+    graph = NeighbourGraph.of(
+        nodes, neighbours, shifted_affinity, loops=False, mutual=settings.mutual
+    )
     values, vectors = graph.spectrum(settings.eigenvectors)
     values += settings.eigenvalue_floor
     embedding, divisions = unit_rows(vectors / np.sqrt(values)), []
