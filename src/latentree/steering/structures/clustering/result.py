@@ -77,7 +77,8 @@ class Clusters(Partition):
 
     def _typicality(self, items: Ints) -> Floats:
         rows = self._features.matrix[items]
-        return -np.linalg.norm(rows - rows.mean(axis=0), axis=1)
+        squares: Floats = np.square(rows - rows.mean(axis=0)).sum(axis=1)
+        return -squares
 
     def _descriptions(self) -> dict[str, list[Any]]:
         return {"marks": [self._features.marks(self.labels == n) for n in range(len(self._groups))]}

@@ -74,9 +74,8 @@ class Clustering(Structure):
 
     @property
     def _sampler(self) -> Sampler:
-        return Sampler(
-            self._points, self._space.loadings, self.n_clusters, self.beta, self.settings
-        )
+        loadings = self._space.loadings
+        return Sampler(self._points, loadings, self.n_clusters, self.beta, self.settings)
 
     def update(
         self,
@@ -87,9 +86,8 @@ class Clustering(Structure):
     ) -> Arrays:
         sampler = self._sampler
         members = sampler.draw_prior(rng) if committee is None else self._vote(committee).committee
-        constraints = Constraints.of(
-            answers, [] if committee is None else committee["items"].tolist()
-        )
+        labelled = [] if committee is None else committee["items"].tolist()
+        constraints = Constraints.of(answers, labelled)
         return vars(sampler.update(members, constraints, new, rng)) | constraints._asdict()
 
     def _vote(self, committee: Arrays) -> Vote:
