@@ -29,6 +29,7 @@ def enumerated(grid, pairs, beta):
 
 
 @pytest.mark.parametrize("beta", [None, 1.0])
+@pytest.mark.slow
 def test_members_follow_the_enumerated_posterior(beta):
     rng = np.random.default_rng(1)
     off = (1 - np.eye(5)).astype(np.float32)

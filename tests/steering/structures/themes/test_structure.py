@@ -69,6 +69,7 @@ def test_a_few_answers_choose_the_cut(themes, labels):
 
 
 @pytest.mark.parametrize("selection", RULES)
+@pytest.mark.slow
 def test_snapshots_show_names_and_run_out(themes, selection):
     interview = played(themes, "aaabbbbbbccc", 1, snapshot_size=8, selection=selection)
     assert len(set(interview.ask().items) & set(NAMES)) == 8
@@ -76,6 +77,7 @@ def test_snapshots_show_names_and_run_out(themes, selection):
     assert interview.ask() is None and found(interview) == renumber("aaabbbbbbccc")
 
 
+@pytest.mark.slow
 def test_themes_against_the_data_reshape_the_tree_with_a_true_record(model, themes, tmp_path):
     interview = played(themes, "123" * 4, 35)
     result = interview.result()
@@ -164,6 +166,7 @@ def test_names_follow_their_themes(themes):
         interview.name(0, "None")
 
 
+@pytest.mark.slow
 def test_a_stored_interview_reopens_in_the_same_state(themes, tmp_path):
     stored = played(themes, "123" * 4, 11, path=tmp_path / "a")
     stored.skip()
