@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from latentree.data.cells import clean_text
 from latentree.data.codebook.metadata import ALIASES, BOOKKEEPING, QUESTIONS, Notes
 from latentree.data.codebook.values import narrowed, typed_columns
-from latentree.data.formats import qualtrics
 from latentree.data.formats.chunks import Chunk, Chunks, compacted, nonempty_rows
-from latentree.data.formats.endings import LAID_OUT, Format, format_of
+from latentree.data.formats.detection import LAID_OUT, Format, format_of
+from latentree.data.formats.exports import qualtrics
 from latentree.data.formats.grid import Cells, Grid, Values, answered, as_written
 from latentree.data.formats.headers import check_header, without_header_rows
 from latentree.errors import InputError, count_noun, notify, quote_list

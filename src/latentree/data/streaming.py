@@ -13,7 +13,7 @@ from latentree.data.codebook.values import Witnesses, conventions
 from latentree.data.coding import Coder, Column, distinct_answers
 from latentree.data.formats.chunks import Chunk, Chunks, chunk_size, compacted, grouped, spool
 from latentree.data.formats.delimited import blocks_of
-from latentree.data.formats.endings import LAID_OUT, Format, format_of
+from latentree.data.formats.detection import LAID_OUT, Format, format_of
 from latentree.data.formats.grid import Cells, Grid, Pairs
 from latentree.data.formats.lines import lines_of
 from latentree.data.reading import Layout, Sheet, laid_out, naming, whole_grid

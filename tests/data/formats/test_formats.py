@@ -17,8 +17,8 @@ import latentree as lt
 from latentree.data import limits
 from latentree.data.codebook.rules import Rules, learn_columns
 from latentree.data.coding import as_frame
-from latentree.data.formats import failures
-from latentree.data.formats.endings import Format
+from latentree.data.formats import cell_errors
+from latentree.data.formats.detection import Format
 from latentree.data.reading import read_text
 from latentree.errors import collect_notices
 from latentree.estimators.fitting import prepare
@@ -293,7 +293,7 @@ def read_with_notices(path, **options):
 
 @pytest.mark.parametrize("piece", [50, 4_000_000])
 def test_errors_in_a_workbook_are_read_as_in_csv(monkeypatch, quietly, piece):
-    monkeypatch.setattr(failures, "PIECE", piece)
+    monkeypatch.setattr(cell_errors, "PIECE", piece)
     rows = [["a", "b"], [1, "#N/A"], ["#DIV/0!", "#REF!"], [2, '<c t="e">'], ["#NUM!", "x"]]
     path = workbook(hidden=[["#NAME?"]], data=rows)
     for keep_na in (True, False):
@@ -307,7 +307,7 @@ def test_formulas_that_were_never_worked_out(quietly):
     found, (notice,) = read_with_notices(workbook(s=[["a", "b"], [1, "=A2+1"], [2, 3]]))
     assert found[1:] == [[1, None], [2, 3]] and "Formulas in 'b' have no saved value" in notice
     saved = b'<c r="A1" t="str"><f>""</f><v></v></c><c r="B1"><f t="shared" si="0"/><v>2</v></c>'
-    assert failures._excel_as_text(saved) == saved
+    assert cell_errors._excel_as_text(saved) == saved
 
 
 def test_errors_in_an_open_document(quietly):
@@ -340,7 +340,7 @@ def test_errors_among_the_records_of_xlsb(quietly, last, count):
     with zipfile.ZipFile("t.xlsb", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.bin", records)
     with collect_notices() as notices:
-        failures.warn_of_binary_errors(Path("t.xlsb"), Format.XLSX)
+        cell_errors.warn_of_binary_errors(Path("t.xlsb"), Format.XLSX)
     assert len(notices) == count
 
 

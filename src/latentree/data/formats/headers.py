@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.data.cells import MISSING_MARKS, NUMBER, fold_answer
-from latentree.data.formats import qualtrics
 from latentree.data.formats.chunks import Chunk, Chunks
+from latentree.data.formats.exports import qualtrics
 from latentree.data.formats.grid import Cells, Grid, filled
 from latentree.errors import InputError, count_noun, notify, quote_list
 

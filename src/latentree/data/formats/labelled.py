@@ -17,7 +17,7 @@ import pyreadstat
 
 from latentree.data.cells import clean_text, label_of
 from latentree.data.codebook.scales import is_continuous
-from latentree.data.formats.endings import Format, damaged, refusing_damage
+from latentree.data.formats.detection import Format, damaged, refusing_damage
 from latentree.data.formats.grid import (
     TEXT,
     Cells,

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from latentree.data.codebook.metadata import ALIASES, QUESTIONS
 from latentree.data.formats.chunks import Chunk, chunk_size, compacted
-from latentree.data.formats.endings import Format, refusing_damage
+from latentree.data.formats.detection import Format, refusing_damage
 from latentree.data.formats.grid import Cells, Grid, Part, Values, as_cells, widened
 from latentree.data.limits import check_size, check_unpacked
 from latentree.errors import notify, quote_list

@@ -9,8 +9,8 @@ from pathlib import Path
 import python_calamine as calamine
 
 from latentree.data.cells import fold_answer
-from latentree.data.formats.endings import PASSWORD, Format, refusing_damage
-from latentree.data.formats.failures import UNSAVED, warn_of_binary_errors, with_failures_as_text
+from latentree.data.formats.cell_errors import UNSAVED, warn_of_binary_errors, with_failures_as_text
+from latentree.data.formats.detection import PASSWORD, Format, refusing_damage
 from latentree.data.formats.grid import (
     OPENING_ROWS,
     Grid,

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from latentree.data.cells import ERRORS
-from latentree.data.formats.endings import Format
+from latentree.data.formats.detection import Format
 from latentree.errors import notify
 
 UNSAVED = "\ue000unsaved"  # the text of a formula that has no value
