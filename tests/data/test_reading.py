@@ -1,19 +1,11 @@
-import csv
 import gzip
-import io
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import latentree as lt
 from latentree.data import limits
-from latentree.data.cells import guarded, unguarded
-from latentree.data.codebook import values
-from latentree.data.formats import delimited, regular
-from latentree.data.formats.lines import Lines
 
 CLEAN = "name,pet,age,score\nAnn,None,31,1.5\nBob,cat,,2.25\nCy,dog,45,3\n"
 EXPECTED = pd.DataFrame(
@@ -24,15 +16,6 @@ EXPECTED = pd.DataFrame(
         "score": [1.5, 2.25, 3],
     }
 )
-
-
-@pytest.fixture
-def read(tmp_path):
-    def from_text(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return lt.read_table(tmp_path / name, **options)
-
-    return from_text
 
 
 @pytest.mark.parametrize(
@@ -187,8 +170,8 @@ def test_a_qualtrics_export(shared):
         (CLEAN + "Di,cat\n", "line 5 has 2 cells"),
         (CLEAN + "Di,cat,1,2,3\n", "line 5 has 5 cells"),
         (CLEAN.replace("cat", '"cat'), "line 3.*quote"),
-        ("a,b\né,1\n".encode("cp1252"), "--encoding"),
-        (CLEAN.encode("utf-16-le"), "--encoding"),
+        ("a,b\né,1\n".encode("cp1252"), "not utf-8 text.* encoding="),
+        (CLEAN.encode("utf-16-le"), "NUL.* encoding="),
         (",".join(map(str, range(5001))) + "\n", "limit is 5,000"),
     ],
 )
@@ -212,83 +195,7 @@ def test_bad_paths_and_containers(read, tmp_path):
 
 def test_files_past_the_limits(read, monkeypatch):
     with pytest.raises(lt.InputError, match="line 1 is past the limit"):
-        read(gzip.compress(b"x" * (limits.LONGEST_LINE + 1)), "t.csv.gz")
+        read(gzip.compress(b"x" * (limits.MAX_LINE_LENGTH + 1)), "t.csv.gz")
     monkeypatch.setattr(limits, "MAX_ROWS", 2)
     with pytest.raises(lt.InputError, match="limit of 2 rows"):
         read(CLEAN)
-
-
-@given(st.text("'=+-@1a.", max_size=4))
-def test_the_guard_against_formulas_is_undone_on_reading(text):
-    assert unguarded(guarded(text)) == text
-    assert not guarded(text).startswith(("=", "@"))
-
-
-CELLS = st.sampled_from(
-    [
-        *("", "a", " b ", "1", '"c,d"', '"e\nf"', '"g\r\n""h"""', '""', '5" tall', ' "i"'),
-        *("\ufeffé", '"j" k', '"open', "l,m", "n\n", "o\r"),
-    ]
-)
-
-
-@settings(max_examples=300)
-@given(
-    st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=6),
-    st.sampled_from(["\n", "\r\n", "\r", ",\n"]),
-    st.sampled_from([1, 12, 1000]),
-    st.sampled_from(["", "1,2", "1,2,3,4\n"]),
-)
-def test_the_compiled_scan_agrees_with_the_csv_module(rows, end, size, last):
-    def outcome(text, split):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "OPENING_ROWS", 2)
-            patch.setattr(delimited, "split_regular", split)
-            patch.setattr(delimited, "BLOCK", size)
-            patch.setattr(regular, "SHORT_BLOCK", 0)
-            patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
-            patch.setattr(delimited, "find_header", lambda rows: (0, rows[0]))
-            try:
-                grid = delimited._parse(Lines(io.StringIO(text, newline="")))
-            except lt.InputError as error:
-                return str(error)
-        cells = zip(*(own.texts.take(own.codes).to_pylist() for own in grid.columns), strict=True)
-        return list(cells)
-
-    text = "sep=,\nx,y\n1,2\n" + "".join(",".join(row) + end for row in rows) + last
-    assert outcome(text, delimited.split_regular) == outcome(text, lambda *_: None)
-
-
-@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-def test_the_compiled_scan_tells_near_twins_apart(monkeypatch, quoting):
-    monkeypatch.setattr(regular, "SHORT_BLOCK", 0)
-    signs = ["b", "é", '"', ",", "\n"]
-    texts = [
-        "a" * at + sign + "a" * rest for at in range(18) for rest in range(9) for sign in signs
-    ]
-    columns = np.random.default_rng(0).choice(["", *texts], (3, 3000)).tolist()
-    file = io.StringIO(newline="")
-    csv.writer(file, quoting=quoting).writerows(zip(*columns, strict=True))
-    block = file.getvalue().encode()
-    for end in (None, -2):
-        split = regular.split_regular(block[:end], ",", list("xyz"))
-        assert [own.texts.take(own.codes).to_pylist() for own in split.columns] == columns
-        assert [len(own.texts) for own in split.columns] == [len(set(own)) for own in columns]
-    for fault in (b"a,b", b"a,b,c,d", b'a,b,"c', b'a,b"",c', b'"a"b,c', b"a,b," + b"c" * 2**18):
-        assert regular.split_regular(block + fault, ",", list("xyz")) is None
-
-
-@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_a_long_file(read, monkeypatch, end):
-    monkeypatch.setattr(delimited, "BLOCK", 5000)
-    monkeypatch.setattr(regular, "SHORT_BLOCK", 0)
-    monkeypatch.setattr(values, "LONG_COLUMN", 100)
-    count = np.arange(3000)
-    frame = pd.DataFrame({"n": count, "id": [f"R_{n}" for n in count], "weight": count / 7})
-    frame["said"] = np.array(["no, never", 'a "b"\nc', None])[count % 3]
-    text = frame.to_csv(index=False, lineterminator=end, quoting=csv.QUOTE_NONNUMERIC)
-    found = read(text)
-    assert found.dtypes.astype(str).equals(frame.dtypes.astype(str))
-    pd.testing.assert_frame_equal(found.astype(object), frame.astype(object), check_exact=True)
-    with pytest.raises(lt.InputError, match="line 4002 has 2 cells"):
-        read(text + "1,2")

@@ -44,6 +44,7 @@ def test_every_dtype(ones, kind):
     assert_same_fit(sparse.csr_array(ones.astype(kind)), dense)
 
 
+@pytest.mark.slow
 def test_every_way_in(ones):
     matrix = sparse.dok_matrix(ones.astype(float))
     ours, theirs = lt.LatentTree().fit(matrix), lt.LatentTree().fit(ones)
@@ -103,6 +104,7 @@ def test_sparse_frames(ones):
         assert_same_fit(scale.astype(pd.SparseDtype(float)), scale)
 
 
+@pytest.mark.slow
 def test_coding_takes_about_a_byte_a_cell():
     matrix = sparse.random_array((20_000, 200), density=0.005, format="csr", rng=0).ceil()
     columns = [Column(f"x{n}", ("0", "1")) for n in range(200)]

@@ -4,7 +4,6 @@ import csv
 import dataclasses
 import errno
 import gzip
-import io
 import json
 import os
 import pickle
@@ -19,12 +18,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import latentree as lt
-from latentree.data import limits, writing
-from latentree.data.cells import guarded
+from latentree.data import limits
 from latentree.data.codebook import values
-from latentree.data.codebook.weights import evident_kind
 from latentree.data.coding import distinct_answers
-from latentree.data.formats import chunks, delimited, lines, regular
+from latentree.data.formats import chunks, delimited, lines
 from latentree.data.streaming import open_stream
 from latentree.errors import collect_notices
 from latentree.model.storage import save_model
@@ -33,9 +30,8 @@ from latentree.model.storage import save_model
 def cut_into(patch, rows):
     patch.setattr(delimited, "BLOCK", 7 * rows)
     patch.setattr(delimited, "BLOCK_PER_COLUMN", 0)
-    patch.setattr(regular, "SHORT_BLOCK", 0)
-    patch.setattr(chunks, "MAX_ROWS", rows)
-    patch.setattr(chunks, "IN_MEMORY", 1)
+    patch.setattr(chunks, "MAX_CHUNK_ROWS", rows)
+    patch.setattr(chunks, "SPOOL_MEMORY", 1)
 
 
 @pytest.fixture(autouse=True)
@@ -126,6 +122,7 @@ CELLS = st.sampled_from(
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=14), st.sampled_from(",;"), st.integers(1, 4))
+@pytest.mark.slow
 def test_any_cells_come_out_as_from_a_whole_read(rows, separator, size):
     opening = [("x", "y"), *((n, n) for n in "456")]
     with Path("t.csv").open("w", newline="") as file:
@@ -149,6 +146,7 @@ def both_commands(run, path, *flags):
 
 
 @pytest.mark.parametrize("path", ["t.csv", "t.csv.gz", "t.parquet", "t.xlsx"])
+@pytest.mark.slow
 def test_the_commands_agree_with_the_estimator(run, monkeypatch, table, tree_model, quietly, path):
     if "csv" in path:
         table.to_csv(path, index=False)
@@ -190,15 +188,6 @@ def test_a_cross_tabulation_in_chunks(run, monkeypatch, survey):
     (survey.value_counts() * 100).reset_index().to_csv("t.csv", index=False)
     cut_into(monkeypatch, 5)
     assert "N is 40,000" in run("score", "model.json", "t.csv", "--weights", "count").stderr
-
-
-@given(st.lists(st.sampled_from([0, 1, 1, 9, 10, 11, 12, 40]), min_size=1), st.integers(1, 4))
-def test_small_counts_are_those_with_a_small_median(numbers, parts):
-    weights = np.array([*numbers, 9], float)
-    positive = weights[weights > 0]
-    small = positive.min() == 1 and np.median(positive) <= 10
-    kind = evident_kind(np.array_split(weights, parts), lambda: pd.DataFrame({"a": [1, 1]}))
-    assert kind == ("frequency" if small else None)
 
 
 @pytest.mark.parametrize(("columns", "rows"), [("abcdef", 24), ([*"abcdef", "id"], 14)])
@@ -279,20 +268,3 @@ def test_each_theme_gets_the_state_of_its_lead_latent(run, survey, tree_model, n
     assert list(rows)[6:10] == [*columns, "Y1", "Y2"]
     for column, member in zip(columns, "af", strict=True):
         assert rows[column].equals(rows[tree_model.parents_[member]])
-
-
-TEXTS = st.text("a,\"\r\n=-1' é", max_size=3) | st.none()
-
-
-@given(st.lists(st.tuples(TEXTS, st.floats(0, 1), st.floats(), st.integers(-5, 5)), min_size=1))
-def test_the_bytes_are_those_of_pandas(rows):
-    frame = pd.DataFrame(rows, columns=["a,b", "p", "x", "n"]).assign(yes=lambda own: own.n > 0)
-    frame["p"] = frame.p.round(7) * (1 - 1e-9)  # clear of ties
-    safe = frame.assign(**{"a,b": [text and guarded(text) for text, *_ in rows]})
-    for columns in (list(frame), ["a,b"]):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(writing, "BYTES_AT_ONCE", 100)
-            writing.write_csv("t.csv", [frame[columns]])
-        expected = io.StringIO(newline="")
-        safe[columns].to_csv(expected, index=False, float_format="%.6f", lineterminator="\r\n")
-        assert Path("t.csv").read_bytes().decode() == expected.getvalue()

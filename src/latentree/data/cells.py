@@ -10,8 +10,8 @@ from decimal import Decimal
 NUMBER = re.compile(r"[+-]?([0-9]{1,60}\.?[0-9]{0,60}|\.[0-9]{1,60})([eE][+-]?[0-9]{1,2})?")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 # Full-width figures, as East Asian keyboards type them, and the typeset minus.
-_FIGURES = {ord(sign) + 0xFEE0: sign for sign in "0123456789+-.,"} | {0x2212: "-"}
-_FIGURES_ONLY = re.compile(r"[+-]?[0-9.,]+")
+_FULL_WIDTH = {ord(sign) + 0xFEE0: sign for sign in "0123456789+-.,"} | {0x2212: "-"}
+_DIGITS_AND_MARKS = re.compile(r"[+-]?[0-9.,]+")
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 # How spreadsheets write a formula that failed, and statistics packages a missing cell.
 # "None" and "N/A" are answers that people give.
@@ -26,12 +26,12 @@ def clean_text(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def in_ascii_figures(text: str) -> str:
+def ascii_number(text: str) -> str:
     """A number in ASCII. Other text stays as it is."""
     if text.isascii():
         return text
-    plain = text.translate(_FIGURES)
-    return plain if _FIGURES_ONLY.fullmatch(plain) else text
+    plain = text.translate(_FULL_WIDTH)
+    return plain if _DIGITS_AND_MARKS.fullmatch(plain) else text
 
 
 def fold_answer(label: str) -> str:
@@ -47,7 +47,7 @@ def number_in(text: str) -> float:
 
 def label_of(value: object) -> str:
     """One spelling for each answer: 1, 1.0 and "01" are all "1"."""
-    text = in_ascii_figures(clean_text(str(value)))
+    text = ascii_number(clean_text(str(value)))
     if isinstance(value, datetime):
         return text.removesuffix(" 00:00:00")
     number = number_in(text)
@@ -65,11 +65,11 @@ def natural_key(label: str) -> tuple[bool, float, list[tuple[str, int]], str]:
     return True, 0.0, [(text, int(digits or -1)) for text, digits in parts], label
 
 
-def guarded(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = text.lstrip("'").startswith(FORMULA_SIGNS) and not NUMBER.fullmatch(text)
     return f"'{text}" if risky else text
 
 
-def unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
+def unescape_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and escape_formula(text[1:]) == text else text

@@ -13,12 +13,11 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Ints
+from latentree.data import sparse
 from latentree.data.cells import NUMBER, clean_text, fold_answer, label_of, number_in
-from latentree.data.codebook.metadata import aliases_of, tidied
+from latentree.data.codebook.metadata import aliases_of, normalise_attrs
 from latentree.data.formats.grid import Pairs
-from latentree.data.limits import check_size
-from latentree.data.reading import check_names
-from latentree.data.sparse import checked_gaps, factorized, sparse_frame, warn_of_weights
+from latentree.data.limits import check_names, check_size
 from latentree.errors import InputError, count_noun, notify, quote_list
 
 UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer
@@ -80,7 +79,7 @@ def with_aliases(answers: tuple[str, ...], aliases: Pairs) -> tuple[str, ...]:
 def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     """A data frame with text names. An array's columns get `names`, or else x0, x1 and so on."""
     if isinstance(table, pd.DataFrame):
-        table = checked_gaps(table)
+        table = sparse.resolve_fill_values(table)
     elif isinstance(table, dict) and not hasattr(table, "tocsc"):  # SciPy's DOK is a dict
         try:
             table = pd.DataFrame(table)
@@ -92,7 +91,7 @@ def as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     texts = [clean_text(str(name)) for name in table.columns]
     check_names(texts)
     frame: pd.DataFrame = table.set_axis(texts, axis=1)
-    frame.attrs = tidied(frame)
+    frame.attrs = normalise_attrs(frame)
     return frame
 
 
@@ -111,9 +110,9 @@ def _from_array(table: Any, names: Sequence[str] | None) -> pd.DataFrame:
             f"The array has {count_noun(array.shape[1], 'column')}, but the model expects "
             f"{len(names)}. Pass the same columns, or a data frame with their names."
         )
-    frame = sparse_frame(array) if is_sparse else pd.DataFrame(array)
+    frame = sparse.to_frame(array) if is_sparse else pd.DataFrame(array)
     if is_sparse and names is None:  # with names, the model has been fitted already
-        warn_of_weights(array)
+        sparse.warn_of_fractions(array)
     numbered = (f"x{n}" for n in range(array.shape[1]))
     return frame.set_axis(list(numbered if names is None else names), axis=1)
 
@@ -143,7 +142,7 @@ def distinct_answers(column: pd.Series) -> tuple[Ints, list[str]]:
     """Each row's place in a list of labels. A missing cell's label is empty."""
     try:
         if isinstance(column.dtype, pd.SparseDtype) and column.dtype.subtype.kind in "biuf":
-            which, values = factorized(column)
+            which, values = sparse.factorize(column)
         else:
             which, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
     except TypeError as error:
@@ -155,7 +154,7 @@ def distinct_answers(column: pd.Series) -> tuple[Ints, list[str]]:
     return np.where(which < 0, len(labels) - 1, which), labels
 
 
-def _as_known(labels: list[str], aliases: Pairs, column: Column) -> list[str]:
+def _labels_to_codes(labels: list[str], aliases: Pairs, column: Column) -> list[str]:
     """Value labels turn back into codes, for a model that was fitted on the codes."""
     codes = {
         answer: other
@@ -187,25 +186,27 @@ class Coder:
         for place, (name, column) in enumerate(self._columns):
             which, labels = answers(name)
             if not column.aliases:
-                labels = _as_known(labels, self._aliases(name, labels), column)
+                labels = _labels_to_codes(labels, self._aliases(name, labels), column)
             known = [column.code(label) for label in labels]
-            if strangers := {a for a, code in zip(labels, known, strict=True) if code is None}:
-                self._unseen[name] = sorted(strangers.union(self._unseen[name]))[:MAX_UNSEEN]
+            if unseen := {a for a, code in zip(labels, known, strict=True) if code is None}:
+                self._unseen[name] = sorted(unseen.union(self._unseen[name]))[:MAX_UNSEEN]
             lookup = [len(column.states) if code is None else code for code in known]
             codes[place] = np.array(lookup, np.uint8).take(which)
         return codes.T
 
     def report(self) -> None:
-        unseen = [
-            f"{quote_list(own, 3) if len(own) < MAX_UNSEEN else quote_list(own[:3]) + ' and many more'} "
-            f"in {name!r}"
-            for name, own in self._unseen.items()
-            if own
-        ]
-        if unseen:
-            others = count_noun(len(unseen) - 5, "other column")
-            more = f"; and more in {others}" if len(unseen) > 5 else ""
-            notify(f"Answers unseen in fitting count as missing: {'; '.join(unseen[:5])}{more}.")
+        names = [name for name, answers in self._unseen.items() if answers]
+        if names:
+            listed = "; ".join(f"{_quote_unseen(self._unseen[n])} in {n!r}" for n in names[:5])
+            others = count_noun(len(names) - 5, "other column")
+            more = f"; and more in {others}" if len(names) > 5 else ""
+            message = f"Answers unseen in fitting count as missing: {listed}{more}."
+            notify(message, code="unseen_answers", columns=names)
+
+
+def _quote_unseen(answers: list[str]) -> str:
+    is_counted = len(answers) < MAX_UNSEEN
+    return quote_list(answers, 3) if is_counted else f"{quote_list(answers[:3])} and many more"
 
 
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Bytes:

@@ -9,7 +9,7 @@ from latentree.arrays import Ints
 from latentree.errors import InputError, notify
 
 
-def sparse_frame(matrix: Any) -> pd.DataFrame:
+def to_frame(matrix: Any) -> pd.DataFrame:
     """The cells of a SciPy matrix or array, as `toarray` would give them."""
     if matrix.dtype.kind == "c":
         raise InputError("The matrix holds complex numbers. Pass real ones, such as X.real.")
@@ -40,7 +40,7 @@ def _has_nan_gaps(kind: Any) -> bool:
     return is_float and bool(pd.isna(kind.fill_value))
 
 
-def checked_gaps(frame: pd.DataFrame) -> pd.DataFrame:
+def resolve_fill_values(frame: pd.DataFrame) -> pd.DataFrame:
     """The gaps of sparse floats are NaN by default in pandas, even where 0 is meant."""
     if not any(map(_has_nan_gaps, frame.dtypes)):
         return frame
@@ -49,23 +49,30 @@ def checked_gaps(frame: pd.DataFrame) -> pd.DataFrame:
     if len(stored) == len(columns) * len(frame) or not stored.all():
         return frame
     if np.all(stored == 1):
-        notify("The sparse columns hold only 1s, so their gaps count as 0, though they show NaN.")
+        notify(
+            "The sparse columns hold only 1s, so their gaps count as 0, though they show NaN.",
+            code="sparse_gaps",
+        )
         return _with_zeros(frame)
-    notify("The sparse columns' gaps are NaN, so they count as missing. For 0, pass X.fillna(0).")
+    notify(
+        "The sparse columns' gaps are NaN, so they count as missing. For 0, pass X.fillna(0).",
+        code="sparse_gaps",
+    )
     return frame
 
 
-def warn_of_weights(matrix: Any) -> None:
+def warn_of_fractions(matrix: Any) -> None:
     values = matrix.tocsr().data
     values = values[np.isfinite(values)]
     if np.any(values != np.round(values)):
         notify(
             "The sparse matrix holds fractions, so each becomes an answer or falls in a bin. If "
-            "they are weights such as TF-IDF, pass X > 0, to model which cells are present."
+            "they are weights such as TF-IDF, pass X > 0, to model which cells are present.",
+            code="sparse_fractions",
         )
 
 
-def factorized(column: pd.Series) -> tuple[Ints, Any]:
+def factorize(column: pd.Series) -> tuple[Ints, Any]:
     """What `pd.factorize` gives for the dense column, from the stored cells alone."""
     array: Any = column.array
     stored, places = array.sp_values, array.sp_index.to_int_index().indices

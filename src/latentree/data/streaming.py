@@ -9,14 +9,21 @@ import pandas as pd
 from latentree.arrays import Ints
 from latentree.data.cells import label_of
 from latentree.data.codebook.metadata import ALIASES
-from latentree.data.codebook.values import Witnesses, conventions
+from latentree.data.codebook.values import TextSample, infer_formats
 from latentree.data.coding import Coder, Column, distinct_answers
-from latentree.data.formats.chunks import Chunk, Chunks, chunk_size, compacted, grouped, spool
-from latentree.data.formats.delimited import blocks_of
-from latentree.data.formats.detection import LAID_OUT, Format, format_of
+from latentree.data.formats.chunks import (
+    Chunk,
+    Chunks,
+    chunk_size,
+    compact_chunk,
+    group_blocks,
+    spool,
+)
+from latentree.data.formats.delimited import read_blocks
+from latentree.data.formats.detection import FREE_FORM, Format, format_of
 from latentree.data.formats.grid import Cells, Grid, Pairs
-from latentree.data.formats.lines import lines_of
-from latentree.data.reading import Layout, Sheet, laid_out, naming, whole_grid
+from latentree.data.formats.lines import open_lines
+from latentree.data.reading import Layout, Sheet, errors_about, find_layout, read_grid
 from latentree.runtime.files import PathLike
 
 
@@ -28,12 +35,12 @@ class Stream:
         self.chunks = layout.chunks.cut(chunk_size(len(self.columns)))
         self._places = {name: place for place, name in enumerate(self.columns)}
         self._aliases: dict[str, Pairs] = dict(layout.attrs.get(ALIASES, {}))
-        witnesses = {name: Witnesses(name in layout.pointed) for name in self.columns}
-        for chunk in self.chunks.each(compacted):
+        samples = {name: TextSample(name in layout.decimal_point) for name in self.columns}
+        for chunk in self.chunks.map(compact_chunk):
             for name, column in zip(self.columns, chunk, strict=True):
                 if isinstance(column, Cells):
-                    witnesses[name].add(column.texts)
-        self._conventions = conventions(witnesses, self.rows, keep_na)
+                    samples[name].add(column.texts)
+        _, self._formats = infer_formats(samples, self.rows, layout.decimal_point, keep_na)
 
     def values(self, chunk: Chunk, name: str) -> Any:
         """A column of a chunk, with its numbers as numbers."""
@@ -41,7 +48,7 @@ class Stream:
         if not isinstance(column, Cells):
             return column
         cells = column.compact()
-        return self._conventions[name].values(cells)[cells.codes]
+        return self._formats[name].values(cells)[cells.codes]
 
     def frame(self, chunks: Chunks) -> pd.DataFrame:
         """Some of the rows, all at once."""
@@ -54,7 +61,7 @@ class Stream:
         if not isinstance(column, Cells):
             return distinct_answers(pd.Series(column))
         cells = column.compact()
-        values = self._conventions[name].values(cells).tolist()
+        values = self._formats[name].values(cells).tolist()
         return cells.codes, ["" if value != value else label_of(value) for value in values]
 
     def coder(self, columns: Sequence[Column]) -> Coder:
@@ -73,26 +80,24 @@ def open_stream(
 ) -> Iterator[Stream]:
     """`keep_empty` is as for `read_text`."""
     with ExitStack() as stack:
-        with naming(path):
+        with errors_about(path):
             kind = format_of(path)
-            grid, chunks = _opened(path, kind, encoding, sheet, stack)
-            layout = laid_out(grid, chunks, kind in LAID_OUT, keep_empty)
+            grid, chunks = _open(path, kind, encoding, sheet, stack)
+            layout = find_layout(grid, chunks, kind in FREE_FORM, keep_empty)
         yield Stream(layout, keep_na)
 
 
-def _opened(
+def _open(
     path: PathLike, kind: Format, encoding: str, sheet: Sheet, stack: ExitStack
 ) -> tuple[Grid, Chunks]:
     if kind is Format.CSV and sheet is None:
-        with lines_of(path, encoding, limited=False) as lines:
-            grid, blocks = blocks_of(lines)
-            saved = stack.enter_context(spool(grouped(blocks)))
-    elif kind is Format.PARQUET and sheet is None:
+        with open_lines(path, encoding, limited=False) as lines:
+            grid, blocks = read_blocks(lines)
+            return grid, Chunks(stack.enter_context(spool(group_blocks(blocks))))
+    if kind is Format.PARQUET and sheet is None:
         from latentree.data.formats.parquet import parquet_chunks
 
         with parquet_chunks(path) as (grid, chunks):
-            saved = stack.enter_context(spool(chunks))
-    else:
-        grid = whole_grid(path, kind, encoding, sheet)
-        return grid, Chunks(lambda: [grid.columns])
-    return grid, Chunks(lambda: saved)
+            return grid, Chunks(stack.enter_context(spool(chunks)))
+    grid = read_grid(path, kind, encoding, sheet)
+    return grid, Chunks([grid.columns])

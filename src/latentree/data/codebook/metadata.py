@@ -11,30 +11,30 @@ from latentree.data.formats.grid import Pairs
 QUESTIONS, ALIASES, BOOKKEEPING = KINDS = "questions", "aliases", "bookkeeping"
 
 
-class Notes(dict[str, Any]):
+class ColumnMetadata(dict[str, Any]):
     """By column name. pandas deep-copies `attrs` whenever a column is taken, which is slow for a
     plain dict of a wide table. The values here are immutable, so a shallow copy will do."""
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Notes":
-        return Notes(self)
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ColumnMetadata":
+        return ColumnMetadata(self)
 
 
-def notes_of(frame: pd.DataFrame, kind: str) -> Mapping[str, Any]:
+def metadata_of(frame: pd.DataFrame, kind: str) -> Mapping[str, Any]:
     notes = frame.attrs.get(kind)
     return notes if isinstance(notes, Mapping) else {}
 
 
-def tidied(frame: pd.DataFrame) -> dict[Any, Any]:
-    """The frame's `attrs`, with our notes under the names that its columns get in a model."""
+def normalise_attrs(frame: pd.DataFrame) -> dict[Any, Any]:
+    """The frame's `attrs`, with our metadata under the names that its columns get in a model."""
     return dict(frame.attrs) | {
-        kind: Notes({clean_text(str(name)): note for name, note in notes.items()})
+        kind: ColumnMetadata({clean_text(str(name)): note for name, note in notes.items()})
         for kind in KINDS
-        if (notes := notes_of(frame, kind))
+        if (notes := metadata_of(frame, kind))
     }
 
 
 def question_of(frame: pd.DataFrame, name: str) -> str:
-    question = notes_of(frame, QUESTIONS).get(name)
+    question = metadata_of(frame, QUESTIONS).get(name)
     return " ".join(question.split()) if isinstance(question, str) else ""
 
 
@@ -43,7 +43,7 @@ def aliases_of(frame: pd.DataFrame, name: str, answers: Collection[str]) -> Pair
 
     There are none if the column has since been changed so that they no longer fit its answers.
     """
-    pairs = tuple((other, answer) for other, answer in notes_of(frame, ALIASES).get(name, ()))
+    pairs = tuple((other, answer) for other, answer in metadata_of(frame, ALIASES).get(name, ()))
     held = set(answers) if pairs else set()
     fitting = any(answer in held for _, answer in pairs) and held.isdisjoint(dict(pairs))
     return pairs if fitting else ()

@@ -50,7 +50,7 @@ class Recoder:
         self._rules: dict[str | None, Rule] = defaultdict(dict)
         for name, key in [(None, None), *zip(found, named, strict=True)]:
             self._add(name, rules.get(key, {}))
-        self._met: set[tuple[str | None, str]] = set()
+        self._matched_answers: set[tuple[str | None, str]] = set()
         self._scales: dict[str, frozenset[str]] = {}  # the answers of those under the general rule
         self._spared: list[str] = []
         self._renamed: dict[str, None] = {}
@@ -70,12 +70,12 @@ class Recoder:
         answers = [label for label in column.labels if label]
         by_case = self._keep_case or len({*map(fold_answer, answers)}) == 1 < len(answers)
         fold: Callable[[str], str] = str if by_case else fold_answer
-        own = self._matched(column.name, column, fold)
-        rule = self._general(column, fold, own) | own
+        own = self._match(column.name, column, fold)
+        rule = self._general_rule(column, fold, own) | own
         if not rule:
             return Recoding()
-        rule = _translated(rule, column.aliases, fold)
-        names = self._unambiguous(rule, column, fold)
+        rule = _resolve_codes(rule, column.aliases, fold)
+        names = self._disambiguate(rule, column, fold)
         changes = {label: rule[fold(label)][1] for label in column.labels if fold(label) in rule}
         changes = dict(rule.values()) | changes
         ranks = _ranks(answers, changes, column.in_order)
@@ -85,7 +85,7 @@ class Recoder:
             {names.get(new, new): rank for new, rank in ranks.items()},
         )
 
-    def _matched(
+    def _match(
         self, owner: str | None, column: Original, fold: Callable[[str], str]
     ) -> dict[str, tuple[str, str]]:
         """The rule by folded answer, with codes turned into labels. Empty if none of it occurs."""
@@ -95,7 +95,7 @@ class Recoder:
         for given, new in self._rules[owner].items():
             old = aliases.get(fold(given), given)
             if fold(old) in held:
-                self._met.add((owner, given))
+                self._matched_answers.add((owner, given))
             if fold(old) not in absent and rule.setdefault(fold(old), (old, new))[1] != new:
                 raise InputError(
                     f"In {column.name!r}, {old!r} is recoded as both {rule[fold(old)][1]!r} and "
@@ -103,11 +103,11 @@ class Recoder:
                 )
         return {} if held.isdisjoint(rule) else rule
 
-    def _general(
+    def _general_rule(
         self, column: Original, fold: Callable[[str], str], own: Mapping[str, object]
     ) -> dict[str, tuple[str, str]]:
         """As much of the rule for all columns as suits this one."""
-        rule = self._matched(None, column, fold)
+        rule = self._match(None, column, fold)
         held = {*map(fold, column.labels)}
         if not rule or column.is_left_out:
             return {}
@@ -123,7 +123,7 @@ class Recoder:
         self._scales[column.name] = frozenset(codes.get(key, key) for key in held - {""})
         return rule
 
-    def _unambiguous(
+    def _disambiguate(
         self, rule: dict[str, tuple[str, str]], column: Original, fold: Callable[[str], str]
     ) -> Rule:
         """Longer names for new answers that would mean something else in the user's own file."""
@@ -140,25 +140,32 @@ class Recoder:
     def report(self) -> None:
         for owner, rule in self._rules.items():
             where = "any column" if owner is None else repr(owner)
-            if unmet := [old for old in rule if (owner, old) not in self._met]:
+            if unmet := [old for old in rule if (owner, old) not in self._matched_answers]:
                 notify(
-                    f"No cell of {where} holds {quote_list(unmet)} to recode. Check the spelling."
+                    f"No cell of {where} holds {quote_list(unmet)} to recode. Check the spelling.",
+                    code="unused_recode",
+                    columns=[] if owner is None else [owner],
                 )
         if self._spared:
             notify(
                 f"Not recoded, as they are measurements or would be left one answer: "
-                f"{quote_list(self._spared, 12)}. To recode one all the same, name it in the rule."
+                f"{quote_list(self._spared, 12)}. To recode one all the same, name it in the rule.",
+                code="not_recoded",
+                columns=self._spared,
             )
         usual = max(Counter(self._scales.values()).items(), key=lambda p: p[1], default=(0, 0))[0]
         if odd := [name for name, scale in self._scales.items() if scale != usual]:
             notify(
-                f"Also recoded, though their answers differ from most: {quote_list(odd, 12)}. To spare "
-                "them, name the columns in the rule."
+                f"Also recoded, though their answers differ from most: {quote_list(odd, 12)}. "
+                "To spare them, name the columns in the rule.",
+                code="also_recoded",
+                columns=odd,
             )
         if self._renamed:
             notify(
                 f"Some new answers are old answers too, so the model calls them "
-                f"{quote_list(self._renamed, 3)}. For shorter names, recode to words."
+                f"{quote_list(self._renamed, 3)}. For shorter names, recode to words.",
+                code="renamed_answers",
             )
 
 
@@ -172,7 +179,7 @@ def _is_number(label: str) -> bool:
     return not math.isnan(number_in(label))
 
 
-def _translated(
+def _resolve_codes(
     rule: dict[str, tuple[str, str]], aliases: Pairs, fold: Callable[[str], str]
 ) -> dict[str, tuple[str, str]]:
     """A new answer that is the code of an answer that stays joins it, under its label."""

@@ -12,38 +12,20 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.data.cells import fold_answer, label_of, natural_key, number_in
-from latentree.data.codebook.metadata import BOOKKEEPING, aliases_of, notes_of, question_of
+from latentree.data.codebook.metadata import BOOKKEEPING, aliases_of, metadata_of, question_of
+from latentree.data.codebook.notices import ColumnNotices
 from latentree.data.codebook.recoding import Original, Recoder, Recoding
 from latentree.data.codebook.scales import MANY_VALUES, SCALE_POINTS, is_continuous
 from latentree.data.coding import UNTICKED, Column, distinct_answers, find_columns, with_aliases
 from latentree.data.formats.grid import Pairs
 from latentree.data.limits import MAX_CATEGORIES
-from latentree.errors import InputError, notify, quote_list
+from latentree.errors import InputError
 
 MANY_ANSWERS = 100  # more text answers than this are free text
-LONG_TEXT = 25  # characters
+LONG_TEXT = 25  # characters; longer answers that all differ are free text, however few
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|serial|seqn)([\W_]|$)|(case|resp|respondent|user|record)id$)|[a-z]I[Dd]$"
 )
-
-_KEEP = "To use one all the same, name it in --keep (keep= in Python)."
-_NOTICES = {
-    "bookkeeping": f"Left out as Qualtrics' own records, not answers: {{}}. {_KEEP}",
-    "identifier": f"Left out as identifiers: {{}}. {_KEEP}",
-    "text": f"Left out as free text, with too many different answers: {{}}. {_KEEP}",
-    "constant": f"Left out as constant, with a single answer: {{}}. {_KEEP}",
-    "box": "Left out, with a single answer or a blank: {}. If a blank means not ticked, name the "
-    "column in --keep (keep= in Python).",
-    "ticked": "A blank counts as an answer, not ticked, in {}.",
-    "absent": "No cell holds the missing codes given for {}. Check their spelling.",
-    "empty": "Left out, with no answers at all: {}.",
-    "binned": "Cut into quantile bins: {}. Set their number with --bins, or keep every value "
-    "with --categorical (bins= and categorical= in Python).",
-    "mixed": "Text among the numbers was kept as answers of its own in {}. If it stands for no "
-    "answer, name it in --missing (missing= in Python).",
-    "case": "Merged spellings that differ only in case or typography in {}. To keep them, use "
-    "--keep-case (keep_case=True in Python).",
-}
 
 
 @dataclass(frozen=True)
@@ -72,12 +54,13 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     categorical = set(find_columns(rules.categorical, names, "The categorical columns include"))
     keep = categorical.union(find_columns(rules.keep, names, "The columns to keep include"))
     missing = missing_codes(rules, names)
+    general = {fold_answer(label_of(code)) for code in rules.missing}
     recoder = Recoder(rules.recode, names, rules.keep_case)
-    events: dict[str, list[str]] = defaultdict(list)
+    notices = ColumnNotices()
     columns, codes = [], []
     for name in names:
-        if name in notes_of(frame, BOOKKEEPING) and name not in keep:
-            events["bookkeeping"].append(name)
+        if name in metadata_of(frame, BOOKKEEPING) and name not in keep:
+            notices.add("bookkeeping", name)
             continue
         series = frame[name]
         declared = isinstance(series.dtype, pd.CategoricalDtype)
@@ -85,24 +68,21 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         aliases = aliases_of(frame, name, labels)
         absent = with_aliases(missing[name], aliases)
         answers = Answers(name, which, labels, counts, absent, rules)
-        own = {*map(fold_answer, missing[name])} - {
-            fold_answer(label_of(code)) for code in rules.missing
-        }
-        if own and {*map(fold_answer, with_aliases(tuple(own), aliases))}.isdisjoint(
-            map(fold_answer, labels)
-        ):
-            events["absent"].append(name)
+        own = tuple({*map(fold_answer, missing[name])} - general)
+        spellings = {*map(fold_answer, with_aliases(own, aliases))}
+        if own and spellings.isdisjoint(map(fold_answer, labels)):
+            notices.add("absent", name)
         recoding = Recoding()
         if recoder.concerns(name):
             recoding = recoder.recoding(answers.original(aliases, declared, name in categorical))
             answers = Answers(name, which, recoding.apply(labels), counts, absent, rules)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
-            events[reason].append(name)
+            notices.add(reason, name)
             continue
         may_bin = not declared and name not in categorical
         column = dataclasses.replace(
-            _column(answers, rules.bins if may_bin else None, declared, recoding, events),
+            _column(answers, rules.bins if may_bin else None, declared, recoding, notices),
             question=question_of(frame, name),
             recode=tuple(recoding.changes.items()),
             aliases=aliases,
@@ -110,9 +90,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         columns.append(column)
         codes.append(np.array([column.code(label) for label in labels], np.uint8)[which])
     recoder.report()
-    for event, message in _NOTICES.items():
-        if events[event]:
-            notify(message.format(quote_list(events[event], 12)))
+    notices.report()
     usable = [column.name for column in columns if len(column.states) > 1]
     if len(usable) < 2:
         found = f"only one usable column, {usable[0]!r}" if usable else "no usable column"
@@ -128,17 +106,17 @@ def _column(
     bins: int | None,
     declared: bool,
     recoding: Recoding,
-    events: dict[str, list[str]],
+    notices: ColumnNotices,
 ) -> Column:
     name = answers.name
     if bins and answers.is_continuous():
         column = answers.binned(bins)
-        events["binned"].append(name)
+        notices.add("binned", name)
         if answers.texts:
-            events["mixed"].append(name)
+            notices.add("mixed", name)
     elif answers.reason_to_drop() == "box":
         column = Column(name, (UNTICKED, *answers.weight), (), answers.missing)
-        events["ticked"].append(name)
+        notices.add("ticked", name)
     elif recoding.ranks:
         states = sorted(answers.weight, key=recoding.ranks.__getitem__)
         column = Column(name, tuple(states), (), answers.missing)
@@ -150,7 +128,7 @@ def _column(
             f"{MAX_CATEGORIES}. Merge some of them, or leave the column out."
         )
     if answers.merged:
-        events["case"].append(name)
+        notices.add("case", name)
     return column
 
 
@@ -165,7 +143,7 @@ def identifiers_in(typed: pd.DataFrame) -> list[str]:
 
 
 class Answers:
-    """One column's distinct answers, in order of first appearance, with their total weights."""
+    """A frequency table: one column's distinct answers as they first appear, with their weights."""
 
     def __init__(
         self,

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from latentree.data.cells import MISSING_MARKS, NUMBER, in_ascii_figures
+from latentree.data.cells import MISSING_MARKS, NUMBER, ascii_number
 from latentree.data.formats.grid import TEXT, Cells
 from latentree.errors import notify, quote_list
 
 MANY_TEXTS = 1_000  # from here on, it pays to ask Arrow about a column's texts
 FIRST_TEXTS = 1_000  # of a column, among which two spellings of a number are noticed
-LONG_COLUMN = 100_000
+LONG_COLUMN = 100_000  # rows, from which a copy of each row's text would take too much memory
 
 _DIGITS_AND_MARKS = re.compile(r"[+-]?[0-9][0-9.,]*")
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([\s'\u2019][0-9]{3})+([.,][0-9]+)?")
@@ -28,46 +28,46 @@ _WHOLE = "-?" + _COUNT
 _PLAIN = _WHOLE + r"(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?"
 
 
-class Convention(NamedTuple):
+class ColumnFormat(NamedTuple):
     """How a column is written, as all its rows show."""
 
-    pointed: bool
+    decimal_point: bool  # a comma is no decimal mark
     missing_marks: frozenset[str]
     decimal_mark: str
     is_numeric: bool
 
     def values(self, cells: Cells) -> NDArray[Any]:
         """For each distinct text of some of the rows."""
-        plain = _plain_values(cells.texts, self.pointed)
+        plain = _plain_values(cells.texts, self.decimal_point)
         if plain is not None and (plain.dtype.kind == "f") == self.is_numeric:
             return plain
-        texts = _cleaned(_spelled(cells.texts), self.missing_marks, self.decimal_mark)
+        texts = _parseable(_normalise(cells.texts), self.missing_marks, self.decimal_mark)
         return _as_array(texts, self.is_numeric)
 
 
-class Witnesses:
-    """A few of a column's texts that lead to the same convention, and notices, as all of them:
+class TextSample:
+    """A few of a column's texts that lead to the same format, and notices, as all of them:
     the first ones, and then one of each kind."""
 
-    def __init__(self, pointed: bool) -> None:
-        self.pointed = pointed
+    def __init__(self, decimal_point: bool) -> None:
+        self.decimal_point = decimal_point
         self.texts = pa.array([""], TEXT)
-        self._kinds: set[object] = set()
+        self._signatures: set[object] = set()
 
     def add(self, texts: Any) -> None:
         fresh = texts.filter(pc.invert(pc.is_in(texts, self.texts)))
         room = max(FIRST_TEXTS - len(self.texts), 0)
-        telling = []
-        for text in self._thinned(fresh[room:]).to_pylist() if len(fresh) > room else ():
-            if (kind := _kind(_unspaced(text))) not in self._kinds:
-                self._kinds.add(kind)
-                telling.append(text)
+        novel = []
+        for text in self._thin(fresh[room:]).to_pylist() if len(fresh) > room else ():
+            if (kind := _signature(_strip_thousands_spaces(text))) not in self._signatures:
+                self._signatures.add(kind)
+                novel.append(text)
         if len(fresh):
-            self.texts = pa.concat_arrays([self.texts, fresh[:room], pa.array(telling, TEXT)])
+            self.texts = pa.concat_arrays([self.texts, fresh[:room], pa.array(novel, TEXT)])
 
-    def _thinned(self, texts: Any) -> Any:
+    def _thin(self, texts: Any) -> Any:
         """Of the many that leave no doubt, the first of each sort says as much as all."""
-        for pattern in (_LETTER, f"^{_COUNT}$", f"^{_PLAIN if self.pointed else _WHOLE}$"):
+        for pattern in (_LETTER, f"^{_COUNT}$", f"^{_PLAIN if self.decimal_point else _WHOLE}$"):
             alike = pc.and_not(pc.match_substring_regex(texts, pattern), _are_marks(texts))
             kept = ~alike.to_numpy(zero_copy_only=False)
             kept[kept.argmin()] = True
@@ -75,8 +75,8 @@ class Witnesses:
         return texts
 
 
-def _kind(text: str) -> object:
-    """All that `_number_styles` and `_is_numeric` ask of a text."""
+def _signature(text: str) -> object:
+    """All that `_candidate_marks` and `_is_numeric` ask of a text."""
     if text in MISSING_MARKS:
         return text
     forms = (NUMBER, _DIGITS_AND_MARKS, _DECIMAL_POINT, _DECIMAL_COMMA)
@@ -85,65 +85,59 @@ def _kind(text: str) -> object:
     return *(bool(form.fullmatch(text)) for form in forms), *ends, *marks
 
 
-def conventions(
-    columns: Mapping[str, Witnesses], rows: int, keep_na: bool
-) -> dict[str, Convention]:
-    pointed = {name for name, own in columns.items() if own.pointed}
-    texts = {name: own.texts for name, own in columns.items()}
-    values, marks = _distinct_values(texts, rows, pointed, keep_na)
-    missing = frozenset() if keep_na else MISSING_MARKS
-    return {
-        name: Convention(name in pointed, missing, marks.get(name, ""), own.dtype.kind == "f")
-        for name, own in values.items()
-    }
-
-
 def typed_columns(
-    columns: Mapping[str, Cells], pointed: Collection[str], keep_na: bool
+    columns: Mapping[str, Cells], decimal_point: Collection[str], keep_na: bool
 ) -> dict[str, Any]:
     rows = max(map(len, columns.values()), default=0)
-    texts = {name: cells.texts for name, cells in columns.items()}
-    values, _ = _distinct_values(texts, rows, pointed, keep_na)
-    return {name: _spread(values.pop(name), cells.codes) for name, cells in columns.items()}
+    values, _ = infer_formats(columns, rows, decimal_point, keep_na)
+    return {name: _expand(values.pop(name), cells.codes) for name, cells in columns.items()}
 
 
-def _distinct_values(
-    columns: Mapping[str, Any],
+def infer_formats(
+    columns: Mapping[str, Cells | TextSample],
     rows: int,
-    pointed: Collection[str],
+    decimal_point: Collection[str],
     keep_na: bool,
-) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
-    """The value of each of the columns' distinct texts, and the columns' decimal marks."""
+) -> tuple[dict[str, NDArray[Any]], dict[str, ColumnFormat]]:
+    """The value of each of the columns' distinct texts, and the columns' formats."""
     marks = frozenset() if keep_na else MISSING_MARKS
-    values = {
-        name: plain
-        for name, texts in columns.items()
-        if (plain := _plain_values(texts, name in pointed)) is not None
-    }
-    distinct = {name: _spelled(texts) for name, texts in columns.items() if name not in values}
+    values, distinct, formats = {}, {}, {}
+    for name, column in columns.items():
+        if (plain := _plain_values(column.texts, name in decimal_point)) is None:
+            distinct[name] = _normalise(column.texts)
+        else:
+            values[name] = plain
     found = {name: marks.intersection(texts) for name, texts in distinct.items()}
     if marked := [name for name in found if found[name]]:
         notify(
             f"Read {quote_list(sorted(frozenset().union(*found.values())))} as missing in "
-            f"{quote_list(marked)}. To keep as an answer, use --keep-na (keep_na=True in read_table)."
+            f"{quote_list(marked)}.",
+            code="missing_marks",
+            columns=marked,
         )
-    decimal_marks = _decimal_marks(distinct, pointed)
-    for name, mark in decimal_marks.items():
-        texts = _cleaned(distinct.pop(name), marks, mark)
-        values[name] = _as_array(texts, _is_numeric(texts, rows))
+    decimal_marks = _decimal_marks(distinct, decimal_point)
+    for name in columns:
+        mark = decimal_marks.get(name, "")
+        if name in distinct:
+            texts = _parseable(distinct.pop(name), marks, mark)
+            values[name] = _as_array(texts, _is_numeric(texts, rows))
+        is_numeric = values[name].dtype.kind == "f"
+        formats[name] = ColumnFormat(name in decimal_point, marks, mark, is_numeric)
     if merged := [name for name in columns if _has_two_spellings(values[name][:FIRST_TEXTS])]:
         notify(
-            f"Spellings such as 1.1 and 1.10 were read as one number in {quote_list(merged)}. If they "
-            "are different answers, put a letter before each."
+            f"Spellings such as 1.1 and 1.10 were read as one number in {quote_list(merged)}. "
+            "If they are different answers, put a letter before each.",
+            code="merged_numbers",
+            columns=merged,
         )
-    return values, decimal_marks
+    return values, formats
 
 
-def _spelled(texts: Any) -> list[str]:
-    return list(map(_unspaced, texts.to_pylist()))
+def _normalise(texts: Any) -> list[str]:
+    return list(map(_strip_thousands_spaces, texts.to_pylist()))
 
 
-def _cleaned(texts: list[str], missing: Collection[str], decimal_mark: str) -> list[str | None]:
+def _parseable(texts: list[str], missing: Collection[str], decimal_mark: str) -> list[str | None]:
     given = [None if text in missing or not text else text for text in texts]
     return [text and _plain_number(text, decimal_mark) for text in given] if decimal_mark else given
 
@@ -152,18 +146,18 @@ def _are_marks(texts: Any) -> Any:
     return pc.is_in(texts, pa.array(MISSING_MARKS, texts.type))
 
 
-def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+def downcast_integers(numbers: NDArray[Any]) -> NDArray[Any]:
     """Integers, if all are whole and none is missing."""
     whole = np.all((np.abs(numbers) < 2**53) & (numbers == np.round(numbers)))
     return numbers.astype(np.int64) if whole else np.require(numbers, requirements="W")
 
 
-def _plain_values(distinct: Any, pointed: bool) -> NDArray[Any] | None:
+def _plain_values(distinct: Any, decimal_point: bool) -> NDArray[Any] | None:
     """A shortcut for weights, measurements and identifiers that leave no doubt."""
     texts = distinct[1:]
     if len(texts) < MANY_TEXTS:
         return None
-    if pc.all(pc.match_substring_regex(texts, f"^{_PLAIN if pointed else _WHOLE}$")).as_py():
+    if pc.all(pc.match_substring_regex(texts, f"^{_PLAIN if decimal_point else _WHOLE}$")).as_py():
         return np.concatenate([[np.nan], texts.cast(pa.float64()).to_numpy()])
     marked = pc.any(_are_marks(texts)).as_py()
     if marked or not pc.all(pc.match_substring_regex(texts, _LETTER)).as_py():
@@ -175,11 +169,11 @@ def _has_two_spellings(values: NDArray[Any]) -> bool:
     return values.dtype.kind == "f" and bool(np.any(np.diff(np.sort(values[values % 1 > 0])) == 0))
 
 
-def _spread(values: NDArray[Any], codes: NDArray[Any]) -> Any:
+def _expand(values: NDArray[Any], codes: NDArray[Any]) -> Any:
     """Each row's value, from the distinct ones."""
     if values.dtype.kind == "f":
         if codes.all():  # no cell is empty, so the first value is not used
-            values = narrowed(np.concatenate([[0], values[1:]]))
+            values = downcast_integers(np.concatenate([[0], values[1:]]))
         return values[codes]
     kind = pd.Series([""]).dtype
     if isinstance(kind, pd.StringDtype) and len(codes) > LONG_COLUMN:
@@ -188,15 +182,15 @@ def _spread(values: NDArray[Any], codes: NDArray[Any]) -> Any:
     return pd.Series(values, dtype=kind).array.take(codes)
 
 
-def _unspaced(text: str) -> str:
-    text = in_ascii_figures(text)
+def _strip_thousands_spaces(text: str) -> str:
+    text = ascii_number(text)
     return re.sub(r"[^-+0-9.,]", "", text) if _SPACED_THOUSANDS.fullmatch(text) else text
 
 
-def _decimal_marks(distinct: Mapping[str, list[str]], pointed: Collection[str]) -> dict[str, str]:
+def _decimal_marks(texts: Mapping[str, list[str]], no_comma: Collection[str]) -> dict[str, str]:
     """Each column's decimal mark, or "". Where both fit, the other columns may settle it."""
-    styles = {name: _number_styles(texts, name in pointed) for name, texts in distinct.items()}
-    certain = {own[0] for name, own in styles.items() if len(own) == 1 and name not in pointed}
+    styles = {name: _candidate_marks(own, name in no_comma) for name, own in texts.items()}
+    certain = {own[0] for name, own in styles.items() if len(own) == 1 and name not in no_comma}
     marks, guessed = {}, []
     for name, options in styles.items():
         fitting = certain if len(options) > 1 and len(certain) == 1 else set(options)
@@ -206,19 +200,21 @@ def _decimal_marks(distinct: Mapping[str, list[str]], pointed: Collection[str]) 
     if guessed:
         notify(
             f"Numbers such as 1.234 or 1,234 in {quote_list(guessed)} were read as decimals. "
-            "If the mark separates thousands, save the file without it."
+            "If the mark separates thousands, save the file without it.",
+            code="ambiguous_decimals",
+            columns=guessed,
         )
     return marks
 
 
-def _number_styles(texts: list[str], pointed: bool) -> list[str]:
+def _candidate_marks(texts: list[str], decimal_point: bool) -> list[str]:
     """The decimal marks that fit a column, the likelier first. None if it makes no difference."""
     marked = [t for t in texts if ("," in t or "." in t) and _DIGITS_AND_MARKS.fullmatch(t)]
     if not marked:
         return []
     options = ["."] if all(map(_DECIMAL_POINT.fullmatch, marked)) else []
     # Between commas, "1,5" is a list of ticked boxes more often than it is a number.
-    if not pointed and all(map(_DECIMAL_COMMA.fullmatch, marked)):
+    if not decimal_point and all(map(_DECIMAL_COMMA.fullmatch, marked)):
         options.insert(0 if "," in marked[0] else 1, ",")
     if len(options) == 2 and any(t.endswith("0") for t in marked) and any(map(str.isdigit, texts)):
         return options[1:]  # a format that wrote 7.3 as 7.300 would have written 950 as 950.000

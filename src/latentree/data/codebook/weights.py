@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Floats
-from latentree.data.formats.grid import written
+from latentree.data.formats.grid import cell_text
 from latentree.errors import InputError
 
 WeightKind = Literal["frequency", "sampling"]
-LARGEST_TOTAL = 1e15
-SMALL_COUNT = 10
-LONGEST_CROSSTAB = 100_000  # rows
+MAX_TOTAL_WEIGHT = 1e15
+SMALL_COUNT = 10  # whole weights with a greater median may as well scale to a population
+MAX_CROSSTAB_ROWS = 100_000  # a longer table is not loaded whole to see whether it is one
 
 
 def check_weights(given: Any, rows: int) -> Floats:
@@ -36,7 +36,7 @@ def check_weight_chunks(parts: Iterable[Any]) -> Iterator[Floats]:
         if len(bad):
             value = series.iloc[bad[0]]
             fault = "negative" if weights[bad[0]] < 0 else "not a finite number"
-            fault = "missing" if pd.isna(value) else f"{fault} ({written(value)})"
+            fault = "missing" if pd.isna(value) else f"{fault} ({cell_text(value)})"
             raise InputError(
                 f"The weight of row {before + bad[0] + 1:,} is {fault}. Give every row a weight "
                 "of 0 or more."
@@ -63,15 +63,17 @@ def chunk_counts(parts: Iterable[Floats], kind: str) -> Callable[[Floats], Float
     if kind == "sampling":
         total = exact_sum(part / largest for part in parts)
         scale = sum(np.count_nonzero(part) for part in parts) / total
-        return lambda part: _rounded(part / largest * scale)
+        return lambda part: _round_mantissa(part / largest * scale)
     if kind != "frequency":
         raise InputError(f"weight_kind must be 'frequency' or 'sampling', not {kind!r}.")
-    if largest > LARGEST_TOTAL or sum(part.sum() for part in parts) > LARGEST_TOTAL:
-        raise InputError(f"The weights add up to more than the limit of {LARGEST_TOTAL:.0e} rows.")
+    if largest > MAX_TOTAL_WEIGHT or sum(part.sum() for part in parts) > MAX_TOTAL_WEIGHT:
+        raise InputError(
+            f"The weights add up to more than the limit of {MAX_TOTAL_WEIGHT:.0e} rows."
+        )
     return lambda part: part
 
 
-def _rounded(weights: Floats) -> Floats:
+def _round_mantissa(weights: Floats) -> Floats:
     """Rounded to 30 bits, weights in any unit are the same numbers, and give the same search."""
     fraction, power = np.frexp(weights)
     counts: Floats = np.ldexp(np.round(fraction * 2**30), power - 30)
@@ -84,7 +86,7 @@ def evident_kind(parts: Iterable[Floats], answers: Callable[[], pd.DataFrame]) -
         return "sampling"
     if _are_small_counts(parts):
         return "frequency"
-    if sum(map(len, parts)) > LONGEST_CROSSTAB:
+    if sum(map(len, parts)) > MAX_CROSSTAB_ROWS:
         return None
     table = answers()
     patterns = math.prod(table.nunique().clip(lower=1).tolist())

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from latentree.data.cells import NUMBER
-from latentree.data.formats.grid import Cells, Grid, Values, by_column, gathered
-from latentree.data.formats.lines import lines_of
+from latentree.data.formats.grid import Cells, Grid, Values, join_rows
+from latentree.data.formats.lines import open_lines
 from latentree.data.limits import check_size
 from latentree.errors import InputError, count_noun
 from latentree.runtime.files import PathLike
 
-CHUNK_CELLS = 200_000
 WEIGHT = "instance weight"  # the column for the weights that rows may end in
 
 _TOKEN = re.compile(
@@ -39,13 +37,10 @@ class Attribute(NamedTuple):
 
 
 def read_arff(path: PathLike, encoding: str) -> Grid:
-    with lines_of(path, encoding) as text:
-        lines = ((n, words) for n, line in enumerate(text, 1) if (words := _words(n, line)))
+    with open_lines(path, encoding) as text:
+        lines = ((n, words) for n, line in enumerate(text, 1) if (words := _tokens(n, line)))
         attributes = _attributes(lines)
-        width = len(attributes) + 1
-        rows = _rows(lines, attributes)
-        blocks = iter(lambda: list(islice(rows, CHUNK_CELLS // width)), [])
-        *cells, weights = gathered((by_column(block, width) for block in blocks), width)
+        *cells, weights = join_rows(_rows(lines, attributes), len(attributes) + 1)
     header = [attribute.name for attribute in attributes]
     columns = [_column(own, attribute) for own, attribute in zip(cells, attributes, strict=True)]
     if weights.codes.any():
@@ -54,7 +49,7 @@ def read_arff(path: PathLike, encoding: str) -> Grid:
     return Grid(header, columns)
 
 
-def _words(number: int, line: str) -> list[str]:
+def _tokens(number: int, line: str) -> list[str]:
     """Commas and spaces both separate, as they do for Weka."""
     if _PLAIN.fullmatch(line):
         return line.replace(",", " ").split()
@@ -64,7 +59,7 @@ def _words(number: int, line: str) -> list[str]:
     return words
 
 
-def _text(word: str) -> str:
+def _unquote(word: str) -> str:
     if word[0] not in "'\"":
         return word
     return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), word[1:-1]).strip()
@@ -88,15 +83,15 @@ def _attributes(lines: Iterator[Line]) -> list[Attribute]:
 
 def _attribute(number: int, name: str, kind: str, *rest: str) -> Attribute:
     if kind == "{" and "}" in rest:
-        answers = dict.fromkeys(map(_text, rest[: rest.index("}")]))
-        return Attribute(_text(name), "nominal", tuple(answers))
+        answers = dict.fromkeys(map(_unquote, rest[: rest.index("}")]))
+        return Attribute(_unquote(name), "nominal", tuple(answers))
     kind = "numeric" if kind.lower() in ("real", "integer") else kind.lower()
     if kind not in ("numeric", "string", "date"):
         raise InputError(
-            f"line {number} gives {_text(name)!r} a type that cannot be read. Make it numeric, "
+            f"line {number} gives {_unquote(name)!r} a type that cannot be read. Make it numeric, "
             "string, date or a list of answers in braces."
         )
-    return Attribute(_text(name), kind)
+    return Attribute(_unquote(name), kind)
 
 
 def _rows(lines: Iterator[Line], attributes: list[Attribute]) -> Iterator[list[str | None]]:
@@ -111,12 +106,12 @@ def _rows(lines: Iterator[Line], attributes: list[Attribute]) -> Iterator[list[s
         if words[-3:-2] == ["{"] and words[-1] == "}" and NUMBER.fullmatch(words[-2]):
             weight, words = words[-2], words[:-3]
         row = omitted.copy()
-        for at, word in _placed(number, words, len(attributes)):
+        for at, word in _positions(number, words, len(attributes)):
             row[at] = known[at][word] if word in known[at] else _cell(number, word, attributes[at])
         yield [*row, weight]
 
 
-def _placed(number: int, words: list[str], width: int) -> list[tuple[int, str]]:
+def _positions(number: int, words: list[str], width: int) -> list[tuple[int, str]]:
     if words[:1] != ["{"]:
         if len(words) != width:
             raise InputError(
@@ -134,7 +129,7 @@ def _placed(number: int, words: list[str], width: int) -> list[tuple[int, str]]:
 
 
 def _cell(number: int, word: str, attribute: Attribute) -> str:
-    text = _text(word)
+    text = _unquote(word)
     if attribute.kind == "nominal" and text not in attribute.answers:
         fault = "is not among its declared answers"
     elif attribute.kind == "numeric" and not NUMBER.fullmatch(text) and text != "NaN":

@@ -1,37 +1,30 @@
 """Workbook cells whose formula failed, or was never worked out.
 
-Calamine gives them as empty cells. So in the XML formats they are first turned into text, and then
-read as in the same sheet saved as CSV. In the binary formats they can only be noticed.
+Calamine gives them as empty cells, or in OpenDocument even as 0. So the XML formats are read again
+for them. In the binary formats they can only be noticed.
 """
 
 import re
-import tempfile
+import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, iterparse
 
 from latentree.data.cells import ERRORS
 from latentree.data.formats.detection import Format
 from latentree.errors import notify
 
-UNSAVED = "\ue000unsaved"  # the text of a formula that has no value
-PIECE = 4_000_000  # bytes
+Errors = dict[int, dict[int, str | None]]  # by row and column from 0; None for no saved value
 
-_CELLS = re.compile(r"(?i).*worksheets/[^/]+\.xml|content\.xml")
-_ROW_END = re.compile(rb".*</(?:\w+:)?(?:table-)?row>", re.DOTALL)
-_ERROR_TYPE = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*\s)?t=)["']e["']""")
-_NO_VALUE = re.compile(
-    rb"<((?:\w+:)?)c((?:\s[^<>]*)?)>\s*<\1f\b(?:[^<>]*/>|[^<>]*>[^<]*</\1f>)\s*"
-    rb"(?:<\1v\s*/>|<\1v></\1v>)?\s*</\1c>"
-)
-_FORMULA = re.compile(rb"[<:]f[\s>/]")
-_TYPE = re.compile(rb"""\st=["']\w*["']""")
-_OPEN_CELL = re.compile(
-    rb'<table:table-cell(\s[^<>]*(?:table:formula=|value-type="error")[^<>]*)(?<!/)>\s*'
-    rb"<text:p>([^<]*)</text:p>"
-)
-_OPEN_VALUE = re.compile(rb'\s(?:office|calcext):(?:[a-z]+-)?value(?:-type)?="[^"]*"')
+PIECE = 4_000_000  # bytes of a sheet that are searched at a time
+_XLSX_ERROR = (b't="e"', b"t='e'")
+_XLSX_NO_VALUE = (b"v/>", b"v />", b"v></v>", b"f></c>", b"f></x:c>")
+_ODS_ERROR = (b'"error"', b">#")
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 
 _CODE = rb"[\x00\x07\x0f\x17\x1d\x24\x2a\x2b]"
 # BIFF's BoolErr and Formula records, where they hold an error.
@@ -41,84 +34,104 @@ _XLS_ERROR = re.compile(
 _XLSB_ERRORS = (3, 11)  # BrtCellError and BrtFmlaError
 
 
-@contextmanager
-def with_failures_as_text(path: Path, kind: Format) -> Iterator[Path]:
-    """The workbook itself if it has no such cells, and otherwise a temporary copy."""
-    if kind is Format.XLS:
-        yield path
-        return
-    with zipfile.ZipFile(path) as archive:
-        sheets = set(filter(_CELLS.fullmatch, archive.namelist()))
-        mended = _open_as_text if kind is Format.ODS else _excel_as_text
-        if all(mended(xml) == xml for name in sheets for xml in _pieces(archive, name)):
-            yield path
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder) / f"copy{kind.suffixes[0]}"
-            with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
-                for name in dict.fromkeys(archive.namelist()):
-                    with out.open(name, "w", force_zip64=True) as part:
-                        for piece in _pieces(archive, name):
-                            part.write(mended(piece) if name in sheets else piece)
-            yield copy
-
-
-def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    """A part of the archive, cut between rows."""
-    held: list[bytes] = []
-    with archive.open(name) as part:
-        while piece := part.read(PIECE):
-            if rows := _ROW_END.match(piece):
-                yield b"".join([*held, rows[0]])
-                held, piece = [], piece[rows.end() :]
-            held.append(piece)
-    yield b"".join(held)
-
-
-def _excel_as_text(xml: bytes) -> bytes:
-    def marked(cell: re.Match[bytes]) -> bytes:
-        prefix, attributes = cell.groups()
-        if re.search(rb"""\st=["']str["']""", attributes):  # its value is the empty text
-            return cell[0]
-        parts = prefix, _TYPE.sub(b"", attributes), prefix, UNSAVED.encode(), prefix, prefix
-        return b'<%bc%b t="str"><%bv>%b</%bv></%bc>' % parts
-
-    if b'"e"' in xml or b"'e'" in xml:
-        xml = _ERROR_TYPE.sub(rb'\1"str"', xml)
-    return _NO_VALUE.sub(marked, xml) if _FORMULA.search(xml) else xml
-
-
-def _open_as_text(xml: bytes) -> bytes:
-    """Beside the text of its error, a cell has an empty value, or even 0."""
-
-    def marked(cell: re.Match[bytes]) -> bytes:
-        attributes, text = cell.groups()
-        if text.decode(errors="replace") not in ERRORS:
-            if b'value-type="error"' not in attributes:
-                return cell[0]
-            text = b"#ERROR!"  # for LibreOffice's own codes, and other languages' names
-        parts = _OPEN_VALUE.sub(b"", attributes), text
-        return b'<table:table-cell%b office:value-type="string"><text:p>%b</text:p>' % parts
-
-    return _OPEN_CELL.sub(marked, xml) if b"formula=" in xml or b'"error"' in xml else xml
-
-
-def warn_of_binary_errors(path: Path, kind: Format) -> None:
-    if kind is Format.XLS:
-        found = bool(_XLS_ERROR.search(path.read_bytes()))
-    else:
-        with zipfile.ZipFile(path) as archive:
-            sheets = [n for n in archive.namelist() if re.search(r"worksheets/[^/]+\.bin$", n)]
-            found = any(own in _XLSB_ERRORS for n in sheets for own in _records(archive.read(n)))
+def find_cell_errors(path: Path, kind: Format, sheet: str, last: tuple[int, int]) -> Errors:
+    """`last` is the row and column of the sheet's last cell."""
+    if kind is Format.ODS:
+        return _ods_errors(path, sheet, last) if _mentions(path, _ODS_ERROR) else {}
+    found = _XLS_ERROR.search(path.read_bytes()) if kind is Format.XLS else _has_xlsb_errors(path)
+    if kind is Format.XLSX and _mentions(path, _XLSX_ERROR + _XLSX_NO_VALUE):
+        try:
+            return _xlsx_errors(path, sheet)
+        except (KeyError, TypeError, ValueError):  # openpyxl refuses Strict XML, and odd styles
+            found = _mentions(path, _XLSX_ERROR)
     if found:
         notify(
             "The workbook has errors such as #N/A or #DIV/0!, which are read as missing. To learn "
-            "in which columns, save it as .xlsx."
+            "in which columns, save it as .xlsx.",
+            code="cell_errors",
         )
+    return {}
 
 
-def _records(part: bytes) -> Iterator[int]:
-    """The types of an .xlsb part's records. Types and lengths take seven bits of each byte."""
+def _mentions(path: Path, signs: tuple[bytes, ...]) -> bool:
+    """Whether any sheet may hold such cells. Reading it again takes longer than the first time."""
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.lower().endswith(".xml") and ("sheets/" in name or name == "content.xml"):
+                with archive.open(name) as part:
+                    tail = b""
+                    while piece := part.read(PIECE):
+                        if any(map((tail + piece).__contains__, signs)):
+                            return True
+                        tail = piece[-16:]
+    return False
+
+
+def _xlsx_errors(path: Path, sheet: str) -> Errors:
+    errors: Errors = defaultdict(dict)
+    blanks = set()
+    for cell in _xlsx_cells(path, sheet, data_only=True):
+        if cell.data_type == "e":
+            errors[cell.row - 1][cell.column - 1] = cell.value or ""
+        elif cell.value is None and cell.data_type != "str":  # that is a saved, empty text
+            blanks.add((cell.row, cell.column))
+    if blanks and _mentions(path, _XLSX_NO_VALUE):
+        for cell in _xlsx_cells(path, sheet, data_only=False):
+            if cell.data_type == "f" and (cell.row, cell.column) in blanks:
+                errors[cell.row - 1][cell.column - 1] = None
+    return errors
+
+
+def _xlsx_cells(path: Path, sheet: str, data_only: bool) -> Iterator[Any]:
+    """The cells that the file stores. openpyxl gives either their values or their formulas."""
+    from openpyxl import load_workbook
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    with warnings.catch_warnings(), path.open("rb") as file:
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
+        book = load_workbook(file, read_only=True, data_only=data_only, keep_links=False)
+        book[sheet].reset_dimensions()  # some programs declare too few
+        yield from (cell for row in book[sheet].rows for cell in row if cell is not EMPTY_CELL)
+
+
+def _ods_errors(path: Path, sheet: str, last: tuple[int, int]) -> Errors:
+    errors: Errors = {}
+    row = 0
+    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
+        for _, element in iterparse(content):
+            if element.tag == f"{_TABLE}table-row":
+                end = row + int(element.get(f"{_TABLE}number-rows-repeated", 1))
+                if found := dict(_ods_row_errors(element, last[1])):
+                    errors |= dict.fromkeys(range(row, min(end, last[0] + 1)), found)
+                row = end
+                element.clear()
+            elif element.tag == f"{_TABLE}table":
+                if element.get(f"{_TABLE}name") == sheet:
+                    break
+                errors, row = {}, 0
+    return errors
+
+
+def _ods_row_errors(row: Element, last: int) -> Iterator[tuple[int, str | None]]:
+    end = 0
+    for cell in row:
+        start, end = end, end + int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        failed = cell.get(f"{_CALC}value-type") == "error"
+        text = cell.findtext("{*}p") if failed or cell.get(f"{_TABLE}formula") else None
+        if failed or text in ERRORS:
+            # LibreOffice has codes of its own, and other languages have their own names.
+            name = text if text in ERRORS else "#ERROR!"
+            yield from ((column, name) for column in range(start, min(end, last + 1)))
+
+
+def _has_xlsb_errors(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        sheets = [name for name in archive.namelist() if re.search(r"worksheets/[^/]+\.bin$", name)]
+        return any(own in _XLSB_ERRORS for n in sheets for own in _record_types(archive.read(n)))
+
+
+def _record_types(part: bytes) -> Iterator[int]:
+    """Of an .xlsb part. Types and lengths take seven bits of each byte."""
     at = 0
     while at < len(part):
         fields = []

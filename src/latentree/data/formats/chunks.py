@@ -15,82 +15,79 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.data.formats.grid import Cells, Part, Rows, answered
+from latentree.data.formats.grid import Cells, Fragment, Rows, is_answered
 from latentree.errors import InputError
 
-CHUNK_CELLS = 2_000_000
-MIN_ROWS, MAX_ROWS = 2_000, 50_000  # in a chunk; each of its columns has a fixed cost
+CHUNK_CELLS = 2_000_000  # bounds the memory of streaming
+MIN_CHUNK_ROWS, MAX_CHUNK_ROWS = 2_000, 50_000  # each column of a chunk has a fixed cost
 CHUNK_BYTES = 32_000_000  # of text, after which a chunk ends whatever its rows
-IN_MEMORY = 8_000_000  # bytes of a spool, before it goes to disk
+SPOOL_MEMORY = 8_000_000  # bytes of a spool, before it goes to disk
 
 Chunk = list[Any]  # its columns: all `Cells` in a file of text, and otherwise any `Values`
 Item = TypeVar("Item")
 
 
 def chunk_size(width: int) -> int:
-    return min(max(CHUNK_CELLS // max(width, 1), MIN_ROWS), MAX_ROWS)
+    return min(max(CHUNK_CELLS // max(width, 1), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS)
 
 
-def rows_of(chunk: Chunk, rows: Rows) -> Chunk:
+def take_rows(chunk: Chunk, rows: Rows) -> Chunk:
     return [column[rows] for column in chunk]
 
 
-def compacted(chunk: Chunk) -> Chunk:
+def compact_chunk(chunk: Chunk) -> Chunk:
     return [column.compact() if isinstance(column, Cells) else column for column in chunk]
 
 
 def nonempty_rows(chunk: Chunk) -> NDArray[np.bool_]:
     """The rows that hold something."""
-    return reduce(np.logical_or, map(answered, chunk))
+    return reduce(np.logical_or, map(is_answered, chunk))
 
 
 @dataclass(frozen=True)
 class Chunks:
-    source: Callable[[], Iterable[Chunk]]
+    source: Iterable[Chunk]  # which can be gone through more than once
 
     def __iter__(self) -> Iterator[Chunk]:
-        return (chunk for chunk in self.source() if len(chunk[0]))
+        return (chunk for chunk in self.source if len(chunk[0]))
 
-    def each(self, change: Callable[[Chunk], Chunk]) -> "Chunks":
-        return Chunks(lambda: map(change, self))
+    def map(self, change: Callable[[Chunk], Chunk]) -> "Chunks":
+        return Chunks(Replay(lambda: map(change, self)))
 
     def where(self, kept: Callable[[Chunk], NDArray[np.bool_]]) -> "Chunks":
-        return self.each(lambda chunk: rows_of(chunk, kept(chunk)))
+        return self.map(lambda chunk: take_rows(chunk, kept(chunk)))
 
     def between(self, start: int, stop: int | None = None) -> "Chunks":
         def source() -> Iterator[Chunk]:
             before = 0
             for chunk in self:
                 end = None if stop is None else stop - before
-                yield rows_of(chunk, slice(max(start - before, 0), end))
+                yield take_rows(chunk, slice(max(start - before, 0), end))
                 before += len(chunk[0])
                 if stop is not None and before >= stop:
                     return
 
-        return Chunks(source)
+        return Chunks(Replay(source))
 
     def cut(self, rows: int) -> "Chunks":
         """With no chunk longer than `rows`."""
-        return Chunks(
-            lambda: (
-                rows_of(chunk, slice(start, start + rows))
-                for chunk in self
-                for start in range(0, len(chunk[0]), rows)
-            )
-        )
+
+        def source() -> Iterator[Chunk]:
+            for chunk in self:
+                for start in range(0, len(chunk[0]), rows):
+                    yield take_rows(chunk, slice(start, start + rows))
+
+        return Chunks(Replay(source))
 
     def head(self, rows: int) -> list[Cells]:
         """The first rows of a table of text, as one chunk. It has no columns if there are none."""
-        chunks = map(compacted, self.between(0, rows))
-        return [
-            Cells.of(*(Part(cells.codes, cells.texts) for cells in column))
-            for column in zip(*chunks, strict=True)
-        ]
+        chunks = map(compact_chunk, self.between(0, rows))
+        return [Cells.of(*column) for column in zip(*chunks, strict=True)]
 
 
-def grouped(blocks: Iterable[list[Part]]) -> Iterator[Chunk]:
+def group_blocks(blocks: Iterable[list[Fragment]]) -> Iterator[Chunk]:
     """Blocks of text as they were read, joined into chunks."""
-    held: list[list[Part]] = []
+    held: list[list[Fragment]] = []
     rows = size = 0
     for block in blocks:
         held.append(block)
@@ -103,13 +100,29 @@ def grouped(blocks: Iterable[list[Part]]) -> Iterator[Chunk]:
         yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
 
 
-class Spool(Generic[Item]):
+@dataclass(frozen=True)
+class Replay(Generic[Item]):
+    """An iterable that starts afresh each time."""
+
+    source: Callable[[], Iterable[Item]]
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.source())
+
+
+@contextmanager
+def spool(items: Iterable[Item]) -> Iterator[Iterable[Item]]:
     """Items kept in a temporary file, so that a source is parsed once, and may be a pipe."""
 
-    def __init__(self, file: Any, items: Iterable[Item]) -> None:
-        self._file, self._end = file, 0
+    def load(start: int) -> Any:
+        file.seek(start)
+        return pickle.load(file)
+
+    file, starts = tempfile.SpooledTemporaryFile(SPOOL_MEMORY), []  # noqa: SIM115
+    try:
         for item in items:
             try:
+                starts.append(file.tell())
                 pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
                 file.flush()
             except OSError as error:
@@ -117,22 +130,7 @@ class Spool(Generic[Item]):
                     f"cannot keep the rows in a temporary file ({error.strerror}). Set TMPDIR to "
                     "a folder with more room."
                 ) from error
-            self._end = file.tell()
-
-    def __iter__(self) -> Iterator[Item]:
-        position = 0
-        while position < self._end:
-            self._file.seek(position)  # another pass may have moved it
-            item = pickle.load(self._file)
-            position = self._file.tell()
-            yield item
-
-
-@contextmanager
-def spool(items: Iterable[Item]) -> Iterator[Spool[Item]]:
-    file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
-    try:
-        yield Spool(file, items)
+        yield Replay(lambda: map(load, starts))
     finally:
         with suppress(OSError):  # on a full disk, closing fails as the write did
             file.close()

@@ -21,11 +21,11 @@ class Format(Enum):
     PARQUET = "a Parquet file", ".parquet", ".pq", ".parq"
     ARFF = "an ARFF file", ".arff"
 
-    def __init__(self, wording: str, *suffixes: str) -> None:
-        self.wording, self.suffixes = wording, suffixes
+    def __init__(self, description: str, *suffixes: str) -> None:
+        self.description, self.suffixes = description, suffixes
 
 
-LAID_OUT = {Format.CSV, Format.XLSX, Format.XLS, Format.ODS}  # by people, with titles and the like
+FREE_FORM = {Format.CSV, Format.XLSX, Format.XLS, Format.ODS}  # may have titles and totals
 PASSWORD = "the file is password-protected. Open it, and save a copy without the password."
 OPENING_BYTES = 65_536
 
@@ -58,7 +58,7 @@ def format_of(path: PathLike) -> Format:
     named = _SUFFIXES.get(suffix, Format.CSV)
     is_text = named in (Format.CSV, Format.ARFF)
     if zipped and not is_text:
-        raise InputError(f"this is {named.wording} in gzip. Unpack it first.")
+        raise InputError(f"this is {named.description} in gzip. Unpack it first.")
     if is_text and suffix not in _UNSUPPORTED and not file.is_file():  # a pipe can be read once
         return named
     with file.open("rb") as stream:
@@ -79,35 +79,34 @@ def _check_content(file: Path, opening: bytes, named: Format) -> None:
     # A workbook with a password is wrapped in the container of the old format.
     if found is Format.XLS and "EncryptedPackage".encode("utf-16-le") in file.read_bytes():
         raise InputError(PASSWORD)
-    if found not in (None, named):
-        assert found is not None
+    if found is not None and found is not named:
         raise InputError(
-            f"this is {found.wording}, whatever its name. Rename it to end in {found.suffixes[0]}."
+            f"this is {found.description}, whatever its name. "
+            f"Rename it to end in {found.suffixes[0]}."
         )
     if opening.startswith((b"PK\x03\x04", b"\x1f\x8b")) and named not in (Format.XLSX, Format.ODS):
         raise InputError("this is a zip or gzip archive, whatever its name. Unpack it first.")
-    is_plain = opening.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(
-        rb"[\0-\x08]", opening
-    )
+    is_utf16 = opening.startswith((b"\xff\xfe", b"\xfe\xff"))
+    is_plain = is_utf16 or not re.search(rb"[\0-\x08]", opening)
     if found is None and is_plain and named not in (Format.CSV, Format.ARFF, Format.POR):
         raise InputError(
-            f"this is text, not {named.wording}. If it is a table, rename it to end in .csv."
+            f"this is text, not {named.description}. If it is a table, rename it to end in .csv."
         )
 
 
 @contextmanager
-def refusing_damage(kind: Format) -> Iterator[None]:
+def reject_damage(kind: Format) -> Iterator[None]:
     """Around a library's reader, which may raise anything at all for a damaged file."""
     try:
         yield
     except (InputError, Notice, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
-        raise damaged(kind, str(error)) from error
+        raise damage_error(kind, str(error)) from error
 
 
-def damaged(kind: Format, fault: str) -> InputError:
+def damage_error(kind: Format, fault: str) -> InputError:
     return InputError(
-        f"the file is damaged, cut short or not {kind.wording} ({' '.join(fault.split())[:200]}). "
-        "Get a fresh copy, or save it again."
+        f"the file is damaged, cut short or not {kind.description} "
+        f"({' '.join(fault.split())[:200]}). Get a fresh copy, or save it again."
     )

@@ -1,4 +1,4 @@
-"""Rows that are neither the header nor respondents, in files that people lay out themselves."""
+"""Tell the header from titles, totals and the like, in files that people lay out themselves."""
 
 import dataclasses
 import re
@@ -6,14 +6,16 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.data.cells import MISSING_MARKS, NUMBER, fold_answer
+from latentree.data.cells import MISSING_MARKS, NUMBER, clean_text, fold_answer, unescape_formula
 from latentree.data.formats.chunks import Chunk, Chunks
 from latentree.data.formats.exports import qualtrics
-from latentree.data.formats.grid import Cells, Grid, filled
+from latentree.data.formats.grid import Cells, Grid, nonblank, used_width
+from latentree.data.limits import check_size
 from latentree.errors import InputError, count_noun, notify, quote_list
 
+OPENING_ROWS = 100  # the header is looked for among these
 LABEL_ROWS = 1_000  # a second header row is told from this many
-MIN_NUMBERS, MIN_ANSWERS = 5, 30  # rows from which a column's kind is plain
+MIN_NUMBERS, MIN_ANSWERS = 5, 30  # with fewer rows, a respondent passes for a header
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?")
 _FIGURE = re.compile(r"[-+0-9.,%\s]+")
@@ -23,42 +25,78 @@ _NO_ANSWER = re.compile(
 )
 
 
-def without_header_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]:
+def find_header(opening: list[list[str]]) -> tuple[int, list[str]]:
+    """The header's place among a table's first rows, and its names."""
+    if not opening:
+        raise InputError("the file is empty. It needs a header row, and rows of answers.")
+    start = _header_position(opening)
+    if start:
+        titles = [" ".join(cells).strip() for cells in opening[:start] if nonblank(cells)]
+        notify(
+            f"Skipped {count_noun(len(titles), 'line')} above the header: {quote_list(titles, 2)}.",
+            code="titles",
+        )
+    check_size(0, len(opening[start]))
+    return start, [unescape_formula(clean_text(name)) for name in opening[start]]
+
+
+def _header_position(records: list[list[str]]) -> int:
+    """Skip rows that stop short of the table's width, if a fuller row of names follows them."""
+    width = max(map(used_width, records))
+    for position, cells in enumerate(records):
+        names = nonblank(cells)
+        if used_width(cells) == width and 2 * len(names) > width:
+            below = {pair for row in records[position + 1 :] for pair in enumerate(row)}
+            answers = [c for i, c in enumerate(cells) if (i, c) in below or NUMBER.fullmatch(c)]
+            named = len(set(names)) == len(names) and 2 * len(nonblank(answers)) < len(names)
+            lone = all(len(nonblank(row)) < 2 for row in records[:position])
+            return position if named or lone else 0
+    return 0
+
+
+def skip_extra_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]:
     """The grid with its questions, its rows of answers, and whether Qualtrics exported it."""
     top = [_row(chunk, row) for chunk in chunks.between(0, 2) for row in range(len(chunk[0]))]
     questions: list[str] = []
     if skipped := qualtrics.further_header_rows(grid.header, top):
-        notify(f"Skipped {count_noun(skipped, 'further header row')} of a Qualtrics export.")
+        notify(
+            f"Skipped {count_noun(skipped, 'further header row')} of a Qualtrics export.",
+            code="export",
+        )
         chunks = chunks.between(skipped)
         questions = [text if "ImportId" not in text else "" for text in top[0]]
-    chunks = _without_totals(_without_repeats(grid.header, chunks))
+    chunks = _skip_totals(_skip_repeated_headers(grid.header, chunks))
     for ordinal in () if skipped else ("second", "third"):
         opening = chunks.head(LABEL_ROWS)
         if not (_starts_with_labels(opening) or _starts_with_units(opening)):
             break
-        questions = questions or _row(opening, 0)
+        first = _row(opening, 0)
+        questions = questions or first
         notify(
             f"Skipped a {ordinal} header row, as no other row gives its answers: "
-            f"{quote_list(filled(_row(opening, 0)))}. If it is a respondent, move it further down."
+            f"{quote_list(nonblank(first))}. If it is a respondent, move it further down.",
+            code="header_row",
         )
         chunks = chunks.between(1)
     # In an export, "1,5" is a list of ticked boxes whatever the separator.
-    pointed = None if skipped else grid.pointed
-    grid = dataclasses.replace(grid, pointed=pointed, questions=dict(enumerate(questions)))
+    decimal_point = None if skipped else grid.decimal_point
+    grid = dataclasses.replace(
+        grid, decimal_point=decimal_point, questions=dict(enumerate(questions))
+    )
     return grid, chunks, bool(skipped)
 
 
 def _row(columns: list[Cells], row: int) -> list[str]:
-    return [column.at(row) for column in columns]
+    return [column.text_at(row) for column in columns]
 
 
-def _without_repeats(header: list[str], chunks: Chunks) -> Chunks:
+def _skip_repeated_headers(header: list[str], chunks: Chunks) -> Chunks:
     """Rows that repeat the header go, unless its names are answers in other rows too."""
 
     def repeating(chunk: Chunk) -> NDArray[np.bool_]:
         again = np.ones(len(chunk[0]), bool)
         for name, column in zip(header, chunk, strict=True):
-            again &= column.saying(name)
+            again &= column.equals(name)
             if not again.any():
                 break
         return again
@@ -67,24 +105,24 @@ def _without_repeats(header: list[str], chunks: Chunks) -> Chunks:
         return chunks
     others = chunks.where(lambda chunk: ~repeating(chunk))
     for chunk in others:
-        if any(name and own.saying(name).any() for name, own in zip(header, chunk, strict=True)):
+        if any(name and own.equals(name).any() for name, own in zip(header, chunk, strict=True)):
             return chunks
-    notify(f"Skipped {count_noun(repeats, 'row')} repeating the header.")
+    notify(f"Skipped {count_noun(repeats, 'row')} repeating the header.", code="repeated_header")
     return others
 
 
-def _without_totals(chunks: Chunks) -> Chunks:
+def _skip_totals(chunks: Chunks) -> Chunks:
     """A last row goes if it is the only one to start with "Total", and has just figures after."""
     rows, final = 0, []
     for final in chunks:
         rows += len(final[0])
-    if rows < 3 or not (last := filled(_row(final, -1))):
+    if rows < 3 or not (last := nonblank(_row(final, -1))):
         return chunks
     if not _TOTAL.fullmatch(fold_answer(last[0])) or not all(map(_FIGURE.fullmatch, last[1:])):
         return chunks
-    if sum(column.saying(last[0]).sum() for chunk in chunks for column in chunk) > 1:
+    if sum(column.equals(last[0]).sum() for chunk in chunks for column in chunk) > 1:
         return chunks
-    notify(f"Skipped the last row, which starts with {last[0]!r}.")
+    notify(f"Skipped the last row, which starts with {last[0]!r}.", code="totals")
     return chunks.between(0, rows - 1)
 
 
@@ -103,9 +141,9 @@ def _starts_with_units(columns: list[Cells]) -> bool:
 
     This tells a row of units or questions where the table is too narrow or short to go by repeats.
     """
-    strange = plain = 0
+    mismatched = plain = 0
     for column in columns:
-        top, below = column.at(0), column[1:]
+        top, below = column.text_at(0), column[1:]
         if top in MISSING_MARKS or _NO_ANSWER.fullmatch(fold_answer(top)):
             continue
         if _is_quantity(top):
@@ -119,18 +157,18 @@ def _starts_with_units(columns: list[Cells]) -> bool:
         given, recurs = sum(others.values()), fold_answer(top) in map(fold_answer, others)
         numbers = sum(count for text, count in others.items() if _is_quantity(text))
         if not recurs and numbers >= MIN_NUMBERS and given - numbers <= max(1, given / 10):
-            strange += 1
+            mismatched += 1
         elif fold_answer(top) == "-":  # no unit, or no answer
             continue
         elif recurs:
             return False
         elif given >= MIN_ANSWERS and 5 * len(others) < given:
-            strange, plain = strange + 1, plain + 1
+            mismatched, plain = mismatched + 1, plain + 1
         elif any(map(str.isdigit, top)) or not all(re.search("[0-9]", text) for text in others):
             return False  # it may be a name, an identifier or a date like the others
-    words = [top for top in filled(_row(columns, 0)) if fold_answer(top) != "-"]
-    alone = strange == 1 and not plain and len(words) <= 1
-    return strange >= 2 or (alone and len(columns) > 1)
+    words = [top for top in nonblank(_row(columns, 0)) if fold_answer(top) != "-"]
+    alone = mismatched == 1 and not plain and len(words) <= 1
+    return mismatched >= 2 or (alone and len(columns) > 1)
 
 
 def _is_quantity(text: str) -> bool:
@@ -142,11 +180,11 @@ def check_header(names: list[str], chunks: Chunks) -> None:
     counting = names in ([str(first + n) for n in range(len(names))] for first in (0, 1))
     unmet = dict(enumerate(names))
     for chunk in chunks:
-        unmet = {at: name for at, name in unmet.items() if not chunk[at].saying(name).any()}
+        unmet = {at: name for at, name in unmet.items() if not chunk[at].equals(name).any()}
     if counting or unmet:
         return
     boxes = len(set(names)) == len(names) and all(
-        np.all(column.saying(name) | (column.codes == 0))
+        np.all(column.equals(name) | (column.codes == 0))
         for chunk in chunks
         for name, column in zip(names, chunk, strict=True)
     )

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from latentree.data.codebook.metadata import ALIASES, QUESTIONS
-from latentree.data.formats.chunks import Chunk, chunk_size, compacted
-from latentree.data.formats.detection import Format, refusing_damage
-from latentree.data.formats.grid import Cells, Grid, Part, Values, as_cells, widened
+from latentree.data.formats.chunks import Chunk, chunk_size, compact_chunk
+from latentree.data.formats.detection import Format, reject_damage
+from latentree.data.formats.grid import Cells, Fragment, Grid, Values, as_cells, widen_float32
 from latentree.data.limits import check_size, check_unpacked
 from latentree.errors import notify, quote_list
 from latentree.runtime.files import PathLike
@@ -27,7 +27,7 @@ _UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__")  # as pandas stores row n
 
 
 def read_parquet(path: PathLike) -> Grid:
-    with _opened(path, whole=True) as (grid, file, types):
+    with _open(path, whole=True) as (grid, file, types):
         table = file.read(grid.header, use_threads=False)
         return dataclasses.replace(grid, columns=_columns(table, types))
 
@@ -35,25 +35,29 @@ def read_parquet(path: PathLike) -> Grid:
 @contextmanager
 def parquet_chunks(path: PathLike) -> Iterator[tuple[Grid, Iterator[Chunk]]]:
     """A grid without its columns, and their values a chunk at a time."""
-    with _opened(path, whole=False) as (grid, file, types):
+    with _open(path, whole=False) as (grid, file, types):
         rows = chunk_size(len(types))
         batches = (
             batch
             for group in range(file.num_row_groups if types else 0)
             for batch in file.iter_batches(rows, [group], grid.header, use_threads=False)
         )
-        yield grid, (compacted(_columns(pa.Table.from_batches([b]), types)) for b in batches)
+        yield grid, (compact_chunk(_columns(pa.Table.from_batches([b]), types)) for b in batches)
 
 
 @contextmanager
-def _opened(path: PathLike, whole: bool) -> Iterator[tuple[Grid, Any, list[Any]]]:
-    with refusing_damage(Format.PARQUET), Path(path).open("rb") as stream:
+def _open(path: PathLike, whole: bool) -> Iterator[tuple[Grid, Any, list[Any]]]:
+    with reject_damage(Format.PARQUET), Path(path).open("rb") as stream:
         plain = pq.ParquetFile(stream)
         schema, layout = plain.schema_arrow, plain.metadata
         _check_layout(layout, Path(path).stat().st_size, whole)
         fields = [field for field in schema if not _UNNAMED_INDEX.fullmatch(field.name)]
         if unusable := [field.name for field in fields if not _holds_answers(field.type)]:
-            notify(f"Left out, as they hold lists, records or bytes: {quote_list(unusable)}.")
+            notify(
+                f"Left out, as they hold lists, records or bytes: {quote_list(unusable)}.",
+                code="unusable_type",
+                columns=unusable,
+            )
         fields = [field for field in fields if _holds_answers(field.type)]
         names = [field.name for field in fields]
         file = pq.ParquetFile(
@@ -64,7 +68,7 @@ def _opened(path: PathLike, whole: bool) -> Iterator[tuple[Grid, Any, list[Any]]
             pre_buffer=False,
             page_checksum_verification=True,
         )
-        grid = Grid(names, [], None, *_notes(schema.metadata or {}, names))
+        grid = Grid(names, [], None, *_pandas_metadata(schema.metadata or {}, names))
         yield grid, file, [field.type for field in fields]
 
 
@@ -88,14 +92,14 @@ def _holds_answers(kind: Any) -> bool:
 
 def _column(values: Any, declared: Any) -> Values:
     if pa.types.is_dictionary(values.type):
-        cells = Cells.of(*map(Part.of, values.chunks))
+        cells = Cells.of(*map(Fragment.of, values.chunks))
         if not pa.types.is_dictionary(declared):
             return cells
         answers = pd.Index(cells.texts[1:].to_pylist())
         return pd.Categorical.from_codes(cells.codes.astype(int) - 1, answers, declared.ordered)
     if pa.types.is_floating(declared):
         numbers: Any = values.to_numpy()
-        return numbers if declared == pa.float64() else widened(numbers)
+        return numbers if declared == pa.float64() else widen_float32(numbers)
     if pa.types.is_integer(declared):
         numbers = values.to_numpy().astype(float)
         if not np.any(np.abs(numbers) >= 1e15):  # longer identifiers stay text, as in CSV
@@ -103,7 +107,9 @@ def _column(values: Any, declared: Any) -> Values:
     return as_cells(values.to_pandas(integer_object_nulls=True))
 
 
-def _notes(metadata: dict[bytes, bytes], names: list[str]) -> tuple[dict[int, Any], dict[int, Any]]:
+def _pandas_metadata(
+    metadata: dict[bytes, bytes], names: list[str]
+) -> tuple[dict[int, Any], dict[int, Any]]:
     """Question texts and aliases, which pandas saves with a frame that `read_table` gave it."""
     attrs = json.loads(metadata.get(b"PANDAS_ATTRS", b"{}"))
     questions, aliases = (

@@ -9,22 +9,19 @@ from pathlib import Path
 import python_calamine as calamine
 
 from latentree.data.cells import fold_answer
-from latentree.data.formats.cell_errors import UNSAVED, warn_of_binary_errors, with_failures_as_text
-from latentree.data.formats.detection import PASSWORD, Format, refusing_damage
+from latentree.data.formats.cell_errors import Errors, find_cell_errors
+from latentree.data.formats.detection import PASSWORD, Format, reject_damage
 from latentree.data.formats.grid import (
-    OPENING_ROWS,
     Grid,
-    by_column,
-    filled,
-    find_header,
-    gathered,
-    written,
+    cell_text,
+    join_rows,
+    nonblank,
 )
+from latentree.data.formats.headers import OPENING_ROWS, find_header
 from latentree.data.limits import MAX_COLUMNS, MAX_SHEET_CELLS, check_unpacked
 from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.files import PathLike
 
-CHUNK_CELLS = 200_000
 MAX_DEFLATION = 300  # sheets of answers shrink far less than this
 _TOO_LARGE = (
     f"is past the limit of {MAX_SHEET_CELLS:,} cells or {MAX_COLUMNS:,} columns. Delete any "
@@ -33,14 +30,11 @@ _TOO_LARGE = (
 
 
 def read_workbook(path: PathLike, kind: Format, sheet: object) -> Grid:
-    with refusing_damage(kind):
+    with reject_damage(kind):
         if kind is not Format.XLS:
             _check_archive(path)
         try:
-            with (
-                with_failures_as_text(Path(path), kind) as readable,
-                calamine.CalamineWorkbook.from_path(readable) as book,
-            ):
+            with calamine.CalamineWorkbook.from_path(path) as book:
                 chosen = _first_table(book) if sheet is None else _load(book, _name(book, sheet))
         except calamine.PasswordError as error:
             raise InputError(PASSWORD) from error
@@ -48,8 +42,9 @@ def read_workbook(path: PathLike, kind: Format, sheet: object) -> Grid:
             if "limit" not in str(error):
                 raise
             raise InputError(f"a sheet {_TOO_LARGE}") from error
-        warn_of_binary_errors(Path(path), kind)
-        return _grid(chosen)
+        if chosen.width > MAX_COLUMNS or chosen.width * chosen.height > MAX_SHEET_CELLS:
+            raise InputError(f"the sheet {chosen.name!r} {_TOO_LARGE}")
+        return _grid(chosen, find_cell_errors(Path(path), kind, chosen.name, chosen.end or (0, 0)))
 
 
 def _check_archive(path: PathLike) -> None:
@@ -76,7 +71,8 @@ def _name(book: calamine.CalamineWorkbook, wanted: object) -> str:
     found = by_number + by_name if isinstance(wanted, numbers.Integral) else by_name + by_number
     if not found:
         raise InputError(
-            f"there is no sheet {wanted!r}. Give one of {quote_list(tabs, 12)}, or its number from 1."
+            f"there is no sheet {wanted!r}. Give one of {quote_list(tabs, 12)}, or its number "
+            "from 1."
         )
     return found[0]
 
@@ -84,7 +80,7 @@ def _name(book: calamine.CalamineWorkbook, wanted: object) -> str:
 def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
     sheet = book.get_sheet_by_name(name)
     if not sheet.height:
-        raise InputError(f"the sheet {name!r} is empty. Choose another with --sheet (sheet=).")
+        raise InputError(f"the sheet {name!r} is empty.", code="sheet")
     return sheet
 
 
@@ -108,52 +104,48 @@ def _first_table(book: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
     if chosen is None:
         raise InputError("the workbook is empty. It needs a header row, and rows of answers.")
     if others := [name for name in used if name != chosen.name]:
-        notify(
-            f"Read the sheet {chosen.name!r}, and not {quote_list(others)}. To choose, use --sheet "
-            "(sheet= in Python)."
-        )
+        notify(f"Read the sheet {chosen.name!r}, and not {quote_list(others)}.", code="sheet")
     return chosen
 
 
-def _grid(sheet: calamine.CalamineSheet) -> Grid:
-    if sheet.width > MAX_COLUMNS or sheet.width * sheet.height > MAX_SHEET_CELLS:
-        raise InputError(f"the sheet {sheet.name!r} {_TOO_LARGE}")
-    pointed: set[int] = set()
-    unsaved: set[int] = set()
-    rows = dropwhile(lambda cells: not filled(cells), _rows(sheet, pointed, unsaved))
+def _grid(sheet: calamine.CalamineSheet, errors: Errors) -> Grid:
+    decimal_point: set[int] = set()
+    rows = dropwhile(lambda cells: not nonblank(cells), _rows(sheet, errors, decimal_point))
     opening = list(islice(rows, OPENING_ROWS))
     start, header = find_header(opening)
-    body, width = chain(opening[start + 1 :], rows), len(header)
-    blocks = iter(lambda: list(islice(body, CHUNK_CELLS // width)), [])
-    columns = gathered((by_column(block, width) for block in blocks), width)
+    columns = join_rows(chain(opening[start + 1 :], rows), len(header))
+    unsaved = {column for row in errors.values() for column, text in row.items() if text is None}
     if unsaved:
+        names = dict(enumerate(header, (sheet.start or (0, 0))[1]))
+        found = [names.get(column) or f"column {column + 1}" for column in sorted(unsaved)]
         notify(
-            f"Formulas in {quote_list(header[at] or f'column {at + 1}' for at in sorted(unsaved))} "
-            "have no saved value, so they are read as missing. Open the workbook in a "
-            "spreadsheet, and save it again."
+            f"Formulas in {quote_list(found)} have no saved value, so they are read as missing. "
+            "Open the workbook in a spreadsheet, and save it again.",
+            code="unsaved_formulas",
+            columns=found,
         )
-    return Grid(header, list(columns), frozenset(pointed))
+    return Grid(header, list(columns), frozenset(decimal_point))
 
 
 def _rows(
-    sheet: calamine.CalamineSheet, pointed: set[int], unsaved: set[int]
+    sheet: calamine.CalamineSheet, errors: Errors, decimal_point: set[int]
 ) -> Iterator[list[str]]:
-    """The cells as text. `pointed` gains the columns in which we write a decimal point, and
-    `unsaved` those in which a formula has no value."""
-    blank = [""] * sheet.width
-    for row in sheet.iter_rows():
-        if row == blank or not row:
+    """The cells as text, from row 0. `decimal_point` gains the columns in which we write one."""
+    blank, left = [""] * sheet.width, (sheet.start or (0, 0))[1]
+    for number, row in enumerate(sheet.iter_rows()):
+        row = row[-sheet.width :] or blank
+        if number in errors:
+            texts = errors[number]
+            row = [texts.get(column) or cell for column, cell in enumerate(row, left)]
+        if row == blank:
             yield blank
             continue
         cells = []
-        for place, cell in enumerate(row[-sheet.width :]):
+        for place, cell in enumerate(row):
             if isinstance(cell, float) and not cell.is_integer():
-                pointed.add(place)
+                decimal_point.add(place)
                 # A spreadsheet shows 15 digits, which hides that 0.1 + 0.2 is not quite 0.3.
                 if f"{cell:.15g}" == f"{cell:.12g}":
                     cell = float(f"{cell:.12g}")
-            elif cell == UNSAVED:
-                unsaved.add(place)
-                cell = ""
-            cells.append(cell if isinstance(cell, str) else written(cell))
+            cells.append(cell if isinstance(cell, str) else cell_text(cell))
         yield cells

@@ -21,10 +21,10 @@ MAX_STATES = 100  # of a category; rarer answers share one feature
 OTHER = "(other)"
 
 Marks = list[tuple[float, str]]  # how many standard deviations, and what to call it
-Dumped = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+BlockState = tuple[dict[str, Any], dict[str, NDArray[Any]]]
 
 
-def _seconds(column: pd.Series) -> Floats | None:
+def _to_seconds(column: pd.Series) -> Floats | None:
     """Dates and durations as numbers. Dates in text must be written year first."""
     if column.dtype.kind not in "mM":
         written = column.dropna().astype(str)
@@ -39,8 +39,8 @@ def _seconds(column: pd.Series) -> Floats | None:
     return seconds
 
 
-def _values(column: pd.Series) -> Floats:
-    if (seconds := _seconds(column)) is not None:
+def _to_numbers(column: pd.Series) -> Floats:
+    if (seconds := _to_seconds(column)) is not None:
         return seconds
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
         values: Floats = column.to_numpy(float, na_value=np.nan)
@@ -48,7 +48,11 @@ def _values(column: pd.Series) -> Floats:
     which, labels = distinct_answers(column)
     numbers = np.array([number_in(label) for label in labels])
     if words := [text for text, n in zip(labels, numbers, strict=True) if text and np.isnan(n)]:
-        notify(f"Text among the numbers of {column.name!r} counts as missing: {quote_list(words)}.")
+        notify(
+            f"Text among the numbers of {column.name!r} counts as missing: {quote_list(words)}.",
+            code="text_as_missing",
+            columns=[str(column.name)],
+        )
     return numbers[which]
 
 
@@ -62,18 +66,18 @@ class Number:
     width = 1
 
     def encode(self, column: pd.Series) -> Floats:
-        return np.nan_to_num((_values(column) - self.mean) / self.spread)[:, None]
+        return np.nan_to_num((_to_numbers(column) - self.mean) / self.spread)[:, None]
 
-    def marks(self, members: NDArray[np.bool_], shift: Floats) -> Marks:
-        return [(abs(shift[0]), f"{'high' if shift[0] > 0 else 'low'} {self.name}")]
+    def marks(self, members: NDArray[np.bool_], effect: Floats) -> Marks:
+        return [(abs(effect[0]), f"{'high' if effect[0] > 0 else 'low'} {self.name}")]
 
-    def dump(self) -> Dumped:
+    def dump(self) -> BlockState:
         return {"kind": "number", **dataclasses.asdict(self)}, {}
 
 
 @dataclass(frozen=True)
 class Category:
-    """One feature for each answer, with a total variance of 1. A missing cell gets the shares."""
+    """One-hot, centred and with a total variance of 1. A missing cell gets the shares."""
 
     name: str
     states: list[str]
@@ -97,29 +101,35 @@ class Category:
         encoded: Floats = rows[codes] / np.sqrt(max(1 - shares @ shares, 0.25))
         return encoded
 
-    def marks(self, members: NDArray[np.bool_], shift: Floats) -> Marks:
-        return [(shift.max(), f"{self.name}: {self.states[shift.argmax()]}")]
+    def marks(self, members: NDArray[np.bool_], effect: Floats) -> Marks:
+        return [(effect.max(), f"{self.name}: {self.states[effect.argmax()]}")]
 
-    def dump(self) -> Dumped:
+    def dump(self) -> BlockState:
         return {"kind": "category", **dataclasses.asdict(self)}, {}
 
 
 Block = Number | Category | Text
 
 
-def block_for(column: pd.Series, is_text: bool, keep: bool, text_model: str | None) -> Block | str:
+def learn_block(
+    column: pd.Series, is_text: bool, keep: bool, text_model: str | None
+) -> Block | str:
     """The column's block, or what it was left out as."""
     name = str(column.name)
-    if pd.api.types.is_float_dtype(column) and np.any((values := _values(column)) % 1 > 0):
-        return _number(name, values)
-    if not is_text and (seconds := _seconds(column)) is not None:
-        return _number(name, seconds)
+    if pd.api.types.is_float_dtype(column) and np.any((values := _to_numbers(column)) % 1 > 0):
+        return _learn_number(name, values)
+    if not is_text and (seconds := _to_seconds(column)) is not None:
+        return _learn_number(name, seconds)
     answers = answers_of(column)
     reason = answers.reason_to_drop()
     if reason in ("empty", "constant"):
         return "constant"
     if reason == "box":
-        notify(f"A blank counts as an answer, not ticked, in {name!r}.")
+        notify(
+            f"A blank counts as an answer, not ticked, in {name!r}.",
+            code="tick_box",
+            columns=[name],
+        )
         return Category(
             name,
             [UNTICKED, *answers.weight],
@@ -128,23 +138,27 @@ def block_for(column: pd.Series, is_text: bool, keep: bool, text_model: str | No
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if is_text or (reason == "text" and not declared and answers.is_prose()):
         if not is_text:
-            notify(f"Took {name!r} as free text, by its words.")
+            notify(f"Took {name!r} as free text, by its words.", code="free_text", columns=[name])
         return Text.learn(column, text_model) or "text without words"
     if reason == "identifier" and not keep:
         return "identifiers"
     if not declared and (not answers.texts or answers.is_continuous()):
         which, labels = distinct_answers(column)
-        return _number(name, np.array([number_in(label) for label in labels])[which])
+        return _learn_number(name, np.array([number_in(label) for label in labels])[which])
     weights = {state: answers.weight[state] for state in answers.categories(declared).states}
     if len(weights) > MAX_STATES:
-        notify(f"{name!r} has {len(weights):,} answers. All but the commonest count as {OTHER}.")
+        notify(
+            f"{name!r} has {len(weights):,} answers. All but the commonest count as {OTHER}.",
+            code="rare_answers",
+            columns=[name],
+        )
         common = sorted(weights, key=lambda state: -weights[state])[: MAX_STATES - 1]
         weights = {state: weights[state] for state in common if state != OTHER}
         weights[OTHER] = answers.rows - sum(weights.values())
     return Category(name, list(weights), [weight / answers.rows for weight in weights.values()])
 
 
-def _number(name: str, values: Floats) -> Number | str:
+def _learn_number(name: str, values: Floats) -> Number | str:
     known = values[np.abs(values) < 1e100]
     if not len(known) or known.min() == known.max():
         return "constant"

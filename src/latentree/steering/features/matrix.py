@@ -11,22 +11,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats
-from latentree.data.codebook.metadata import BOOKKEEPING, notes_of
+from latentree.data.codebook.metadata import BOOKKEEPING, metadata_of
 from latentree.data.coding import as_frame, find_columns
 from latentree.data.limits import MAX_FEATURE_CELLS, check_size
 from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.threads import one_thread
-from latentree.steering.features.blocks import Block, block_for, restore_block
+from latentree.steering.features.blocks import Block, learn_block, restore_block
 from latentree.steering.features.text import Text
 
-MARKS = 5
+MARKS = 5  # the most distinguishing features that describe a group
+MIN_EFFECT = 0.2  # standard deviations; without it, noise would describe a group
 
 
 class NoFeatures(InputError):
     """Every column was left out."""
 
 
-def _numbers(table: Any) -> Floats | None:
+def _as_array(table: Any) -> Floats | None:
     """The table as an array of numbers, unless it is a data frame or holds text."""
     if hasattr(table, "columns") or isinstance(table, dict | str | pd.Series):
         return None
@@ -65,7 +66,7 @@ def _check_cells(rows: int, width: int) -> None:
         )
 
 
-def _frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
+def _as_frame(table: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     if isinstance(table, pd.Series) or _is_texts(table) or getattr(table, "ndim", 0) == 1:
         name = names[0] if names else getattr(table, "name", None) or "text"
         table = pd.DataFrame({name: pd.Series(table).array})
@@ -86,35 +87,33 @@ class Features:
         """`text` names further columns of free text. Columns in `keep` are never identifiers."""
         if isinstance(table, Features):
             return table
-        array = _numbers(table)
+        array = _as_array(table)
         if array is not None and len(array):
             known = ~np.isnan(array)
             means = np.where(known, array, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
             return cls(np.where(known, array, means))
-        frame = _frame(table)
+        frame = _as_frame(table)
         if not len(frame):
             raise InputError("The table has no rows. An interview needs items to ask about.")
         asked = [] if text is None else text if isinstance(text, list | tuple) else [text]
         texts = find_columns(asked, list(frame.columns), "The text columns include")
         if _is_texts(table):
             texts = list(frame.columns)
-        records = notes_of(frame, BOOKKEEPING).keys() - {*texts, *keep}
+        records = metadata_of(frame, BOOKKEEPING).keys() - {*texts, *keep}
         with one_thread():
-            made = {
+            learned = {
                 n: "Qualtrics' own records"
                 if n in records
-                else block_for(frame[n], n in texts, n in keep, text_model)
+                else learn_block(frame[n], n in texts, n in keep, text_model)
                 for n in frame.columns
             }
-            blocks = tuple(block for block in made.values() if not isinstance(block, str))
-            for reason in dict.fromkeys(r for r in made.values() if isinstance(r, str)):
-                notify(
-                    f"Left out as {reason}: {quote_list((n for n in made if made[n] == reason), 12)}."
-                )
+            blocks = tuple(block for block in learned.values() if not isinstance(block, str))
+            for reason in dict.fromkeys(r for r in learned.values() if isinstance(r, str)):
+                names = [name for name in learned if learned[name] == reason]
+                message = f"Left out as {reason}: {quote_list(names, 12)}."
+                notify(message, code="not_a_feature", columns=names)
             if text_model and not any(isinstance(block, Text) for block in blocks):
-                raise InputError(
-                    "A text model needs a column of text. Name one with --text (text=)."
-                )
+                raise InputError("A text model needs a column of text.", code="no_text_column")
             if not blocks:
                 raise NoFeatures("No column tells the rows apart. Add one whose values vary.")
             _check_cells(len(frame), sum(block.width for block in blocks))
@@ -136,13 +135,13 @@ class Features:
         """The features of new rows."""
         if self.blocks:
             wanted = [block.name for block in self.blocks]
-            frame = _frame(table, wanted)
+            frame = _as_frame(table, wanted)
             names = find_columns(wanted, list(frame.columns), "The interview used the columns")
             with one_thread():
                 return np.hstack(
                     [b.encode(frame[n]) for b, n in zip(self.blocks, names, strict=True)]
                 )
-        array = _numbers(table.to_numpy() if isinstance(table, pd.DataFrame) else table)
+        array = _as_array(table.to_numpy() if isinstance(table, pd.DataFrame) else table)
         if array is None or array.shape[1] != self.matrix.shape[1]:
             raise InputError(f"Give new rows as an array of {self.matrix.shape[1]} numbers each.")
         return np.where(np.isnan(array), self.matrix.mean(axis=0), array)
@@ -152,13 +151,14 @@ class Features:
         if members.all() or not members.any():
             return []
         spread = self.matrix.std(axis=0) + 1e-12
-        shift = (self.matrix[members].mean(axis=0) - self.matrix.mean(axis=0)) / spread
+        effect = (self.matrix[members].mean(axis=0) - self.matrix.mean(axis=0)) / spread
         if self.blocks:
             parts = zip(self.blocks, self.slices, strict=True)
-            found = [mark for block, own in parts for mark in block.marks(members, shift[own])]
+            found = [mark for block, own in parts for mark in block.marks(members, effect[own])]
         else:
-            found = [(abs(z), f"{'high' if z > 0 else 'low'} x{n}") for n, z in enumerate(shift)]
-        return [text for size, text in sorted(found, key=lambda m: -m[0])[:MARKS] if size > 0.2]
+            found = [(abs(z), f"{'high' if z > 0 else 'low'} x{n}") for n, z in enumerate(effect)]
+        strongest = sorted(found, key=lambda mark: -mark[0])[:MARKS]
+        return [text for size, text in strongest if size > MIN_EFFECT]
 
     def dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings under the key "features", and arrays whose names start with "features"."""

@@ -10,9 +10,10 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.errors import InputError
 
-MAX_TOKENS = 256
-BATCH = 32
+MAX_TOKENS = 256  # the rest of a text is not read: time grows with the square of its length
+BATCH = 32  # texts; bounds the memory
 MODEL_FILES = ("onnx/model.onnx", "model.onnx")
+_INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
 @cache
@@ -57,13 +58,9 @@ def embed(model: str, texts: list[str]) -> Floats:
     parts = []
     for start in range(0, len(texts), BATCH):
         batch = tokenizer.encode_batch([texts[i] for i in order[start : start + BATCH]])
-        fields = {
-            "input_ids": "ids",
-            "attention_mask": "attention_mask",
-            "token_type_ids": "type_ids",
-        }
         given = {
-            k: np.array([getattr(e, field) for e in batch], np.int64) for k, field in fields.items()
+            name: np.array([getattr(encoding, field) for encoding in batch], np.int64)
+            for name, field in _INPUTS.items()
         }
         tokens = session.run(None, {put.name: given[put.name] for put in session.get_inputs()})[0]
         mask = given["attention_mask"][:, :, None]

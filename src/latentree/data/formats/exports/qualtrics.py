@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 # Names in lower case, without punctuation, which differs between the CSV and SPSS exports.
-_MEASURED = {"startdate", "enddate", "recordeddate", "progress", "durationinseconds"}
-_TELLING = {
+_DATES_AND_NUMBERS = {"startdate", "enddate", "recordeddate", "progress", "durationinseconds"}
+_DISTINCTIVE = {
     *("responseid", "responseset", "ipaddress", "recordeddate", "durationinseconds"),
     *("recipientlastname", "recipientfirstname", "recipientemail"),
     *("externalreference", "externaldatareference", "distributionchannel", "userlanguage"),
     *("locationlatitude", "locationlongitude", "locationaccuracy"),
 }
-_OWN = _MEASURED | _TELLING | {"status", "finished"}
+_OWN = _DATES_AND_NUMBERS | _DISTINCTIVE | {"status", "finished"}
 # Timers, browser details, display orders and checks for fraud.
 _ADDED = re.compile(
     r".+_(First.Click|Last.Click|Page.Submit|Click.Count|Operating.System|DO(_.+)?)"
@@ -38,17 +38,19 @@ def further_header_rows(header: Sequence[str], rows: Sequence[Sequence[str]]) ->
     if not rows:
         return 0
     names = list(map(_plain, header))
-    measured = [cell for name, cell in zip(names, rows[0], strict=True) if name in _MEASURED]
+    measured = [
+        cell for name, cell in zip(names, rows[0], strict=True) if name in _DATES_AND_NUMBERS
+    ]
     worded = all(len(cell) > 4 and not re.search(r"\d", cell) for cell in measured)
-    named = not _TELLING.isdisjoint(names) or list(map(_plain, measured)) == [
-        name for name in names if name in _MEASURED
+    named = not _DISTINCTIVE.isdisjoint(names) or list(map(_plain, measured)) == [
+        name for name in names if name in _DATES_AND_NUMBERS
     ]
     return int(_is_legacy(header, rows[0]) or (len(measured) > 1 and worded and named))
 
 
 def bookkeeping(header: Sequence[str], questions: Sequence[str], is_export: bool) -> list[str]:
     """The columns that Qualtrics adds to the answers. Their names alone may show an export."""
-    if not is_export and len(_TELLING.intersection(map(_plain, header))) < 3:
+    if not is_export and len(_DISTINCTIVE.intersection(map(_plain, header))) < 3:
         return []
     numbered = {f"V{n}" for n in range(1, 11)} if _is_legacy(header, questions) else set()
     return [n for n in header if _plain(n) in _OWN or n in numbered or _ADDED.fullmatch(n)]
