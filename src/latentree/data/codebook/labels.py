@@ -24,9 +24,8 @@ NEAR = 0.1  # of a measurement's range: a labelled code further out is not on it
 def apply_value_labels(grid: Grid) -> Grid:
     columns, aliases, notices = list(grid.columns), dict(grid.aliases), ColumnNotices()
     for place, labels in grid.value_labels.items():
-        columns[place], aliases[place] = _column(
-            grid.header[place], columns[place], labels, notices
-        )
+        name = grid.header[place]
+        columns[place], aliases[place] = _column(name, columns[place], labels, notices)
     notices.report()
     return dataclasses.replace(grid, columns=columns, aliases=aliases, value_labels={})
 
@@ -37,9 +36,7 @@ def _column(
     which, distinct = pd.factorize(column)
     given = distinct.tolist()
     is_numeric = all(isinstance(code, int | float) for code in given)
-    unlabelled = np.array(
-        [code for code in given if code not in labels] if is_numeric else [], float
-    )
+    unlabelled = np.array([code for code in given if is_numeric and code not in labels], float)
     if not is_continuous(unlabelled, len(labels)):
         names = {code: labels.get(code) or cell_text(code) for code in sorted({*given, *labels})}
         if max(Counter(names[code] for code in given).values()) > 1:
@@ -61,9 +58,8 @@ def _is_on_scale(code: float, measured: Any) -> bool:
     low, high = measured.min(), measured.max()
     if _SPECIAL_CODE.fullmatch(cell_text(code)) and not (code < 0 and low < 0):
         return False
-    return math.isfinite(code) and bool(
-        low - NEAR * (high - low) <= code <= high + NEAR * (high - low)
-    )
+    margin = NEAR * (high - low)
+    return math.isfinite(code) and bool(low - margin <= code <= high + margin)
 
 
 def _aliases(labels: Mapping[Any, str], anchors: Mapping[Any, str]) -> Pairs:

@@ -17,11 +17,12 @@ from latentree.data.cells import ERRORS
 from latentree.data.formats.detection import Format
 from latentree.errors import notify
 
-Errors = dict[int, dict[int, str | None]]  # by row and column from 0; None for no saved value
+# By row and column from 0. None marks a column's first formula that has no saved value.
+Errors = dict[int, dict[int, str | None]]
 
 PIECE = 4_000_000  # bytes of a sheet that are searched at a time
 _XLSX_ERROR = (b't="e"', b"t='e'")
-_XLSX_NO_VALUE = (b"v/>", b"v />", b"v></v>", b"f></c>", b"f></x:c>")
+_XLSX_NO_VALUE = (b"f><v/>", b"f><v />", b"f><v></v>", b"f></c>", b"f><x:v />", b"f></x:c>")
 _ODS_ERROR = (b'"error"', b">#")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
@@ -69,16 +70,19 @@ def _mentions(path: Path, signs: tuple[bytes, ...]) -> bool:
 
 def _xlsx_errors(path: Path, sheet: str) -> Errors:
     errors: Errors = defaultdict(dict)
-    blanks = set()
+    blanks: dict[int, set[int]] = defaultdict(set)  # rows, by column
     for cell in _xlsx_cells(path, sheet, data_only=True):
         if cell.data_type == "e":
             errors[cell.row - 1][cell.column - 1] = cell.value or ""
         elif cell.value is None and cell.data_type != "str":  # that is a saved, empty text
-            blanks.add((cell.row, cell.column))
+            blanks[cell.column].add(cell.row)
     if blanks and _mentions(path, _XLSX_NO_VALUE):
         for cell in _xlsx_cells(path, sheet, data_only=False):
-            if cell.data_type == "f" and (cell.row, cell.column) in blanks:
+            if cell.data_type == "f" and cell.row in blanks.get(cell.column, ()):
                 errors[cell.row - 1][cell.column - 1] = None
+                del blanks[cell.column]
+                if not blanks:
+                    break
     return errors
 
 

@@ -35,6 +35,7 @@ BLOCK = 3_000_000  # characters; larger blocks fall out of the processor's cache
 BLOCK_PER_COLUMN = 1_500  # without it, each column's fixed cost in a block slows a wide table
 BLOCKS_AT_ONCE = 8  # bounds the memory of reading ahead
 THREADS = 2
+_ENCODED = pa.dictionary(pa.int32(), TEXT)
 
 Record = tuple[int, list[str]]  # the line on which it ends, and its cells
 
@@ -164,7 +165,7 @@ def _parse_block(block: str, separator: str, width: int, wanted: int) -> list[Fr
             # In one piece: where Arrow cuts a quoted CRLF in two, it loses the LF.
             ReadOptions(column_names=names, block_size=content.size + 1, use_threads=False),
             ParseOptions(delimiter=separator, newlines_in_values=True),
-            ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), TEXT))),
+            ConvertOptions(column_types=dict.fromkeys(names, _ENCODED), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None

@@ -11,12 +11,7 @@ import python_calamine as calamine
 from latentree.data.cells import fold_answer
 from latentree.data.formats.cell_errors import Errors, find_cell_errors
 from latentree.data.formats.detection import PASSWORD, Format, reject_damage
-from latentree.data.formats.grid import (
-    Grid,
-    cell_text,
-    join_rows,
-    nonblank,
-)
+from latentree.data.formats.grid import Grid, cell_text, join_rows, nonblank
 from latentree.data.formats.headers import OPENING_ROWS, find_header
 from latentree.data.limits import MAX_COLUMNS, MAX_SHEET_CELLS, check_unpacked
 from latentree.errors import InputError, notify, quote_list

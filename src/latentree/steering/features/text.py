@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats, Ints
 from latentree.steering.features.sentences import embed
 
-DIMENSIONS = 200  # of the SVD; fewer blur rare topics, and more slow every distance
+DIMENSIONS = 200  # of the SVD; bounds the time of every distance
 MAX_TERMS = 20_000  # of words, and as many of character n-grams; bounds the size of the axes
 MAX_TRAINING_TEXTS = 20_000  # bounds the time of learning the terms and axes
 MAX_TEXT_LENGTH = 5_000  # characters; the rest of a text is not read
@@ -75,10 +75,8 @@ class Text:
         if model:
             axes = np.empty((0, embed(model, learned[:1]).shape[1]))
         else:
-            *_, components = randomized_svd(
-                _tf_idf(counts, idf), DIMENSIONS, n_iter=3, random_state=0
-            )
-            axes = components.T
+            weighted = _tf_idf(counts, idf)
+            axes = randomized_svd(weighted, DIMENSIONS, n_iter=3, random_state=0)[2].T
         found = vectorizers[0].transform(texts)
         starts, used = found.indptr.astype(np.int64), found.indices.astype(np.int32)
         sequences, single = terms[0] if terms else [], axes.astype(np.float32, order="C")
@@ -107,9 +105,8 @@ class Text:
         overall = np.bincount(self.used, minlength=len(self.words)) / len(members)
         # The constant keeps a word that one or two texts use from standing out.
         excess = (ours - overall) / np.sqrt(overall * (1 - overall) + 0.02)
-        return [
-            (excess[word], self.words[word]) for word in np.argsort(-excess, kind="stable")[:10]
-        ]
+        strongest = np.argsort(-excess, kind="stable")[:10]
+        return [(excess[word], self.words[word]) for word in strongest]
 
     def dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
