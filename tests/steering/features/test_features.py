@@ -65,6 +65,7 @@ def test_text_needs_no_download():
     assert not features.transform(pd.DataFrame({"text": [None]})).any()
 
 
+@pytest.mark.slow
 def test_a_sentence_model_matches_meanings_with_no_word_in_common():
     try:
         features = Features.of(TEXTS, text_model="Xenova/all-MiniLM-L6-v2")
@@ -75,6 +76,7 @@ def test_a_sentence_model_matches_meanings_with_no_word_in_common():
     assert (nearest(new, features.matrix, 1)[0][:, 0] // 2).tolist() == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_folder_that_holds_no_model(tmp_path):
     with pytest.raises(lt.InputError, match="text model"):
         Features.of(TEXTS, text_model=str(tmp_path))

@@ -2,7 +2,7 @@
 
 import numbers
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
@@ -127,8 +127,8 @@ def _rows(
 ) -> Iterator[list[str]]:
     """The cells as text, from row 0. `decimal_point` gains the columns in which we write one."""
     blank, left = [""] * sheet.width, (sheet.start or (0, 0))[1]
-    for number, row in enumerate(sheet.iter_rows()):
-        row = row[-sheet.width :] or blank
+    for number, stored in enumerate(sheet.iter_rows()):
+        row: Sequence[object] = stored[-sheet.width :] or blank
         if number in errors:
             texts = errors[number]
             row = [texts.get(column) or cell for column, cell in enumerate(row, left)]
