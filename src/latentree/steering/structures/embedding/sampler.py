@@ -131,19 +131,24 @@ class Sampler:
             self._keep(tempered_resample(logs, self.settings.survivors, self.rng))
         least = self.settings.rounds - 2 * (len(self.items) >= MANY_ITEMS)
         rounds = min(least + new // 2, MAX_ROUNDS)
+        # Many answers at once would freeze each chain where it stands, so they are annealed.
+        annealing = rounds // 2 if new > max(len(self.rows) // 4, 10) else 0
         featured = self.basis.shape[1] > 0
+        if annealing and featured:
+            self._anneal_weights(annealing)
         for turn in range(rounds):
+            power = self.settings.first_power ** (1 - turn / annealing) if turn < annealing else 1.0
             # With features, items are moved in every other round, and the weights in the rest.
             if featured and turn % 2:
-                self._move_weights()
+                self._move_weights(power)
                 self._move_offset_sd()
             else:
-                self._move_items()
+                self._move_items(power)
                 if featured:
                     self._gibbs_weights()
-            if self.inferred:
+            if turn >= annealing and self.inferred:
                 self._move_noise()
-            if (rounds - turn) % 20 == self.settings.rounds // 2:
+            if turn >= annealing and (rounds - turn) % 20 == self.settings.rounds // 2:
                 self._restart_stuck()
         return self.state | {"items": self.items}
 
@@ -175,14 +180,14 @@ class Sampler:
     def _centres(self) -> Singles:
         return np.tensordot(self.basis, self.state["weights"], 1)
 
-    def _move_items(self) -> None:
+    def _move_items(self, power: float) -> None:
         state, rng = self.state, self.rng
         work = self.settings.round_work // (2 if self.basis.shape[1] else 1)
         sweeps = int(np.clip(work // (len(self.involved) + 3 * len(self.items)), 1, 20))
         order = np.tile(rng.permutation(len(self.items)), sweeps)
         visits = np.column_stack([order, rng.integers(len(self.noise[0]), size=len(order))])
         steps = np.exp(rng.uniform(np.log(0.06), np.log(2), len(order))).astype(np.float32)
-        tables = self.tables[state["lapse"]]
+        tables = self.tables[state["lapse"]] * np.float32(power)
         move_items(
             state["points"], self._centres(), state["offset_sd"], self.rows, self.starts,
             self.involved, state["sharpness"], tables, visits, steps, *self.noise,
@@ -194,14 +199,23 @@ class Sampler:
         lapse = self.rng.choice(len(ERROR_RATES), self.chains, p=ERROR_PRIOR)
         self._metropolis(fit, np.zeros(self.chains), lapse=lapse)
 
-    def _move_weights(self) -> None:
+    def _anneal_weights(self, rounds: int) -> None:
+        """Fit the weights first. Items' own offsets would soak up the answers, and never let go."""
+        state, centres = self.state, self._centres()
+        narrow = state["offset_sd"].clip(max=self.settings.offset_prior[0])
+        state["points"] = centres + (state["points"] - centres) * (narrow / state["offset_sd"])
+        state["offset_sd"] = narrow
+        for power in np.geomspace(self.settings.first_power, 1, rounds):
+            self._move_weights(power)
+
+    def _move_weights(self, power: float) -> None:
         """Steps that carry the points along. Without them, features are learnt far more slowly."""
         state, rng, features = self.state, self.rng, self.basis.shape[1]
         moves = int(np.clip(self.settings.round_work // (len(self.rows) + 10), 4, 10 * features))
         order = np.resize(rng.permutation(features), moves)
         visits = np.column_stack([order, rng.integers(len(self.noise[0]), size=moves)])
         steps = np.exp(rng.uniform(-2, 2, moves)).astype(np.float32)
-        tables = self.tables[state["lapse"]]
+        tables = self.tables[state["lapse"]] * np.float32(power)
         move_weights(
             state["points"], state["weights"], self.basis, self.settings.degrees_of_freedom,
             self.rows, state["sharpness"], tables, visits, steps, *self.noise,

@@ -16,6 +16,9 @@ class Settings:
     degrees_of_freedom: float = 2.0
     # The share of chains that resampling keeps. A few moves cannot undo a collapse onto one.
     survivors: float = 1 / 3
+    # The likelihood's power where annealing starts. Without it, new rows are placed less well
+    # after many answers at once.
+    first_power: float = 0.05
     # These bound the time of one answer: the rounds of moves, the comparisons that a chain
     # evaluates in each, the atoms that `propose` compares, and the items that those come from.
     rounds: int = 6
