@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks clean
+.PHONY: demo test quick lint docs benchmarks clean
 
 demo: .venv/made-run
 	mkdir -p build
@@ -9,6 +9,13 @@ demo: .venv/made-run
 
 test: .venv/made-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+quick: .venv/made-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not (slow or browser or dask)"
+
+docs: .venv/made-docs
+	$(BIN)/python docs/make_reference.py
+	$(BIN)/mkdocs build --quiet
 
 lint: .venv/made-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,19 @@
+site_name: latentree
+site_dir: build/site
+use_directory_urls: false  # so that the site opens from a folder, with no server
+strict: true
+exclude_docs: "*.py"
+validation:
+  omitted_files: warn
+  anchors: warn
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+markdown_extensions: [pymdownx.superfences]
+nav:
+  - index.md
+  - Discover: [tutorial.md, switching.md, tables.md, discovery.md, analysis.md, scale.md]
+  - Steer: [interviews.md, structures.md, own-structure.md]
+  - Background: [methods.md, statistics.md, steering-methods.md, files.md, benchmarks.md]
+  - Reference: [reference/commands.md, reference/python.md]
