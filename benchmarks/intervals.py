@@ -12,7 +12,7 @@ from latentree.model.inference.em import FINAL, refit
 from latentree.model.model import Model, ancestral_sample, numbered_latents
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
-from latentree.search.context import Run
+from latentree.search.run import Run
 
 TABLES, ROWS = 400, 1_000
 TESTS, REPLICATES = 200, 39

@@ -19,10 +19,11 @@ from latentree.model.model import Model
 from latentree.model.rows import Rows
 from latentree.model.standard_form import smooth_tables
 from latentree.search import classes
-from latentree.search.context import Context, Run
+from latentree.search.context import Context
 from latentree.search.east import full_em, run_east
 from latentree.search.large.islands import bridged_islands
 from latentree.search.large.sharded import fit_tables
+from latentree.search.run import Run
 from latentree.search.steps import Trajectory
 from latentree.search.warm_up import load_kernels
 

@@ -113,7 +113,7 @@ def flag_row(option):
     )
     default = (
         ""
-        if option.default in (None, False) and option.default != 0 or option.is_flag
+        if (option.default in (None, False) and option.default != 0) or option.is_flag
         else f" Default: {option.default}."
     )
     meaning = re.sub(r"\\?\[default: (.*)\]", r"Default: \1.", option.help)

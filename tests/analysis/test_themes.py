@@ -14,7 +14,7 @@ from latentree.analysis.themes import (
     lead_latents,
     renumber,
 )
-from latentree.model.storage import document_of, model_in
+from latentree.model.storage import document_of, model_from_document
 from tests import naive
 from tests.steering.structures.themes.chains import NAMES, TRUE, chain
 
@@ -68,11 +68,11 @@ def test_the_printed_tree_groups_by_theme():
 def test_a_model_file_holds_themes():
     themed = dataclasses.replace(TRUE, themes=renumber("aaabbbbbbbbb"), theme_names=("", "Ünï"))
     document = json.loads(json.dumps(document_of(themed)))
-    loaded = model_in(document, "m")
+    loaded = model_from_document(document, "m")
     assert (loaded.themes, loaded.theme_names) == (themed.themes, themed.theme_names)
     for theme in (0, 4, 1.5, "1", None, True):
         nodes = [*document["nodes"][:-1], document["nodes"][-1] | {"theme": theme}]
         with pytest.raises(lt.InputError, match="theme"):
-            model_in(document | {"nodes": nodes}, "m")
+            model_from_document(document | {"nodes": nodes}, "m")
     with pytest.raises(lt.InputError, match="one name for each"):
-        model_in(document | {"theme_names": ["a"]}, "m")
+        model_from_document(document | {"theme_names": ["a"]}, "m")

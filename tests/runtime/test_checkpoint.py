@@ -18,7 +18,8 @@ from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.runtime import checkpoint
 from latentree.runtime.checkpoint import Checkpoint
-from latentree.search.context import Context, Run
+from latentree.search.context import Context
+from latentree.search.run import Run
 from tests import FIXTURES
 from tests.naive import random_tree
 from tests.search.tables import vary_effort

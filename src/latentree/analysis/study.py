@@ -29,7 +29,7 @@ from latentree.model.model import ClassCount, Model, bic
 from latentree.model.rows import Rows
 from latentree.runtime.threads import Progress, one_thread
 from latentree.search.classes import class_counts, scan_classes
-from latentree.search.context import Run
+from latentree.search.run import Run
 from latentree.search.settings import LEVELS
 
 SCAN_CELLS = 2_000_000  # a larger table is not searched for latent classes just for a comparison

@@ -28,7 +28,7 @@ from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.dask.connection import address_of, is_client
 from latentree.runtime.files import PathLike
 from latentree.runtime.threads import Progress
-from latentree.search.context import Run
+from latentree.search.run import Run
 
 Kind = TypeVar("Kind", bound="Estimator")
 UNRECORDED = Record(rows=np.nan, log_likelihood=np.nan, converged=False, seed=0)

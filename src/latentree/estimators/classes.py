@@ -14,7 +14,7 @@ from latentree.estimators.fitted import frame_for, model_of
 from latentree.estimators.fitting import Prepared, fit_latent_classes
 from latentree.model.model import Model, Record
 from latentree.search.classes import DEFAULT_STARTS
-from latentree.search.context import Run
+from latentree.search.run import Run
 
 
 @dataclass(eq=False, repr=False)

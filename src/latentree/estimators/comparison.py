@@ -13,7 +13,8 @@ from latentree.estimators.fitting import Prepared, fit_latent_classes
 from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 from latentree.search.classes import fit_classes
-from latentree.search.context import Context, Run
+from latentree.search.context import Context
+from latentree.search.run import Run
 
 # A replicate that gains no less than this below the real table counts as reaching it. Otherwise
 # the point at which EM stopped would decide ties.

@@ -20,8 +20,9 @@ from latentree.model.rows import Rows
 from latentree.model.standard_form import smooth_tables, standard_form
 from latentree.model.tree import Tree
 from latentree.search.classes import ClassFit, class_count, class_counts, fit_classes
-from latentree.search.context import Context, Run
+from latentree.search.context import Context
 from latentree.search.discover import discover
+from latentree.search.run import Run
 from latentree.search.scoring.candidates import Method
 from latentree.search.steps import Place, Step
 from latentree.version import __version__
@@ -139,7 +140,7 @@ def fit_latent_classes(data: Prepared, counts: Sequence[Any], starts: Any, run: 
                 return None
             return fit_classes(context, size, starts), context.workers.stop_reason
 
-        return [own for own in takewhile(bool, context.abreast(fit, sizes, starts)) if own]
+        return [own for own in takewhile(bool, context.map_stages(fit, sizes, starts)) if own]
 
     run.resume(data.rows, "classes", classes=sizes, starts=starts)
     fits, cut_short = run.supervise(data.rows, fit_each)

@@ -10,7 +10,7 @@ from latentree.estimators.base import Estimator
 from latentree.estimators.fitted import frame_for, model_of
 from latentree.estimators.fitting import Prepared, fit_tree
 from latentree.model.model import LoggedStep, Model, Record
-from latentree.search.context import Run
+from latentree.search.run import Run
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)

@@ -49,7 +49,7 @@ def _repair(tree: Tree) -> Tree | None:
         if tree.states[latent] <= state_limit(tree, latent):
             continue
         if len(linked) == 2 and linked[-1] >= tree.columns:
-            return absorbed(tree, latent, linked[-1])
+            return absorb_latent(tree, latent, linked[-1])
         return reduce_states(tree, latent, tree.states[latent] - 1)
     return None
 
@@ -70,7 +70,7 @@ def reduce_states(tree: Tree, latent: int, states: int) -> Tree:
     return tree
 
 
-def absorbed(tree: Tree, latent: int, host: int) -> Tree:
+def absorb_latent(tree: Tree, latent: int, host: int) -> Tree:
     """Remove a latent, and join its other neighbours to its latent neighbour `host`."""
     step = tree.conditional(host, latent)
     moved = {

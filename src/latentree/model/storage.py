@@ -114,10 +114,10 @@ def parse_model(content: bytes, path: PathLike) -> Model:
         raise InputError(
             f"{path} is damaged or is not a model file: it is not valid JSON.", code="not_a_model"
         ) from error
-    return model_in(document, path)
+    return model_from_document(document, path)
 
 
-def model_in(document: Any, path: PathLike) -> Model:
+def model_from_document(document: Any, path: PathLike) -> Model:
     """The model that parsed JSON holds. Messages name `path` as its source."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a latentree model file.", code="not_a_model")

@@ -16,7 +16,7 @@ from latentree.model.regularity import MAX_STATES, max_states
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.large.sharded import fit_tables, resettle
+from latentree.search.large.sharded import fit_tables, repair_and_refit
 from latentree.search.scoring.patches import merge_states, split_state
 
 DEFAULT_STARTS = 100
@@ -179,7 +179,7 @@ def quick_class_scan(context: Context) -> list[Fit]:
         if fit.score < best.score or context.workers.stopped:
             break
         best = fit
-    return [resettle(best.tree, context, stopping._replace(steps=8))]
+    return [repair_and_refit(best.tree, context, stopping._replace(steps=8))]
 
 
 def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:

@@ -12,7 +12,7 @@ from latentree.search.east import run_east
 from latentree.search.large.distant import relocate_distant
 from latentree.search.large.islands import bridged_islands
 from latentree.search.large.regions import refine_regions
-from latentree.search.large.sharded import fit_tables, resettle
+from latentree.search.large.sharded import fit_tables, repair_and_refit
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.scoring.candidates import Method
 from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
@@ -55,7 +55,9 @@ def _fits_whole(context: Context) -> bool:
 
 def _search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, ClassBaseline]:
     if earlier:
-        fit = context.checkpointed("earlier", resettle, earlier, context, context.settings.full_em)
+        fit = context.checkpointed(
+            "earlier", repair_and_refit, earlier, context, context.settings.full_em
+        )
         best = _refine(context, Trajectory.start(fit, "a checkpoint's best tree"))
     else:
         best = _search_long(context) if _is_long(context) else _search_wide(context)
@@ -84,14 +86,14 @@ def _search_long(context: Context) -> Trajectory:
     while share < 1:
         share = 1 if 2 * share * settings.sample_growth > 1 else share * settings.sample_growth
         own = context if share == 1 else _on_sample(context, share)
-        fit = own.checkpointed("carried", resettle, best.fit.tree, own, settings.full_em)
+        fit = own.checkpointed("carried", repair_and_refit, best.fit.tree, own, settings.full_em)
         best = _refine(own, best.then("more rows", f"{own.rows.total:,.0f}", fit))
     return best
 
 
 def _on_sample(context: Context, share: float) -> Context:
     rows = context.rows.subsample(share, context.rng(Purpose.SAMPLE))
-    own = context.on(rows, Purpose.SAMPLE, round(rows.total))
+    own = context.subsearch(rows, Purpose.SAMPLE, round(rows.total))
     return dataclasses.replace(own, quiet=context.quiet, sample_name=f"On {rows.total:,.0f} rows")
 
 

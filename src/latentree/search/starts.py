@@ -60,7 +60,7 @@ def east_from_two_states(context: Context) -> Trajectory:
 
 def _restart(context: Context, number: int) -> Trajectory:
     """A search at normal effort with other random numbers. The first starts from islands."""
-    own = context.on(context.rows, Purpose.RESTART, number)
+    own = context.subsearch(context.rows, Purpose.RESTART, number)
     own = dataclasses.replace(own, settings=LEVELS["normal"])
     if number == 0:
         end = run_east(own, Trajectory.start(bridged_islands(own), "bridged islands"), (0,))

@@ -19,7 +19,7 @@ from latentree.estimators.fitting import Prepared, prepare
 from latentree.model.model import Model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.files import check_writable
-from latentree.search.context import Run
+from latentree.search.run import Run
 from latentree.workflows.events import Listener, WeightsChosen
 from latentree.workflows.settings import (
     Coding,

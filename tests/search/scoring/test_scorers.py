@@ -10,7 +10,7 @@ from scipy.stats import chi2_contingency
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import refit
-from latentree.model.regularity import absorbed, regularise, state_limit
+from latentree.model.regularity import absorb_latent, regularise, state_limit
 from latentree.search import moves
 from latentree.search.moves import Operator
 from latentree.search.scoring.completion import DataCompletion
@@ -50,7 +50,7 @@ def test_proposition_1_restricted_likelihood_is_a_lower_bound(fitted, operator):
     scorer = RestrictedLikelihood(Beliefs(fit.tree, rows), Settings().restricted_em, GO)
     for move, patch in candidates(fit.tree, operator):
         gain, theta = scorer.gain(move, patch)
-        candidate = patch.applied(fit.tree, theta)
+        candidate = patch.apply(fit.tree, theta)
         restricted = fit.log_likelihood + gain
         assert restricted == pytest.approx(Beliefs(candidate, rows).scores @ rows.weights, abs=1e-6)
         if all(candidate.children[latent] for latent in candidate.latents):
@@ -63,7 +63,7 @@ def test_proposition_2_data_completion_is_a_lower_bound(fitted, operator):
     scorer = DataCompletion(Beliefs(fit.tree, rows))
     for move, patch in candidates(fit.tree, operator):
         gain, theta = scorer.gain(move)
-        candidate = patch.applied(fit.tree, theta)
+        candidate = patch.apply(fit.tree, theta)
         own = refit(candidate, rows, Stopping(0, 0.0), GO).log_likelihood
         assert fit.log_likelihood + gain <= own + 1e-6
         assert own <= refit(candidate, rows, Stopping(30, 0.0), GO).log_likelihood
@@ -73,7 +73,7 @@ def test_proposition_2_data_completion_is_a_lower_bound(fitted, operator):
 def test_moves_add_the_parameters_that_they_claim(fitted, operator):
     tree = fitted[0].tree
     for move, patch in candidates(tree, operator):
-        added = patch.applied(tree, patch.starts[0]).n_parameters - tree.n_parameters
+        added = patch.apply(tree, patch.starts[0]).n_parameters - tree.n_parameters
         assert moves.added_parameters(tree, move) == added
 
 
@@ -99,7 +99,7 @@ def test_g_squared_equals_scipys_on_the_completed_data(fitted):
 def test_a_relocation_never_enters_its_own_branch(fitted):
     tree = fitted[0].tree
     for move, patch in candidates(tree, Operator.NODE_RELOCATION):
-        moved = patch.applied(tree, patch.starts[0])
+        moved = patch.apply(tree, patch.starts[0])
         assert len(moved.order) == len(tree.order)
         assert move.first in moved.neighbours[move.second]
 
@@ -123,4 +123,4 @@ def test_removing_a_latent_that_is_no_bottleneck_loses_nothing():
     assert tree.neighbours[4] == [1, 3] and state_limit(tree, 4) == 1
     rows = random_rows(tree, rng)
     assert regularise(tree).latents == [3]
-    assert_allclose(naive.scores(absorbed(tree, 4, 3), rows), naive.scores(tree, rows))
+    assert_allclose(naive.scores(absorb_latent(tree, 4, 3), rows), naive.scores(tree, rows))

@@ -16,13 +16,14 @@ from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.search.classes import class_count, independent, random_start
-from latentree.search.context import Context, Purpose, Run
+from latentree.search.context import Context, Purpose
 from latentree.search.discover import discover
+from latentree.search.run import Run
 from latentree.search.scoring.patches import split_state
 
 MAX_REPLICATES = 10_000
 # A replicate that misses its best fit makes the test too eager, so multistart EM is repeated.
-REPEATS, STARTS, STOPPING = 4, 8, Stopping(steps=500, tolerance=1e-3, heat=12)
+REPEATS, STARTS, STOPPING = 4, 8, Stopping(steps=500, tolerance=1e-3, halving_interval=12)
 
 Value = TypeVar("Value")
 
@@ -115,7 +116,7 @@ def branch_support(
 def _bootstrap_tree(method: str | None, context: Context, number: int) -> Tree:
     rng = context.rng(Purpose.REPLICATE, 0, number)
     sample = context.rows.resample(round(context.rows.total), rng)
-    own = context.on(sample, Purpose.REPLICATE, 1, number)
+    own = context.subsearch(sample, Purpose.REPLICATE, 1, number)
     return discover(own, "dc" if method == "dc" else "rl").fit.tree
 
 

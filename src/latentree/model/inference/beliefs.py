@@ -72,14 +72,14 @@ class Beliefs:
         if (node, towards) not in self._messages:
             values, ids = self.branch_likelihood(node, towards)
             table = np.ascontiguousarray(self.table(towards, node).T)
-            self._messages[node, towards] = Evidence(rowwise.through(values, table), ids)
+            self._messages[node, towards] = Evidence(rowwise.matmul(values, table), ids)
         return self._messages[node, towards]
 
     def cavity(self, latent: int, *neighbours: int) -> Floats:
         """The posterior of `latent` divided by the messages of these neighbours."""
         belief = self.posterior(latent)
         for neighbour in neighbours:
-            belief = rowwise.without(belief, *self.message(neighbour, latent))
+            belief = rowwise.divide_message(belief, *self.message(neighbour, latent))
         return belief
 
     def carry(self, belief: Floats, path: Sequence[int]) -> Floats:

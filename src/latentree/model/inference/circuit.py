@@ -31,7 +31,7 @@ class Stopping(NamedTuple):
 
     steps: int
     tolerance: float
-    heat: int = 6
+    halving_interval: int = 6
 
 
 class Optimum(NamedTuple):

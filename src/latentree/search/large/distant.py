@@ -7,7 +7,7 @@ from latentree.model import pairs
 from latentree.model.inference.beliefs import Beliefs
 from latentree.runtime.threads import one_thread
 from latentree.search.context import Context
-from latentree.search.large.sharded import resettle
+from latentree.search.large.sharded import repair_and_refit
 from latentree.search.moves import Move, Operator, is_still_legal
 from latentree.search.scoring.candidates import MoveScorer
 from latentree.search.steps import Trajectory
@@ -26,12 +26,12 @@ def relocate_distant(context: Context, best: Trajectory) -> Trajectory:
     for move, merit, _, patch in sorted(scorer.score_all(options), key=lambda own: -own.merit):
         free = touched.isdisjoint(move[1:]) and is_still_legal(tree, move)
         if free and merit > settings.min_local_gain:
-            tree = patch.applied(tree.reroot(move.site), patch.starts[0])
+            tree = patch.apply(tree.reroot(move.site), patch.starts[0])
             touched.update(node for node in move[1:] if before.states[node] > 1)
             taken += 1
     del scorer
     if taken:
-        fit = resettle(tree, context, settings.full_em, best.fit.score)
+        fit = repair_and_refit(tree, context, settings.full_em, best.fit.score)
         if fit.score > best.fit.score + settings.min_gain:
             return best.then("node relocation", f"of {taken} at once", fit)
     return best

@@ -16,7 +16,7 @@ from latentree.search import moves
 from latentree.search.classes import two_classes
 from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em
-from latentree.search.large.sharded import resettle
+from latentree.search.large.sharded import repair_and_refit
 from latentree.search.scoring.patches import patch_for, split_state
 
 
@@ -36,7 +36,7 @@ def bridged_islands(context: Context) -> Fit:
         context.report("Finding islands of columns")
         found = context.map("islands", _find_islands, groups)
         tree = _join_islands([island for islands in found for island in islands], context)
-    return resettle(tree, context, context.settings.full_em)
+    return repair_and_refit(tree, context, context.settings.full_em)
 
 
 def _pairwise_information(context: Context) -> Floats:
@@ -101,10 +101,10 @@ def _grow_island(context: Context, columns: list[int], strength: Floats) -> Isla
 
     They fail when two latents beat one. The island is then the first two columns' side.
     """
-    every = context.on(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
+    every = context.subsearch(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
     kept = list(range(len(columns)))
     for newest in range(3, len(columns)):
-        own = every.on(every.rows.of_columns(range(newest + 1)), Purpose.ISLAND, newest)
+        own = every.subsearch(every.rows.of_columns(range(newest + 1)), Purpose.ISLAND, newest)
         nearest = int(strength[newest, :newest].argmax())
         fits, rng = _class_models(own), partial(own.rng, Purpose.MOVE)
         move = moves.Move(moves.Operator.NODE_INTRODUCTION, newest + 1, nearest, newest)
@@ -113,7 +113,7 @@ def _grow_island(context: Context, columns: list[int], strength: Floats) -> Isla
         if any(full_em(trees, own, goal).score > goal for trees in candidates):
             kept = [place for place in range(newest) if place != nearest or nearest < 2]
             break
-    final = every.on(every.rows.of_columns(kept), Purpose.ISLAND)
+    final = every.subsearch(every.rows.of_columns(kept), Purpose.ISLAND)
     return Island([columns[place] for place in kept], _class_models(final)[-1].tree)
 
 

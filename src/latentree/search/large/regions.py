@@ -19,7 +19,7 @@ from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em, run_east
-from latentree.search.large.sharded import resettle
+from latentree.search.large.sharded import repair_and_refit
 from latentree.search.moves import linked, linked_latents
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.steps import Trajectory
@@ -69,7 +69,12 @@ def refine_regions(
         if changed := [(own, new) for own, new in zip(regions, found, strict=True) if new]:
             spliced, insides = _splice(tree, changed, context.rows)
             fit = context.checkpointed(
-                ("spliced", *identity), resettle, spliced, context, settings.full_em, best.fit.score
+                ("spliced", *identity),
+                repair_and_refit,
+                spliced,
+                context,
+                settings.full_em,
+                best.fit.score,
             )
             if fit.score > best.fit.score + settings.min_gain:
                 searched.update(*(_signatures(fit.tree, own).values() for own in insides))
@@ -172,7 +177,7 @@ def _extract(
 
 
 def _search_region(context: Context, job: _Job) -> Tree | None:
-    own = context.on(job.rows, Purpose.REGION, *job.identity)
+    own = context.subsearch(job.rows, Purpose.REGION, *job.identity)
     start = full_em([job.tree], own)
     end = run_east(own, Trajectory(start, []), (0,))
     if job.perturb:

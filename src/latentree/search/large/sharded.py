@@ -12,7 +12,9 @@ from latentree.model.tree import Tree
 from latentree.search.context import Context
 
 
-def resettle(tree: Tree, context: Context, stopping: Stopping, to_beat: float = -np.inf) -> Fit:
+def repair_and_refit(
+    tree: Tree, context: Context, stopping: Stopping, to_beat: float = -np.inf
+) -> Fit:
     """Repair a tree that was put together or fitted elsewhere, and run EM on these rows."""
     rows, tree = context.rows, regularise(tree)
     tree = tree.reroot(tree.centre(tree.root, rows.entropies))

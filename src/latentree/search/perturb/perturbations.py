@@ -51,7 +51,7 @@ def grow(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     """Add a state to the latent and to each neighbour: some gains need two at once."""
     for node in (site, *moves.linked_latents(tree, site)):
         patch = split_state(tree, node, rng, 1)
-        tree = patch.applied(tree, patch.starts[0])
+        tree = patch.apply(tree, patch.starts[0])
     return tree
 
 
@@ -61,7 +61,7 @@ def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     if not (options := moves.relocations(tree, site, node)[:NEARBY]):
         return None
     patch = patch_for(tree, options[rng.integers(len(options))], lambda: rng)
-    return patch.applied(tree, patch.starts[0])
+    return patch.apply(tree, patch.starts[0])
 
 
 def random_perturbations(tree: Tree, rng: np.random.Generator) -> list[Perturbation]:

@@ -72,7 +72,9 @@ class DataCompletion:
         if node > latent:
             return self.counts(node, latent).T
         if (latent, node) not in self._latent_counts:
-            sums = [rowwise.summed(joint, self._weights) for joint in self._joint(latent, node)]
+            sums = [
+                rowwise.weighted_sum(joint, self._weights) for joint in self._joint(latent, node)
+            ]
             self._latent_counts[latent, node] = np.array(sums).T[: tree.states[latent]]
         return self._latent_counts[latent, node]
 
@@ -133,7 +135,7 @@ class DataCompletion:
             for column, begin, end in zip(columns, starts, starts[1:], strict=False):
                 yield column, rowwise.g_squared(counts, begin, end - 1)
         for other in others[len(columns) :]:
-            both = rowwise.without(ratio, *beliefs.message(other, site))
+            both = rowwise.divide_message(ratio, *beliefs.message(other, site))
             tally = rowwise.cross_tally(
                 both, self._weights, values, ids, *beliefs.branch_likelihood(other, site)
             )
@@ -181,10 +183,10 @@ class DataCompletion:
         states, around = tree.states[site], tree.neighbours[site]
         membership = merge_matrix(states, closest_states(tree, site)[0])
         posterior = self._beliefs.posterior(site)
-        sizes = rowwise.summed(posterior, self._weights)[None, :states]
+        sizes = rowwise.weighted_sum(posterior, self._weights)[None, :states]
         counts = [sizes @ membership, *(membership.T @ self.counts(site, node) for node in around)]
         old = _expected_log(sizes, tree.marginal(site)) + sum(
             self._edge_log_likelihood(site, n) for n in around
         )
-        lost = self._entropy(posterior) - self._entropy(rowwise.through(posterior, membership))
+        lost = self._entropy(posterior) - self._entropy(rowwise.matmul(posterior, membership))
         return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalise, counts))

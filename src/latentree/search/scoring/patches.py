@@ -25,7 +25,7 @@ class Patch(NamedTuple):
     free_root: bool = False
     removed: tuple[int, ...] = ()
 
-    def applied(self, tree: Tree, theta: Floats) -> Tree:
+    def apply(self, tree: Tree, theta: Floats) -> Tree:
         tables = unflatten(theta, self.links, self.free_root)
         free = {
             node: (above, normalise(tables[node]))
@@ -36,7 +36,7 @@ class Patch(NamedTuple):
 
     def trees(self, tree: Tree) -> Iterator[Tree]:
         """The changed tree from each start."""
-        return (self.applied(tree, theta) for theta in self.starts)
+        return (self.apply(tree, theta) for theta in self.starts)
 
 
 def patch_for(tree: Tree, move: Move, rng: Callable[[], np.random.Generator]) -> Patch:

@@ -54,7 +54,7 @@ class RestrictedLikelihood:
                 return beliefs.carry(beliefs.cavity(site, first), beliefs.tree.path(site, second))
             case Operator.NODE_DELETION:
                 values, ids = beliefs.branch_likelihood(first, site)
-                weighted: Floats = rowwise.through(values, np.diag(beliefs.tree.marginal(first)))
+                weighted: Floats = rowwise.matmul(values, np.diag(beliefs.tree.marginal(first)))
                 return weighted.take(ids, axis=0)
 
     def _baseline(self, site: int) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 from latentree import estimators
 from latentree.errors import InputError
 from latentree.model.model import Model
-from latentree.model.storage import document_of, model_in
+from latentree.model.storage import document_of, model_from_document
 
 
 def model_of(given: Any) -> Model:
@@ -30,4 +30,4 @@ def dump_model(model: Model) -> dict[str, Any]:
 
 
 def restore_model(document: Any) -> Model:
-    return model_in(document, "The interview's model")
+    return model_from_document(document, "The interview's model")

@@ -11,7 +11,7 @@ from latentree.estimators.fitting import Prepared, fit_tree
 from latentree.model.model import Model
 from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
-from latentree.search.context import Run
+from latentree.search.run import Run
 from latentree.workflows import inputs
 from latentree.workflows.discovery import model_files, reports
 from latentree.workflows.events import Fitted, Listener, ModelSaved

@@ -15,7 +15,7 @@ from latentree.data.codebook.rules import Rules
 from latentree.errors import InputError, collect_notices, notify, whole_number
 from latentree.model.exchange import open_model
 from latentree.model.model import Model
-from latentree.search.context import Run
+from latentree.search.run import Run
 from latentree.workflows import inputs
 from latentree.workflows.events import Listener
 from latentree.workflows.settings import Names, ReportSpec, RunSpec, Source, as_setting_error

@@ -17,7 +17,7 @@ from latentree.analysis.themes import (
     renumber,
 )
 from latentree.estimators import estimator_of, model_of
-from latentree.model.storage import document_of, model_in
+from latentree.model.storage import document_of, model_from_document
 from latentree.model.tree import Tree
 from latentree.steering.selection import RULES
 from latentree.steering.structures.themes.reshape import reshape
@@ -147,7 +147,7 @@ def test_any_tree_takes_any_themes(seed):
         reshape(Source.of(given, frame, None), labels, lt.Themes.settings), themes=labels
     )
     assert are_branches(model.tree, labels) and len(lead_latents(model)) == max(labels)
-    loaded = model_in(json.loads(json.dumps(document_of(model))), "m")
+    loaded = model_from_document(json.loads(json.dumps(document_of(model))), "m")
     assert loaded.score_rows(frame).sum() == pytest.approx(model.record.log_likelihood)
     assert all(summary(loaded).count(column.name) == 1 for column in model.columns)
 

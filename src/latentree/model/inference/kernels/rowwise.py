@@ -27,7 +27,7 @@ def scale_and_normalise(values: Floats, factors: Floats) -> Floats:
 
 
 @kernel
-def through(values: Floats, table: Floats) -> Floats:
+def matmul(values: Floats, table: Floats) -> Floats:
     """The matrix product of `values` with an unpadded `table`."""
     height, width = table.shape
     inputs, outputs, zero = width_of(height), width_of(width), as_int(0)
@@ -40,7 +40,7 @@ def through(values: Floats, table: Floats) -> Floats:
 
 
 @kernel
-def without(belief: Floats, message: Floats, ids: Ids) -> Floats:
+def divide_message(belief: Floats, message: Floats, ids: Ids) -> Floats:
     """Divide each row's belief by the message of its pattern."""
     rows, width = belief.shape
     out = np.empty((rows, width), np.float64)
@@ -58,7 +58,7 @@ def carry(belief: Floats, message: Floats, table: Floats, branch: Floats, ids: I
     `table` is [near state, far state], `branch` the evidence beyond the edge for each pattern, and
     `message` that evidence as it arrives at the near latent.
     """
-    out = through(without(belief, message, ids), table)
+    out = matmul(divide_message(belief, message, ids), table)
     rows, width = out.shape
     for row in range(rows):
         for lane in range(0, width, LANES):
@@ -157,7 +157,7 @@ def g_squared(counts: Floats, begin: int, end: int) -> tuple[float, int]:
 
 
 @kernel
-def summed(belief: Floats, weights: Floats) -> Floats:
+def weighted_sum(belief: Floats, weights: Floats) -> Floats:
     """The weighted sum over rows, in an order that no threading library can change."""
     rows, width = belief.shape
     out = np.empty(width, np.float64)

@@ -87,7 +87,7 @@ class ThemedSearch:
             if not _keeps_branches(tree, move, self._themes):
                 return
             candidate = MoveScorer(tree, self._context, "rl", (turn,)).score(move)
-        changed = regularise(candidate.patch.applied(tree, candidate.patch.starts[0]))
+        changed = regularise(candidate.patch.apply(tree, candidate.patch.starts[0]))
         if are_branches(changed, self._themes):
             self._left -= changed.n_parameters
             fit = run_em(changed, self._rows, TRIAL)
