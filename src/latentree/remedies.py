@@ -19,4 +19,5 @@ REMEDIES = {
     "auxiliary_in_model": "Fit again without them.",
     "dates": "Turn them into numbers, such as days since the first, or name it in categorical=.",
     "text_among_numbers": "Name that in missing=, or the column in categorical=.",
+    "themes_on_new_rows": "Call .model.predict.",
 }

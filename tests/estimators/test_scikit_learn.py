@@ -30,7 +30,6 @@ def expected_failures(estimator):
     reasons = dict.fromkeys(
         SPARSE_CHECKS, "It takes whatever has predict_proba for a classifier of its own targets."
     )
-    reasons["check_all_zero_sample_weights_error"] = "The error says '0', and it looks for 'zero'."
     if type(estimator) is lt.LatentTree:
         names = "predict gives the names of states, which cannot be subtracted."
         reasons |= dict.fromkeys(CHECKS_THAT_SUBTRACT_PREDICTIONS, names)

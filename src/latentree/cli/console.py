@@ -19,11 +19,6 @@ if TYPE_CHECKING:
     from rich.status import Status
 
 LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
-_JOB_REMEDIES = {
-    "weight_kind_unclear": "If each counts identical respondents, add --weight-kind frequency. "
-    "If they scale a sample to a population, add --weight-kind sampling.",
-    "model_file_misnamed": "For other formats see `latentree export`, and for HTML --report.",
-}
 
 
 def say(message: str) -> None:
@@ -37,7 +32,7 @@ def flag_name(setting: str) -> str:
 
 def wording(message: Message) -> str:
     """A notice or an error, in the command's terms."""
-    text = message.with_remedy(REMEDIES | _JOB_REMEDIES)
+    text = message.with_remedy(REMEDIES)
     if isinstance(message, SettingError):
         return flag_name(message.setting) + text.removeprefix(message.setting)
     return text

@@ -19,4 +19,8 @@ REMEDIES = {
     "auxiliary_in_model": "Fit again without them (--ignore).",
     "dates": "Turn them into numbers, such as days since the first, or name it in --categorical.",
     "text_among_numbers": "Name that in --missing, or the column in --categorical.",
+    "weight_kind_unclear": "If each counts identical respondents, add --weight-kind frequency. "
+    "If they scale a sample to a population, add --weight-kind sampling.",
+    "model_file_misnamed": "For other formats see `latentree export`, and for HTML --report.",
+    "themes_on_new_rows": "Run latentree assign.",
 }

@@ -44,7 +44,7 @@ def check_weight_chunks(parts: Iterable[Any]) -> Iterator[Floats]:
         before, positive = before + len(weights), positive or bool(weights.any())
         yield weights
     if not positive:
-        raise InputError("Every weight is 0. Give at least some rows a positive weight.")
+        raise InputError("Every weight is 0. Give at least some rows a weight above zero.")
 
 
 def exact_sum(parts: Iterable[Floats]) -> float:

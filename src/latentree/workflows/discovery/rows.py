@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentree.analysis.themes import lead_latents
 from latentree.arrays import Floats
@@ -19,7 +20,7 @@ from latentree.data.streaming import Stream
 from latentree.data.writing import rename_clashes, write_csv
 from latentree.errors import check_seed, whole_number
 from latentree.model.exchange import open_model
-from latentree.model.model import Model, bic
+from latentree.model.model import CHUNK_CELLS, Model, bic
 from latentree.workflows import inputs
 from latentree.workflows.events import Listener
 from latentree.workflows.settings import Source, as_setting_error
@@ -43,12 +44,24 @@ def score(path: Path, source: Source, listener: Listener) -> Score:
     with inputs.stream(source) as table, _counts(model, source, table, listener) as (counts, rows):
         model = inputs.with_missing_codes(model, source, table.columns)
         coder = table.coder(model.columns)
-        total = exact_sum(
-            model.score_codes(coder.codes(len(own), partial(table.answers, chunk))) * own
-            for chunk, own in zip(table.chunks, counts, strict=True)
-        )
+        codes = (coder.codes(len(own[0]), partial(table.answers, own)) for own in table.chunks)
+        size = CHUNK_CELLS // len(model.columns)
+        batches = zip(_rebatch(codes, size), _rebatch(counts, size), strict=True)
+        total = exact_sum(model.score_codes(batch) * weights for batch, weights in batches)
         coder.report()
     return Score(rows, total, model.n_parameters)
+
+
+def _rebatch(parts: Iterator[NDArray[Any]], size: int) -> Iterator[NDArray[Any]]:
+    """The same rows, `size` at a time. A score's last bit depends on the rows scored with it."""
+    held = None
+    for part in parts:
+        held = part if held is None else np.concatenate([held, part])
+        while len(held) > size:
+            yield held[:size]
+            held = held[size:]
+    if held is not None:
+        yield held
 
 
 @contextmanager
