@@ -34,7 +34,7 @@ def problem(kind: str, rows: int) -> tuple[lt.Structure, simulation.Truth]:
         case "Hierarchy":
             paths = [(g >> 2, g >> 1, g, x > 0) for g, x in zip(labels, X[:, 0], strict=True)]
             return lt.Hierarchy(X), simulation.TruePaths(paths)
-    return lt.Embedding(X), simulation.TruePlaces(X[:, :2])
+    return lt.Embedding(X), simulation.TrueCoordinates(X[:, :2])
 
 
 def _waits(interview: lt.Interview, truth: simulation.Truth) -> Iterator[float]:

@@ -20,4 +20,7 @@ REMEDIES = {
     "dates": "Turn them into numbers, such as days since the first, or name it in categorical=.",
     "text_among_numbers": "Name that in missing=, or the column in categorical=.",
     "themes_on_new_rows": "Call .model.predict.",
+    "interview_exists": "Go on with it by Interview.open, or choose another name.",
+    "no_restore": "Open it with Interview.open(path, structure=...).",
+    "unknown_structure": "Import its class, or open it with Interview.open(path, structure=...).",
 }

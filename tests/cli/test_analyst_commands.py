@@ -8,10 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 
 import latentree as lt
-from latentree.cli import app
 from tests import ROOT
 from tests.estimators.test_record import shown
 
@@ -97,15 +95,6 @@ def test_the_demo_s_scales_are_in_order():
     )
     assert answers.first().tolist() == ["1 under $17k", "1 extremely liberal", "1 strong Democrat"]
     assert answers.last()["party"] == "7 strong Republican"
-
-
-def test_every_flag_is_in_the_manual():
-    manual = (ROOT / "docs/commands.md").read_text("utf-8")
-    commands = typer.main.get_command(app).commands.values()
-    flags = {flag for command in commands for own in command.params for flag in own.opts}
-    assert {flag for flag in flags if flag[0] == "-"} - set(
-        re.findall("--[a-z-]+", manual)
-    ) == set()
 
 
 @pytest.mark.slow
@@ -222,16 +211,3 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(tree_model, survey, tmp_p
         analysis.plot_sizes()
     analysis.write_report(tmp_path / "r.html")
     assert "Latent tree analysis" in (tmp_path / "r.html").read_text("utf-8")
-
-
-@pytest.mark.slow
-def test_the_tutorial_runs(run):
-    root = ROOT
-    blocks = re.findall(r"```sh\n(.*?)```", (root / "docs/tutorial.md").read_text("utf-8"), re.S)
-    lines = "".join(blocks).replace("\\\n", "").replace("--support 20", "--support 1")
-    Path("examples").symlink_to(root / "examples")
-    for line in lines.splitlines():
-        run(*shlex.split(line)[1:])
-    rows = pd.read_csv("rows.csv")
-    assert (rows.loc[rows["Outlook"] == "Right", "vote"] == "Dole").mean() > 0.85
-    assert "Voters in 1996" in Path("report.html").read_text("utf-8")

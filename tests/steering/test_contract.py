@@ -65,7 +65,7 @@ KINDS = {
         simulation.TrueTags([[set(), {"up"}, {"right"}, {"up", "right"}][g] for g in GROUPS]),
     ),
     "hierarchy": (lt.Hierarchy, simulation.TruePaths([(g % 2, g) for g in GROUPS])),
-    "embedding": (lt.Embedding, simulation.TruePlaces(X * [0.3, 1])),
+    "embedding": (lt.Embedding, simulation.TrueCoordinates(X * [0.3, 1])),
     "themes": (themes, simulation.TrueThemes(dict(zip(COLUMNS, GROUPS % 2, strict=False)))),
     "segmentation": (segmentation, simulation.TrueClusters(GROUPS % 2)),
     "ranking": (lambda X: Ranking(len(X)), TrueOrder()),

@@ -23,4 +23,13 @@ REMEDIES = {
     "If they scale a sample to a population, add --weight-kind sampling.",
     "model_file_misnamed": "For other formats see `latentree export`, and for HTML --report.",
     "themes_on_new_rows": "Run latentree assign.",
+    "interview_exists": "Choose another --file.",
+    "no_restore": "Give its class the methods dump and restore, or go on with it in Python.",
+    "unknown_structure": "Run a script that imports its class, and then calls latentree.cli.main.",
+    "other_file": "To start anew, choose another --file.",
+    "port": "Choose another --port, or leave it out to take a free one.",
+    "no_pictures": "Check --image and --image-folder.",
+    "no_image_column": "Name it with --image.",
+    "themes_of_columns": "For new rows, save the model with --out model.json, and use "
+    "`latentree assign`.",
 }

@@ -114,7 +114,7 @@ class TruePaths(Truth):
         return int(rng.choice([item for item in atom if item != self.answer(atom)]))
 
 
-class TruePlaces(Truth):
+class TrueCoordinates(Truth):
     def __init__(self, coordinates: Floats) -> None:
         self.coordinates = coordinates
 

@@ -155,7 +155,7 @@ class EmbeddingTask(FeatureTask):
         places = np.array([list(map(number_in, row)) for row in columns.true_cells(frame)])
         if np.isnan(places).any():
             raise SettingError("truth must name columns of numbers, for an embedding.")
-        return simulation.TruePlaces(places)
+        return simulation.TrueCoordinates(places)
 
     def figure(self, structure: Any, cards: Cards) -> figures.Figure:
         return partial(figures.coordinate_map, cards)
