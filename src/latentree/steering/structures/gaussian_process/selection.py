@@ -33,6 +33,7 @@ def rank_questions(
     classifier: Classifier, space: InputSpace, size: int, rng: np.random.Generator
 ) -> Iterator[Items]:
     """Snapshots of `size` rows, best first. Each row is chosen as if those before were answered."""
+    settings = space.settings
     rows, unanswered = _pool(classifier, len(space.features), rng)
     if not len(rows):
         return
@@ -43,8 +44,9 @@ def rank_questions(
         scores = np.sort(group.by_option(group.posterior.scores(means, variances)), axis=2)
         doubts[:, group.labels] = np.exp(-np.square(scores[..., -1] - scores[..., -2]) / 2)
     doubts = (doubts + 1e-12) * unanswered
-    references = np.argsort(-doubts.sum(axis=1), kind="stable")[: space.settings.reference_rows]
-    asked = references[: space.settings.candidates]
+    references = np.argsort(-doubts.sum(axis=1), kind="stable")[: settings.reference_rows]
+    asked = references[: settings.candidates]
+    stakes = doubts[references] ** (settings.binary_doubt_power if classifier.options == 2 else 1)
     priors: dict[int, Floats] = {}
     parts = []
     for group, (_, variances, explained) in zip(classifier.groups, moments, strict=True):
@@ -54,8 +56,8 @@ def rank_questions(
         covariance = priors[id(posterior.kernel)] - explained[asked] @ explained[references].T
         # Noise below the covariance's rounding error would let the updates diverge.
         noise = max(posterior.noise, 1e-3 * float(priors[id(posterior.kernel)].max()))
-        stakes = doubts[references][:, group.labels] / (variances[references] + noise)[:, None]
-        parts.append((covariance, noise, doubts[asked][:, group.labels], stakes.astype(np.float32)))
+        own = stakes[:, group.labels] / (variances[references] + noise)[:, None]
+        parts.append((covariance, noise, doubts[asked][:, group.labels], own.astype(np.float32)))
 
     left = np.ones(len(asked), bool)
     while left.any():

@@ -38,6 +38,9 @@ class Settings:
     min_region: float = 0.05
     region_answers: int = 4
     exploring_tells: int = 8
+    # With two options, a rare one hides among rows that seem settled. This power on the reference
+    # rows' doubt makes those count for more.
+    binary_doubt_power: float = 0.5
     # Tagging: the relative error of a tag's expected share, to which its threshold is moved.
     share_tolerance: float = 0.1
     # The rest bound the time of one answer.
