@@ -10,8 +10,9 @@ from scipy.spatial.distance import pdist, squareform
 import latentree as lt
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Answer
+from latentree.steering.structures.hierarchy.linkage import linkage_tree
 from latentree.steering.structures.hierarchy.particle_gibbs import sample_top
-from latentree.steering.structures.hierarchy.trees import linkage_tree, outgroups
+from latentree.steering.structures.hierarchy.trees import outgroups
 
 TOLD = np.array([[0, 1, 2], [2, 3, 0], [0, 2, 1], [3, 4, 2], [1, 4, 3]])  # the odd one last
 ATOMS = list(combinations(range(5), 3))
@@ -117,10 +118,11 @@ def test_the_top_of_a_guide_is_drawn_from_the_enumerated_posterior():
     assert total_variation(draws, shares) < 0.04
 
 
-@pytest.mark.parametrize("method", ["ward", "average"])
-def test_outgroups_in_a_linkage_equal_scipys(method):
+@pytest.mark.parametrize(("number", "method"), list(enumerate(["ward", "average", "complete"])))
+def test_agglomeration_equals_scipys(number, method):
     points, atoms = np.random.default_rng(1).normal(size=(60, 3)), np.array(triplets(60, 2_000, 1))
-    places = outgroups(linkage_tree(pdist(points), method)[None], atoms)[0]
+    distances = squareform(pdist(points)) ** (2 if method == "ward" else 1)
+    places = outgroups(linkage_tree(distances.astype(np.float32), number)[None], atoms)[0]
     expected = answers_of(scipy_trees.linkage(points, method), atoms)
     assert atoms[np.arange(len(atoms)), places].tolist() == expected
 

@@ -2,7 +2,7 @@
 
 normals     [member, column]    standard normal a priori
 scale       [member]            times the normals, the columns' log weights
-method      [member]            FEATURES or DIFFUSION
+method      [member]            of linkage, or DIFFUSION
 mobility    [member]            how freely the top of the guide is sampled again
 """
 

@@ -6,20 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import squareform
 
 from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.steering.protocol import Answer, Arrays, Atom, Result
 from latentree.steering.structures.hierarchy.build import build_tree
-from latentree.steering.structures.hierarchy.space import FEATURES, LandmarkSpace
+from latentree.steering.structures.hierarchy.linkage import AVERAGE, WARD, linkage_tree
+from latentree.steering.structures.hierarchy.space import LandmarkSpace
 from latentree.steering.structures.hierarchy.trees import (
     Singles,
     add_clade_sizes,
     attached_outgroups,
     children,
     layout,
-    linkage_tree,
     outgroups,
     random_triplets,
     sort_by_height,
@@ -69,11 +68,11 @@ class HierarchyResult(Result):
     def _consensus(self) -> Ints:
         """Average linkage on the size of two landmarks' smallest clade, over the members."""
         if self._space.n_columns and not self._answers:
-            return self._space.guide(np.zeros(self._space.n_columns), FEATURES)
+            return self._space.guide(np.zeros(self._space.n_columns), WARD)
         totals = np.zeros((len(self._space.landmarks),) * 2, np.float32)
         for tree in self._committee["trees"]:
             add_clade_sizes(tree, *layout(tree), totals)
-        return linkage_tree(squareform(totals + totals.T, checks=False), "average")
+        return linkage_tree(totals + totals.T, AVERAGE)
 
     @cached_property
     def _core(self) -> tuple[Ints, Ints]:

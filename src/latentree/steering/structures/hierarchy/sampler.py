@@ -1,6 +1,6 @@
 """Resample-move sequential Monte Carlo on the posterior over trees.
 
-With features, a member starts from a guide: Ward's tree under weights of the
+With features, a member starts from a guide: a tree by one linkage method under weights of the
 columns, with its top sampled again. With none, it is a chain over all trees. A committee holds:
 
     trees       [member, node]      over the landmarks; these vote
@@ -73,6 +73,8 @@ class Sampler:
         self.items, rows = np.unique(triplets, return_inverse=True)
         self.rows, self.leaves = rows.reshape(-1, 3), len(space.landmarks)
         self.outside = int((space.leaf[self.items] < 0).sum())
+        self.by_mistakes = log_weight_by_mistakes(len(triplets), beta, 3)
+        self.step_work = (3 * self.leaves + len(triplets)) / 120  # of one regrafting
         # The log-likelihood of a right answer and of a wrong one, at each error rate.
         rates = ERROR_RATES + self.settings.misfit
         self.right, self.wrong = np.log1p(-rates), np.log(rates / 2)
@@ -100,10 +102,17 @@ class Sampler:
         committee = self._resample(committee, new)
         effort = min(1 + (new - 1) / 4, MAX_EFFORT)
         if not self.space.n_columns:
-            trees = self._regraft(committee["guides"], effort, new > self.leaves)
+            leaves, trees = self._leaves_under(np.empty(0)), committee["guides"]
+            if new > self.leaves:  # small steps would take long to find what so many answers say
+                orders = (_distinct_leaves(self.rng.permutation(leaves)) for _ in trees)
+                trees = np.array([*map(build_tree, trees, orders)])
+            steps = self.settings.regraft_work * effort / self.members / self.step_work
+            steps = min(steps, 8 * self.leaves * effort)
+            trees = np.array([self._regraft(tree, leaves, steps) for tree in trees])
             return committee | {"trees": trees, "guides": trees}
-        self._move_guides(committee, effort, new > max(len(self.triplets) // 2, 10))
-        return committee | {"trees": np.array([self._repair(own) for own in committee["guides"]])}
+        voters = self._move_guides(committee, effort, new > max(len(self.triplets) // 2, 10))
+        steps = self.settings.loosening_work * effort / self.members / self.step_work
+        return committee | {"trees": np.array([self._repair(voter, steps) for voter in voters])}
 
     def _resample(self, committee: Arrays, new: int) -> Arrays:
         """Copies of the members, in proportion to how well each foresaw the new answers."""
@@ -156,15 +165,15 @@ class Sampler:
         growth = np.mean((splits * self.settings.particles)[mobilities])
         top = 50 + growth * (0.7 + told / 200) + told / 5
         top += self.outside * self.leaves * (1 + width / 8) / 1e3
-        guide = top + 30 + self.leaves**2 * (self.settings.linkage_work + width / 50) / 1e3
+        guide = top + 30 + self.leaves**2 * (3 + width / 50) / 1e3
         repairs = self.members * (50 + self.leaves / 2 + told)
         work = max(self.settings.guide_work - repairs, self.settings.guide_work / 3) * effort
         # Members that have far to go gain more from a few steps each than from one for all.
         count = int(np.clip(work / (top + min(effort, 3) * guide), 2, self.members))
         return count, max(round((work - count * top) / (count * guide + 1_000)), 1)
 
-    def _move_guides(self, committee: Arrays, effort: float, afresh: bool) -> None:
-        """Particle marginal Metropolis-Hastings steps on the parameters, in place."""
+    def _move_guides(self, committee: Arrays, effort: float, afresh: bool) -> Ints:
+        """Particle marginal Metropolis-Hastings steps, in place. Returns the guides that vote."""
         rng, (count, steps) = self.rng, self._budget(committee["mobility"], effort)
         moved = rng.permutation(self.members)[:count]
         now = {name: array[moved] for name, array in committee.items()}
@@ -172,28 +181,32 @@ class Sampler:
             for _ in range(min(len(self.triplets) // 2, 100)):
                 now = self.surrogate.propose(now, rng)
         now = self._with_guides(now, same_parameters=not afresh)
+        runners_up, their_fits = now["guides"].copy(), np.full(count, -np.inf)
         for _ in range(steps):
             tried = self._with_guides(self.surrogate.propose(now, rng))
             taken = tried["fits"] - now["fits"] + rng.standard_exponential(count) > 0
-            for name, array in now.items():
-                array[taken] = tried[name][taken]
+            for name, array in now.items():  # which leaves the losers in `tried`
+                array[taken], tried[name][taken] = tried[name][taken], array[taken]
+            better = tried["fits"] > their_fits
+            runners_up[better], their_fits[better] = tried["guides"][better], tried["fits"][better]
         logs = len(self.rows) * self.right + np.outer(now["mistakes"], self.wrong - self.right)
         now["lapse"] = np.argmax(logs + np.log(ERROR_PRIOR) + rng.gumbel(size=logs.shape), axis=1)
         for name, array in committee.items():
             array[moved] = now[name]
+        voters: Ints = committee["guides"].copy()
+        if self.beta is None:
+            margins = self.settings.runner_up_scale * rng.standard_exponential(count)
+            close = now["fits"] - their_fits < margins
+            voters[moved[close]] = runners_up[close]
+        return voters
 
-    def _regraft(self, trees: Ints, effort: float, afresh: bool) -> Ints:
-        told, leaves = len(self.triplets), _distinct_leaves(self._leaves_under(np.empty(0)))
-        if afresh:  # small steps would take long to find what so many answers say
-            trees = np.array([build_tree(tree, self.rng.permutation(leaves)) for tree in trees])
-        work = self.settings.regraft_work / self.members / ((3 * self.leaves + told) / 120)
-        uniforms = self.rng.random((self.members, int(effort * min(work, 8 * self.leaves)), 2))
-        weights = log_weight_by_mistakes(told, self.beta, 3)
-        starts = zip(trees, (outgroups(trees, leaves) != 2).sum(axis=1), uniforms, strict=True)
-        return np.array([regraft(tree, leaves, wrong, weights, own) for tree, wrong, own in starts])
+    def _regraft(self, tree: Ints, leaves: Ints, steps: float) -> Ints:
+        leaves = _distinct_leaves(leaves)
+        mistakes = int((outgroups(tree[None], leaves) != 2).sum())
+        return regraft(tree, leaves, mistakes, self.by_mistakes, self.rng.random((int(steps), 2)))
 
-    def _repair(self, guide: Ints) -> Ints:
-        """Bend a guide to the answers that it misses, for trees that no features suggest."""
+    def _repair(self, guide: Ints, max_steps: float) -> Ints:
+        """Bend a guide to the answers that it misses, and loosen it the more, the more they are."""
         leaves = self.space.leaf[self.triplets]
         leaves = leaves[leaves.min(axis=1) >= 0]
         right = outgroups(guide[None], leaves)[0] == 2
@@ -201,7 +214,9 @@ class Sampler:
             return guide
         odds = self.rng.standard_exponential(len(leaves))
         order = np.argsort(odds - 100 * right)
-        return build_tree(guide, leaves[order[(right | (odds < (self.beta or np.inf)))[order]]])
+        tree = build_tree(guide, leaves[order[(right | (odds < (self.beta or np.inf)))[order]]])
+        steps = self.settings.loosening_steps * (~right).sum() ** 2 / len(right)
+        return self._regraft(tree, leaves, min(steps, max_steps))
 
 
 def _distinct_leaves(leaves: Ints) -> Ints:

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.features.axes import principal_axes
@@ -11,12 +10,13 @@ from latentree.steering.features.graph import NeighbourGraph
 from latentree.steering.features.matrix import Features
 from latentree.steering.features.neighbours import landmarks
 from latentree.steering.protocol import Arrays
+from latentree.steering.structures.hierarchy.linkage import WARD, linkage_tree, to_distances
 from latentree.steering.structures.hierarchy.settings import Settings
-from latentree.steering.structures.hierarchy.trees import Singles, linkage_tree, nearest_landmarks
+from latentree.steering.structures.hierarchy.trees import Singles, nearest_landmarks
 
 MAX_LANDMARKS = 248  # stored interviews hold arrays over these very rows
 MAX_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components
-FEATURES, DIFFUSION = range(2)  # a guide is Ward's tree on these, or on where random walks lead
+DIFFUSION = 3  # after the linkage methods: Ward's, on where random walks among neighbours lead
 MAX_WALK_ROWS = 3_000
 
 
@@ -77,14 +77,13 @@ class LandmarkSpace:
     def guide(self, logs: Floats, method: int) -> Ints:
         """The landmarks' tree under log weights of the columns."""
         if method == DIFFUSION:
-            walks = self.stored["walks"]
+            walks, method = self.stored["walks"], WARD
             scaled = walks * np.exp(np.resize(logs, len(walks)) / 2, dtype=np.float32)[:, None]
         else:
             scaled = self._landmark_points * np.sqrt(self.weights(logs))[:, None]
-        products = scaled.T @ scaled
-        halves = products.diagonal() / 2
-        squares = np.abs(squareform(halves[:, None] + halves - products, checks=False))
-        return linkage_tree(np.sqrt(squares), "ward")
+        distances = scaled.T @ scaled
+        to_distances(distances, method == WARD)
+        return linkage_tree(distances, method)
 
     def nearest_leaves(self, items: Ints, weights: Singles) -> tuple[Ints, Singles]:
         """Each item's nearest landmark, as a leaf, and how far that is: -1 from itself."""

@@ -18,7 +18,11 @@ from latentree.steering.structures.hierarchy.result import HierarchyResult, trip
 from latentree.steering.structures.hierarchy.sampler import Sampler, item_outgroups
 from latentree.steering.structures.hierarchy.settings import Settings
 from latentree.steering.structures.hierarchy.space import LandmarkSpace
-from latentree.steering.structures.hierarchy.trees import outgroups, random_triplets
+from latentree.steering.structures.hierarchy.trees import layout, outgroups, random_triplets
+
+
+def _any_triplets(leaves: int, count: int, rng: np.random.Generator) -> Ints:
+    return random_triplets(leaves, rng.integers(leaves, size=count), rng)
 
 
 class Hierarchy(Structure):
@@ -75,16 +79,16 @@ class Hierarchy(Structure):
         votes: Ints = triplets[np.arange(len(triplets)), odd]
         return votes
 
-    def _candidates(self, rng: np.random.Generator) -> Ints:
-        leaves = len(self._space.landmarks)
-        return random_triplets(leaves, rng.integers(leaves, size=self.settings.candidates), rng)
-
     def _rank_triplets(self, trees: Ints, rng: np.random.Generator) -> Ints:
         """Disputed triplets of landmarks, first those whose answer would settle most others."""
-        triplets = self._candidates(rng)
+        leaves, settings = len(self._space.landmarks), self.settings
+        order = np.argsort(layout(trees[rng.integers(len(trees))])[1][:leaves])
+        nearby = _any_triplets(min(leaves, 8), settings.nearby_candidates, rng)
+        nearby = order[(nearby + rng.integers(leaves, size=(len(nearby), 1))) % leaves]
+        triplets = np.vstack([_any_triplets(leaves, settings.candidates, rng), nearby])
         chosen = (outgroups(trees, triplets).T[:, None] == np.arange(3)[:, None]).astype(float)
         counts = chosen.sum(axis=2)  # [triplet, answer]
-        typical = chosen.reshape(-1, len(trees))
+        typical = chosen[: settings.candidates].reshape(-1, len(trees))
         typical = typical - typical.mean(axis=1, keepdims=True)
         alike = typical.T @ typical + 1e-3 * np.eye(len(trees))
         # How alike, on random triplets, are the members that would give the same answer.
@@ -112,7 +116,7 @@ class Hierarchy(Structure):
     ) -> float:
         """How far above chance two members agree on a random triplet."""
         trees, landmarks = committee["trees"], len(self._space.landmarks)
-        odd = outgroups(trees, self._candidates(rng))
+        odd = outgroups(trees, _any_triplets(landmarks, self.settings.candidates, rng))
         shares = (odd[..., None] == np.arange(3)).mean(axis=0)
         # Without features, nothing is known of a triplet that has an item beyond the landmarks.
         known = 1.0 if self._space.n_columns else (landmarks / self.n_items) ** 3

@@ -7,7 +7,6 @@ the outgroup.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import linkage
 
 from latentree.arrays import Floats, Ints
 from latentree.runtime.jit import inlined, kernel
@@ -54,17 +53,7 @@ def outgroups(trees: Ints, triplets: Ints) -> Ints:
     return places
 
 
-def linkage_tree(distances: Singles, method: str) -> Ints:
-    """SciPy's agglomeration, from distances in its condensed form."""
-    leaves = int(np.sqrt(2 * len(distances))) + 1
-    tree = np.full(2 * leaves - 1, 2 * leaves - 2)
-    if leaves > 1:
-        merges = linkage(distances, method)[:, :2].astype(np.int64)
-        tree[merges] = np.arange(leaves, len(tree))[:, None]
-    return tree
-
-
-def sort_by_height(tree: Ints, heights: Floats) -> Ints:
+def sort_by_height(tree: Ints, heights: Singles | Floats) -> Ints:
     """The same tree with its nodes numbered from the lowest up. Leaves have height 0."""
     order = np.argsort(heights, kind="stable")
     number = np.empty_like(order)
