@@ -22,21 +22,32 @@ class Perturbation(NamedTuple):
     pair: tuple[int, int] | None = None  # the columns that a bridge joins
 
 
-def merge_latents(tree: Tree, site: int, other: int) -> Tree:
-    """One latent for the two, made from their joint states, and as large as the larger."""
+def merge_latents(tree: Tree, site: int, other: int, extra: int = 0) -> Tree:
+    """One latent for the two, made from their joint states, with `extra` more than the larger."""
     tree = tree.reroot(site)
     own, theirs = tree.states[site], tree.states[other]
     joint = tree.marginal(site)[:, None] * tree.tables[other]
     links = {node: (site, np.repeat(tree.tables[node], theirs, 0)) for node in tree.children[site]}
     links |= {node: (site, np.tile(tree.tables[node], (own, 1))) for node in tree.children[other]}
     links[site] = (NO_PARENT, joint.reshape(1, -1))
-    return reduce_states(tree.edit(site, links, [other]), site, max(own, theirs))
+    return reduce_states(tree.edit(site, links, [other]), site, max(own, theirs) + extra)
 
 
 def fuse(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
     """Join the latent with one neighbour."""
     others = moves.linked_latents(tree, site)
     return merge_latents(tree, site, int(rng.choice(others))) if others else None
+
+
+def flatten(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
+    """Join the latent with all its neighbours, adding a state for each.
+
+    It seldom gains, but without it the scores of different seeds spread a little further.
+    """
+    others = moves.linked_latents(tree, site)
+    for other in others:
+        tree = merge_latents(tree, site, other, extra=1)
+    return tree if others else None
 
 
 def shrink(tree: Tree, site: int, _: np.random.Generator) -> Tree | None:
@@ -67,7 +78,7 @@ def displace(tree: Tree, site: int, rng: np.random.Generator) -> Tree | None:
 def random_perturbations(tree: Tree, rng: np.random.Generator) -> list[Perturbation]:
     """Every perturbation at every latent, shuffled so that large tables tend to come first."""
     sites = [latent for latent in tree.latents if tree.states[latent] > 1]
-    changes = (fuse, shrink, grow, displace)
+    changes = (fuse, flatten, shrink, grow, displace)
     every = [Perturbation(change.__name__, change, site) for site in sites for change in changes]
     size = {s: tree.states[s] * sum(tree.states[n] for n in tree.neighbours[s]) for s in sites}
     return sorted(every, key=lambda own: rng.exponential() / size[own.site])
