@@ -1,5 +1,6 @@
 """Write docs/reference/ from the docstrings and the commands' help. `make docs` runs this."""
 
+import enum
 import inspect
 import re
 import typing
@@ -15,15 +16,13 @@ from latentree.cli import app
 FOLDER = Path(__file__).parent / "reference"
 NOTE = "<!-- `make docs` writes this page. Edit the source, not this file. -->"
 
-ESTIMATOR = (
-    "fit predict predict_proba transform score_samples score sample summary save export rename"
-)
 PLOTS = "tree classes residuals sizes profiles information assignment links outcomes covariates"
 # The public names in reading order, each with its public members. A structure's are its result's.
 NAMES = {
     "read_table": "",
-    "LatentTree": ESTIMATOR,
-    "LatentClasses": ESTIMATOR,
+    "LatentTree": "fit predict predict_proba transform score_samples score sample summary save "
+    "export rename",
+    "LatentClasses": "predict predict_proba",
     "load": "",
     "compare_classes": "",
     "Analysis": "fit classes residuals sizes profiles information assignment links support "
@@ -68,11 +67,12 @@ def items(entries):
     """griffe repeats a description for each of the names that share it."""
     names = defaultdict(list)
     for entry in entries:
-        names[str(entry.annotation or ""), " ".join(entry.description.split())].append(entry.name)
+        names[str(entry.annotation or ""), entry.description.strip()].append(entry.name)
     for (kind, description), own in names.items():
         label = ", ".join(f"`{name}`" for name in own if name)
         head = f"{label} ({kind})" if label and kind else label or kind
-        yield f"- {head}: {description}" if description else f"- {head}"
+        text = ("\n" if description.startswith("- ") else " ") + description
+        yield f"- {head}:{text}".replace("\n", "\n    ").rstrip(": ")
 
 
 def members(owner, names, prefix):
@@ -104,20 +104,22 @@ def python_page():
             yield from members(public, own, f"{name}.")
 
 
-def flag_row(option):
-    choices = "\\|".join(getattr(option.type, "choices", ()))
-    value = (
-        ""
-        if option.is_flag
-        else f" {option.metavar or choices}".replace("|", "\\|").replace("\\\\", "\\")
+def choices(annotation):
+    if isinstance(annotation, enum.EnumType):
+        return list(annotation)
+    return [choice for part in typing.get_args(annotation) for choice in choices(part)]
+
+
+def spelling(command, option):
+    annotation = inspect.signature(command.callback).parameters[option.name].annotation
+    return f"{option.opts[0]} {option.metavar or '|'.join(choices(annotation))}".strip()
+
+
+def meaning(option):
+    text = re.sub(r"\[default: (.*)\]", r"Default: \1.", option.help)
+    return (
+        text if option.default is None or option.is_flag else f"{text} Default: {option.default}."
     )
-    default = (
-        ""
-        if (option.default in (None, False) and option.default != 0) or option.is_flag
-        else f" Default: {option.default}."
-    )
-    meaning = re.sub(r"\\?\[default: (.*)\]", r"Default: \1.", option.help)
-    return f"`{option.opts[0]}{value}`", meaning + default
 
 
 def commands_page():
@@ -129,15 +131,16 @@ def commands_page():
         options = [own for own in command.params if own not in arguments]
         yield f"## {name}"
         usage = ["latentree", name, *(own.metavar for own in arguments)]
-        usage += [flag_row(own)[0].strip("`") for own in options if own.required]
+        usage += [spelling(command, own) for own in options if own.required]
         yield f"```text\n{' '.join(usage)}\n```"
         yield inspect.cleandoc(command.help)
         yield "\n".join(f"- `{own.metavar}`: {own.help}" for own in arguments)
         for option in options:
-            flags[flag_row(option)].append(name)
+            flags[spelling(command, option), meaning(option)].append(name)
     yield "## Flags"
-    rows = [f"| {flag} | {meaning} | {', '.join(own)} |" for (flag, meaning), own in flags.items()]
-    yield "\n".join(["| Flag | Meaning | In |", "| --- | --- | --- |", *sorted(rows)])
+    yield "\n".join(
+        f"- `{flag}` ({', '.join(names)}): {text}" for (flag, text), names in sorted(flags.items())
+    )
 
 
 def pages():
