@@ -1,9 +1,10 @@
 """A model together with a table, and everything that an analyst reads off the two."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from functools import cached_property, wraps
-from typing import Any, ParamSpec
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,19 +36,14 @@ from latentree.search.settings import LEVELS
 SCAN_CELLS = 2_000_000  # a larger table is not searched for latent classes just for a comparison
 CURVE, LONGEST_CURVE = 12, 30  # columns on an information curve: more where the latent has more
 
-Arguments = ParamSpec("Arguments")
+
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    with one_thread():
+        yield
 
 
-def _on_one_thread(method: Callable[Arguments, pd.DataFrame]) -> Callable[Arguments, pd.DataFrame]:
-    @wraps(method)
-    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> pd.DataFrame:
-        with one_thread():
-            return method(*args, **kwargs)
-
-    return call
-
-
-def _tidy(columns: str, parts: Sequence[Sequence[Any]]) -> pd.DataFrame:
+def _tidy(columns: str, parts: Iterable[Sequence[Any]]) -> pd.DataFrame:
     """Each part has an array or a value for each column, and they are broadcast together.
 
     It is one frame in all, since making one for each part takes longer than the figures do.
@@ -55,10 +51,6 @@ def _tidy(columns: str, parts: Sequence[Sequence[Any]]) -> pd.DataFrame:
     filled = (np.broadcast_arrays(*(np.array(own, object) for own in part)) for part in parts)
     cells = [np.concatenate(column, axis=None).tolist() for column in zip(*filled, strict=True)]
     return pd.DataFrame(dict(zip(columns.split(), cells, strict=False)), columns=columns.split())
-
-
-def _concat(columns: str, tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return _tidy(columns, [[table[name] for name in columns.split()] for table in tables])
 
 
 def _down(labels: Sequence[str]) -> list[list[str]]:
@@ -86,12 +78,12 @@ class Study:
         record, own = self.model.record, (self.rows.total, self._criteria["log_likelihood"])
         return record is not None and np.allclose((record.rows, record.log_likelihood), own, 1e-8)
 
-    @_on_one_thread
+    @_on_one_thread()
     def fit(self) -> pd.DataFrame:
         """One row of the table of `compare_classes`, for this model."""
         return pd.DataFrame([self._criteria])
 
-    @_on_one_thread
+    @_on_one_thread()
     def classes(self) -> pd.DataFrame:
         """Latent class models of the same rows: `classes`, `log_likelihood`, `parameters`, `bic`.
 
@@ -111,7 +103,7 @@ class Study:
         run = Run(record.seed if record else 0)
         return class_counts(run.supervise(self.rows, scan_classes)[0])
 
-    @_on_one_thread
+    @_on_one_thread()
     def residuals(self) -> pd.DataFrame:
         """Bivariate residuals: `first`, `second`, `chi_squared`, `df`, `residual`, `p`.
 
@@ -120,7 +112,7 @@ class Study:
         design_effect = self._sample.variance_weights.sum() / self._sample.counts.sum()
         return bivariate_residuals(self.model, self.rows, design_effect)
 
-    @_on_one_thread
+    @_on_one_thread()
     def sizes(self, latent: str | None = None) -> pd.DataFrame:
         """Each state's share of the population: `latent`, `state`, `size`, `se`."""
         parts = [
@@ -129,7 +121,7 @@ class Study:
         ]
         return _tidy("latent state size se", parts)
 
-    @_on_one_thread
+    @_on_one_thread()
     def profiles(self, latent: str | None = None) -> pd.DataFrame:
         """Answers in each state: `latent`, `column`, `answer`, `state`, `probability`, `se`.
 
@@ -143,7 +135,7 @@ class Study:
                 parts.append((name, own.name, _down(own.states), states, tables[n].T, errors[n].T))
         return _tidy("latent column answer state probability se", parts)
 
-    @_on_one_thread
+    @_on_one_thread()
     def information(self, latent: str | None = None) -> pd.DataFrame:
         """The information curve: `latent`, `column`, `pairwise`, `cumulative`, `coverage`.
 
@@ -165,7 +157,7 @@ class Study:
     def _total_bits(self) -> dict[int, float]:
         return total_bits(self.model.tree)
 
-    @_on_one_thread
+    @_on_one_thread()
     def assignment(self, latent: str | None = None) -> pd.DataFrame:
         """The classification table: `latent`, `assigned`, `state`, `probability`, `share`.
 
@@ -239,7 +231,7 @@ class Study:
         edges = [(nodes[tree.parent[n]].name, nodes[n].name, *found[n]) for n in sorted(found)]
         return pd.DataFrame(edges, columns=["latent", "neighbour", *bootstrap.Support._fields])
 
-    @_on_one_thread
+    @_on_one_thread()
     def outcomes(
         self,
         columns: Any,
@@ -268,10 +260,10 @@ class Study:
             `high` (95%), `p` (that all states are alike) and `rows` (the respondents used).
         """
         given = variables(self._sample.frame, columns, categorical, missing, self.model)
-        tables = self._auxiliary.outcomes(given, latent)
-        return _concat("latent outcome answer state estimate se low high p rows", tables)
+        parts = self._auxiliary.outcomes(given, latent)
+        return _tidy("latent outcome answer state estimate se low high p rows", parts)
 
-    @_on_one_thread
+    @_on_one_thread()
     def covariates(
         self,
         columns: Any,
@@ -286,5 +278,5 @@ class Study:
         `coefficient`, `se`, `odds_ratio`, `low` and `high` (of the odds ratio), `p` and `rows`.
         """
         given = variables(self._sample.frame, columns, categorical, missing, self.model)
-        tables = self._auxiliary.covariates(given, latent)
-        return _concat("latent state term coefficient se odds_ratio low high p rows", tables)
+        parts = self._auxiliary.covariates(given, latent)
+        return _tidy("latent state term coefficient se odds_ratio low high p rows", parts)

@@ -1,11 +1,10 @@
 """Tables of three-step estimates: how latents relate to covariates and outcomes."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
 from latentree.analysis.auxiliary.bch import Estimates, ThreeStep, assigned_states, complete_rows
@@ -20,21 +19,37 @@ from latentree.model.model import Latent
 Z = float(ndtri(0.975))
 
 
-Tabulate = Callable[[ThreeStep, Latent], pd.DataFrame]
-
-
 class AuxiliaryTables:
-    """Tables for one latent, or with None for each. Steps one and two are done once for each."""
+    """Parts of tables, for one latent or with None for each. Steps one and two are done once."""
 
     def __init__(self, errors: StandardErrors) -> None:
         self._errors, self._model, self._sample = errors, errors.model, errors.sample
         self._three_steps: dict[int, ThreeStep] = {}
 
-    def outcomes(self, given: list[Variable], latent: str | None) -> list[pd.DataFrame]:
-        return self._tables([([own], partial(_outcome_table, own)) for own in given], latent)
+    def outcomes(self, given: list[Variable], latent: str | None) -> Iterator[tuple[Any, ...]]:
+        """Each state's mean or shares, as [answer, state]."""
+        jobs = [([outcome], outcome.values) for outcome in given]
+        for own, (outcome,), means, rows in self._estimate(ThreeStep.means, jobs, latent):
+            if outcome.answers and means.values.min() < -1e-9:
+                notify(
+                    f"The correction for misassigned rows gives {outcome.name!r} a share below 0 "
+                    f"in a state of {own.name!r}. Read it as about 0.",
+                    code="negative_share",
+                    columns=[outcome.name],
+                )
+            answers = [[answer] for answer in outcome.answers or ("",)]
+            figures = (figure.T for figure in _wald_intervals(means))
+            yield own.name, outcome.name, answers, own.states, *figures, _wald_test(means), rows
 
-    def covariates(self, given: list[Variable], latent: str | None) -> list[pd.DataFrame]:
-        return self._tables([(given, partial(_covariate_table, *design_matrix(given)))], latent)
+    def covariates(self, given: list[Variable], latent: str | None) -> Iterator[tuple[Any, ...]]:
+        """Each later state's coefficients, as [state, term]."""
+        terms, design = design_matrix(given)
+        for own, _, estimates, rows in self._estimate(ThreeStep.logit, [(given, design)], latent):
+            values, errors, low, high = _wald_intervals(estimates)
+            with np.errstate(over="ignore"):  # a covariate in tiny units has a huge effect for each
+                ratios = np.exp([values, low, high])
+            states, p = [[state] for state in own.states[1:]], 2 * ndtr(-np.abs(values / errors))
+            yield own.name, states, terms, values, errors, *ratios, p, rows
 
     def _count_rows(self, given: list[Variable]) -> float:
         """The respondents who answer them all."""
@@ -46,8 +61,7 @@ class AuxiliaryTables:
             notify(
                 f"The estimates for {quote_list(names)} leave out {dropped:,} of "
                 f"{count_noun(round(assigned.sum()), 'row')}, where an answer is missing."
-                + f" That includes {quote_list(codes)}, given as missing."
-                * bool(codes),
+                + (f" That includes {quote_list(codes)}, given as missing." if codes else ""),
                 code="incomplete_rows",
                 columns=names,
             )
@@ -63,11 +77,14 @@ class AuxiliaryTables:
             influence = covariance.influence(assigned_states(own, sample))
         return self._three_steps.setdefault(node, ThreeStep(own, influence, sample))
 
-    def _tables(
-        self, jobs: list[tuple[list[Variable], Tabulate]], latent: str | None
-    ) -> list[pd.DataFrame]:
+    def _estimate(
+        self,
+        method: Callable[[ThreeStep, Floats], Estimates],
+        jobs: list[tuple[list[Variable], Floats]],
+        latent: str | None,
+    ) -> Iterator[tuple[Latent, list[Variable], Estimates, float]]:
         """What cannot be estimated is left out with a notice, unless it was all that was asked."""
-        counted = [(given, tabulate, self._count_rows(given)) for given, tabulate in jobs]
+        counted = [(given, values, self._count_rows(given)) for given, values in jobs]
         chosen = chosen_latents(self._model, latent)
         real = [(node, own) for node, own in chosen if len(own.states) > 1]
         if not real and latent is not None:
@@ -75,18 +92,17 @@ class AuxiliaryTables:
         if not real:
             message = "The model finds no groups, so there is no latent to relate other columns to."
             notify(message, code="no_groups")
-        tables = []
-        for (node, own), (given, tabulate, rows) in product(real, counted):
+        for (node, own), (given, values, rows) in product(real, counted):
             names = [variable.name for variable in given]
             try:
-                table = tabulate(self._three_step(node), own)
+                estimates = method(self._three_step(node), values)
             except InputError as error:
                 message = f"Cannot relate {own.name!r} to {quote_list(names)}. {error.message}"
                 if len(real) == len(jobs) == 1:
                     raise InputError(message, columns=names) from None
                 notify(message, code="not_estimable", columns=names)
                 continue
-            if table["se"].isna().any():
+            if np.isnan(estimates.errors).any():
                 notify(
                     f"{own.name!r} is not identified: other models fit as well, and relate it to "
                     f"{quote_list(names)} differently. Estimates without a standard error are "
@@ -94,67 +110,22 @@ class AuxiliaryTables:
                     code="not_identified",
                     columns=names,
                 )
-            tables.append(table.assign(rows=rows))
-        return tables
+            yield own, given, estimates, rows
 
 
-def _intervals(estimates: Estimates, name: str) -> dict[str, Floats]:
-    values, errors = estimates.values.ravel(), estimates.errors.ravel()
-    return {name: values, "se": errors, "low": values - Z * errors, "high": values + Z * errors}
+def _wald_intervals(estimates: Estimates) -> tuple[Floats, Floats, Floats, Floats]:
+    """The values, their standard errors, and the ends of their 95% intervals."""
+    values, errors = estimates.values, estimates.errors
+    return values, errors, values - Z * errors, values + Z * errors
 
 
-def _outcome_table(outcome: Variable, method: ThreeStep, latent: Latent) -> pd.DataFrame:
-    """Each state's mean or shares, and the Wald test that all states have the same."""
-    estimates = method.means(outcome.values)
-    states, width = estimates.values.shape
-    # The last share follows from the others.
+def _wald_test(means: Estimates) -> float:
+    """The p-value that all states have the same means. A last share follows from the others."""
+    states, width = means.values.shape
     contrast = np.kron(np.diff(np.eye(states), axis=0), np.eye(max(width - 1, 1), width))
-    contrasts, covariance = (
-        contrast @ estimates.values.ravel(),
-        contrast @ estimates.covariance @ contrast.T,
-    )
-    unidentified = np.isnan(covariance).any()
-    wald = (
-        np.nan
-        if unidentified
-        else contrasts @ np.linalg.pinv(covariance, hermitian=True) @ contrasts
-    )
-    table = pd.DataFrame(
-        {
-            "latent": latent.name,
-            "outcome": outcome.name,
-            "answer": np.tile(outcome.answers or ("",), states),
-            "state": np.repeat(latent.states, width),
-            **_intervals(estimates, "estimate"),
-            "p": chdtrc(len(contrasts), wald),
-        }
-    )
-    if outcome.answers and estimates.values.min() < -1e-9:
-        notify(
-            f"The correction for misassigned rows gives {outcome.name!r} a share below 0 in a "
-            f"state of {latent.name!r}. Read it as about 0.",
-            code="negative_share",
-            columns=[outcome.name],
-        )
-    return table.iloc[np.arange(len(table)).reshape(states, width).T.ravel()]
-
-
-def _covariate_table(
-    terms: list[str], design: Floats, method: ThreeStep, latent: Latent
-) -> pd.DataFrame:
-    estimates = method.logit(design)
-    states = latent.states[1:]
-    figures = _intervals(estimates, "coefficient")
-    with np.errstate(over="ignore"):  # a covariate in tiny units has a huge effect for each unit
-        ratios = {"odds_ratio": np.exp(figures["coefficient"])}
-        ratios |= {end: np.exp(figures.pop(end)) for end in ("low", "high")}
-    return pd.DataFrame(
-        {
-            "latent": latent.name,
-            "state": np.repeat(states, len(terms)),
-            "term": terms * len(states),
-            **figures,
-            **ratios,
-            "p": 2 * ndtr(-np.abs(figures["coefficient"] / figures["se"])),
-        }
-    )
+    differences = contrast @ means.values.ravel()
+    covariance = contrast @ means.covariance @ contrast.T
+    if np.isnan(covariance).any():
+        return np.nan
+    statistic = differences @ np.linalg.pinv(covariance, hermitian=True) @ differences
+    return float(chdtrc(len(differences), statistic))
