@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentree.analysis.information import column_information
+from latentree.analysis.information import ranked_columns
 from latentree.analysis.sample import Sample
 from latentree.analysis.uncertainty.observed_information import Cells
 from latentree.analysis.uncertainty.standard_errors import MAX_CELLS, WINDOW, Covariance, window
@@ -29,12 +29,6 @@ def chosen_latents(model: Model, latent: str | None) -> list[tuple[int, Latent]]
         return [(node := model.latent_node(latent), model.latents[node - len(model.columns)])]
     every = enumerate(model.latents, len(model.columns))
     return [(node, own) for node, own in every if len(own.states) > 1 or model.is_classes]
-
-
-def ranked_columns(tree: Tree, latent: int) -> dict[int, float]:
-    """Every column's mutual information with the latent, highest first."""
-    bits = column_information(tree, latent)
-    return {n: float(bits[n]) for n in np.argsort(-bits.round(6), kind="stable").tolist()}
 
 
 def profile_columns(tree: Tree, latent: int) -> list[int]:

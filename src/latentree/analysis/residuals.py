@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from latentree.analysis.information import column_conditionals
 from latentree.model import pairs
@@ -11,8 +12,6 @@ from latentree.model.rows import Rows
 
 def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) -> pd.DataFrame:
     """Each pair is counted on the rows that answer both."""
-    from scipy.special import chdtrc
-
     tree, states = model.tree, np.array(rows.states)
     starts = np.concatenate([[0], states.cumsum()])
     statistics = np.zeros((tree.columns, tree.columns))
@@ -31,12 +30,7 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
     first, second = np.triu_indices(tree.columns, 1)
     statistic, df = statistics[first, second], (states[first] - 1) * (states[second] - 1)
     names = np.array([column.name for column in model.columns], object)
-    table: pd.DataFrame = pd.DataFrame(
-        {"first": names[first], "second": names[second], "chi_squared": statistic, "df": df}
-    )
-    table = table[(df > 0) & ~np.isnan(statistic)]
-    table = table.assign(
-        residual=table["chi_squared"] / table["df"], p=chdtrc(table["df"], table["chi_squared"])
-    )
-    worst_first: pd.DataFrame = table.sort_values("residual", ascending=False, kind="stable")
-    return worst_first.reset_index(drop=True)
+    figures = {"chi_squared": statistic, "df": df, "residual": statistic / np.maximum(df, 1)}
+    table = pd.DataFrame({"first": names[first], "second": names[second], **figures})
+    table = table.assign(p=chdtrc(df, statistic))[(df > 0) & ~np.isnan(statistic)]
+    return table.sort_values("residual", ascending=False, kind="stable", ignore_index=True)

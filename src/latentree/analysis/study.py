@@ -9,17 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentree.analysis import information
 from latentree.analysis.auxiliary.tables import AuxiliaryTables
 from latentree.analysis.auxiliary.variables import variables
 from latentree.analysis.criteria import criteria
-from latentree.analysis.information import column_conditionals, cumulative_bits, total_bits
 from latentree.analysis.posteriors import chunks, posterior
-from latentree.analysis.profiles import (
-    StandardErrors,
-    chosen_latents,
-    profile_columns,
-    ranked_columns,
-)
+from latentree.analysis.profiles import StandardErrors, chosen_latents, profile_columns
 from latentree.analysis.residuals import bivariate_residuals
 from latentree.analysis.sample import Sample
 from latentree.analysis.uncertainty import bootstrap
@@ -129,7 +124,7 @@ class Study:
         """
         tree, parts = self.model.tree, []
         for node, (name, states) in chosen_latents(self.model, latent):
-            tables, errors = column_conditionals(tree, node), self._errors.of(node)
+            tables, errors = information.column_conditionals(tree, node), self._errors.of(node)
             for n in profile_columns(tree, node):
                 own = self.model.columns[n]
                 parts.append((name, own.name, _down(own.states), states, tables[n].T, errors[n].T))
@@ -145,17 +140,18 @@ class Study:
         tree, parts = self.model.tree, []
         for node, (name, _) in chosen_latents(self.model, latent):
             length = np.clip(len(strongest_first(tree, node)), CURVE, LONGEST_CURVE)
-            columns, pairwise = zip(*[*ranked_columns(tree, node).items()][:length], strict=True)
-            cumulative = cumulative_bits(tree, node, list(columns))
+            pairwise = information.ranked_columns(tree, node)
+            columns = list(pairwise)[:length]
+            cumulative = information.cumulative_bits(tree, node, columns)
             total = max(cumulative[-1], self._total_bits[node] if length < tree.columns else 0)
             names = [self.model.columns[column].name for column in columns]
             coverage = cumulative / total if total > 1e-12 else np.nan
-            parts.append((name, names, pairwise, cumulative, coverage))
+            parts.append((name, names, [pairwise[n] for n in columns], cumulative, coverage))
         return _tidy("latent column pairwise cumulative coverage", parts)
 
     @cached_property
     def _total_bits(self) -> dict[int, float]:
-        return total_bits(self.model.tree)
+        return information.total_bits(self.model.tree)
 
     @_on_one_thread()
     def assignment(self, latent: str | None = None) -> pd.DataFrame:

@@ -81,9 +81,8 @@ def step_table(model: Model) -> str:
 
 
 def row_count(rows: float) -> str:
-    return (
-        count_noun(round(rows), "row") if abs(rows - round(rows)) < 0.005 else f"{rows:,.2f} rows"
-    )
+    whole = round(rows)
+    return count_noun(whole, "row") if abs(rows - whole) < 0.005 else f"{rows:,.2f} rows"
 
 
 def printable_text(text: str, width: int = LONGEST_NAME) -> str:
@@ -211,9 +210,8 @@ def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: st
             for profile in table:
                 mark = int((profile - tree.marginal(column)).argmax())
                 row.append(f"{printable_text(answers[mark], room)} ({profile[mark]:.0%})")
-        rows.insert(
-            0, ["", "", *(f"state {printable_text(s, room)}" for s in model.nodes[latent].states)]
-        )
+        heads = (f"state {printable_text(state, room)}" for state in model.nodes[latent].states)
+        rows.insert(0, ["", "", *heads])
     for line in align_columns(rows, "<>" + "<" * (len(rows[0]) - 2)):
         yield indent + line
 
@@ -230,9 +228,8 @@ def _classes(model: Model) -> Iterator[str]:
         column = model.columns[node]
         for code, answer in enumerate(column.states):
             name = "" if code else printable_text(column.name)
-            rows.append(
-                [name, printable_text(answer), *(f"{p:.3f}" for p in tree.tables[node][:, code])]
-            )
+            shares = (f"{share:.3f}" for share in tree.tables[node][:, code])
+            rows.append([name, printable_text(answer), *shares])
     yield from align_columns(rows, "<<" + ">" * len(states))
     yield ""
     yield "Each figure is an answer's probability in a class. The strongest column comes first."

@@ -58,13 +58,10 @@ def variables(
     codes = missing_codes(missing_rules(missing), names)
     if model is not None and (record := model.record):
         for name in wanted:
-            own = (
-                code
-                for column, code in record.missing_in
-                if fold_answer(column) == fold_answer(name)
-            )
+            key = fold_answer(name)
+            own = (code for column, code in record.missing_in if fold_answer(column) == key)
             codes[name] += (*record.missing, *own)
-            if fold_answer(name) in map(fold_answer, record.categorical):
+            if key in map(fold_answer, record.categorical):
                 declared.add(name)
     return [_variable(frame, name, codes[name], name in declared) for name in wanted]
 
