@@ -6,16 +6,14 @@ import numpy as np
 
 from latentree.arrays import Floats
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.model import CHUNK_CELLS
+from latentree.model.model import chunk_slices
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree, normalise
 
 
 def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beliefs]]:
     """`width` is how many numbers the caller holds for each row."""
-    size = max(CHUNK_CELLS // max(width, tree.columns), 256)
-    for start in range(0, len(rows), size):
-        part = slice(start, start + size)
+    for part in chunk_slices(len(rows), max(width, tree.columns), 256):
         yield part, Beliefs(tree, rows[part])
 
 

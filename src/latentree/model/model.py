@@ -82,6 +82,12 @@ def bic(log_likelihood: float, parameters: int, rows: float) -> float:
     return float(-2 * log_likelihood + parameters * np.log(rows))
 
 
+def chunk_slices(rows: int, width: int, least: int = 1) -> list[slice]:
+    """Chunks of `CHUNK_CELLS` numbers at `width` to a row, but of at `least` so many rows."""
+    size = max(CHUNK_CELLS // width, least)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Node `i` is `columns[i]`, and the latents follow them in order."""
@@ -122,7 +128,7 @@ class Model:
 
     def score_codes(self, codes: Bytes) -> Floats:
         """`codes` is [row, column]."""
-        scores = [beliefs.scores[which] for beliefs, which in self._infer(codes)]
+        scores = [beliefs.scores[which] for _, beliefs, which in self._infer(codes)]
         return np.concatenate([np.empty(0), *scores])
 
     def posteriors(self, frame: pd.DataFrame) -> list[Floats]:
@@ -131,12 +137,10 @@ class Model:
 
     def posteriors_of_codes(self, codes: Bytes) -> list[Floats]:
         out = [np.empty((len(codes), len(latent.states))) for latent in self.latents]
-        start = 0
-        for beliefs, which in self._infer(codes):
+        for part, beliefs, which in self._infer(codes):
             for node, posterior in enumerate(out, len(self.columns)):
                 own = beliefs.posterior(node)[which, : posterior.shape[1]]
-                posterior[start : start + len(which)] = own / own.sum(axis=1, keepdims=True)
-            start += len(which)
+                posterior[part] = own / own.sum(axis=1, keepdims=True)
         return out
 
     def likeliest(self, posteriors: Sequence[Floats]) -> dict[str, Any]:
@@ -147,20 +151,19 @@ class Model:
             for latent, posterior in zip(self.latents, posteriors, strict=True)
         }
 
-    def _infer(self, codes: Bytes) -> Iterator[tuple[Beliefs, Ints]]:
+    def _infer(self, codes: Bytes) -> Iterator[tuple[slice, Beliefs, Ints]]:
+        """Each chunk, the beliefs of its distinct rows, and which of those each row is."""
         states = tuple(len(column.states) for column in self.columns)
-        size = max(CHUNK_CELLS // len(states), MIN_ROWS)
-        for start in range(0, len(codes), size):
-            distinct, which = distinct_rows(codes[start : start + size])
+        for part in chunk_slices(len(codes), len(states), MIN_ROWS):
+            distinct, which = distinct_rows(codes[part])
             rows = Rows(distinct.T.copy(), np.ones(len(distinct)), states)
-            yield Beliefs(self.tree, rows), which
+            yield part, Beliefs(self.tree, rows), which
 
     def sample(self, rows: int, seed: int) -> Iterator[pd.DataFrame]:
         """Simulated rows, a chunk at a time."""
         rng = np.random.default_rng(seed)
-        size = CHUNK_CELLS // len(self.columns)
-        for start in range(0, rows, size):
-            codes = ancestral_sample(self.tree, min(size, rows - start), rng)
+        for part in chunk_slices(rows, len(self.columns)):
+            codes = ancestral_sample(self.tree, part.stop - part.start, rng)
             yield pd.DataFrame(
                 {
                     column.name: pd.Categorical.from_codes(own.astype(int), pd.Index(column.states))
