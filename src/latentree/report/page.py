@@ -14,7 +14,6 @@ from markupsafe import Markup
 from latentree.analysis.study import Study
 from latentree.analysis.summary import row_count
 from latentree.errors import collect_notices, count_noun
-from latentree.model.model import Model
 from latentree.report import look
 from latentree.report.charts import data, pictures
 from latentree.report.charts.data import Row, rows_of
@@ -59,13 +58,13 @@ def write_report(
     """`notices` and `settings` are of the report's own run. The fit's come from its record."""
     check_writable(path)
     model, record, style = study.model, study.model.record, _style()
-    shares = edge_support(model, support)
+    branches = edge_support(model, support)
     with collect_notices() as raised:
         classes = study.classes() if fits is None else fits
         numbers = {
             "fit": rows_of(study.fit())[0],
             "classes": data.fits(classes) if len(classes) else [],
-            "sections": list(sections(study, shares, covariates, outcomes)),
+            "sections": list(sections(study, branches, covariates, outcomes)),
             **_residuals(study.residuals()),
         }
     context = {
@@ -78,7 +77,7 @@ def write_report(
         "questions": {column.name: column.question for column in model.columns},
         "noun": "class" if model.is_classes else "state",
         "tree": tree_picture(model, support),
-        "support": _support_rows(model, support, shares),
+        "support": list(branches.values()),
         "themes": themes(model),
         "brief": bool(fits is None and record and record.brief_classes and study.own_rows),
         "unrelated": unrelated_columns(model),
@@ -114,14 +113,6 @@ def _residuals(pairs: pd.DataFrame) -> dict[str, Any]:
         "worst": misfits[["first", "second"]].head(1).to_numpy().ravel().tolist(),
         "residuals": data.residuals(pairs, MAX_RESIDUALS) if len(pairs) else [],
     }
-
-
-def _support_rows(
-    model: Model, support: pd.DataFrame | None, shares: dict[int, float]
-) -> list[Row]:
-    """The rows of `support` that the tree's picture shows."""
-    drawn = [{model.nodes[n].name, model.nodes[model.tree.parent[n]].name} for n in shares]
-    return [row for row in rows_of(support) if {row.latent, row.neighbour} in drawn]
 
 
 def _command_line(settings: Sequence[str]) -> str:

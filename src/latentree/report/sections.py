@@ -32,7 +32,7 @@ class Mark(NamedTuple):
 class Link(NamedTuple):
     neighbour: str
     bits: float
-    support: float | None
+    branch: Row | None  # its row of the table of support
     given_own: Grid  # [own state, neighbour's state]
 
 
@@ -63,7 +63,7 @@ class Section(NamedTuple):
 
 def sections(
     study: Study,
-    support: dict[int, float],
+    support: dict[int, Row],
     covariates: pd.DataFrame | None,
     outcomes: pd.DataFrame | None,
 ) -> Iterator[Section]:
@@ -116,7 +116,7 @@ def _marks(profiles: list[Profile], overall: list[Floats], state: int) -> list[M
     return sorted(marks, key=lambda mark: -mark.excess)[:MAX_MARKS]
 
 
-def _links(study: Study, node: int, support: dict[int, float]) -> Iterator[Link]:
+def _links(study: Study, node: int, support: dict[int, Row]) -> Iterator[Link]:
     model = study.model
     for name, frame in study.links(model.nodes[node].name).groupby("neighbour", sort=False):
         other = model.latent_node(name)

@@ -93,18 +93,12 @@ class _Forest:
         for top in sorted(tops, key=self.size.__getitem__, reverse=True):
             side_of[top] = loads.index(min(loads))
             loads[side_of[top]] += self.size[top]
-        middle = (len(head.columns) + 1) // 2
-        return [
-            [head._replace(columns=columns)]
-            + self.bands([top for top in branches if side_of[top] == side])
-            + [
-                band
-                for top in tops
-                if top in others and side_of[top] == side
-                for band in others[top]
-            ]
-            for side, columns in enumerate((head.columns[:middle], head.columns[middle:]))
-        ]
+        middle, sides = (len(head.columns) + 1) // 2, []
+        for side, columns in enumerate((head.columns[:middle], head.columns[middle:])):
+            own = self.bands([top for top in branches if side_of[top] == side])
+            rest = [band for top in tops if side_of[top] == side for band in others.get(top, [])]
+            sides.append([head._replace(columns=columns), *own, *rest])
+        return sides
 
 
 def _length(bands: list[Band]) -> int:

@@ -8,6 +8,7 @@ from latentree.errors import InputError, quote_list
 from latentree.model.information import edge_information
 from latentree.model.model import Model
 from latentree.report import look
+from latentree.report.charts.data import Row, rows_of
 from latentree.report.diagram.bands import Band
 from latentree.report.picture import Label, Line, Picture, Point
 
@@ -26,8 +27,8 @@ class Place(NamedTuple):
     band: Band
 
 
-def edge_support(model: Model, support: pd.DataFrame | None) -> dict[int, float]:
-    """The support of the edge from each latent to its parent."""
+def edge_support(model: Model, support: pd.DataFrame | None) -> dict[int, Row]:
+    """The row of `support` for the edge above each latent, where that edge is drawn."""
     if support is None:
         return {}
     if not {"latent", "neighbour", "support", "transfer", "replicates"} <= set(support.columns):
@@ -35,14 +36,13 @@ def edge_support(model: Model, support: pd.DataFrame | None) -> dict[int, float]
     tree, nodes = model.tree, model.nodes
     below = {frozenset((nodes[n].name, nodes[tree.parent[n]].name)): n for n in tree.latents[1:]}
     found = {}
-    for *ends, share in support[["latent", "neighbour", "support"]].itertuples(index=False):
-        if frozenset(ends) not in below:
-            raise InputError(
-                f"The model has no edge between {quote_list(ends)}. Give its own support."
-            )
-        node = below[frozenset(ends)]
-        if pd.notna(share) and min(tree.states[node], tree.states[tree.parent[node]]) > 1:
-            found[node] = float(share)
+    for row in rows_of(support):
+        ends = row.latent, row.neighbour
+        if (node := below.get(frozenset(ends))) is None:
+            names = quote_list(ends)
+            raise InputError(f"The model has no edge between {names}. Give its own support.")
+        if pd.notna(row.support) and min(tree.states[node], tree.states[tree.parent[node]]) > 1:
+            found[node] = row
     return found
 
 

@@ -43,7 +43,8 @@ def tree_picture(
             raise InputError(f"Give every column a theme. These have none: {quote_list(absent)}.")
         themes = tuple(groups[column.name] for column in model.columns)
         names = names if themes == model.themes else ()
-    return _Layout(model, edge_support(model, support), themes, names).draw()
+    shares = {node: float(row.support) for node, row in edge_support(model, support).items()}
+    return _Layout(model, shares, themes, names).draw()
 
 
 class _Layout:
@@ -86,10 +87,8 @@ class _Layout:
         fans = (max(spacing.fan, min(5 * len(band.columns), 170)) for band in bands)
         leaves = max(self._extent(band)[1] + fan for band, fan in zip(bands, fans, strict=True))
         names = (self._name(column) for band in bands for column in band.columns)
-        figures = (
-            leaves + 24 + max((width_of(name, spacing.font_size) for name in names), default=0)
-        )
-        reach = figures
+        widest = max((width_of(name, spacing.font_size) for name in names), default=0)
+        reach = figures = leaves + 24 + widest
         for theme, own in groupby(bands, lambda band: band.theme):
             top, y = y, y + HEADING * bool(theme)
             for band in own:
