@@ -81,9 +81,9 @@ def _label_latents(
 
 def _record(source: Source, tree: Tree, steps: list[LoggedStep], converged: bool) -> Record:
     """What the old record says of the search is kept only if it is about the same rows."""
-    total, old = log_likelihood(tree, source.rows), source.model.record
-    if old is None or not source.is_own:
-        old = Record(round(source.rows.total, 6), total, converged, old.seed if old else 0)
+    total, given = log_likelihood(tree, source.rows), source.model.record
+    seed = given.seed if given else 0
+    old = source.own_record or Record(round(source.rows.total, 6), total, converged, seed)
     earlier = old.steps or (_step("start", "the given model", source.fit.bic, source.fit.tree),)
     last = _step("refit", "all tables", bic(total, tree.n_parameters, old.rows), tree)
     return dataclasses.replace(

@@ -75,9 +75,8 @@ class ThemedSearch:
             for site in sites:
                 for move in propose(site) if self._left > floor else ():
                     if _keeps_branches(tree, move, self._themes):
-                        self._left -= tree.states[site] * sum(
-                            tree.states[n] for n in tree.neighbours[site]
-                        )
+                        around = sum(tree.states[n] for n in tree.neighbours[site])
+                        self._left -= tree.states[site] * around
                         if (candidate := scorer.score(move)).merit > -self._rows.bic_penalty:
                             yield candidate
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Settings:
-    # The prior. How freely a person's themes leave the data is inferred among these grid: with
+    # The prior. How freely a person's themes leave the data is inferred among these levels: with
     # only low ones, themes that cut across the tree are all but never drawn.
     freedom: tuple[float, ...] = (0.004, 0.02, 0.1, 0.6, 5.0)
     freedom_prior: tuple[float, ...] = (0.45, 0.28, 0.15, 0.08, 0.04)

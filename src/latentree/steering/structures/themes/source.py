@@ -13,7 +13,7 @@ from latentree.estimators import frame_for
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import Fit, Fitter, floor_probabilities
-from latentree.model.model import Model
+from latentree.model.model import Model, Record
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.steering.structures.stored_model import model_of
@@ -62,22 +62,18 @@ class Source:
         return cls(model, rows, None if weights is None else kind)
 
     @cached_property
-    def is_own(self) -> bool:
-        """Whether the model's record is about these very rows."""
-        record = self.model.record
-        return (
-            record is not None
-            and abs(record.rows - self.rows.total) < 1e-3
-            and bool(
-                np.isclose(log_likelihood(self.model.tree, self.rows), record.log_likelihood, 1e-6)
-            )
-        )
+    def own_record(self) -> Record | None:
+        """The model's record, if it is about these very rows."""
+        tree, record, rows = self.model.tree, self.model.record, self.rows
+        if record is None or abs(record.rows - rows.total) >= 1e-3:
+            return None
+        is_same = np.isclose(log_likelihood(tree, rows), record.log_likelihood, 1e-6)
+        return record if is_same else None
 
     @cached_property
     def fit(self) -> Fit:
         """The model on these rows. One that came from others is refitted, for a fair cost."""
         model = self.model
-        if model.record and self.is_own:
-            record = model.record
+        if record := self.own_record:
             return Fit(model.tree, record.log_likelihood, -model.bic / 2, record.converged)
         return run_em(model.tree, self.rows, THOROUGH)

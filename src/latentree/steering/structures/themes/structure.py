@@ -108,9 +108,8 @@ class Themes(Structure):
         return (self._names(sorted(places)) for places in super().questions(size))
 
     def _pair_answers(self, answers: Sequence[Answer]) -> PairAnswers:
-        return PairAnswers.of(
-            [(self._places[a], self._places[b], same) for (a, b), same in answers]
-        )
+        places = self._places
+        return PairAnswers.of([(places[a], places[b], same) for (a, b), same in answers])
 
     def update(
         self,
