@@ -82,7 +82,8 @@ class Study:
     def classes(self) -> pd.DataFrame:
         """Latent class models of the same rows: `classes`, `log_likelihood`, `parameters`, `bic`.
 
-        They are those that the search met, or else are fitted anew, up to 2 million cells.
+        They are those that the search met. For other rows or an imported model they are fitted
+        anew, up to 2 million cells.
         """
         table = pd.DataFrame(list(self._class_counts), columns=ClassCount._fields)
         fits = [bic(*own[1:], self.rows.total) for own in self._class_counts]
@@ -212,9 +213,10 @@ class Study:
     ) -> pd.DataFrame:
         """Bootstrap support: `latent`, `neighbour`, `support`, `transfer`, `replicates`.
 
-        Each replicate repeats the whole search on resampled rows. `support` is the share that find
-        the edge's division of the columns. `transfer` forgives a few stray columns, and is the
-        better guide on wide tables. The keywords are the estimators'.
+        Each replicate repeats the whole search on resampled rows, and takes about as long as the
+        fit. `support` is the share that find the edge's division of the columns. `transfer`
+        forgives a few stray columns, and is the better guide on wide tables. The keywords are the
+        estimators'.
         """
         tree, nodes, record = self.model.tree, self.model.nodes, self.model.record
         seed = record.seed if record else 0
@@ -238,8 +240,10 @@ class Study:
     ) -> pd.DataFrame:
         """Each state's mean of a number, or share of each answer, by the three-step method (BCH).
 
-        Each outcome is taken alone, on the rows that answer it. What cannot be estimated is left
-        out with a notice, or is an error if nothing else was asked for.
+        Each outcome is taken alone, on the rows that answer it, and a notice counts the others.
+        Where a state has under 5 such rows, or an effect is infinite, the estimate is left out with
+        a notice, or is an error if nothing else was asked for. Where the model is not identified,
+        `se`, the interval and `p` are NaN. With no latent of two or more states the table is empty.
 
         Parameters
         ----------
@@ -247,7 +251,8 @@ class Study:
             They must have been left out of the fit.
         categorical, missing
             As for the estimators. What the fit was told holds too. Numbers are taken as numbers,
-            unless they have value labels or are named in `categorical`.
+            unless they have value labels or are named in `categorical`. Dates and times are
+            refused, unless they are named there.
 
         Returns
         -------
@@ -270,8 +275,9 @@ class Study:
     ) -> pd.DataFrame:
         """The logistic regression of a latent on these columns together, against its first state.
 
-        The method and arguments are those of `outcomes`. It has `latent`, `state`, `term`,
-        `coefficient`, `se`, `odds_ratio`, `low` and `high` (of the odds ratio), `p` and `rows`.
+        It uses the rows that answer them all. The method and arguments are those of `outcomes`. It
+        has `latent`, `state`, `term`, `coefficient`, `se`, `odds_ratio`, `low` and `high` (of the
+        odds ratio), `p` and `rows`.
         """
         given = variables(self._sample.frame, columns, categorical, missing, self.model)
         parts = self._auxiliary.covariates(given, latent)

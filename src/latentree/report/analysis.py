@@ -42,20 +42,24 @@ class Analysis(Study):
 
     Tables come as tidy data frames, for every latent unless `latent` names one. A standard error
     takes the tree's shape as given. It is NaN for a probability at 0 or 1, for one that the rows do
-    not determine, and for a model that is not the best fit to these rows.
+    not determine, and for a model that is not the best fit to these rows. Rows with no answers
+    count in N, but not in entropy, assignment, covariates or outcomes.
 
-    Plots draw on `ax`, or on a new figure, and return the axes. `latent` may be left out where
-    there is only one.
+    Plots draw on `ax`, or on a new figure that fits their labels, and return the axes. `latent` may
+    be left out where there is only one. Names are drawn as they are, never as mathematics, in the
+    font of `matplotlib.rcParams["font.family"]`, with other installed fonts for letters it lacks.
 
     Parameters
     ----------
-    model : a fitted LatentTree or LatentClasses
+    model : LatentTree or LatentClasses
+        Fitted or loaded. To rename its latents, do so first.
     X : data frame or 2-D array
         A frame may hold further columns, for `covariates` and `outcomes`. If the model was fitted
         on an array, its columns are those numbered from 0, or else the frame's first.
     sample_weight : array or None
     weight_kind : "frequency", "sampling" or None
-        By default the model's. Sampling weights give sandwich standard errors.
+        By default the model's. Sampling weights give sandwich standard errors. Frequency weights
+        that are not whole numbers get a notice.
     """
 
     def __init__(
@@ -82,7 +86,7 @@ class Analysis(Study):
         return plots.plot_tree(self.model, ax, support)
 
     def plot_classes(self, ax: "Axes | None" = None, *, fits: pd.DataFrame | None = None) -> "Axes":
-        """BIC by the number of latent classes. `fits` is a table from `compare_classes`."""
+        """BIC by number of classes, or all criteria of `fits`, a table from `compare_classes`."""
         return plots.plot_fits(self.classes() if fits is None else fits, ax)
 
     def plot_residuals(self, ax: "Axes | None" = None) -> "Axes":

@@ -61,7 +61,10 @@ class ThemedTree(Result):
 
     @property
     def bic_cost(self) -> float:
-        """How far reshaping raised BIC: 0 if the tree is only cut, below 0 if it fits better."""
+        """How far reshaping raised BIC: 0 if the tree is only cut, below 0 if it fits better.
+
+        A model from other rows, or with no record of its fit, is first refitted to these.
+        """
         is_reshaped = self.fitted_model.tree is not self._source.model.tree
         return self.fitted_model.bic - self._source.fit.bic if is_reshaped else 0.0
 

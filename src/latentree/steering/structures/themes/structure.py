@@ -31,6 +31,8 @@ CACHED_MODELS = 16  # so that an undo need not reshape the tree again
 class Themes(Structure):
     """Themes of a tree's columns. The atom (a, b) asks whether two, by name, belong to one.
 
+    An interview file holds the model and the coded rows, so it opens without the data.
+
     Parameters
     ----------
     model : LatentTree or LatentClasses
