@@ -12,7 +12,7 @@ from latentree.model.information import strongest_first
 from latentree.model.model import Latent, Model
 from latentree.model.tree import Tree
 
-BORROWED = 5  # columns that describe a latent with none of its own
+MAX_BORROWED = 5  # columns that describe a latent with none of its own
 _UNFITTED = (
     "The model is not the best fit to these rows, so its probabilities have no standard errors. "
     "Give the table, weights and missing codes that it was fitted on."
@@ -32,8 +32,9 @@ def chosen_latents(model: Model, latent: str | None) -> list[tuple[int, Latent]]
 
 
 def profile_columns(tree: Tree, latent: int) -> list[int]:
-    own = strongest_first(tree, latent)
-    return own if own or tree.states[latent] == 1 else [*ranked_columns(tree, latent)][:BORROWED]
+    if (own := strongest_first(tree, latent)) or tree.states[latent] == 1:
+        return own
+    return list(ranked_columns(tree, latent))[:MAX_BORROWED]
 
 
 class StandardErrors:

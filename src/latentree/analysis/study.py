@@ -29,7 +29,7 @@ from latentree.search.run import Run
 from latentree.search.settings import LEVELS
 
 SCAN_CELLS = 2_000_000  # a larger table is not searched for latent classes just for a comparison
-CURVE, LONGEST_CURVE = 12, 30  # columns on an information curve: more where the latent has more
+MIN_CURVE, MAX_CURVE = 12, 30  # columns on an information curve: more where the latent has more
 
 
 @contextmanager
@@ -140,7 +140,7 @@ class Study:
         """
         tree, parts = self.model.tree, []
         for node, (name, _) in chosen_latents(self.model, latent):
-            length = np.clip(len(strongest_first(tree, node)), CURVE, LONGEST_CURVE)
+            length = np.clip(len(strongest_first(tree, node)), MIN_CURVE, MAX_CURVE)
             pairwise = information.ranked_columns(tree, node)
             columns = list(pairwise)[:length]
             cumulative = information.cumulative_bits(tree, node, columns)

@@ -12,8 +12,8 @@ from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Model, Record
 
 LINE = 100  # answers are shortened to fit this width, and left out where it leaves them no room
-SHORTEST_ANSWER = 5
-LONGEST_NAME = 40
+MIN_ANSWER_WIDTH = 5
+MAX_NAME_WIDTH = 40
 
 
 def summary(model: Model) -> str:
@@ -85,7 +85,7 @@ def row_count(rows: float) -> str:
     return count_noun(whole, "row") if abs(rows - whole) < 0.005 else f"{rows:,.2f} rows"
 
 
-def printable_text(text: str, width: int = LONGEST_NAME) -> str:
+def printable_text(text: str, width: int = MAX_NAME_WIDTH) -> str:
     """Users' text on one line, with nothing that a terminal would act on."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return shortened(text, width, cell_len)
@@ -204,7 +204,7 @@ def _latent(model: Model, latent: int, columns: list[int], lead: str, indent: st
     ]
     used = len(indent) + max(cell_len(row[0]) for row in rows) + 11
     room = (LINE - used) // len(sizes) - 8
-    if room >= SHORTEST_ANSWER:
+    if room >= MIN_ANSWER_WIDTH:
         for row, column in zip(rows, columns, strict=True):
             table, answers = tree.tables[column], model.columns[column].states
             for profile in table:

@@ -142,7 +142,7 @@ _TOOLS: dict[str, Any] = {
     "HEATS": HEATS,
     "bits": look.bits,
     "charts": pictures,
-    "counted": count_noun,
+    "count_noun": count_noun,
     "known": pd.notna,
     "number": _number,
     "p_value": _p_value,

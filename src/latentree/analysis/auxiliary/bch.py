@@ -15,9 +15,9 @@ from latentree.analysis.uncertainty.standard_errors import Influence
 from latentree.arrays import Floats
 from latentree.errors import InputError
 
-NEWTON_STEPS = 100  # at most
-LARGEST_EFFECT = 25  # in log-odds for one standard deviation; past this an estimate is infinite
-WORST_CONDITION = 1e6  # of the classification errors, whose inverse is then noise
+MAX_NEWTON_STEPS = 100
+MAX_EFFECT = 25  # in log-odds for one standard deviation; past this an estimate is infinite
+MAX_CONDITION = 1e6  # of the classification errors, whose inverse is then noise
 MIN_ROWS = 5  # in a state; the errors of fewer would rest on nothing
 
 # From weights [row, state], each row's term in the estimating equations. It is linear.
@@ -50,7 +50,7 @@ class ThreeStep:
         joint = (posterior[pattern_of] * counts[:, None]).T @ self._assigned
         sizes = np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
         errors = joint / sizes  # P(assigned | state)
-        if np.linalg.cond(errors) > WORST_CONDITION:
+        if np.linalg.cond(errors) > MAX_CONDITION:
             raise InputError(
                 "The three-step method needs every state to be the likeliest for some rows. "
                 "Choose another latent, or fit fewer classes."
@@ -128,7 +128,7 @@ class ThreeStep:
             residuals = (weights - fitted * weights.sum(axis=1, keepdims=True)) * known[:, None]
             return (residuals[:, others, None] * x[:, None, :]).reshape(len(x), -1)
 
-        for _ in range(NEWTON_STEPS):
+        for _ in range(MAX_NEWTON_STEPS):
             fitted, value = probabilities(beta)
             information = _logit_information(x, fitted[:, others], counts)
             step = np.zeros_like(beta)
@@ -142,7 +142,7 @@ class ThreeStep:
             while probabilities(beta + step)[1] < value - 1e-9 * abs(value):
                 step /= 2
             beta += step
-            if np.abs(beta).max() > LARGEST_EFFECT:
+            if np.abs(beta).max() > MAX_EFFECT:
                 break
         raise InputError(
             "The covariates' effects have no finite estimate: some answer or range of values is "

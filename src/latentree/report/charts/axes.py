@@ -29,13 +29,13 @@ FALLBACK_FONTS = (
     "Nirmala UI",
     "Last Resort High-Efficiency",
 )
-LONGEST_LABEL = 22  # ems
-TALLEST = 160  # inches
+MAX_LABEL_WIDTH = 22  # ems
+MAX_HEIGHT = 160  # inches
 
 
 def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
     if ax is None:
-        ax = pyplot.subplots(figsize=(width, min(height, TALLEST)), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=(width, min(height, MAX_HEIGHT)), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -53,7 +53,7 @@ def _installed_fallbacks() -> list[str]:
 
 
 def short(name: object) -> str:
-    return look.elide(str(name), 1, LONGEST_LABEL)
+    return look.elide(str(name), 1, MAX_LABEL_WIDTH)
 
 
 def inches(labels: Sequence[str]) -> float:

@@ -22,7 +22,7 @@ from latentree.search.scoring.candidates import MoveScorer
 from latentree.steering.structures.themes.settings import Settings
 from latentree.steering.structures.themes.source import Source
 
-LONGEST_TEXT = 300  # of a column's name and question, as they are compared
+MAX_TEXT_LENGTH = 300  # of a column's name and question, as they are compared
 
 
 class Prior(NamedTuple):
@@ -95,7 +95,7 @@ def _targets(tree: Tree, node: int, count: int) -> list[int]:
 
 def _name_similarity(columns: Sequence[Column]) -> Floats:
     """How alike the columns' names and questions are, by their rarer runs of three characters."""
-    texts = [f"{column.name} {column.question}"[:LONGEST_TEXT].casefold() for column in columns]
+    texts = [f"{column.name} {column.question}"[:MAX_TEXT_LENGTH].casefold() for column in columns]
     runs = [{text[at : at + 3] for at in range(len(text) - 2)} for text in texts]
     counts = Counter(run for own in runs for run in own)
     shared = {run: place for place, run in enumerate(sorted(r for r in counts if counts[r] > 1))}
