@@ -33,4 +33,5 @@ def bivariate_residuals(model: Model, rows: Rows, design_effect: float = 1.0) ->
     figures = {"chi_squared": statistic, "df": df, "residual": statistic / np.maximum(df, 1)}
     table = pd.DataFrame({"first": names[first], "second": names[second], **figures})
     table = table.assign(p=chdtrc(df, statistic))[(df > 0) & ~np.isnan(statistic)]
-    return table.sort_values("residual", ascending=False, kind="stable", ignore_index=True)
+    worst_first: pd.DataFrame = table.sort_values("residual", ascending=False, kind="stable")
+    return worst_first.reset_index(drop=True)
