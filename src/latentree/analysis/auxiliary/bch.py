@@ -105,7 +105,7 @@ class ThreeStep:
 
         def terms(weights: Floats) -> Floats:
             own = (weights * known[:, None])[:, :, None] * (values[:, None, :] - means)
-            return own.reshape(len(own), -1)
+            return _flat(own)
 
         information = np.diag(np.repeat(sizes, values.shape[1]))
         return Estimates(means, self._covariance(terms, information))
@@ -126,7 +126,7 @@ class ThreeStep:
 
         def terms(weights: Floats) -> Floats:
             residuals = (weights - fitted * weights.sum(axis=1, keepdims=True)) * known[:, None]
-            return (residuals[:, others, None] * x[:, None, :]).reshape(len(x), -1)
+            return _flat(residuals[:, others, None] * x[:, None, :])
 
         for _ in range(MAX_NEWTON_STEPS):
             fitted, value = probabilities(beta)
@@ -149,6 +149,10 @@ class ThreeStep:
             "all but absent from a state. Merge rare answers, use fewer covariates, or give them "
             "as outcomes instead."
         )
+
+
+def _flat(terms: Floats) -> Floats:
+    return terms.reshape(len(terms), -1)
 
 
 def complete_rows(values: Floats) -> NDArray[np.bool_]:
