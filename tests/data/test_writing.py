@@ -46,6 +46,11 @@ def test_nothing_is_quoted_where_no_text_needs_it(written):
     assert written(frame) == "'=a,p,n\r\n'@b,0.500000,1\r\n,,2\r\n-1,0.000000,-3\r\n"
 
 
+def test_only_the_ends_of_rows_become_crlf(written):
+    frame = pd.DataFrame({"a": ['b\n"c"\n', "d\r\ne"] * 1500, "p": [1e-300, 1] * 1500})
+    assert written(frame) == "a,p\r\n" + '"b\n""c""\n",0.000000\r\n"d\r\ne",1.000000\r\n' * 1500
+
+
 def test_huge_numbers_are_written_as_numbers(written):
     frame = pd.DataFrame({"x": [-np.inf, 1e300, 0.25, np.nan]})
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(written(frame))), frame)

@@ -1,5 +1,6 @@
 """Write rows as CSV, in which a spreadsheet runs no user's text as a formula."""
 
+import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
@@ -15,6 +16,7 @@ from latentree.errors import notify, quote_list
 from latentree.runtime.files import PathLike, atomic_text
 
 ROWS_AT_ONCE = 50_000  # bounds the memory of writing
+BATCH_ROWS = 2_048  # held as text at a time
 
 _RISKY = "^'*[" + "".join(f"\\x{ord(sign):02x}" for sign in FORMULA_SIGNS) + "]"
 
@@ -37,8 +39,19 @@ def _write_rows(stream: BinaryIO, columns: Sequence[Any]) -> None:
     if len(arrays) == 1 and arrays[0].null_count:  # a blank line would be no row
         arrays, quote = [arrays[0].cast(TEXT).fill_null("")], True
     style = "needed" if quote else "none"
-    options = csv.WriteOptions(include_header=False, eol="\r\n", quoting_style=style)
-    csv.write_csv(pa.table(arrays, [""] * len(arrays)), stream, options)
+    options = csv.WriteOptions(include_header=False, quoting_style=style)
+    for batch in pa.table(arrays, [""] * len(arrays)).to_batches(BATCH_ROWS):
+        csv.write_csv(batch, text := io.BytesIO(), options)
+        stream.write(_with_crlf(text.getvalue(), len(batch)))
+
+
+def _with_crlf(text: bytes, rows: int) -> bytes:
+    """Line breaks within quotes stay as they are. The writer of pyarrow 17 has no `eol=`."""
+    if len(plain := text.replace(b"\n", b"\r\n")) == len(text) + rows:  # no cell holds one
+        return plain
+    letters = np.frombuffer(text, np.uint8)
+    feeds, quotes = (np.flatnonzero(letters == sign) for sign in b'\n"')
+    return np.insert(letters, feeds[quotes.searchsorted(feeds) % 2 == 0], ord("\r")).tobytes()
 
 
 def _to_arrow(column: Any) -> Any:
