@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 import latentree as lt
+from latentree.data.cells import ERRORS
 from latentree.data.formats import cell_errors
 from latentree.data.formats.detection import Format
 from latentree.errors import collect_notices
@@ -83,6 +84,29 @@ def test_formulas_that_were_never_worked_out(quietly):
     assert read_with_notices(edited(workbook(s=rows), saved)) == ([rows[0], [None, 2, 1]], [])
 
 
+@pytest.mark.parametrize(
+    "formula", [b'<f t="shared" si="0"/>', b"<f>A2</f>\n  ", b"<f>A2</f> <v></v>", b"<f/><v/>"]
+)
+def test_each_form_of_a_formula_without_a_value(quietly, formula):
+    path = edited(workbook(s=[["a", "b"], [1, "=A2"], [2, 3]]), {b"<f>A2</f><v />": formula})
+    assert "Formulas in 'b' have no saved value" in read_with_notices(path)[1][0]
+
+
+def test_a_number_too_large_for_its_date_format_is_no_error(quietly):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], [20240501, "#N/A"], [20240502, 1]]:
+        book.active.append(row)
+    book.active["A2"].number_format = "yyyy-mm-dd"
+    book.save("t.xlsx")
+    assert read_with_notices("t.xlsx")[0][1:] == [[20240501, None], [20240502, 1]]
+
+
+@pytest.mark.parametrize("error", sorted(ERRORS))
+def test_each_error_that_a_spreadsheet_writes(quietly, error):
+    path = edited(workbook(s=[["a", "b"], [1, "#N/A"], [2, "x"]]), {b"#N/A": error.encode()})
+    assert read_with_notices(path, keep_na=True)[0][1] == [1, error]
+
+
 def test_errors_in_a_table_that_starts_further_in(quietly):
     rows = [[], [], [None, None, "a", "b"], [None, None, 1, "#N/A"], [None, None, "=D1", 2]]
     path = edited(workbook(s=rows), {b'ref="A3:D5"': b'ref="A1"'})
@@ -100,6 +124,18 @@ def test_errors_in_a_workbook_that_openpyxl_refuses(quietly):
     path = edited(workbook(s=[["a", "b"], [1, "#N/A"]]), {b'"gray125"': b'"tartan"'})
     found, (notice,) = read_with_notices(path)
     assert found[1] == [1, None] and "errors such as #N/A" in notice
+
+
+def test_a_chart_that_openpyxl_refuses_is_no_damage(quietly):
+    book = openpyxl.load_workbook(workbook(s=[["a", "b"], [1, "#N/A"]]))
+    book.create_chartsheet()
+    book.save("t.xlsx")
+    drawings = "xl/chartsheets/_rels/"
+    with zipfile.ZipFile("t.xlsx") as whole, zipfile.ZipFile("bare.xlsx", "w") as bare:
+        for name in whole.namelist():
+            if not name.startswith(drawings):
+                bare.writestr(name, whole.read(name))
+    assert read_with_notices("bare.xlsx")[0][1] == [1, None]
 
 
 def test_errors_in_an_open_document(quietly):

@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, iterparse
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from latentree.data.cells import ERRORS
 from latentree.data.formats.detection import Format
 from latentree.errors import notify
@@ -21,9 +24,10 @@ from latentree.errors import notify
 Errors = dict[int, dict[int, str | None]]
 
 PIECE = 4_000_000  # bytes of a sheet that are searched at a time
-_XLSX_ERROR = (b't="e"', b"t='e'")
-_XLSX_NO_VALUE = (b"f><v/>", b"f><v />", b"f><v></v>", b"f></c>", b"f><x:v />", b"f></x:c>")
-_ODS_ERROR = (b'"error"', b">#")
+# What a sheet must mention to hold such cells. A false match only costs time.
+_XLSX_ERROR = r"""t=["']e["']"""
+_XLSX_NO_VALUE = r"[<:/]f(\s[^<>]*)?/?>\s*<(/(\w+:)?c>|(\w+:)?v\s*(/>|></))"
+_ODS_ERROR = r'"error"|>#'
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 
@@ -40,10 +44,10 @@ def find_cell_errors(path: Path, kind: Format, sheet: str, last: tuple[int, int]
     if kind is Format.ODS:
         return _ods_errors(path, sheet, last) if _mentions(path, _ODS_ERROR) else {}
     found = _XLS_ERROR.search(path.read_bytes()) if kind is Format.XLS else _has_xlsb_errors(path)
-    if kind is Format.XLSX and _mentions(path, _XLSX_ERROR + _XLSX_NO_VALUE):
+    if kind is Format.XLSX and _mentions(path, f"{_XLSX_ERROR}|{_XLSX_NO_VALUE}"):
         try:
             return _xlsx_errors(path, sheet)
-        except (KeyError, TypeError, ValueError):  # openpyxl refuses Strict XML, and odd styles
+        except Exception:  # openpyxl fails in many ways on Strict XML, odd styles or charts
             found = _mentions(path, _XLSX_ERROR)
     if found:
         notify(
@@ -54,7 +58,7 @@ def find_cell_errors(path: Path, kind: Format, sheet: str, last: tuple[int, int]
     return {}
 
 
-def _mentions(path: Path, signs: tuple[bytes, ...]) -> bool:
+def _mentions(path: Path, pattern: str) -> bool:
     """Whether any sheet may hold such cells. Reading it again takes longer than the first time."""
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
@@ -62,9 +66,10 @@ def _mentions(path: Path, signs: tuple[bytes, ...]) -> bool:
                 with archive.open(name) as part:
                     tail = b""
                     while piece := part.read(PIECE):
-                        if any(map((tail + piece).__contains__, signs)):
+                        text = tail + piece
+                        if pc.match_substring_regex(pa.scalar(text), pattern).as_py():
                             return True
-                        tail = piece[-16:]
+                        tail = text[-1_000:]
     return False
 
 

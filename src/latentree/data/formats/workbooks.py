@@ -130,8 +130,11 @@ def _rows(
     for number, stored in enumerate(sheet.iter_rows()):
         row: Sequence[object] = stored[-sheet.width :] or blank
         if number in errors:
-            texts = errors[number]
-            row = [texts.get(column) or cell for column, cell in enumerate(row, left)]
+            # A number stays: openpyxl calls it an error if it is too large for its date format.
+            row = [
+                cell if isinstance(cell, int | float) and cell else errors[number].get(at) or cell
+                for at, cell in enumerate(row, left)
+            ]
         if row == blank:
             yield blank
             continue
