@@ -1,9 +1,7 @@
 """The features of one column: a number, a category or a text."""
 
-import dataclasses
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +19,6 @@ MAX_STATES = 100  # of a category; rarer answers share one feature
 OTHER = "(other)"
 
 Marks = list[tuple[float, str]]  # how many standard deviations, and what to call it
-BlockState = tuple[dict[str, Any], dict[str, NDArray[Any]]]
 
 
 def _to_seconds(column: pd.Series) -> Floats | None:
@@ -71,9 +68,6 @@ class Number:
     def marks(self, members: NDArray[np.bool_], effect: Floats) -> Marks:
         return [(abs(effect[0]), f"{'high' if effect[0] > 0 else 'low'} {self.name}")]
 
-    def dump(self) -> BlockState:
-        return {"kind": "number", **dataclasses.asdict(self)}, {}
-
 
 @dataclass(frozen=True)
 class Category:
@@ -104,11 +98,10 @@ class Category:
     def marks(self, members: NDArray[np.bool_], effect: Floats) -> Marks:
         return [(effect.max(), f"{self.name}: {self.states[effect.argmax()]}")]
 
-    def dump(self) -> BlockState:
-        return {"kind": "category", **dataclasses.asdict(self)}, {}
-
 
 Block = Number | Category | Text
+# An interview file holds a block's class in lower case, and its fields by name.
+KINDS: dict[str, type[Block]] = {"number": Number, "category": Category, "text": Text}
 
 
 def learn_block(
@@ -163,9 +156,3 @@ def _learn_number(name: str, values: Floats) -> Number | str:
     if not len(known) or known.min() == known.max():
         return "constant"
     return Number(name, float(known.mean()), max(float(known.std()), 1e-150))
-
-
-def restore_block(settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Block:
-    kind = {"number": Number, "category": Category, "text": Text}[settings["kind"]]
-    block: Block = kind(**{k: v for k, v in settings.items() if k != "kind"}, **arrays)
-    return block

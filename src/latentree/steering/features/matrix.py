@@ -16,7 +16,7 @@ from latentree.data.coding import as_frame, find_columns
 from latentree.data.limits import MAX_FEATURE_CELLS, check_size
 from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.threads import one_thread
-from latentree.steering.features.blocks import Block, learn_block, restore_block
+from latentree.steering.features.blocks import KINDS, Block, Number, learn_block
 from latentree.steering.features.text import Text
 
 MARKS = 5  # the most distinguishing features that describe a group
@@ -152,11 +152,9 @@ class Features:
             return []
         spread = self.matrix.std(axis=0) + 1e-12
         effect = (self.matrix[members].mean(axis=0) - self.matrix.mean(axis=0)) / spread
-        if self.blocks:
-            parts = zip(self.blocks, self.slices, strict=True)
-            found = [mark for block, own in parts for mark in block.marks(members, effect[own])]
-        else:
-            found = [(abs(z), f"{'high' if z > 0 else 'low'} x{n}") for n, z in enumerate(effect)]
+        blocks = self.blocks or [Number(f"x{n}", 0, 1) for n in range(len(effect))]
+        parts = zip(blocks, self.slices, strict=True)
+        found = [mark for block, own in parts for mark in block.marks(members, effect[own])]
         strongest = sorted(found, key=lambda mark: -mark[0])[:MARKS]
         return [text for size, text in strongest if size > MIN_EFFECT]
 
@@ -164,8 +162,9 @@ class Features:
         """Settings under the key "features", and arrays whose names start with "features"."""
         described, arrays = [], {"features": self.matrix}
         for number, block in enumerate(self.blocks):
-            settings, own = block.dump()
-            described.append(settings)
+            own = {k: v for k, v in vars(block).items() if isinstance(v, np.ndarray)}
+            others = {k: v for k, v in vars(block).items() if k not in own}
+            described.append({"kind": type(block).__name__.lower()} | others)
             arrays |= {f"features.{number}.{name}": array for name, array in own.items()}
         return {"features": described}, arrays
 
@@ -175,5 +174,6 @@ class Features:
         for number, described in enumerate(settings["features"]):
             stem = f"features.{number}."
             own = {n.removeprefix(stem): array for n, array in arrays.items() if n.startswith(stem)}
-            blocks.append(restore_block(described, own))
+            fields: dict[str, Any] = described | own
+            blocks.append(KINDS[fields.pop("kind")](**fields))
         return cls(arrays["features"], tuple(blocks))

@@ -46,7 +46,7 @@ def _tf_idf(counts: list[Any], idf: Floats) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Text:
-    """Its fields' names are keys in interview files."""
+    """Each text's features have the length WEIGHT, or are 0 if it has no known term."""
 
     name: str
     words: list[str]
@@ -107,7 +107,3 @@ class Text:
         excess = (ours - overall) / np.sqrt(overall * (1 - overall) + 0.02)
         strongest = np.argsort(-excess, kind="stable")[:10]
         return [(excess[word], self.words[word]) for word in strongest]
-
-    def dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return {"kind": "text"} | {k: v for k, v in vars(self).items() if k not in arrays}, arrays
