@@ -1,6 +1,6 @@
 """Read a file into a data frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -93,7 +93,7 @@ def read_text(
     with errors_about(path):
         kind = format_of(path)
         grid = read_grid(path, kind, encoding, sheet)
-        layout = find_layout(grid, Chunks([grid.columns]), kind in FREE_FORM, keep_empty)
+        layout = find_layout(grid, [grid.columns], kind, keep_empty)
     (whole,) = layout.chunks
     columns = dict(zip(layout.names, compact_chunk(whole), strict=True))
     return TextTable(columns, layout.decimal_point, layout.attrs)
@@ -130,11 +130,12 @@ def read_grid(path: PathLike, kind: Format, encoding: str, sheet: Sheet) -> Grid
     return apply_value_labels(read_labelled(path, kind, encoding))
 
 
-def find_layout(grid: Grid, chunks: Chunks, is_free_form: bool, keep_empty: bool) -> Layout:
+def find_layout(grid: Grid, body: Iterable[Chunk], kind: Format, keep_empty: bool) -> Layout:
+    """`body` is gone through several times."""
     if not grid.header:
         raise InputError("the file has no columns of answers. Export the table again.")
-    is_export = False
-    if is_free_form:
+    chunks, is_export = Chunks(lambda: body), False
+    if kind in FREE_FORM:
         grid, chunks, is_export = skip_extra_rows(grid, chunks)
     chunks, rows = _respondents(grid, chunks, keep_empty)
     unused = {place for place, name in enumerate(grid.header) if not name}
@@ -146,7 +147,7 @@ def find_layout(grid: Grid, chunks: Chunks, is_free_form: bool, keep_empty: bool
         if place not in unused
     }
     chunks = chunks.map(lambda chunk: [chunk[place] for place in names])
-    if is_free_form:
+    if kind in FREE_FORM:
         check_header(list(names.values()), chunks)
     check_names(names.values())
     decimal_point = (

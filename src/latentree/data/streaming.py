@@ -1,6 +1,6 @@
 """Go through a file of any length in bounded memory, and read it as `read_table` would."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -11,20 +11,15 @@ from latentree.data.cells import label_of
 from latentree.data.codebook.metadata import ALIASES
 from latentree.data.codebook.values import TextSample, infer_formats
 from latentree.data.coding import Coder, Column, distinct_answers
-from latentree.data.formats.chunks import (
-    Chunk,
-    Chunks,
-    chunk_size,
-    compact_chunk,
-    group_blocks,
-    spool,
-)
+from latentree.data.formats.chunks import Chunk, Chunks, chunk_size, compact_chunk, spool
 from latentree.data.formats.delimited import read_blocks
-from latentree.data.formats.detection import FREE_FORM, Format, format_of
-from latentree.data.formats.grid import Cells, Grid, Pairs
+from latentree.data.formats.detection import Format, format_of
+from latentree.data.formats.grid import Cells, Fragment, Pairs
 from latentree.data.formats.lines import open_lines
 from latentree.data.reading import Layout, Sheet, errors_about, find_layout, read_grid
 from latentree.runtime.files import PathLike
+
+CHUNK_BYTES = 32_000_000  # of text, after which a chunk ends whatever its rows
 
 
 class Stream:
@@ -82,22 +77,32 @@ def open_stream(
     with ExitStack() as stack:
         with errors_about(path):
             kind = format_of(path)
-            grid, chunks = _open(path, kind, encoding, sheet, stack)
-            layout = find_layout(grid, chunks, kind in FREE_FORM, keep_empty)
+            if kind is Format.CSV and sheet is None:
+                with open_lines(path, encoding, limited=False) as lines:
+                    grid, blocks = read_blocks(lines)
+                    body = stack.enter_context(spool(_group_blocks(blocks)))
+            elif kind is Format.PARQUET and sheet is None:
+                from latentree.data.formats.parquet import parquet_chunks
+
+                with parquet_chunks(path) as (grid, chunks):
+                    body = stack.enter_context(spool(chunks))
+            else:
+                grid = read_grid(path, kind, encoding, sheet)
+                body = [grid.columns]
+            layout = find_layout(grid, body, kind, keep_empty)
         yield Stream(layout, keep_na)
 
 
-def _open(
-    path: PathLike, kind: Format, encoding: str, sheet: Sheet, stack: ExitStack
-) -> tuple[Grid, Chunks]:
-    if kind is Format.CSV and sheet is None:
-        with open_lines(path, encoding, limited=False) as lines:
-            grid, blocks = read_blocks(lines)
-            return grid, Chunks(stack.enter_context(spool(group_blocks(blocks))))
-    if kind is Format.PARQUET and sheet is None:
-        from latentree.data.formats.parquet import parquet_chunks
-
-        with parquet_chunks(path) as (grid, chunks):
-            return grid, Chunks(stack.enter_context(spool(chunks)))
-    grid = read_grid(path, kind, encoding, sheet)
-    return grid, Chunks([grid.columns])
+def _group_blocks(blocks: Iterable[list[Fragment]]) -> Iterator[Chunk]:
+    """Blocks of text as they were read, joined into chunks."""
+    held: list[list[Fragment]] = []
+    rows = size = 0
+    for block in blocks:
+        held.append(block)
+        rows += len(block[0].codes)
+        size += sum(part.texts.nbytes for part in block)
+        if rows >= chunk_size(len(block)) or size >= CHUNK_BYTES:
+            yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
+            held, rows, size = [], 0, 0
+    if held:
+        yield [Cells.of(*parts) for parts in zip(*held, strict=True)]

@@ -15,12 +15,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.data.formats.grid import Cells, Fragment, Rows, is_answered
+from latentree.data.formats.grid import Cells, Rows, is_answered
 from latentree.errors import InputError
 
 CHUNK_CELLS = 2_000_000  # bounds the memory of streaming
 MIN_CHUNK_ROWS, MAX_CHUNK_ROWS = 2_000, 50_000  # each column of a chunk has a fixed cost
-CHUNK_BYTES = 32_000_000  # of text, after which a chunk ends whatever its rows
 SPOOL_MEMORY = 8_000_000  # bytes of a spool, before it goes to disk
 
 Chunk = list[Any]  # its columns: all `Cells` in a file of text, and otherwise any `Values`
@@ -45,14 +44,21 @@ def nonempty_rows(chunk: Chunk) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True)
-class Chunks:
-    source: Iterable[Chunk]  # which can be gone through more than once
+class Replay(Generic[Item]):
+    """An iterable that starts afresh each time."""
 
+    source: Callable[[], Iterable[Item]]
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.source())
+
+
+class Chunks(Replay[Chunk]):
     def __iter__(self) -> Iterator[Chunk]:
-        return (chunk for chunk in self.source if len(chunk[0]))
+        return (chunk for chunk in self.source() if len(chunk[0]))
 
     def map(self, change: Callable[[Chunk], Chunk]) -> "Chunks":
-        return Chunks(Replay(lambda: map(change, self)))
+        return Chunks(lambda: map(change, self))
 
     def where(self, kept: Callable[[Chunk], NDArray[np.bool_]]) -> "Chunks":
         return self.map(lambda chunk: take_rows(chunk, kept(chunk)))
@@ -67,7 +73,7 @@ class Chunks:
                 if stop is not None and before >= stop:
                     return
 
-        return Chunks(Replay(source))
+        return Chunks(source)
 
     def cut(self, rows: int) -> "Chunks":
         """With no chunk longer than `rows`."""
@@ -77,37 +83,7 @@ class Chunks:
                 for start in range(0, len(chunk[0]), rows):
                     yield take_rows(chunk, slice(start, start + rows))
 
-        return Chunks(Replay(source))
-
-    def head(self, rows: int) -> list[Cells]:
-        """The first rows of a table of text, as one chunk. It has no columns if there are none."""
-        chunks = map(compact_chunk, self.between(0, rows))
-        return [Cells.of(*column) for column in zip(*chunks, strict=True)]
-
-
-def group_blocks(blocks: Iterable[list[Fragment]]) -> Iterator[Chunk]:
-    """Blocks of text as they were read, joined into chunks."""
-    held: list[list[Fragment]] = []
-    rows = size = 0
-    for block in blocks:
-        held.append(block)
-        rows += len(block[0].codes)
-        size += sum(part.texts.nbytes for part in block)
-        if rows >= chunk_size(len(block)) or size >= CHUNK_BYTES:
-            yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
-            held, rows, size = [], 0, 0
-    if held:
-        yield [Cells.of(*parts) for parts in zip(*held, strict=True)]
-
-
-@dataclass(frozen=True)
-class Replay(Generic[Item]):
-    """An iterable that starts afresh each time."""
-
-    source: Callable[[], Iterable[Item]]
-
-    def __iter__(self) -> Iterator[Item]:
-        return iter(self.source())
+        return Chunks(source)
 
 
 @contextmanager

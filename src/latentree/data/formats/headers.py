@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.data.cells import MISSING_MARKS, NUMBER, clean_text, fold_answer, unescape_formula
-from latentree.data.formats.chunks import Chunk, Chunks
+from latentree.data.formats.chunks import Chunk, Chunks, compact_chunk
 from latentree.data.formats.exports import qualtrics
 from latentree.data.formats.grid import Cells, Grid, nonblank, used_width
 from latentree.data.limits import check_size
@@ -67,7 +67,8 @@ def skip_extra_rows(grid: Grid, chunks: Chunks) -> tuple[Grid, Chunks, bool]:
         questions = [text if "ImportId" not in text else "" for text in top[0]]
     chunks = _skip_totals(_skip_repeated_headers(grid.header, chunks))
     for ordinal in () if skipped else ("second", "third"):
-        opening = chunks.head(LABEL_ROWS)
+        parts = map(compact_chunk, chunks.between(0, LABEL_ROWS))
+        opening = [Cells.of(*column) for column in zip(*parts, strict=True)]
         if not (_starts_with_labels(opening) or _starts_with_units(opening)):
             break
         first = _row(opening, 0)
