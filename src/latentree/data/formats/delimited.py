@@ -62,7 +62,8 @@ def read_blocks(lines: Lines) -> tuple[Grid, Iterator[list[Fragment]]]:
     opening = list(islice(records_from_first, OPENING_ROWS))
     start, header = find_header([cells for _, cells in opening])
     first = _align(opening[start + 1 :], header)
-    width = max(len(opening[-1][1]), used_width(header), 2)  # rows may end in spare separators
+    # Rows may end in spare separators. With very many, Arrow would be slower than `csv`.
+    width = min(max(len(opening[-1][1]), used_width(header), 2), 2 * len(header))
     grid = Grid(header, [], None if separator == "," else frozenset())
     return grid, chain([first], _body(lines, separator, header, width))
 
