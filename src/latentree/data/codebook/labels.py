@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from latentree.data.cells import label_of
-from latentree.data.codebook.notices import ColumnNotices
+from latentree.data.codebook.notices import report_decisions
 from latentree.data.codebook.scales import is_continuous
 from latentree.data.formats.grid import TEXT, Cells, Fragment, Grid, Pairs, Values, cell_text
 
@@ -22,16 +22,17 @@ NEAR = 0.1  # of a measurement's range: a labelled code further out is not on it
 
 
 def apply_value_labels(grid: Grid) -> Grid:
-    columns, aliases, notices = list(grid.columns), dict(grid.aliases), ColumnNotices()
+    columns, aliases = list(grid.columns), dict(grid.aliases)
+    decided: dict[str, list[str]] = defaultdict(list)
     for place, labels in grid.value_labels.items():
         name = grid.header[place]
-        columns[place], aliases[place] = _column(name, columns[place], labels, notices)
-    notices.report()
+        columns[place], aliases[place] = _column(name, columns[place], labels, decided)
+    report_decisions(decided)
     return dataclasses.replace(grid, columns=columns, aliases=aliases, value_labels={})
 
 
 def _column(
-    name: str, column: Any, labels: Mapping[Any, str], notices: ColumnNotices
+    name: str, column: Any, labels: Mapping[Any, str], decided: dict[str, list[str]]
 ) -> tuple[Values, Pairs]:
     which, distinct = pd.factorize(column)
     given = distinct.tolist()
@@ -40,14 +41,14 @@ def _column(
     if not is_continuous(unlabelled, len(labels)):
         names = {code: labels.get(code) or cell_text(code) for code in sorted({*given, *labels})}
         if max(Counter(names[code] for code in given).values()) > 1:
-            notices.add("shared", name)
+            decided["shared"].append(name)
         places = {text: place for place, text in enumerate(dict.fromkeys(names.values()))}
         lookup = np.array([*(places[names[code]] for code in given), -1])
         answers = pd.Categorical.from_codes(lookup[which], pd.Index(list(places)), ordered=True)
         return answers, _aliases(labels, {})
     anchors = {code: text for code, text in labels.items() if _is_on_scale(code, unlabelled)}
     if not anchors.keys().isdisjoint(given):
-        notices.add("anchors", name)
+        decided["anchors"].append(name)
     labels = {code: text for code, text in labels.items() if code not in anchors}
     texts = [labels.get(code) or cell_text(code) for code in given]
     return Cells.of(Fragment(which, pa.array(texts, TEXT))), _aliases(labels, anchors)

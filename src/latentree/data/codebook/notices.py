@@ -1,6 +1,6 @@
 """What was decided about the columns, said once for all those that it concerns."""
 
-from collections import defaultdict
+from collections.abc import Mapping
 
 from latentree.errors import notify, quote_list
 
@@ -31,14 +31,8 @@ _NOTICES = {
 }
 
 
-class ColumnNotices:
-    def __init__(self) -> None:
-        self._columns: dict[str, list[str]] = defaultdict(list)
-
-    def add(self, decision: str, column: str) -> None:
-        self._columns[decision].append(column)
-
-    def report(self) -> None:
-        for decision, (code, message) in _NOTICES.items():
-            if columns := self._columns[decision]:
-                notify(message.format(quote_list(columns, 12)), code=code, columns=columns)
+def report_decisions(decided: Mapping[str, list[str]]) -> None:
+    """`decided` holds the columns' names, by decision."""
+    for decision, (code, message) in _NOTICES.items():
+        if columns := decided.get(decision):
+            notify(message.format(quote_list(columns, 12)), code=code, columns=columns)

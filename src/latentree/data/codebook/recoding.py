@@ -1,6 +1,5 @@
 """Merge and rename answers as the user asks."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from latentree.data.cells import fold_answer, label_of, natural_key, number_in
+from latentree.data.cells import NUMBER, fold_answer, label_of, natural_key
 from latentree.data.coding import find_columns
 from latentree.data.formats.grid import Pairs
 from latentree.errors import InputError, notify, quote_list
@@ -112,7 +111,7 @@ class Recoder:
         if not rule or column.is_left_out:
             return {}
         if column.is_measurement:
-            words = {key: pair for key, pair in rule.items() if math.isnan(number_in(key))}
+            words = {key: pair for key, pair in rule.items() if not NUMBER.fullmatch(key)}
             self._spared += [column.name] * (not held.isdisjoint(rule.keys() - words))
             return {} if held.isdisjoint(words) else words
         left = {fold(rule[key][1]) if key in rule else key for key in held} - {""}
@@ -132,7 +131,8 @@ class Recoder:
         for new in dict.fromkeys(new for _, new in rule.values() if new):
             key = aliases.get(fold(new), fold(new))
             taken = key in absent or (key in rule and fold(rule[key][1]) != fold(new))
-            if taken and not (column.is_measurement and key not in absent and _is_number(new)):
+            is_measured = column.is_measurement and key not in absent and NUMBER.fullmatch(new)
+            if taken and not is_measured:
                 members = sorted((old for old, own in rule.values() if own == new), key=natural_key)
                 names[new] = f"{new} (was {', '.join(old or 'blank' for old in members)})"
         return names
@@ -175,10 +175,6 @@ def _label(value: object) -> str:
     return "" if pd.isna([value])[0] else label_of(value)
 
 
-def _is_number(label: str) -> bool:
-    return not math.isnan(number_in(label))
-
-
 def _resolve_codes(
     rule: dict[str, tuple[str, str]], aliases: Pairs, fold: Callable[[str], str]
 ) -> dict[str, tuple[str, str]]:
@@ -195,6 +191,6 @@ def _ranks(answers: list[str], changes: Rule, in_order: bool) -> dict[str, int]:
     order = list(
         dict.fromkeys(new for old, new in pairs if new and (old == new or new not in staying))
     )
-    if all(map(_is_number, order)):
+    if all(map(NUMBER.fullmatch, order)):
         order.sort(key=natural_key)
     return {new: rank for rank, new in enumerate(order)}

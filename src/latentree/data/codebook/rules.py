@@ -13,7 +13,7 @@ import pandas as pd
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.data.cells import fold_answer, label_of, natural_key, number_in
 from latentree.data.codebook.metadata import BOOKKEEPING, aliases_of, metadata_of, question_of
-from latentree.data.codebook.notices import ColumnNotices
+from latentree.data.codebook.notices import report_decisions
 from latentree.data.codebook.recoding import Original, Recoder, Recoding
 from latentree.data.codebook.scales import MANY_VALUES, SCALE_POINTS, is_continuous
 from latentree.data.coding import UNTICKED, Column, distinct_answers, find_columns, with_aliases
@@ -56,11 +56,11 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
     missing = missing_codes(rules, names)
     general = {fold_answer(label_of(code)) for code in rules.missing}
     recoder = Recoder(rules.recode, names, rules.keep_case)
-    notices = ColumnNotices()
+    decided: dict[str, list[str]] = defaultdict(list)
     columns, codes = [], []
     for name in names:
         if name in metadata_of(frame, BOOKKEEPING) and name not in keep:
-            notices.add("bookkeeping", name)
+            decided["bookkeeping"].append(name)
             continue
         series = frame[name]
         declared = isinstance(series.dtype, pd.CategoricalDtype)
@@ -71,18 +71,18 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         own = tuple({*map(fold_answer, missing[name])} - general)
         spellings = {*map(fold_answer, with_aliases(own, aliases))}
         if own and spellings.isdisjoint(map(fold_answer, labels)):
-            notices.add("absent", name)
+            decided["absent"].append(name)
         recoding = Recoding()
         if recoder.concerns(name):
             recoding = recoder.recoding(answers.original(aliases, declared, name in categorical))
             answers = Answers(name, which, recoding.apply(labels), counts, absent, rules)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
-            notices.add(reason, name)
+            decided[reason].append(name)
             continue
         may_bin = not declared and name not in categorical
         column = dataclasses.replace(
-            _column(answers, rules.bins if may_bin else None, declared, recoding, notices),
+            _column(answers, rules.bins if may_bin else None, declared, recoding, decided),
             question=question_of(frame, name),
             recode=tuple(recoding.changes.items()),
             aliases=aliases,
@@ -90,7 +90,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         columns.append(column)
         codes.append(np.array([column.code(label) for label in labels], np.uint8)[which])
     recoder.report()
-    notices.report()
+    report_decisions(decided)
     usable = [column.name for column in columns if len(column.states) > 1]
     if len(usable) < 2:
         found = f"only one usable column, {usable[0]!r}" if usable else "no usable column"
@@ -106,17 +106,17 @@ def _column(
     bins: int | None,
     declared: bool,
     recoding: Recoding,
-    notices: ColumnNotices,
+    decided: dict[str, list[str]],
 ) -> Column:
     name = answers.name
     if bins and answers.is_continuous():
         column = answers.binned(bins)
-        notices.add("binned", name)
+        decided["binned"].append(name)
         if answers.texts:
-            notices.add("mixed", name)
+            decided["mixed"].append(name)
     elif answers.reason_to_drop() == "box":
         column = Column(name, (UNTICKED, *answers.weight), (), answers.missing)
-        notices.add("ticked", name)
+        decided["ticked"].append(name)
     elif recoding.ranks:
         states = sorted(answers.weight, key=recoding.ranks.__getitem__)
         column = Column(name, tuple(states), (), answers.missing)
@@ -128,7 +128,7 @@ def _column(
             f"{MAX_CATEGORIES}. Merge some of them, or leave the column out."
         )
     if answers.merged:
-        notices.add("case", name)
+        decided["case"].append(name)
     return column
 
 

@@ -13,12 +13,7 @@ import pyreadstat
 
 from latentree.data.cells import clean_text
 from latentree.data.formats.detection import Format, damage_error, reject_damage
-from latentree.data.formats.grid import (
-    Grid,
-    Values,
-    as_cells,
-    widen_float32,
-)
+from latentree.data.formats.grid import Grid, Values, as_cells, widen_float32
 from latentree.data.limits import check_size
 from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.files import PathLike
