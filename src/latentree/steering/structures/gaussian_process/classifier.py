@@ -9,12 +9,19 @@ from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES
-from latentree.steering.structures.gaussian_process.kernel import Points
-from latentree.steering.structures.gaussian_process.posterior import Posterior
+from latentree.steering.protocol import Arrays
+from latentree.steering.structures.gaussian_process.kernel import InputSpace, Kernel, Points
+from latentree.steering.structures.gaussian_process.posterior import (
+    Nystrom,
+    Posterior,
+    fit_posterior,
+)
 from latentree.steering.structures.gaussian_process.settings import Settings
 from latentree.steering.structures.majority import majority
 
 MAX_CALIBRATION_CELLS = 15_000
+MIN_BETA = 1e-20  # any less is the prior too, and would overflow single precision
+BETA_TIMES_NOISE = {"squared": 0.5, "logistic": 0.1}
 # An unchecked answer was left out of the fit: it is judged when its row is predicted.
 INLIER, OUTLIER, UNCHECKED = range(3)
 
@@ -50,6 +57,24 @@ class Observations(NamedTuple):
         priority *= np.sqrt(np.bincount(self.options)[self.options])
         priority[-most // 4 :] = -1
         return np.sort(np.argsort(priority, kind="stable")[:most])
+
+
+def observations_by_label(answers: NDArray[np.int32], labels: int) -> list[Observations]:
+    own = (answers[answers[:, 1] == label].astype(np.int64) for label in range(labels))
+    return [Observations.of(part[:, 0], part[:, 2]) for part in own]
+
+
+def stack_targets(data: list[Observations], chosen: Ints, options: int) -> Floats:
+    """[row, output], for labels answered on the same rows."""
+    return np.hstack([own.targets(chosen, options)[:, int(options == 2) :] for own in data])
+
+
+def group_labels(data: list[Observations], keys: list[bytes]) -> list[list[int]]:
+    """The labels that have the same rows and the same key."""
+    groups: dict[tuple[bytes, ...], list[int]] = {}
+    for label, (own, key) in enumerate(zip(data, keys, strict=True)):
+        groups.setdefault((own.rows.tobytes(), own.counts.tobytes(), key), []).append(label)
+    return list(groups.values())
 
 
 def softmax(logits: Floats) -> Floats:
@@ -153,3 +178,70 @@ class Classifier:
             shares[row, label] *= ((1 - right) / shares[row, label].sum(axis=1))[:, None]
             shares[row, label, given] = right
         return shares
+
+
+def _find_outliers(
+    data: list[Observations], groups: list[LabelGroup], beta: float | None, settings: Settings
+) -> tuple[Calibration, list[Ints]]:
+    """Compare each fitted answer with what the other rows make of its row."""
+    scores = {
+        label: group.by_option(group.posterior.leave_one_out())[:, position]
+        for group in groups
+        for position, label in enumerate(group.labels)
+    }
+    fitted = [own.subsample(settings.fitted_rows) for own in data]
+    support = [np.bincount(own.options)[own.options] for own in data]
+    every = np.concatenate([scores[label] for label in range(len(data))])
+    given = np.concatenate([own.options[at] for own, at in zip(data, fitted, strict=True)])
+    # The other rows can say nothing for an answer that none of them was given.
+    shared = np.concatenate([own[at] > 1 for own, at in zip(support, fitted, strict=True)])
+    calibration = Calibration.fit(every[shared], given[shared], beta, settings)
+    statuses = [np.full(len(own.rows), UNCHECKED) for own in data]
+    for label, (own, at, status) in enumerate(zip(data, fitted, statuses, strict=True)):
+        against = calibration.outliers(calibration.probabilities(scores[label]), own.options[at])
+        status[at] = np.where(against, OUTLIER, INLIER)
+        # A row that was answered again is one that the person insists on.
+        status[(support[label] < settings.min_outlier_support) | (own.counts > 1)] = INLIER
+    return calibration, statuses
+
+
+def fit_classifier(
+    space: InputSpace, committee: Arrays, loss: str, beta: float | None
+) -> Classifier:
+    """With no beta, the functions are fitted again without the outliers."""
+    options, weights = int(committee["options"][0]), committee["weights"]
+    columns = committee["columns"]
+    data = observations_by_label(committee["answers"], len(weights))
+    hashes = [row.tobytes() for row in np.hstack([weights, columns])]
+    kernels = {
+        name: Kernel(space, weights[label], columns[label][columns[label] >= 0])
+        for label, name in enumerate(hashes)
+    }
+
+    nystroms: dict[tuple[bytes, bytes], Nystrom] = {}
+
+    def fit_group(labels: list[int], dropped: NDArray[np.bool_] | None = None) -> LabelGroup:
+        first, noise = data[labels[0]], committee["noise"][labels[0]]
+        at = first.subsample(space.settings.fitted_rows)
+        key = hashes[labels[0]], first.rows.tobytes() + at.tobytes()
+        if key not in nystroms:
+            nystroms[key] = Nystrom(kernels[key[0]], space.items(first.rows[at]))
+        kept = np.ones(len(at), bool) if dropped is None else ~dropped[at]
+        targets = stack_targets([data[label] for label in labels], at, options)
+        strength = max(beta or float(BETA_TIMES_NOISE[loss] / noise), MIN_BETA)
+        counts = first.counts[at] * kept
+        return LabelGroup(labels, fit_posterior(nystroms[key], targets, counts, loss, strength))
+
+    groups = [fit_group(labels) for labels in group_labels(data, hashes)]
+    calibration, statuses = _find_outliers(data, groups, beta, space.settings)
+    if beta is None:
+        dropped = [own == OUTLIER for own in statuses]
+        intact = {tuple(g.labels): g for g in groups if not dropped[g.labels[0]].any()}
+        keys = [name + own.tobytes() for name, own in zip(hashes, dropped, strict=True)]
+        groups = [
+            intact.get(tuple(labels)) or fit_group(labels, dropped[labels[0]])
+            for labels in group_labels(data, keys)
+        ]
+        # A wrong answer can make a right one look wrong. With both left out, the rest decide.
+        statuses = [np.where(own == OUTLIER, UNCHECKED, own) for own in statuses]
+    return Classifier(data, statuses, options, groups, calibration, np.zeros(len(data)))

@@ -1,13 +1,20 @@
-"""The kernel's weights and columns, and the noise, by penalised marginal likelihood."""
+"""The kernel's weights and columns, and the noise, by penalised marginal likelihood.
+
+A committee holds `answers` [answer, (row, label, option)], the numbers of `options` and of
+`tells`, how many answers it was `tuned` on, and each label's kernel: `weights`, `columns`, `noise`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 from scipy.special import expit, gammaln
 
 from latentree.arrays import Floats, Ints
+from latentree.steering.protocol import Arrays
+from latentree.steering.structures.gaussian_process import classifier
 from latentree.steering.structures.gaussian_process.kernel import (
     LINEAR,
     SELECTED_LINEAR,
@@ -21,7 +28,7 @@ from latentree.steering.structures.gaussian_process.kernel import (
 MIN_NOISE = 1e-3
 # Limits on the selection of columns: those compared, the singles or pairs tried, and those kept.
 MAX_SCREENED, SHORTLIST, MAX_SELECTED = 48, 3, 8
-MAX_SELECTION_ROWS = 160
+MAX_SELECTION_ROWS, MAX_TUNING_GROUPS = 160, 12
 NO_COLUMNS = np.zeros(0, np.int64)
 
 
@@ -163,3 +170,44 @@ def select_columns(space: InputSpace, sample: Sample) -> Hyperparameters | None:
         weights=share * selected.weights + (1 - share) * plain.weights,
         noise=selected.noise**share * plain.noise ** (1 - share),
     )
+
+
+def _tuning_sample(space: InputSpace, data: list[classifier.Observations], options: int) -> Sample:
+    chosen = data[0].subsample(space.settings.tuning_rows)
+    targets = classifier.stack_targets(data, chosen, options)
+    if options > 2:  # only differences between options matter, among those that were given
+        targets = targets[:, targets.max(axis=0) > -1]
+        targets -= targets.mean(axis=1, keepdims=True)
+    return Sample(space.items(data[0].rows[chosen]), targets)
+
+
+def update_committee(
+    space: InputSpace, before: Arrays | None, answers: NDArray[np.int32], labels: int, options: int
+) -> Arrays:
+    """The committee for these answers. Its kernels are tuned again once those have grown."""
+    tells = before["tells"] + 1 if before else np.array([0])
+    current = {"answers": answers, "options": np.array([options]), "tells": tells}
+    growth = space.settings.retuning_growth
+    if before and len(before["noise"]) == labels and len(answers) < growth * before["tuned"][0]:
+        return before | current
+    data = classifier.observations_by_label(answers, labels)
+    varied = [label for label in range(labels) if len(np.unique(data[label].options)) > 1]
+    own = {
+        label: select_columns(space, _tuning_sample(space, [data[label]], options))
+        for label in varied
+    }
+    rest = [data[label] for label in varied if own[label] is None]
+    groups = classifier.group_labels(rest, [b""] * len(rest))
+    largest = sorted(groups, key=lambda g: -len(g) * len(rest[g[0]].rows))[:MAX_TUNING_GROUPS]
+    samples = [_tuning_sample(space, [rest[n] for n in g], options) for g in largest]
+    shared = maximise_marginal_likelihood(space, samples) if samples else prior_medians(space)
+    tuned = [own.get(label) or shared for label in range(labels)]
+    columns = np.full((labels, MAX_SELECTED), -1)
+    for label, one in enumerate(tuned):
+        columns[label, : len(one.columns)] = one.columns
+    return current | {
+        "tuned": np.array([len(answers)]),
+        "weights": np.array([one.weights for one in tuned]),
+        "noise": np.array([one.noise for one in tuned]),
+        "columns": columns,
+    }

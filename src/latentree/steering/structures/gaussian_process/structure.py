@@ -20,8 +20,8 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Items, Result, Structure
-from latentree.steering.structures.gaussian_process.classifier import Classifier
-from latentree.steering.structures.gaussian_process.fitting import fit_classifier, update_committee
+from latentree.steering.structures.gaussian_process.classifier import Classifier, fit_classifier
+from latentree.steering.structures.gaussian_process.hyperparameters import update_committee
 from latentree.steering.structures.gaussian_process.kernel import InputSpace
 from latentree.steering.structures.gaussian_process.selection import rank_questions
 from latentree.steering.structures.gaussian_process.settings import Settings
