@@ -1,8 +1,7 @@
 """Give each row one class."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,73 +10,48 @@ from numpy.typing import NDArray
 from latentree.arrays import Floats, Ints
 from latentree.steering.features.matrix import Features
 from latentree.steering.protocol import Answer, Arrays, Atom
-from latentree.steering.structures.gaussian_process.structure import (
-    GaussianProcessResult,
-    GaussianProcessStructure,
-    Name,
-    check_count,
-    check_name,
-    check_names,
-    likeliest,
-    read_only,
-    table_like,
-)
+from latentree.steering.structures.gaussian_process import structure as gp
 
 MAX_CLASSES = 1_000
 
 
-class ClassificationResult(GaussianProcessResult):
-    """One class for each item. The arrays `labels` and `confidence` are read-only."""
+class ClassificationResult(gp.GaussianProcessResult):
+    """One class for each item.
+
+    Attributes
+    ----------
+    labels : read-only array
+        Each item's class, or None while no class is known.
+    confidence : read-only array
+        The probability that each item's class is right.
+    """
 
     @property
-    def classes(self) -> list[Name]:
+    def classes(self) -> list[gp.Name]:
         """Those given at the start, then those met since."""
         return list(self._names)
 
-    def _names_of(self, options: Ints) -> NDArray[Any]:
+    def _labels_of(self, options: Ints) -> NDArray[Any]:
         kinds = {type(name) for name in self.classes}
         known: list[Any] = list(self.classes) if self.classes else [None]
         names = np.array(known, None if kinds in ({int}, {bool}) else object)
-        return names[np.minimum(options, len(names) - 1)]
-
-    @cached_property
-    def labels(self) -> NDArray[Any]:
-        """Each item's class, or None while no class is known."""
-        return read_only(self._names_of(self._decisions[0][:, 0]))
-
-    @cached_property
-    def confidence(self) -> Floats:
-        """The probability that each item's class is right."""
-        return read_only(self._decisions[1][:, 0] * bool(self.classes))
+        return names[np.minimum(options[:, 0], len(names) - 1)]
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         rows = np.array([row for (row,) in atoms], np.int64)
-        return list(self._names_of(self._decide(rows)[0][:, 0]).tolist())
-
-    def predict(self, new_rows: Any) -> NDArray[Any]:
-        """The class of each new row, from its features alone."""
-        return self._names_of(likeliest(self._probabilities(new_rows)[:, 0]))
+        return list(self._labels_of(self._decide(rows)[0]).tolist())
 
     def predict_proba(self, new_rows: Any) -> Floats:
         """Probabilities for new rows, as [row, class], in the order of `classes`."""
-        probabilities = self._probabilities(new_rows)[:, 0]
-        return (
-            probabilities
-            if len(self.classes) > 1
-            else np.ones((len(probabilities), len(self.classes)))
-        )
+        probabilities, count = self._probabilities(new_rows)[:, 0], len(self.classes)
+        return probabilities if count > 1 else np.ones((len(probabilities), count))
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:
         """The `class` and `confidence` of each item, or of `new_rows` and on their index."""
-        if new_rows is None:
-            return pd.DataFrame({"class": self.labels, "confidence": self.confidence})
-        probabilities = self._probabilities(new_rows)[:, 0]
-        confidence = probabilities.max(axis=1) * bool(self.classes)
-        labels = self._names_of(likeliest(probabilities))
-        return table_like(new_rows, {"class": labels, "confidence": confidence})
+        return self._table(new_rows, "class", np.asarray)
 
 
-class Classification(GaussianProcessStructure):
+class Classification(gp.GaussianProcessStructure):
     """Each row has one class. The atom `(i,)` asks for the class of row i.
 
     Parameters
@@ -85,8 +59,8 @@ class Classification(GaussianProcessStructure):
     X : array or DataFrame
         One row for each item.
     classes : list of str, int or bool
-        Those known at the start. An answer can bring in another, up to 1,000. While none is
-        known, the proposal is None.
+        Those known at the start. An answer can bring in another, up to 1,000, which goes
+        again if that answer is undone. While none is known, the proposal is None.
     kernel : "rbf" or "linear"
         Whether the borders between classes can bend.
     loss : "squared" or "logistic"
@@ -99,6 +73,8 @@ class Classification(GaussianProcessStructure):
         A sentence embedding model for them.
     """
 
+    _names_attribute = "classes"
+
     def __init__(
         self,
         X: Any,
@@ -110,21 +86,24 @@ class Classification(GaussianProcessStructure):
         text: Any = None,
         text_model: str | None = None,
     ) -> None:
-        self.classes = check_names(() if classes is None else classes, "class", MAX_CLASSES)
+        self._set_names(() if classes is None else classes)
         self._configure(Features.of(X, text, text_model), kernel, loss, beta)
 
-    def _names_in(self, answers: Sequence[Answer]) -> list[Name]:
+    def _set_names(self, names: Any) -> None:
+        self.classes = gp.check_names(names, "class", MAX_CLASSES)
+
+    def _names_in(self, answers: Sequence[Answer]) -> list[gp.Name]:
         return list(dict.fromkeys([*self.classes, *(answer for _, answer in answers)]))
 
     def _encode(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
         options = {name: option for option, name in enumerate(self._names_in(answers))}
         return [(row, 0, options[answer]) for (row,), answer in answers], 1, len(options)
 
-    def check_answer(self, atom: Atom, answer: Any) -> Name:
-        return check_name(answer, "class")
+    def check_answer(self, atom: Atom, answer: Any) -> gp.Name:
+        return gp.check_name(answer, "class")
 
     def check_together(self, answers: Sequence[Answer]) -> None:
-        check_count(self._names_in(answers), "class", MAX_CLASSES)
+        gp.check_count(self._names_in(answers), "class", MAX_CLASSES)
 
     def votes(self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator) -> Ints:
         """Each member's class, by its position in the result's `classes`."""
@@ -132,15 +111,5 @@ class Classification(GaussianProcessStructure):
         return self._sample_options(committee, rows, np.zeros_like(rows), rng)
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> ClassificationResult:
-        return ClassificationResult(
-            self._space, self._classifier(committee), self._names_in(answers)
-        )
-
-    def dump(self) -> tuple[dict[str, Any], Arrays]:
-        return self._dump(classes=self.classes)
-
-    @classmethod
-    def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
-        structure = cls._restore(settings, arrays)
-        structure.classes = check_names(settings["classes"], "class", MAX_CLASSES)
-        return structure
+        names = self._names_in(answers)
+        return ClassificationResult(self._space, self._classifier(committee), names)

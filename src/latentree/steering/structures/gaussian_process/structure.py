@@ -6,9 +6,9 @@ with two options. The committee holds the answers and the kernels; the posterior
 
 import numbers
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,6 @@ from latentree.steering.structures.gaussian_process.settings import Settings
 from latentree.steering.structures.gaussian_process.settling import settled_share
 
 Name = str | int | bool
-Array = TypeVar("Array", bound=NDArray[Any])
 BLOCK = 2_000  # rows predicted at a time
 JOINT = 500  # rows drawn jointly
 
@@ -66,6 +65,7 @@ def check_count(names: Sequence[Name], noun: str, most: int) -> None:
 class GaussianProcessStructure(Structure):
     arity = 1
     settings = Settings()
+    _names_attribute: str  # which holds the classes or tags given at the start
 
     def _configure(
         self, features: Features, kernel: Any, loss: Any, beta: Any, stored: Arrays | None = None
@@ -77,6 +77,10 @@ class GaussianProcessStructure(Structure):
         self._latest: list[tuple[Arrays, Classifier]] = []  # shared with shallow copies
         with one_thread():
             self._space = InputSpace(self.features, kernel == "rbf", self.settings, stored)
+
+    @abstractmethod
+    def _set_names(self, names: Any) -> None:
+        """Check and keep the classes or tags given at the start."""
 
     @abstractmethod
     def _encode(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
@@ -134,14 +138,15 @@ class GaussianProcessStructure(Structure):
         tells = int(committee["tells"][0])
         return settled_share(self._classifier(committee), self._space, tells)
 
-    def _dump(self, **own: Any) -> tuple[dict[str, Any], Arrays]:
+    def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
-        shared = {"kernel": self.kernel, "loss": self.loss, "beta": self.beta}
-        return settings | shared | own, arrays | self._space.stored
+        names = "kernel", "loss", "beta", self._names_attribute
+        return settings | {name: getattr(self, name) for name in names}, arrays | self._space.stored
 
     @classmethod
-    def _restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
+    def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
         structure = cls.__new__(cls)
+        structure._set_names(settings[cls._names_attribute])
         options = settings["kernel"], settings["loss"], settings["beta"]
         structure._configure(Features.restore(settings, arrays), *options, arrays)
         return structure
@@ -151,6 +156,10 @@ class GaussianProcessResult(Result):
     def __init__(self, space: InputSpace, classifier: Classifier, names: list[Name]) -> None:
         self._space, self._classifier, self._names = space, classifier, names
 
+    @abstractmethod
+    def _labels_of(self, options: Ints) -> NDArray[Any]:
+        """Options [row, label] in the form of `labels`."""
+
     def _decide(self, rows: Ints) -> tuple[Ints, Floats]:
         """[row, label]: the likeliest option for these items, and its probability."""
         rows, position = np.unique(rows, return_inverse=True)
@@ -158,7 +167,7 @@ class GaussianProcessResult(Result):
         with one_thread():
             for block in _blocks(rows):
                 own = self._classifier.item_probabilities(block, self._space.items(block))
-                options.append(likeliest(own))
+                options.append(_likeliest(own))
                 probabilities.append(own.max(axis=2))
         return np.concatenate(options)[position], np.concatenate(probabilities)[position]
 
@@ -173,24 +182,40 @@ class GaussianProcessResult(Result):
             blocks = map(self._space.new_rows, _blocks(matrix))
             return np.concatenate([self._classifier.probabilities(points) for points in blocks])
 
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        return _read_only(self._labels_of(self._decisions[0]))
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return _read_only(self._decisions[1].prod(axis=1) * bool(self._names))
+
+    def predict(self, new_rows: Any) -> NDArray[Any]:
+        """The `labels` of new rows, from their features alone."""
+        return self._labels_of(_likeliest(self._probabilities(new_rows)))
+
+    def _table(self, new_rows: Any, column: str, cells: Callable[[Any], Any]) -> pd.DataFrame:
+        """A `column` of the `cells` that the labels make, and the confidence."""
+        if new_rows is None:
+            return pd.DataFrame({column: cells(self.labels), "confidence": self.confidence})
+        probabilities = self._probabilities(new_rows)
+        labels = self._labels_of(_likeliest(probabilities))
+        confidence = probabilities.max(axis=2).prod(axis=1) * bool(self._names)
+        index = new_rows.index if isinstance(new_rows, pd.DataFrame | pd.Series) else None
+        return pd.DataFrame({column: cells(labels), "confidence": confidence}, index=index)
+
 
 def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
     return np.split(rows, range(BLOCK, len(rows), BLOCK))
 
 
-def read_only(array: Array) -> Array:
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Read-only, since an interview hands the same result to every caller."""
     array.setflags(write=False)
     return array
 
 
-def table_like(rows: Any, columns: dict[str, Any]) -> pd.DataFrame:
-    """A table on the index of these rows, if they have one."""
-    index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
-    return pd.DataFrame(columns, index=index)
-
-
-def likeliest(probabilities: Floats) -> Ints:
+def _likeliest(probabilities: Floats) -> Ints:
     """The first of the likeliest options. Ties are not left to rounding, which varies by batch."""
     best = probabilities.max(axis=-1, keepdims=True)
     first: Ints = (probabilities >= best - 1e-9).argmax(axis=-1)

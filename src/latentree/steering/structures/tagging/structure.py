@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
@@ -14,78 +13,58 @@ from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.steering.features.matrix import Features
 from latentree.steering.protocol import Answer, Arrays, Atom, Items
+from latentree.steering.structures.gaussian_process import structure as gp
 from latentree.steering.structures.gaussian_process.classifier import Classifier
-from latentree.steering.structures.gaussian_process.structure import (
-    GaussianProcessResult,
-    GaussianProcessStructure,
-    Name,
-    check_count,
-    check_name,
-    check_names,
-    likeliest,
-    read_only,
-    table_like,
-)
 from latentree.steering.structures.tagging.thresholds import match_shares
 
 MAX_TAGS = 200
 
 
-def _positions(atoms: Sequence[Atom], tags: Sequence[Name]) -> tuple[Ints, Ints]:
+def _positions(atoms: Sequence[Atom], tags: Sequence[gp.Name]) -> tuple[Ints, Ints]:
     """Each atom's row, and its tag's position, which is -1 for a tag that nobody has given."""
     labels = {tag: label for label, tag in enumerate(tags)}
     pairs = np.array([(row, labels.get(tag, -1)) for row, tag in atoms], np.int64).reshape(-1, 2)
     return pairs[:, 0], pairs[:, 1]
 
 
-class TaggingResult(GaussianProcessResult):
-    """A set of tags for each item. The arrays `labels` and `confidence` are read-only."""
+class TaggingResult(gp.GaussianProcessResult):
+    """A set of tags for each item.
+
+    Attributes
+    ----------
+    labels : read-only array of bool
+        [item, tag]: whether the item has the tag, by a probability over a half.
+    confidence : read-only array
+        The probability that each item's whole set of tags is right.
+    """
 
     @property
-    def tags(self) -> list[Name]:
+    def tags(self) -> list[gp.Name]:
         """Those given at the start, then those met since."""
         return list(self._names)
 
-    @cached_property
-    def labels(self) -> NDArray[np.bool_]:
-        """[item, tag]: whether the item has the tag."""
-        return read_only(self._decisions[0].astype(bool))
-
-    @cached_property
-    def confidence(self) -> Floats:
-        """The probability that each item's whole set of tags is right."""
-        whole: Floats = self._decisions[1].prod(axis=1)
-        return read_only(whole)
+    def _labels_of(self, options: Ints) -> NDArray[np.bool_]:
+        return options.astype(bool)
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         rows, labels = _positions(atoms, self.tags)
         options = self._decide(rows)[0][np.arange(len(rows)), labels]
         return list(((options == 1) & (labels >= 0)).tolist())
 
-    def predict(self, new_rows: Any) -> NDArray[np.bool_]:
-        """[row, tag]: whether each new row has each tag, by a probability over a half."""
-        return likeliest(self._probabilities(new_rows)).astype(bool)
-
     def predict_proba(self, new_rows: Any) -> Floats:
         """[row, tag]: the probability of each tag, in the order of `tags`."""
         return self._probabilities(new_rows)[:, :, 1].copy()
 
     def table(self, new_rows: Any = None) -> pd.DataFrame:
-        """The `tags`, joined by "; ", and `confidence` of each item, or of `new_rows`."""
-        if new_rows is None:
-            labels, confidence = self.labels, self.confidence
-        else:
-            probabilities = self._probabilities(new_rows)
-            labels, confidence = (
-                likeliest(probabilities).astype(bool),
-                probabilities.max(axis=2).prod(axis=1),
-            )
+        """Columns `tags`, joined by "; ", and `confidence`. `new_rows` keep their index."""
+        return self._table(new_rows, "tags", self._join)
+
+    def _join(self, labels: NDArray[np.bool_]) -> list[str]:
         names = [str(tag) for tag in self.tags]
-        joined = ["; ".join(compress(names, row)) for row in labels.tolist()]
-        return table_like(new_rows, {"tags": joined, "confidence": confidence})
+        return ["; ".join(compress(names, row)) for row in labels.tolist()]
 
 
-class Tagging(GaussianProcessStructure):
+class Tagging(gp.GaussianProcessStructure):
     """Each row has a set of tags. The atom `(i, tag)` asks whether row i has the tag.
 
     Parameters
@@ -99,6 +78,8 @@ class Tagging(GaussianProcessStructure):
         As for `Classification`.
     """
 
+    _names_attribute = "tags"
+
     def __init__(
         self,
         X: Any,
@@ -110,15 +91,15 @@ class Tagging(GaussianProcessStructure):
         text: Any = None,
         text_model: str | None = None,
     ) -> None:
-        self._set_tags(tags)
+        self._set_names(tags)
         self._configure(Features.of(X, text, text_model), kernel, loss, beta)
 
-    def _set_tags(self, tags: Any) -> None:
-        self.tags = self._asked = check_names(tags, "tag", MAX_TAGS)
+    def _set_names(self, names: Any) -> None:
+        self.tags = self._asked = gp.check_names(names, "tag", MAX_TAGS)
         if not self.tags:
             raise InputError("Give at least one tag to start with. Answers can add more.")
 
-    def _names_in(self, answers: Sequence[Answer]) -> list[Name]:
+    def _names_in(self, answers: Sequence[Answer]) -> list[gp.Name]:
         return list(dict.fromkeys([*self.tags, *(atom[1] for atom, _ in answers)]))
 
     def _encode(self, answers: Sequence[Answer]) -> tuple[list[tuple[int, int, int]], int, int]:
@@ -131,10 +112,10 @@ class Tagging(GaussianProcessStructure):
     def check_atom(self, atom: Any) -> Atom:
         if not isinstance(atom, tuple | list) or len(atom) != 2:
             raise InputError(f"An atom here is (row position, tag), not {atom!r}.")
-        return *self.check_items(atom[:1], 1), check_name(atom[1], "tag")
+        return *self.check_items(atom[:1], 1), gp.check_name(atom[1], "tag")
 
     def check_together(self, answers: Sequence[Answer]) -> None:
-        check_count(self._names_in(answers), "tag", MAX_TAGS)
+        gp.check_count(self._names_in(answers), "tag", MAX_TAGS)
 
     def key(self, atom: Atom) -> Hashable:
         return tuple(atom)
@@ -151,19 +132,9 @@ class Tagging(GaussianProcessStructure):
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[np.bool_]:
         rows, labels = _positions(atoms, self._asked)
-        has: NDArray[np.bool_] = (self._sample_options(committee, rows, labels, rng) == 1) & (
-            labels >= 0
-        )
+        options = self._sample_options(committee, rows, labels, rng)
+        has: NDArray[np.bool_] = (options == 1) & (labels >= 0)
         return has
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> TaggingResult:
         return TaggingResult(self._space, self._classifier(committee), self._names_in(answers))
-
-    def dump(self) -> tuple[dict[str, Any], Arrays]:
-        return self._dump(tags=self.tags)
-
-    @classmethod
-    def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
-        structure = cls._restore(settings, arrays)
-        structure._set_tags(settings["tags"])
-        return structure
