@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from latentree.arrays import Floats
 from latentree.steering.features.neighbours import landmarks
-from latentree.steering.structures.gaussian_process.kernel import Kernel, Points
+from latentree.steering.structures.gaussian_process.kernel import Kernel, Points, squared_norms
 
 BLOCK = 128  # rows whose kernel is worked out together, so that it stays in the cache
 LOGISTIC_SPREAD = 10.0  # the prior's s under logistic loss; it is 1 under squared loss
@@ -40,7 +40,7 @@ class Posterior:
         dtype = points.values.dtype
         across = self.kernel(points, self.inducing.astype(dtype))
         explained = across @ self.factor.astype(dtype, copy=False)
-        variances = self.kernel.diagonal(points) - np.einsum("ij,ij->i", explained, explained)
+        variances = self.kernel.diagonal(points) - squared_norms(explained)
         return across @ self.weights.astype(dtype, copy=False), np.maximum(variances, 0), explained
 
     def scores(self, means: Floats, variances: Floats) -> Floats:
@@ -101,9 +101,7 @@ class Nystrom:
     @cached_property
     def residual_variances(self) -> Floats:
         """Each row's prior variance that the inducing points cannot express."""
-        expressed = np.einsum("ij,ij->i", self.features, self.features)
-        residual_variances: Floats = np.maximum(self.kernel.diagonal(self.points) - expressed, 0)
-        return residual_variances
+        return np.maximum(self.kernel.diagonal(self.points) - squared_norms(self.features), 0)
 
 
 def fit_posterior(
@@ -132,9 +130,8 @@ def _weight_space_posterior(
     features = nystrom.features
     if loss == "squared":
         noise = 1 / (2 * beta)
-        curvature = counts / (
-            noise + counts * nystrom.residual_variances
-        )  # residuals count as noise
+        # What the inducing points cannot express counts as noise.
+        curvature = counts / (noise + counts * nystrom.residual_variances)
     else:
         noise = 4 / (beta * LOGISTIC_SPREAD**2)
         mode = _logistic_mode(LOGISTIC_SPREAD * features, targets, beta * counts)
@@ -149,18 +146,15 @@ def _weight_space_posterior(
         slopes = curvature[:, None] * (targets - features @ mode)
 
     def leave_one_out() -> Floats:
-        spread = _times_upper(features, root)
-        variances = np.einsum("ij,ij->i", spread, spread)
+        variances = squared_norms(_times_upper(features, root))
         without = variances / np.maximum(1 - curvature * variances, 1e-9)
         scores: Floats = features @ mode - without[:, None] * slopes
         scores /= np.sqrt(without + nystrom.residual_variances + noise)[:, None]
         return scores[counts > 0]
 
     explained = linalg.cholesky((1 + 1e-12) * identity - root @ root.T, lower=True)
-    whiten = nystrom.whiten
-    return Posterior(
-        nystrom.kernel, nystrom.inducing, whiten @ mode, whiten @ explained, noise, leave_one_out
-    )
+    weights, factor = nystrom.whiten @ mode, nystrom.whiten @ explained
+    return Posterior(nystrom.kernel, nystrom.inducing, weights, factor, noise, leave_one_out)
 
 
 def _logistic_mode(features: Floats, targets: Floats, strengths: Floats) -> Floats:
@@ -179,9 +173,7 @@ def _logistic_mode(features: Floats, targets: Floats, strengths: Floats) -> Floa
         slope = pull + whitened.T @ (strengths[:, None] * (expit(values) - shares))
         return (weights * pull).sum() / 2 + strengths @ losses.sum(axis=1), slope.ravel()
 
-    options = {"maxiter": 60, "maxcor": 5, "ftol": 1e-7}
-    best = minimize(
-        objective, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
-    )
+    start, options = np.zeros(shape).ravel(), {"maxiter": 60, "maxcor": 5, "ftol": 1e-7}
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     mode: Floats = root @ best.x.reshape(shape)
     return mode

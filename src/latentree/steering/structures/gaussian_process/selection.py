@@ -17,16 +17,12 @@ MIN_POOL, MAX_POOL = 800, 2_000
 
 def _pool(classifier: Classifier, items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Rows with a label still to be answered, and [row, label]: 1 where it is."""
-    answered = np.bincount(
-        np.concatenate([own.rows for own in classifier.observations]), minlength=items
-    )
-    rows = np.flatnonzero(answered < len(classifier.observations))
+    answered = [own.rows for own in classifier.observations]
+    rows = np.flatnonzero(np.bincount(np.concatenate(answered), minlength=items) < len(answered))
     work = sum(len(group.posterior.inducing) for group in classifier.groups)
     size = min(max(POOL_CELLS // (work + 1), MIN_POOL), MAX_POOL, len(rows))
     rows = rng.choice(rows, size, replace=False)
-    return rows, np.column_stack(
-        [~np.isin(rows, own.rows) for own in classifier.observations]
-    ).astype(int)
+    return rows, np.column_stack([~np.isin(rows, own) for own in answered]).astype(int)
 
 
 def rank_questions(

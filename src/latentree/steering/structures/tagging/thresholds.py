@@ -23,10 +23,8 @@ def match_shares(classifier: Classifier, space: InputSpace, loss: str) -> Classi
     work = sum(len(group.posterior.inducing) for group in classifier.groups)
     size = min(max(CELLS // (work + 1), MIN_ROWS), MAX_ROWS)
     points = space.items(landmarks(len(space.features), size)).astype(np.float32)
-    unit, shifts = (
-        2 * classifier.calibration.inverse_temperature,
-        np.zeros(len(classifier.observations)),
-    )
+    unit = 2 * classifier.calibration.inverse_temperature
+    shifts = np.zeros(len(classifier.observations))
     for group in classifier.groups:
         means, variances, _ = group.posterior.moments(points)
         has = (means + 1) / 2 if loss == "squared" else expit(LOGISTIC_SPREAD * means)
