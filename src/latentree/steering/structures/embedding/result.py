@@ -46,8 +46,8 @@ def _standing(rows: Ints) -> tuple[Ints, Ints]:
 class EmbeddingResult(Result):
     """The layout nearest to the members' mean squared distances, nudged to fit the answers."""
 
-    def __init__(self, embedding: "Embedding", committee: Arrays, told: Sequence[Answer]) -> None:
-        self._embedding, self._committee, self._answers = embedding, committee, told
+    def __init__(self, embedding: "Embedding", committee: Arrays, given: Sequence[Answer]) -> None:
+        self._embedding, self._committee, self._answers = embedding, committee, given
 
     @cached_property
     def _members(self) -> tuple[Floats, Floats, Floats]:
@@ -76,7 +76,10 @@ class EmbeddingResult(Result):
         centred = stacked - stacked.sum(axis=0) / max(len(items), 1)
         unasked = np.sqrt(embedding.n_items - len(items)) * embedding.root @ maps
         both = np.vstack([centred, unasked])
-        turn = _leading_axes(both, axes)
+        # Its first right singular vectors, each with a positive sum so that pictures seldom flip.
+        width = both.shape[1]
+        turn = eigh(both.T @ both, subset_by_index=(width - axes, width - 1))[1][:, ::-1]
+        turn = turn * np.where(turn.sum(axis=0) < 0, -1, 1)
         return stacked @ turn, maps @ turn
 
     @cached_property
@@ -98,13 +101,11 @@ class EmbeddingResult(Result):
         if project(points := start.copy(), rows, mobility, MARGIN, PASSES):
             return points
         for least in SUPPORTS:
-            held = project(
-                points := start.copy(), rows[support >= least], mobility, MARGIN, PASSES // 3
-            )
+            points = start.copy()
+            held = project(points, rows[support >= least], mobility, MARGIN, PASSES // 3)
             if held and np.square(points - start).mean() < SMALL_SHIFT**2:
                 return points
-        points = start.copy()
-        project(points, rows[support > 1], mobility, MARGIN, PASSES)
+        project(points := start.copy(), rows[support > 1], mobility, MARGIN, PASSES)
         return points
 
     def _by_features(self, basis: Floats) -> Floats:
@@ -130,8 +131,8 @@ class EmbeddingResult(Result):
         with one_thread():
             return self._places(np.arange(self._embedding.n_items))
 
-    def _variances(self, basis: Floats, points: Floats | None = None) -> Floats:
-        """The variance of the members' places for an item, after Procrustes rotation."""
+    def _confidences(self, basis: Floats) -> tuple[Floats, Floats]:
+        """Of rows placed by this basis, and of the answered items, after Procrustes rotation."""
         own, weights, offset_sd = self._members
         (places, maps), root = self._consensus, self._embedding.root
         middle = own.sum(axis=0) / max(len(own), 1)
@@ -139,24 +140,22 @@ class EmbeddingResult(Result):
         overlap = np.einsum("iac,ib->cab", own - middle, places)
         overlap += unasked * np.einsum("fac,fb->cab", weights, root.T @ root @ maps)
         left, _, right = np.linalg.svd(overlap)
-        if points is not None:
-            turned = np.einsum("iac,cab->ibc", points - middle, left @ right)
-            variance: Floats = turned.var(axis=2).mean(axis=1)
-            return variance
+        answered = np.einsum("iac,cab->ibc", own - middle, left @ right).var(axis=2).mean(axis=1)
         turned = np.einsum("fac,cab->fbc", weights, left @ right)
         turned -= turned.mean(axis=2, keepdims=True)
         spread = np.einsum("fbc,gbc->fg", turned, turned) / middle.size
-        unknown: Floats = ((basis @ spread) * basis).sum(axis=1) + np.square(offset_sd).mean()
-        return unknown
+        others = ((basis @ spread) * basis).sum(axis=1) + np.square(offset_sd).mean()
+        return 1 - np.sqrt(others.clip(0, 1)), 1 - np.sqrt(answered.clip(0, 1))
 
     @cached_property
     def confidence(self) -> Floats:
-        """For each item, 1 less the deviation of its place over that of all items."""
-        basis = self._embedding.basis.astype(float)
+        """For each item, 1 less the deviation of its place among the members, over that of all
+        items. With no features, it is near 0 for an item that no answer names.
+        """
         with one_thread():
-            variances = self._variances(basis)
-            variances[self._committee["items"]] = self._variances(basis, self._members[0])
-        return _confidence(variances)
+            confidence, answered = self._confidences(self._embedding.basis.astype(float))
+        confidence[self._committee["items"]] = answered
+        return confidence
 
     def answers(self, atoms: Sequence[Atom]) -> list[Any]:
         with one_thread():
@@ -178,19 +177,6 @@ class EmbeddingResult(Result):
             with one_thread():
                 basis = self._embedding.basis_of(self._embedding.features.transform(new_rows))
                 places = self._by_features(basis.astype(float))
-                confidence = _confidence(self._variances(basis.astype(float)))
+                confidence, _ = self._confidences(basis.astype(float))
         columns = {f"x{axis + 1}": column for axis, column in enumerate(places.T)}
         return pd.DataFrame(columns | {"confidence": confidence})
-
-
-def _confidence(variance: Floats) -> Floats:
-    confidence: Floats = 1 - np.sqrt(variance.clip(0, 1))
-    return confidence
-
-
-def _leading_axes(matrix: Floats, count: int) -> Floats:
-    """The first right singular vectors, each with a positive sum so that pictures seldom flip."""
-    width = matrix.shape[1]
-    vectors = eigh(matrix.T @ matrix, subset_by_index=(width - count, width - 1))[1][:, ::-1]
-    signed: Floats = vectors * np.where(vectors.sum(axis=0) < 0, -1, 1)
-    return signed

@@ -84,9 +84,8 @@ def sample_points(
     found, places = locate(committee["items"], items)
     points[found] = committee["points"][places]
     centres = np.tensordot(basis[items[~found]], committee["weights"], 1)
-    points[~found] = centres + committee["offset_sd"] * rng.standard_normal(
-        centres.shape, np.float32
-    )
+    offsets = committee["offset_sd"] * rng.standard_normal(centres.shape, np.float32)
+    points[~found] = centres + offsets
     return points
 
 
@@ -223,13 +222,10 @@ class Sampler:
 
     def _move_offset_sd(self) -> None:
         """Stretch the items' offsets along with their deviation."""
-        state = self.state
-        centres = self._centres()
+        state, centres = self.state, self._centres()
         offset_sd, ratio = self._propose_scale("offset_sd", *self.settings.offset_prior)
         points = centres + (state["points"] - centres) * (offset_sd / state["offset_sd"])
-        self._metropolis(
-            self._log_likelihood(self.state), ratio, points=points, offset_sd=offset_sd
-        )
+        self._metropolis(self._log_likelihood(state), ratio, points=points, offset_sd=offset_sd)
 
     def _gibbs_weights(self) -> None:
         """Draw each feature's weights given the points, with Student's t as a mix of normals.

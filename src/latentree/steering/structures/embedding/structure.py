@@ -41,6 +41,7 @@ class Embedding(Structure):
     beta : float or None
         The weight of the loss. By default, how often and how finely the person errs is inferred.
     loss : "logistic", "squared" or "zero_one"
+        Of the difference between the two distances.
     text, text_model
         As for `Classification`.
     """
@@ -144,14 +145,13 @@ class Embedding(Structure):
         new: int,
         rng: np.random.Generator,
     ) -> Arrays:
-        inferred = self.beta is None
+        inferred, settings = self.beta is None, self.settings
         if committee is None:
-            committee = sampler.sample_prior(
-                self.basis.shape[1], self.n_dimensions, inferred, self.settings, rng
-            )
+            features = self.basis.shape[1]
+            committee = sampler.sample_prior(features, self.n_dimensions, inferred, settings, rng)
         if not answers:
             return committee
-        given = self.basis, comparisons(answers), self._tables, inferred, self.settings
+        given = self.basis, comparisons(answers), self._tables, inferred, settings
         return sampler.Sampler(committee, *given, rng).absorb(new)
 
     def _sample_points(
@@ -163,10 +163,8 @@ class Embedding(Structure):
     def votes(
         self, committee: Arrays, atoms: Sequence[Atom], rng: np.random.Generator
     ) -> NDArray[Any]:
-        margins = (
-            sampler.distance_margins(*self._sample_points(committee, atoms, rng))
-            * committee["sharpness"]
-        )
+        points, rows = self._sample_points(committee, atoms, rng)
+        margins = sampler.distance_margins(points, rows) * committee["sharpness"]
         return margins.T > 0 if self.diameter is None else sampler.predictions(margins, self.loss).T
 
     def _utilities(self, committee: Arrays, atoms: Ints, rng: np.random.Generator) -> Floats:
@@ -195,20 +193,17 @@ class Embedding(Structure):
         each = len(pool) // size  # questions that one shuffle of the pool yields
         shuffles = rng.permuted(np.tile(pool, (count // each + 1, 1)), axis=1)
         drawn = shuffles[:, : each * size].reshape(-1, size)[:count]
-        utilities = (
-            self._utilities(committee, drawn[:, pattern], rng).reshape(count, -1).mean(axis=1)
-        )
-        return (tuple(drawn[best].tolist()) for best in np.argsort(-utilities, kind="stable"))
+        utilities = self._utilities(committee, drawn[:, pattern], rng).reshape(count, -1)
+        order = np.argsort(-utilities.mean(axis=1), kind="stable")
+        return (tuple(drawn[best].tolist()) for best in order)
 
     def settled(
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
         """How far members agree on which pair is nearer, whatever the margin."""
         atoms = [self.atoms(self.draw(self.arity, rng))[0] for _ in range(400)]
-        yes = (sampler.distance_margins(*self._sample_points(committee, atoms, rng)) > 0).mean(
-            axis=1
-        )
-        return float(np.square(2 * yes - 1).mean())
+        margins = sampler.distance_margins(*self._sample_points(committee, atoms, rng))
+        return float(np.square(2 * (margins > 0).mean(axis=1) - 1).mean())
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> EmbeddingResult:
         return EmbeddingResult(self, committee, answers)
