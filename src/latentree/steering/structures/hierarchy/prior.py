@@ -1,4 +1,4 @@
-"""The prior over the parameters of a guide tree, and proposals for it. Arrays are by member first.
+"""The prior over trees and over the parameters of a guide, with proposals. Those parameters are:
 
 normals     [member, column]    standard normal a priori
 scale       [member]            times the normals, the columns' log weights
@@ -12,6 +12,7 @@ from latentree.arrays import Floats, Ints
 from latentree.steering.protocol import Arrays
 from latentree.steering.structures.hierarchy.settings import Settings
 from latentree.steering.structures.hierarchy.space import DIFFUSION, LandmarkSpace
+from latentree.steering.structures.hierarchy.trees import sort_by_height
 
 MAX_SURROGATE_ANSWERS = 200
 SURROGATE_FLOOR = 0.03  # so that a wrong answer cannot rule out any weights
@@ -28,6 +29,20 @@ def sample_parameters(
         "method": method,
         "mobility": mobility,
     }
+
+
+def uniform_tree(leaves: int, rng: np.random.Generator) -> Ints:
+    """A tree with all as likely, by Rémy's insertion of each leaf above a random node."""
+    tree = np.arange(2 * leaves - 1)
+    for leaf, place in enumerate(rng.integers(2 * np.arange(1, leaves) - 1).tolist(), 1):
+        node, joint = place if place < leaf else leaves + place - leaf, leaves + leaf - 1
+        tree[joint] = joint if tree[node] == node else tree[node]
+        tree[node] = tree[leaf] = joint
+    depths, above = np.zeros(len(tree)), np.arange(len(tree))
+    while (climbing := tree[above] != above).any():
+        depths, above = depths + climbing, tree[above]
+    depths[:leaves] = np.inf
+    return sort_by_height(tree, -depths)
 
 
 def log_weights(parameters: Arrays) -> Floats:

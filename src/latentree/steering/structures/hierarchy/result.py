@@ -10,20 +10,11 @@ import pandas as pd
 from latentree.arrays import Floats, Ints
 from latentree.errors import InputError
 from latentree.steering.protocol import Answer, Arrays, Atom, Result
+from latentree.steering.structures.hierarchy import trees
 from latentree.steering.structures.hierarchy.build import build_tree
 from latentree.steering.structures.hierarchy.linkage import AVERAGE, WARD, linkage_tree
 from latentree.steering.structures.hierarchy.space import LandmarkSpace
-from latentree.steering.structures.hierarchy.trees import (
-    Singles,
-    add_clade_sizes,
-    attached_outgroups,
-    children,
-    layout,
-    outgroups,
-    random_triplets,
-    sort_by_height,
-    ward_heights,
-)
+from latentree.steering.structures.hierarchy.trees import Singles, children, layout, outgroups
 from latentree.steering.structures.majority import majority
 
 CUTS = (2, 4, 8, 16)
@@ -71,7 +62,7 @@ class HierarchyResult(Result):
             return self._space.guide(np.zeros(self._space.n_columns), WARD)
         totals = np.zeros((len(self._space.landmarks),) * 2, np.float32)
         for tree in self._committee["trees"]:
-            add_clade_sizes(tree, *layout(tree), totals)
+            trees.add_clade_sizes(tree, *layout(tree), totals)
         return linkage_tree(totals + totals.T, AVERAGE)
 
     @cached_property
@@ -104,7 +95,7 @@ class HierarchyResult(Result):
         items, rows = np.unique(triplets, return_inverse=True)
         hosts, distances = self._nearest_leaves(items)
         rows = rows.reshape(-1, 3)
-        odd = attached_outgroups(self._core[0], hosts[rows], distances[rows])
+        odd = trees.attached_outgroups(self._core[0], hosts[rows], distances[rows])
         return list(triplets[np.arange(len(odd)), odd].tolist())
 
     @cached_property
@@ -120,8 +111,8 @@ class HierarchyResult(Result):
         heights: Floats = (sizes - 1).astype(float)
         if self._space.n_columns:
             points = self._space.points * np.sqrt(self._weights)
-            heights = ward_heights(children(tree), sizes, points)
-        return sort_by_height(tree, heights), np.sort(heights)
+            heights = trees.ward_heights(children(tree), sizes, points)
+        return trees.sort_by_height(tree, heights), np.sort(heights)
 
     @property
     def linkage(self) -> Floats:
@@ -145,7 +136,7 @@ class HierarchyResult(Result):
         if len(landmarks) < 3:
             return np.ones(len(landmarks))
         first = np.repeat(np.arange(len(landmarks)), PROBES)
-        rows = random_triplets(len(landmarks), first, np.random.default_rng(0))
+        rows = trees.random_triplets(len(landmarks), first, np.random.default_rng(0))
         agreed = outgroups(self._committee["trees"], rows) == outgroups(self._core[0][None], rows)
         shares = agreed.mean(axis=0).reshape(-1, PROBES).mean(axis=1)
         hosts, _ = self._space.nearest_leaves(np.arange(len(self._space.leaf)), self._weights)
@@ -158,6 +149,7 @@ class HierarchyResult(Result):
         """Each item's `order` in the dendrogram, its group at a few cuts, and its `confidence`.
 
         The cuts are `groups_2`, `groups_4`, `groups_8` and `groups_16`, each counted from 1.
+        A tree cannot place `new_rows`, so those are refused.
         """
         if new_rows is not None:
             raise InputError(

@@ -21,33 +21,15 @@ from latentree.arrays import Floats, Ints
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_by_mistakes
 from latentree.steering.protocol import Arrays
 from latentree.steering.structures.comparisons import tempered_resample
+from latentree.steering.structures.hierarchy import prior
 from latentree.steering.structures.hierarchy.build import build_tree
 from latentree.steering.structures.hierarchy.particle_gibbs import sample_top
-from latentree.steering.structures.hierarchy.prior import Surrogate, log_weights, sample_parameters
 from latentree.steering.structures.hierarchy.regraft import regraft
 from latentree.steering.structures.hierarchy.space import LandmarkSpace
-from latentree.steering.structures.hierarchy.trees import (
-    attached_outgroups,
-    outgroups,
-    sort_by_height,
-)
+from latentree.steering.structures.hierarchy.trees import attached_outgroups, outgroups
 
 MAX_EXACT_ITEMS = 7  # with no more items than this, enough particles leave a top nothing to repair
 MAX_EFFORT = 60  # many answers at once get the work of at most this many
-
-
-def _uniform_tree(leaves: int, rng: np.random.Generator) -> Ints:
-    """A tree with all as likely, by Rémy's insertion of each leaf above a random node."""
-    tree = np.arange(2 * leaves - 1)
-    for leaf, place in enumerate(rng.integers(2 * np.arange(1, leaves) - 1).tolist(), 1):
-        node, joint = place if place < leaf else leaves + place - leaf, leaves + leaf - 1
-        tree[joint] = joint if tree[node] == node else tree[node]
-        tree[node] = tree[leaf] = joint
-    depths, above = np.zeros(len(tree)), np.arange(len(tree))
-    while (climbing := tree[above] != above).any():
-        depths, above = depths + climbing, tree[above]
-    depths[:leaves] = np.inf
-    return sort_by_height(tree, -depths)
 
 
 def item_outgroups(space: LandmarkSpace, committee: Arrays, trees: Ints, triplets: Ints) -> Ints:
@@ -82,20 +64,21 @@ class Sampler:
             self.right, self.wrong = 0 * self.right, 0 * self.wrong - beta
 
     @cached_property
-    def surrogate(self) -> Surrogate:
+    def surrogate(self) -> prior.Surrogate:
         # A given beta weighs mistakes and nothing else.
-        return Surrogate(self.space, self.triplets[: None if self.beta is None else 0])
+        return prior.Surrogate(self.space, self.triplets[: None if self.beta is None else 0])
 
     def sample_prior(self) -> Arrays:
-        committee = sample_parameters(self.members, self.space.n_columns, self.settings, self.rng)
-        committee["logs"] = log_weights(committee)
-        committee["lapse"] = self.rng.choice(len(ERROR_RATES), self.members, p=ERROR_PRIOR)
+        rng = self.rng
+        committee = prior.sample_parameters(self.members, self.space.n_columns, self.settings, rng)
+        committee["logs"] = prior.log_weights(committee)
+        committee["lapse"] = rng.choice(len(ERROR_RATES), self.members, p=ERROR_PRIOR)
         if self.space.n_columns and self.leaves > 2:
             grown = self._with_guides(committee)
             committee |= {name: grown[name] for name in ("linkages", "paths")}
             trees = grown["guides"]
         else:
-            trees = np.array([_uniform_tree(self.leaves, self.rng) for _ in range(self.members)])
+            trees = np.array([prior.uniform_tree(self.leaves, rng) for _ in range(self.members)])
         return committee | {"trees": trees, "guides": trees}
 
     def absorb(self, committee: Arrays, new: int) -> Arrays:
@@ -147,7 +130,7 @@ class Sampler:
 
     def _with_guides(self, members: Arrays, same_parameters: bool = False) -> Arrays:
         """The members with guides for their parameters, and those guides' `fits` and `mistakes`."""
-        logs = log_weights(members)
+        logs = prior.log_weights(members)
         if same_parameters:
             linkages, kept = members["linkages"], members["paths"]
         else:
