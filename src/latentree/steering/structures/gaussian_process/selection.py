@@ -52,8 +52,8 @@ def rank_questions(
         covariance = priors[id(posterior.kernel)] - explained[asked] @ explained[references].T
         # Noise below the covariance's rounding error would let the updates diverge.
         noise = max(posterior.noise, 1e-3 * float(priors[id(posterior.kernel)].max()))
-        own = stakes[:, group.labels] / (variances[references] + noise)[:, None]
-        parts.append((covariance, noise, doubts[asked][:, group.labels], own.astype(np.float32)))
+        scaled = stakes[:, group.labels] / (variances[references] + noise)[:, None]
+        parts.append((covariance, noise, doubts[asked][:, group.labels], scaled.astype(np.float32)))
 
     left = np.ones(len(asked), bool)
     while left.any():
