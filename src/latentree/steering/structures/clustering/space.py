@@ -3,18 +3,15 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import block_diag, qr
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.graph import Links, NeighbourGraph, shifted_affinity, unit_rows
 from latentree.steering.features.matrix import Features
 from latentree.steering.features.neighbours import landmarks
 from latentree.steering.protocol import Arrays
 from latentree.steering.structures.clustering.settings import Settings
-
-Singles = NDArray[np.float32]
 
 MAX_NODES = 2_000
 MAX_AXES = 100  # past this many, the whole table's principal components stand for the columns

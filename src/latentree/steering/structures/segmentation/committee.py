@@ -7,17 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES
 from latentree.steering.protocol import Answer
 from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.partitions.constraints import Constraints
-from latentree.steering.structures.segmentation.kernels import (
-    Mergings,
-    Singles,
-    filter_answers,
-    metropolis_walks,
-)
+from latentree.steering.structures.segmentation import kernels
 from latentree.steering.structures.segmentation.sites import Sites
 
 MAX_WEIGHED = 2_000  # the latest answers
@@ -27,7 +22,7 @@ class Members(NamedTuple):
     """From the likeliest down. Interview files hold these arrays by name."""
 
     sites: Ints  # [member]
-    mergings: Mergings  # [member, cell]: its segment, padded with zeros
+    mergings: kernels.Mergings  # [member, cell]: its segment, padded with zeros
     scores: Floats  # [member]: the log posterior, less a constant
 
     def take(self, which: Ints) -> "Members":
@@ -108,12 +103,12 @@ class Evidence:
             shares.append(membership @ beliefs[cells])
             if len(asked):
                 rows = np.empty((segments, len(self.constraints.items)))
-                filter_answers(merging, self._cells[cells], pairs, self._rates, rows)
+                kernels.filter_answers(merging, self._cells[cells], pairs, self._rates, rows)
                 shares[-1][:, asked] = rows[:, positions]
         return shares
 
     def _walk(self, start: Members, steps: int, rng: np.random.Generator) -> Members:
-        tried, scores = metropolis_walks(
+        tried, scores = kernels.metropolis_walks(
             start.sites,
             start.mergings,
             self.sites.starts,

@@ -7,10 +7,9 @@ A merging gives each cell a segment, numbered in order of first appearance. `cel
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.runtime.jit import allocating, inner, kernel
 
-Singles = NDArray[np.float32]
 Mergings = NDArray[np.int16]
 
 

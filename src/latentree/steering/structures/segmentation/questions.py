@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.steering.structures.partitions.constraints import adjusted_rand
 from latentree.steering.structures.segmentation.committee import Evidence, Members
-from latentree.steering.structures.segmentation.kernels import Singles
 
 NEGLIGIBLE = 1e-6  # a member's weight
 

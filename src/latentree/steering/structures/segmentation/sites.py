@@ -10,12 +10,12 @@ import numpy as np
 
 from latentree.analysis.information import column_information
 from latentree.analysis.posteriors import chunks, posterior, transition
-from latentree.arrays import Bytes, Floats, Ints
+from latentree.arrays import Bytes, Floats, Ints, Singles
 from latentree.model.regularity import MAX_STATES
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree, normalise
 from latentree.steering.features.neighbours import landmarks
-from latentree.steering.structures.segmentation.kernels import Mergings, Singles
+from latentree.steering.structures.segmentation.kernels import Mergings
 from latentree.steering.structures.segmentation.settings import Settings
 
 MAX_CELLS = 32  # of several latents combined
