@@ -15,15 +15,49 @@ from latentree.steering.structures.partitions.assignment import constrained_labe
 from latentree.steering.structures.partitions.constraints import Constraints
 from latentree.steering.structures.partitions.result import Partition
 from latentree.steering.structures.segmentation.committee import Evidence, Members
+from latentree.steering.structures.segmentation.kernels import Mergings
 from latentree.steering.structures.segmentation.model import (
     Definition,
     segment_tree,
     unique_names,
     with_segments,
 )
-from latentree.steering.structures.segmentation.parsimony import simplest
 from latentree.steering.structures.segmentation.rows import encode_rows, marks, telling_columns
-from latentree.steering.structures.segmentation.sites import joint, merge_cells
+from latentree.steering.structures.segmentation.sites import Sites, joint, merge_cells
+
+
+def _simplest_member(evidence: Evidence, members: Members) -> tuple[int, Mergings]:
+    """The likeliest member, or its projection on fewer latents if no answered row would move."""
+    sites, site = evidence.sites, int(members.sites[0])
+    own, merging = sites.all[site], members.mergings[0, : sites.sizes[site]]
+    simpler = [
+        number
+        for number, other in enumerate(sites.all)
+        if 0 < other.kind < own.kind and {*other.path} <= {*own.path}
+    ]
+    for other in simpler:  # single latents come first
+        # Each cell of the other site goes where most of its rows went.
+        votes = sites.posteriors(sites.sample, other).T @ sites.shares(sites.sample, site, merging)
+        projection = votes.argmax(axis=1).astype(np.int16)
+        sampled, answered = (
+            sites.shares(rows, site, merging).argmax(axis=1)
+            == sites.shares(rows, other, projection).argmax(axis=1)
+            for rows in (sites.sample, evidence.constraints.items)
+        )
+        if sampled.mean() >= sites.settings.alike and answered.all():
+            return other, _without_empty(sites, other, projection)
+    return site, _without_empty(sites, site, merging)
+
+
+def _without_empty(sites: Sites, site: int, merging: Mergings) -> Mergings:
+    """A segment that is no row's likeliest joins the one where most of its rows are."""
+    while True:
+        merging = np.unique(merging, return_inverse=True)[1].astype(np.int16)
+        shares = sites.shares(sites.sample, site, merging)
+        winners = shares.argmax(axis=1)
+        if not len(empty := np.setdiff1d(merging, winners)):
+            return merging
+        merging[merging == empty[0]] = np.bincount(winners, shares[:, empty[0]] + 1e-12).argmax()
 
 
 class Segments(Partition):
@@ -41,7 +75,7 @@ class Segments(Partition):
         self._fitted, self._beta, self._members = model, evidence.beta, members
         self._sites, self._n_items = evidence.sites, evidence.sites.codes.shape[1]
         self._constraints = Constraints.of(evidence.answers)
-        self._site, self._merging = simplest(evidence, members)
+        self._site, self._merging = _simplest_member(evidence, members)
 
     def _shares(self, items: Ints) -> Floats:
         return self._sites.shares(items, self._site, self._merging)
