@@ -45,9 +45,8 @@ class Members(NamedTuple):
             return self, weights
         others = systematic_resample(np.exp(self.scores[1:] - self.scores[1]), count - 1, rng)
         drawn, times = np.unique(others + 1, return_counts=True)
-        return self.take(np.r_[0, drawn]), np.r_[
-            weights[0], weights[1:].sum() * times / (count - 1)
-        ]
+        shares = weights[1:].sum() * times / (count - 1)
+        return self.take(np.r_[0, drawn]), np.r_[weights[0], shares]
 
 
 @cache
@@ -122,12 +121,6 @@ class Evidence:
         scores = scores.ravel() + self.sites.log_prior[sites]
         return Members(sites, tried.reshape(len(sites), -1), scores)
 
-    def _unmerged(self) -> Members:
-        sizes = self.sites.sizes
-        cells = np.arange(sizes.max(), dtype=np.int16)
-        mergings = cells * (cells < sizes[:, None])
-        return Members(np.arange(len(sizes)), mergings, np.zeros(len(sizes)))
-
     def _best(self, parts: Sequence[Members]) -> Members:
         """Each member once, from the likeliest down, within Occam's window."""
         settings = self.sites.settings
@@ -141,8 +134,11 @@ class Evidence:
 
     def search(self, known: Members | None, new: int, rng: np.random.Generator) -> Members:
         """Weigh the known members afresh, and look for more: near the best, and at every site."""
-        settings = self.sites.settings
-        parts = [self._unmerged()] if known is None else [self._unmerged(), known]
+        settings, sizes = self.sites.settings, self.sites.sizes
+        cells = np.arange(sizes.max(), dtype=np.int16)
+        mergings = cells * (cells < sizes[:, None])
+        unmerged = Members(np.arange(len(sizes)), mergings, np.zeros(len(sizes)))
+        parts = [unmerged] if known is None else [unmerged, known]
         members = self._best([self._walk(part, 1, rng) for part in parts])
         walks = int(np.clip(settings.work // (len(self.constraints.pairs) + 1), 16, settings.walks))
         for _ in range(min(1 + new // 8, settings.batch_rounds)):

@@ -1,14 +1,14 @@
 """A tree in which a segmentation is itself a latent. It gives every row the same likelihood."""
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
 
 from latentree.arrays import Ints
-from latentree.model.model import Latent, Model, Record
+from latentree.model.model import Latent, Model
 from latentree.model.tree import NO_PARENT, Tree, normalise
 from latentree.steering.structures.segmentation.kernels import Mergings
 from latentree.steering.structures.segmentation.sites import Site, joint
@@ -36,30 +36,29 @@ class Definition(NamedTuple):
             return Definition(path[:-1], segments[..., 0]).trim()
         return self
 
+    def segment_tree(self, tree: Tree) -> Tree:
+        """The path's latents are fused into its first, and the segment is the root.
 
-def segment_tree(tree: Tree, definition: Definition) -> Tree:
-    """The path's latents are fused into its first, and the segment is the root.
-
-    Merging states in place would lose what they say about the columns. So where any are merged,
-    the segment is a new latent above, and each state can occur in its own segment alone.
-    """
-    path, segments = definition.path, definition.segments.ravel()
-    shares, top = joint(tree, path).ravel(), path[0]
-    merged = segments.max() + 1 < len(segments)
-    order = np.arange(len(segments)) if merged else np.argsort(segments)
-    states = np.indices(definition.segments.shape).reshape(len(path), -1)[:, order]
-    links = {
-        node: (top, tree.conditional(latent, node)[own])
-        for latent, own in zip(path, states, strict=True)
-        for node in tree.neighbours[latent]
-        if node not in path
-    }
-    links[top] = NO_PARENT, shares[None, order]
-    if merged:
-        within = np.eye(segments.max() + 1)[:, segments] * (shares + 1e-200)
-        links[top] = tree.unused_node, normalise(within) * (within > 0)
-        links[tree.unused_node] = NO_PARENT, within.sum(axis=1)[None]
-    return tree.edit(top, links, path[1:])
+        Merging states in place would lose what they say about the columns. So where any are merged,
+        the segment is a new latent above, and each state can occur in its own segment alone.
+        """
+        path, segments = self.path, self.segments.ravel()
+        shares, top = joint(tree, path).ravel(), path[0]
+        merged = segments.max() + 1 < len(segments)
+        order = np.arange(len(segments)) if merged else np.argsort(segments)
+        states = np.indices(self.segments.shape).reshape(len(path), -1)[:, order]
+        links = {
+            node: (top, tree.conditional(latent, node)[own])
+            for latent, own in zip(path, states, strict=True)
+            for node in tree.neighbours[latent]
+            if node not in path
+        }
+        links[top] = NO_PARENT, shares[None, order]
+        if merged:
+            within = np.eye(segments.max() + 1)[:, segments] * (shares + 1e-200)
+            links[top] = tree.unused_node, normalise(within) * (within > 0)
+            links[tree.unused_node] = NO_PARENT, within.sum(axis=1)[None]
+        return tree.edit(top, links, path[1:])
 
 
 def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
@@ -82,7 +81,7 @@ def _fused_latent(latents: Sequence[Latent], taken: Sequence[str]) -> Latent:
 
 def with_segments(model: Model, definition: Definition, names: Sequence[str]) -> Model:
     """The segment is the first latent."""
-    tree, first = segment_tree(model.tree, definition), len(model.columns)
+    tree, first = definition.segment_tree(model.tree), len(model.columns)
     latents = {node: model.latents[node - first] for node in model.tree.latents}
     parts = [latents.pop(node) for node in definition.path]
     taken = [node.name for node in model.columns + tuple(latents.values())]
@@ -98,21 +97,12 @@ def with_segments(model: Model, definition: Definition, names: Sequence[str]) ->
         {number[node]: number[above] for node, above in tree.parent.items()},
         {number[node]: table for node, table in tree.tables.items()},
     )
-    record = _record(model, parts)
-    return dataclasses.replace(
-        model, tree=tree, latents=tuple(latents[n] for n in order), is_classes=False, record=record
-    )
-
-
-def _record(model: Model, parts: Sequence[Latent]) -> Record | None:
-    """Nothing is refitted. Larger tables only restate the model, so its whole score stands."""
-    if (record := model.record) is None:
-        return None
-    notice = f"An interview chose the segments from {' and '.join(part.name for part in parts)}."
-    return dataclasses.replace(
-        record,
-        parameters=model.n_parameters,
-        notices=(*record.notices, notice),
-        starts=None,
-        starts_at_best=None,
-    )
+    # Nothing is refitted. Larger tables only restate the model, so its whole score stands.
+    if (record := model.record) is not None:
+        origin = " and ".join(part.name for part in parts)
+        notices = *record.notices, f"An interview chose the segments from {origin}."
+        record = replace(
+            record, parameters=model.n_parameters, notices=notices, starts=None, starts_at_best=None
+        )
+    ordered = tuple(latents[node] for node in order)
+    return replace(model, tree=tree, latents=ordered, is_classes=False, record=record)

@@ -18,6 +18,12 @@ def _entropy(chances: Singles) -> Singles:
     return nats
 
 
+def _mutual_information(joins: Singles, weights: Singles) -> Singles:
+    """Of the answer and the member. Doubt about a row's own states tells nothing."""
+    gains: Singles = _entropy(weights @ joins) - weights @ _entropy(joins)
+    return gains
+
+
 def likeliest(shares: list[Singles]) -> Ints:
     """[member, item]."""
     return np.array([own.argmax(axis=0) for own in shares])
@@ -67,19 +73,13 @@ class Panel:
         chances: Singles = error + (1 - 2 * error) * (own @ self._shares)
         return chances
 
-    @staticmethod
-    def _information(joins: Singles, weights: Singles) -> Singles:
-        """Mutual, of the answer and the member. Doubt about a row's own states tells nothing."""
-        gains: Singles = _entropy(weights @ joins) - weights @ _entropy(joins)
-        return gains
-
     def _pairs(self, rng: np.random.Generator) -> list[tuple[int, int]]:
         """Good pairs, best first, by coordinate ascent."""
         found: dict[tuple[int, int], float] = {}
         for row in rng.permutation(len(self.items))[: self._settings.starts].tolist():
             seen = [row]
             for _ in range(self._settings.swaps):
-                gains = self._information(self._join_chances(row), self._weights)
+                gains = _mutual_information(self._join_chances(row), self._weights)
                 gains[self._implied(row)] = -1
                 best = np.argsort(-gains, kind="stable")[:3].tolist()
                 found |= {(row, other): float(gains[other]) for other in best if other != row}
@@ -100,7 +100,7 @@ class Panel:
                     weights = weights * likelihood ** (1 / len(joins))
                     weights /= weights.sum()
                 joins.append(self._join_chances(chosen[-1]))
-                gains = np.sum([self._information(own, weights) for own in joins], axis=0)
+                gains = np.sum([_mutual_information(own, weights) for own in joins], axis=0)
                 gains[chosen] = -np.inf
                 chosen.append(int(gains.argmax()))
             yield self.items[chosen].tolist()

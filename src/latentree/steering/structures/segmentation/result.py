@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from latentree import estimators
 from latentree.analysis.information import column_information
 from latentree.arrays import Floats, Ints
 from latentree.data.limits import MAX_COLUMNS
@@ -16,12 +17,7 @@ from latentree.steering.structures.partitions.constraints import Constraints
 from latentree.steering.structures.partitions.result import Partition
 from latentree.steering.structures.segmentation.committee import Evidence, Members
 from latentree.steering.structures.segmentation.kernels import Mergings
-from latentree.steering.structures.segmentation.model import (
-    Definition,
-    segment_tree,
-    unique_names,
-    with_segments,
-)
+from latentree.steering.structures.segmentation.model import Definition, unique_names, with_segments
 from latentree.steering.structures.segmentation.rows import encode_rows, marks, telling_columns
 from latentree.steering.structures.segmentation.sites import Sites, joint, merge_cells
 
@@ -125,7 +121,7 @@ class Segments(Partition):
     @cached_property
     def _information(self) -> Floats:
         with one_thread():
-            tree = segment_tree(self._sites.tree, self._definition)
+            tree = self._definition.segment_tree(self._sites.tree)
             return column_information(tree, tree.root)
 
     @cached_property
@@ -186,6 +182,4 @@ class Segments(Partition):
 
         Nothing is refitted: every row's likelihood, the parameter count and BIC are as before.
         """
-        from latentree.estimators import estimator_of
-
-        return estimator_of(self.fitted_model)
+        return estimators.estimator_of(self.fitted_model)

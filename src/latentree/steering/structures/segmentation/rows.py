@@ -1,13 +1,13 @@
 """Rows as a segmentation takes them, and the answers by which it shows them."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from latentree.arrays import Bytes, Ints
 from latentree.data.coding import as_frame, encode
+from latentree.estimators import input_names
 from latentree.model.model import Model
 from latentree.steering.features.matrix import MARKS
 from latentree.steering.structures.segmentation.committee import Members
@@ -19,7 +19,7 @@ MAX_MEMBERS = 300  # the likeliest, which say what latents matter
 
 def encode_rows(model: Model, table: Any) -> Bytes:
     """[column, row], for the model's columns."""
-    names = list(model.inputs or (column.name for column in model.columns))
+    names = input_names(model)
     frame = as_frame(table, names)
     if model.by_position and frame.shape[1] == len(names) and set(frame.columns) != set(names):
         frame = frame.set_axis(names, axis=1)
@@ -48,10 +48,8 @@ def marks(
 def _inclusion(sites: Sites, members: Members) -> dict[int, float]:
     """Each latent's posterior inclusion probability: the weight of members that depend on it."""
     inclusion = dict.fromkeys(sites.tree.latents, 0.0)
-    for site, merging, weight in islice(
-        zip(*members[:2], members.weights, strict=True), MAX_MEMBERS
-    ):
-        own = Definition.of(sites.all[site], merging)
+    for m, weight in enumerate(members.weights[:MAX_MEMBERS]):
+        own = Definition.of(sites.all[members.sites[m]], members.mergings[m])
         for axis, latent in enumerate(own.path):
             inclusion[latent] += weight * own.matters(axis)
     return inclusion
@@ -61,9 +59,8 @@ def telling_columns(sites: Sites, members: Members, rows: Sequence[int], count: 
     """Each plausible latent gets a column before any gets two. The rest go by their weights."""
     tree, inclusion = sites.tree, _inclusion(sites, members)
     latents = sorted(inclusion, key=inclusion.__getitem__, reverse=True)[:count]
-    latents = [
-        y for y in latents if inclusion[y] >= sites.settings.plausible * inclusion[latents[0]]
-    ]
+    least = sites.settings.plausible * inclusion[latents[0]]
+    latents = [latent for latent in latents if inclusion[latent] >= least]
     states = np.array([tree.states[column] for column in range(tree.columns)])
     answered = ((sites.codes[:, list(rows)] < states[:, None]).sum(axis=1) + 0.1) / (len(rows) + 1)
     worth = np.array([sites.information(latent) + 1e-9 for latent in latents]) * answered

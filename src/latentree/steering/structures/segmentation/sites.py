@@ -136,9 +136,8 @@ class Sites:
     def posteriors(self, items: Ints, site: int | None = None) -> Singles:
         """[item, cell], for one site or for all."""
         places = np.minimum(np.searchsorted(self.sample, items), len(self.sample) - 1)
-        beliefs: Singles = self._sampled[
-            places, slice(None) if site is None else self.columns(site)
-        ]
+        cells = slice(None) if site is None else self.columns(site)
+        beliefs: Singles = self._sampled[places, cells]
         beyond = self.sample[places] != items
         if beyond.any() and site is None:
             beliefs[beyond] = self._beyond_sample(tuple(items[beyond].tolist()))
