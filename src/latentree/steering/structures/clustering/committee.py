@@ -154,13 +154,9 @@ class Sampler:
     ) -> Singles:
         """Member `m`'s weights after a Hamiltonian move. Its hypers and step change in place."""
         at, step = np.concatenate([weights.ravel(), own.hypers[m]]), own.steps[m]
-        trajectory = (
-            at,
-            rng.standard_normal(len(at), np.float32),
-            step,
-            self.settings.leapfrog_steps,
-        )
-        accepted = hmc_step(points, self.loadings, own.labels[m], *trajectory) > -rng.exponential()
+        momentum, steps = rng.standard_normal(len(at), np.float32), self.settings.leapfrog_steps
+        log_ratio = hmc_step(points, self.loadings, own.labels[m], at, momentum, step, steps)
+        accepted = log_ratio > -rng.exponential()
         own.steps[m] = min(step * (1.12 if accepted else 0.7), 0.3)  # about 3 in 4 are accepted
         if not accepted:
             return weights

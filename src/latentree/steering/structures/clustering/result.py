@@ -50,14 +50,12 @@ class Clusters(Partition):
         if mistakes <= sampler.settings.slips:
             return False
         # An answer that follows from the others could have clashed with them, and did not.
-        distinct = self._constraints.majority()[0]
-        if distinct.redundancy() * mistakes >= sampler.settings.clashes:
+        if self._constraints.majority()[0].redundancy() * mistakes >= sampler.settings.clashes:
             return False
         some = committee.take(np.arange(0, len(committee.counts), 4))
-        by_features = some.classify(sampler.points[distinct.items], sampler.loadings)
-        return bool(
-            self._constraints.violations(by_features).mean() <= sampler.settings.unexplained
-        )
+        by_features = some.classify(sampler.points[self._constraints.items], sampler.loadings)
+        unexplained = float(self._constraints.violations(by_features).mean())
+        return unexplained <= sampler.settings.unexplained
 
     def _assign_new(self, new_rows: Any) -> tuple[Ints, Floats]:
         rows, vote = self._features.transform(new_rows), self._vote

@@ -29,9 +29,7 @@ class Settings:
     batch: int = 64  # more new answers than this leave few survivors, so they go to...
     chains: int = 4  # a few long chains, which get...
     chain_moves: int = 16  # this many moves at each stage
-    trusting_beta: float = (
-        6.0  # for a consistent batch, or what is not yet learned passes for slips
-    )
+    trusting_beta: float = 6.0  # for a consistent batch, or what is unlearned passes for slips
 
     # The consensus, and the choice of a question. Time grows with each count.
     sample: int = 560  # items that stand for all: a much rarer cluster is missed

@@ -1,6 +1,6 @@
 """The coordinates that a clustering's members are linear in, and the prior on their scales."""
 
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag, qr
@@ -10,7 +10,6 @@ from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.graph import Links, NeighbourGraph, shifted_affinity, unit_rows
 from latentree.steering.features.matrix import Features
 from latentree.steering.features.neighbours import landmarks
-from latentree.steering.protocol import Arrays
 from latentree.steering.structures.clustering.settings import Settings
 
 MAX_NODES = 2_000
@@ -72,8 +71,7 @@ def _interpolating_affinity(squares: Floats) -> Floats:
     return weights
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
+class Space(NamedTuple):
     """Coordinates: the columns, the neighbour graph's eigenvectors, its communities, a constant."""
 
     centre: Floats  # [feature]
@@ -105,10 +103,3 @@ class Space:
         linear = np.clip((rows - self.centre) @ self.axes, -1e4, 1e4)
         intercept = np.full((len(rows), 1), settings.lengths[3])
         return np.hstack([linear, links.interpolate(self.modes), intercept], dtype=np.float32)
-
-    def dump(self) -> Arrays:
-        return {f"space.{field.name}": getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def restore(cls, arrays: Arrays) -> "Space":
-        return cls(*(arrays[f"space.{field.name}"] for field in fields(cls)))

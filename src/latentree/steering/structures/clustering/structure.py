@@ -131,7 +131,8 @@ class Clustering(Structure):
         own = {"n_clusters": self.n_clusters, "beta": self.beta}
         # Version 1 has an array of items that the prior keeps apart. This prior has none.
         derived: Arrays = {"places": self._points, "anchors": np.empty(0, np.int64)}
-        return settings | own, arrays | self._space.dump() | derived
+        derived |= {f"space.{name}": array for name, array in self._space._asdict().items()}
+        return settings | own, arrays | derived
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
@@ -139,5 +140,6 @@ class Clustering(Structure):
         structure._configure(settings["n_clusters"], settings["beta"])
         structure.features = Features.restore(settings, arrays)
         structure.n_items = len(structure.features)
-        structure._space, structure._points = Space.restore(arrays), arrays["places"]
+        structure._space = Space(*(arrays[f"space.{name}"] for name in Space._fields))
+        structure._points = arrays["places"]
         return structure

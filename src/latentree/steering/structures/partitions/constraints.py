@@ -55,9 +55,8 @@ class Constraints(NamedTuple):
     def redundancy(self) -> float:
         """The share of the pairs, each given once, that follow from the others."""
         components, apart = self.closure()
-        independent = (
-            len(self.items) - components.max() - 1 + len(np.unique(np.sort(apart), axis=0))
-        )
+        spanning = len(self.items) - components.max() - 1  # must-links that join two components
+        independent = spanning + len(np.unique(np.sort(apart), axis=0))
         return float(1 - independent / len(self.pairs))
 
     def majority(self) -> tuple["Constraints", Floats]:
