@@ -8,8 +8,8 @@ import numpy as np
 from latentree.arrays import Floats, Ints
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.matrix import Features
+from latentree.steering.structures.clustering.consensus import Vote
 from latentree.steering.structures.clustering.space import Space
-from latentree.steering.structures.clustering.vote import Vote
 from latentree.steering.structures.partitions.assignment import constrained_labels
 from latentree.steering.structures.partitions.result import Partition
 
@@ -28,7 +28,7 @@ class Clusters(Partition):
         self._n_items, self._constraints = len(features), vote.constraints
 
     def _shares(self, items: Ints) -> Floats:
-        return self._vote.consensus.shares(self._vote.labels(items))
+        return self._vote.shares(self._vote.labels(items))
 
     @cached_property
     def _answered(self) -> Ints:
@@ -38,7 +38,7 @@ class Clusters(Partition):
         beta = max(np.log((len(self._constraints.pairs) + 20) / (mistakes + 0.2)) - 1, 0.5)
         return constrained_labels(
             self._constraints,
-            self._vote.consensus.shares(labels),
+            self._vote.shares(labels),
             sampler.n_clusters,
             sampler.beta or beta,
             hard=not self._person_slips(mistakes),
@@ -61,7 +61,7 @@ class Clusters(Partition):
         rows, vote = self._features.transform(new_rows), self._vote
         with one_thread():
             points = self._space.embed(rows, vote.sampler.settings).astype(np.float64)
-            shares = vote.consensus.shares(vote.committee.classify(points, self._space.loadings))
+            shares = vote.shares(vote.committee.classify(points, self._space.loadings))
         shares[:, np.setdiff1d(np.arange(shares.shape[1]), self._groups)] = -1  # left empty
         groups = shares.argmax(axis=1)
         labels = self._labels_of(np.where(np.isin(groups, self._groups), groups, self._groups[0]))

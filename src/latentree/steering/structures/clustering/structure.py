@@ -12,11 +12,11 @@ from latentree.steering.features.matrix import Features
 from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.clustering.committee import Committee, Sampler
+from latentree.steering.structures.clustering.consensus import Vote
 from latentree.steering.structures.clustering.questions import best_questions
 from latentree.steering.structures.clustering.result import Clusters
 from latentree.steering.structures.clustering.settings import Settings
 from latentree.steering.structures.clustering.space import Space
-from latentree.steering.structures.clustering.vote import Vote
 from latentree.steering.structures.partitions.constraints import Constraints, same_group
 
 MAX_CLUSTERS = 100
@@ -115,7 +115,7 @@ class Clustering(Structure):
         revisited = rng.permutation(answered)[:MAX_REVISITED]
         items = np.concatenate([vote.sample, revisited])
         labels = np.hstack([vote.sample_labels, vote.labels(revisited)])
-        shares, by_item = vote.consensus.shares(labels), np.ascontiguousarray(labels.T)
+        shares, by_item = vote.shares(labels), np.ascontiguousarray(labels.T)
         for chosen in best_questions(by_item, shares, len(vote.sample), size, self.settings, rng):
             yield tuple(sorted(items[chosen].tolist()))
 
@@ -123,8 +123,7 @@ class Clustering(Structure):
         self, committee: Arrays, answers: Sequence[Answer], rng: np.random.Generator
     ) -> float:
         """The adjusted Rand index that the consensus can expect with a member."""
-        vote = self._vote(committee)
-        return vote.consensus.agreement(vote.sample_labels)
+        return self._vote(committee).agreement()
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
