@@ -31,7 +31,7 @@ class Clusters(Partition):
         return self._vote.shares(self._vote.labels(items))
 
     @cached_property
-    def _answered(self) -> Ints:
+    def _answered_groups(self) -> Ints:
         sampler, labels = self._vote.sampler, self._vote.committee.labels
         mistakes = self._constraints.violations(labels).sum(axis=1).mean()
         # The log odds that an answer is right, less a little since the vote has heard it already.

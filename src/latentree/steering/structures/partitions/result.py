@@ -30,7 +30,7 @@ class Partition(Result):
 
     @property
     @abstractmethod
-    def _answered(self) -> Ints:
+    def _answered_groups(self) -> Ints:
         """The group of each item that was answered about."""
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Partition(Result):
         """Groups, and the confidence in them."""
         asked, positions = self._constraints.locate(items)
         with one_thread():
-            shares, answered = self._shares(items), self._answered[positions]
+            shares, answered = self._shares(items), self._answered_groups[positions]
         groups, confidence = shares.argmax(axis=1), shares.max(axis=1).clip(0, 1)
         # An item that answers hold against its shares is an open dispute, not a sure mistake.
         confidence[asked[groups[asked] != answered]] = 0.5
@@ -103,7 +103,7 @@ class Partition(Result):
         given = {int(self.labels[item]): name for item, name in self.given_names.items()}
         return [given.get(label, str(label + 1)) for label in range(len(self._groups))]
 
-    def _typical(self, label: int) -> list[int]:
+    def _typical_items(self, label: int) -> list[int]:
         """The most typical items of the group's surer half."""
         if not len(items := np.flatnonzero(self.labels == label)):
             return []
@@ -113,7 +113,7 @@ class Partition(Result):
 
     def anchor(self, group: Any) -> int:
         label = whole_number(group, f"A {self._noun}'s label", 0, len(self._groups) - 1)
-        if not (typical := self._typical(label)):
+        if not (typical := self._typical_items(label)):
             raise InputError(f"The answers leave no row in this {self._noun}. Name another.")
         return typical[0]
 
@@ -124,6 +124,6 @@ class Partition(Result):
         described = {
             "name": self.group_names(),
             "size": np.bincount(self.labels, minlength=len(labels)),
-            "typical": [self._typical(label) for label in labels],
+            "typical": [self._typical_items(label) for label in labels],
         }
         return pd.DataFrame(described | self._descriptions(), labels)

@@ -82,7 +82,7 @@ class Evidence:
             return np.array([ERROR_RATES, ERROR_PRIOR])
         return np.array([[max(np.exp(-np.logaddexp(0, self.beta)), 1e-40)], [1.0]])
 
-    def beliefs(self, items: Ints) -> Singles:
+    def _beliefs(self, items: Ints) -> Singles:
         """[cell, item]: where the person may take each row to be."""
         stray = self.sites.settings.stray
         strays = (stray * self.sites.marginals).astype(np.float32)
@@ -90,11 +90,11 @@ class Evidence:
 
     @cached_property
     def _cells(self) -> Singles:
-        return self.beliefs(self.constraints.items)
+        return self._beliefs(self.constraints.items)
 
     def shares(self, members: Members, items: Ints) -> list[Singles]:
         """For each member, P(segment | row, answers) as [segment, item]."""
-        beliefs, (asked, positions) = self.beliefs(items), self.constraints.locate(items)
+        beliefs, (asked, positions) = self._beliefs(items), self.constraints.locate(items)
         shares, pairs = [], self.constraints.pairs
         for site, merging, _ in zip(*members, strict=True):
             cells, segments = self.sites.columns(site), merging.max() + 1

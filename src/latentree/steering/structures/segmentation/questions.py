@@ -24,7 +24,7 @@ def _mutual_information(joins: Singles, weights: Singles) -> Singles:
     return gains
 
 
-def likeliest(shares: list[Singles]) -> Ints:
+def likeliest_segments(shares: list[Singles]) -> Ints:
     """[member, item]."""
     return np.array([own.argmax(axis=0) for own in shares])
 
@@ -46,11 +46,11 @@ class Panel:
         self._settings = settings = evidence.sites.settings
         self.items = np.sort(rng.permutation(evidence.sites.sample)[: settings.candidates])
         few, weights = members.subsample(settings.panel, rng)
-        heard = np.flatnonzero(weights > NEGLIGIBLE)
-        shares, weights = evidence.shares(few.take(heard), self.items), weights[heard]
-        if len(heard) > 1:
+        kept = np.flatnonzero(weights > NEGLIGIBLE)
+        shares, weights = evidence.shares(few.take(kept), self.items), weights[kept]
+        if len(kept) > 1:
             # A rival is the more worth ruling out, the more it would change the result.
-            alike = agreement(likeliest(shares), settings.probes, rng)[1:]
+            alike = agreement(likeliest_segments(shares), settings.probes, rng)[1:]
             stakes = weights[1:] * (1 + settings.least_stake - alike)
             weights[1:] = stakes * weights[1:].sum() / stakes.sum()
         self._weights, self._shares = weights.astype(np.float32), np.vstack(shares)
@@ -60,7 +60,7 @@ class Panel:
         self._components = len(components) + np.arange(len(self.items))
         self._components[asked] = components[positions]
 
-    def _implied(self, row: int) -> NDArray[np.bool_]:
+    def _implied_rows(self, row: int) -> NDArray[np.bool_]:
         """The rows whose pairing with this one follows from the answers so far."""
         own = self._components[row]
         parted = self._apart[(self._apart == own).any(axis=1)]
@@ -80,7 +80,7 @@ class Panel:
             seen = [row]
             for _ in range(self._settings.swaps):
                 gains = _mutual_information(self._join_chances(row), self._weights)
-                gains[self._implied(row)] = -1
+                gains[self._implied_rows(row)] = -1
                 best = np.argsort(-gains, kind="stable")[:3].tolist()
                 found |= {(row, other): float(gains[other]) for other in best if other != row}
                 if (row := best[0]) in seen:

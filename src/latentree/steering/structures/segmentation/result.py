@@ -41,11 +41,11 @@ def _simplest_member(evidence: Evidence, members: Members) -> tuple[int, Merging
             for rows in (sites.sample, evidence.constraints.items)
         )
         if sampled.mean() >= sites.settings.alike and answered.all():
-            return other, _without_empty(sites, other, projection)
-    return site, _without_empty(sites, site, merging)
+            return other, _merge_empty(sites, other, projection)
+    return site, _merge_empty(sites, site, merging)
 
 
-def _without_empty(sites: Sites, site: int, merging: Mergings) -> Mergings:
+def _merge_empty(sites: Sites, site: int, merging: Mergings) -> Mergings:
     """A segment that is no row's likeliest joins the one where most of its rows are."""
     while True:
         merging = np.unique(merging, return_inverse=True)[1].astype(np.int16)
@@ -77,7 +77,7 @@ class Segments(Partition):
         return self._sites.shares(items, self._site, self._merging)
 
     @cached_property
-    def _answered(self) -> Ints:
+    def _answered_groups(self) -> Ints:
         shares, distinct = self._shares(self._constraints.items), self._constraints.majority()[0]
         mistakes = distinct.violations(shares.argmax(axis=1)).sum()
         beta = max(np.log((len(distinct.pairs) + 20) / (mistakes + 1)), 1.0)  # an answer's log odds
@@ -104,7 +104,7 @@ class Segments(Partition):
     def _typicality(self, items: Ints) -> Floats:
         """How often each row gives the segment's usual answers to the telling columns."""
         usual = np.zeros(len(items))
-        for column in self._defining:
+        for column in self._defining_columns:
             codes = self._sites.codes[column, items]
             answered = codes < self._sites.tree.states[column]
             usual += self._information[column] * np.bincount(codes)[codes] * answered
@@ -115,7 +115,7 @@ class Segments(Partition):
         return Definition.of(self._sites.all[self._site], self._merging).trim()
 
     @cached_property
-    def _labelled(self) -> Definition:
+    def _label_definition(self) -> Definition:
         return self._definition._replace(segments=self._labels_of(self._definition.segments))
 
     @cached_property
@@ -125,7 +125,7 @@ class Segments(Partition):
             return column_information(tree, tree.root)
 
     @cached_property
-    def _defining(self) -> list[int]:
+    def _defining_columns(self) -> list[int]:
         order = np.argsort(-self._information, kind="stable")
         least = self._sites.settings.defining * self._information.max() + 1e-9
         return list(order[self._information[order] > least].tolist())
@@ -133,7 +133,7 @@ class Segments(Partition):
     @property
     def columns(self) -> list[str]:
         """Those that tell the segments apart, by mutual information, to a fifth of the highest."""
-        return [self._fitted.columns[column].name for column in self._defining]
+        return [self._fitted.columns[column].name for column in self._defining_columns]
 
     @property
     def latents(self) -> list[str]:
@@ -142,8 +142,8 @@ class Segments(Partition):
         return [nodes[node].name for axis, node in enumerate(own.path) if own.matters(axis)]
 
     def _states(self, label: int) -> list[dict[str, str]]:
-        path, segments = self._labelled
-        axes = [axis for axis in range(len(path)) if self._labelled.matters(axis)]
+        path, segments = self._label_definition
+        axes = [axis for axis in range(len(path)) if self._label_definition.matters(axis)]
         latents = [self._fitted.nodes[path[axis]] for axis in axes]
         commonest = np.argsort(-joint(self._sites.tree, path)[segments == label], kind="stable")
         states = np.argwhere(segments == label)[commonest][:, axes]
@@ -151,9 +151,9 @@ class Segments(Partition):
         return [{y.name: y.states[s] for y, s in zip(latents, own, strict=True)} for own in found]
 
     def _descriptions(self) -> dict[str, list[Any]]:
-        count = len(self._groups)
+        count, columns = len(self._groups), self._defining_columns
         return {
-            "marks": marks(self._fitted, self._sites.codes, self.labels, count, self._defining),
+            "marks": marks(self._fitted, self._sites.codes, self.labels, count, columns),
             "states": [self._states(label) for label in range(count)],
         }
 
@@ -174,7 +174,7 @@ class Segments(Partition):
     def fitted_model(self) -> Model:
         names = self.group_names()[: self._merging.max() + 1]
         with one_thread():
-            return with_segments(self._fitted, self._labelled, names)
+            return with_segments(self._fitted, self._label_definition, names)
 
     @cached_property
     def model(self) -> Any:

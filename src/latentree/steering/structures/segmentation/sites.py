@@ -130,14 +130,14 @@ class Sites:
         return out
 
     @cached_property
-    def _sampled(self) -> Singles:
+    def _sample_posteriors(self) -> Singles:
         return self.infer(self.codes[:, self.sample])
 
     def posteriors(self, items: Ints, site: int | None = None) -> Singles:
         """[item, cell], for one site or for all."""
         places = np.minimum(np.searchsorted(self.sample, items), len(self.sample) - 1)
         cells = slice(None) if site is None else self.columns(site)
-        beliefs: Singles = self._sampled[places, cells]
+        beliefs: Singles = self._sample_posteriors[places, cells]
         beyond = self.sample[places] != items
         if beyond.any() and site is None:
             beliefs[beyond] = self._beyond_sample(tuple(items[beyond].tolist()))

@@ -14,8 +14,8 @@ from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.partitions.constraints import same_group
+from latentree.steering.structures.segmentation import questions
 from latentree.steering.structures.segmentation.committee import Evidence, Members
-from latentree.steering.structures.segmentation.questions import Panel, agreement, likeliest
 from latentree.steering.structures.segmentation.result import Segments
 from latentree.steering.structures.segmentation.rows import encode_rows
 from latentree.steering.structures.segmentation.settings import Settings
@@ -77,7 +77,7 @@ class Segmentation(Structure):
 
     def _labels(self, members: Members, items: Ints) -> Ints:
         """[member, item], by the model alone."""
-        return likeliest(self._evidence([]).shares(members, items))
+        return questions.likeliest_segments(self._evidence([]).shares(members, items))
 
     def result(self, committee: Arrays, answers: Sequence[Answer]) -> Segments:
         return Segments(self.fitted_model, self._evidence(answers), Members(**committee))
@@ -85,7 +85,7 @@ class Segmentation(Structure):
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterator[Items]:
-        panel = Panel(self._evidence(answers), Members(**committee), rng)
+        panel = questions.Panel(self._evidence(answers), Members(**committee), rng)
         return (tuple(sorted(items)) for items in panel.questions(size, rng))
 
     def settled(
@@ -97,7 +97,7 @@ class Segmentation(Structure):
         labels = self._labels(few, rng.permutation(self.sites.sample)[: settings.candidates])
         against = constraints.violations(self._labels(few.take(np.arange(1)), constraints.items))
         credit = np.interp(against.sum() / (len(constraints.pairs) + 5), settings.slips, (1, 0))
-        return float(credit * weights @ agreement(labels, settings.probes, rng))
+        return float(credit * weights @ questions.agreement(labels, settings.probes, rng))
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings = {"model": dump_model(self.fitted_model), "beta": self.beta}
