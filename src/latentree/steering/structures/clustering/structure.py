@@ -34,7 +34,8 @@ class Clustering(Structure):
     X : array, data frame or list of texts
         A row for each item. An array is used as given; a frame may hold categories and text.
     n_clusters : int or None
-        From 1 to 100. By default, the answers decide.
+        From 1 to 100. By default, the answers decide. The result has fewer if the answers or the
+        vote leave one empty.
     beta : float or None
         What a member loses in log weight for each answer that it goes against. By default it is
         inferred, which suits a person who is sometimes wrong.

@@ -119,7 +119,10 @@ class Partition(Result):
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
-        """By label: `name`, `size`, up to five `typical` items, and `marks` that set it apart."""
+        """By label: `name`, `size`, `typical` items and the `marks` that set the group apart.
+
+        `typical` has up to five items, the most typical first.
+        """
         labels = pd.RangeIndex(len(self._groups), name="label")
         described = {
             "name": self.group_names(),

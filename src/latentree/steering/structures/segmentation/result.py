@@ -59,10 +59,11 @@ def _merge_empty(sites: Sites, site: int, merging: Mergings) -> Mergings:
 class Segments(Partition):
     """The result of a `Segmentation`: its likeliest member, and the latents and columns behind it.
 
-    `confidence` is the probability of the segment, given the row's cells. `predict` and `model` go
-    by the cells alone, so they can differ from `labels` on answered rows. `clusters` also has each
-    segment's `states`, commonest first, such as ``[{"Y1": "2"}, {"Y1": "3"}]``. Answers that fit no
-    segment make further ones, which come last, have no `states`, and are not in `model`.
+    `confidence` is the probability of the segment, given the row's cells. Doubt about the
+    segmentation itself is in `Interview.settled`. `predict` and `model` go by the cells alone, so
+    they can differ from `labels` on answered rows. In `clusters`, the `marks` are answers, and each
+    segment also has its `states`, commonest first, such as `[{"Y1": "2"}, {"Y1": "3"}]`. Answers
+    that fit no segment make further ones, which come last, lack `states`, and are not in `model`.
     """
 
     _noun = "segment"

@@ -28,7 +28,8 @@ class Segmentation(Structure):
 
     Its result is `Segments`. `Interview.settled` is the adjusted Rand index that the result can
     expect with another member of the committee. It is scaled down once about a tenth of the answers
-    go against the model's own segments, and reaches 0 at about a third.
+    go against the model's own segments, and reaches 0 at about a third. The interview file
+    holds the model and the coded rows, so it reopens without the data.
 
     Parameters
     ----------
