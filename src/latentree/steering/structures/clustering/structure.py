@@ -129,10 +129,10 @@ class Clustering(Structure):
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.features.dump()
         own = {"n_clusters": self.n_clusters, "beta": self.beta}
+        space = {f"space.{name}": array for name, array in self._space._asdict().items()}
         # Version 1 has an array of items that the prior keeps apart. This prior has none.
         derived: Arrays = {"places": self._points, "anchors": np.empty(0, np.int64)}
-        derived |= {f"space.{name}": array for name, array in self._space._asdict().items()}
-        return settings | own, arrays | derived
+        return settings | own, arrays | space | derived
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
