@@ -331,6 +331,7 @@ def test_simulate_with_noise_and_snapshots_prints_and_plots(run):
         ("steer t.csv --terminal --task clustering --labels a", "--labels is for"),
         ("steer t.csv --terminal --task clustering --text z", "--text names 'z'"),
         ("steer t.csv --terminal --task tagging", "--labels"),
+        ("steer t.csv --terminal --task embedding --dimensions 11", "--dimensions must be from 1"),
         ("steer t.csv --terminal --task hierarchy --known t.csv", "'first', 'second', 'odd'"),
         ("steer t.csv --terminal --task clustering --known t.csv", "--known needs"),
         ("steer t.csv --terminal --task clustering --port 0", "for the page"),

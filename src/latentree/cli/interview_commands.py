@@ -16,8 +16,7 @@ from latentree.cli.console import Console, reporting, say
 from latentree.cli.model_commands import discover_command_line
 from latentree.errors import InputError, count_noun
 from latentree.workflows.events import Event, Fitted, Listener, ModelSaved
-from latentree.workflows.interviews.settings import CardSpec, InterviewSpec, SimulationSpec
-from latentree.workflows.settings import Source
+from latentree.workflows.settings import CardSpec, InterviewSpec, SimulationSpec, Source
 
 if TYPE_CHECKING:
     from latentree.workflows.interviews.session import Session
@@ -97,7 +96,7 @@ def steer(
         if terminal and (port is not None or no_browser):
             raise InputError("--port and --no-browser are for the page. Drop them, or --terminal.")
         with nullcontext() if terminal else listen(port) as page:
-            from latentree.workflows.interviews.opening import resume, start
+            from latentree.workflows.interviews.jobs import resume, start
 
             path = file or (data and Path(f"{data.name.partition('.')[0]}.interview"))
             display = CardSpec(parsing.names(show), image, image_folder)
@@ -160,7 +159,7 @@ def result(
     """Describe an interview's outcome, and write it for each row."""
     with reporting() as console:
         from latentree.cli.terminal import overview, show
-        from latentree.workflows.interviews.results import open_result
+        from latentree.workflows.interviews.jobs import open_result
 
         if apply and out is None:
             raise InputError("--apply needs --out, to name the file to write.")
@@ -203,13 +202,13 @@ def simulate(
     with reporting() as console:
         from latentree.cli.terminal import curve_lines, show
         from latentree.report.curves import check_plot, plot_curves
-        from latentree.workflows.interviews import learning_curves
+        from latentree.workflows.interviews import jobs
 
         if plot:
             check_plot(plot)
         spec = task_flags.spec(task, data, column_flags, table_flags, run_flags)
         play = SimulationSpec(parsing.names(truth), answers, noise, corrections, runs)
-        curves = learning_curves.simulate(spec, play, _listener(console))
+        curves = jobs.simulate(spec, play, _listener(console))
         console.close()
         if as_json:
             print(json.dumps(curves._asdict() | curves.means()))

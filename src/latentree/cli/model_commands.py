@@ -193,14 +193,14 @@ def rename(
     """Give latents and their states names."""
     with reporting() as console:
         from latentree.cli.model_output import describe_fit
-        from latentree.workflows.discovery import model_files
+        from latentree.workflows.discovery import jobs
 
         if not latents and not states:
             raise InputError(
                 "Give a name, such as Y1=Trust, or names for states: --states Y1=low,high."
             )
         lists = {name: parsing.split(own) for name, own in parsing.by_latent(states or []).items()}
-        renamed = model_files.rename(model, parsing.by_latent(latents or []), lists, out or model)
+        renamed = jobs.rename(model, parsing.by_latent(latents or []), lists, out or model)
         print(describe_fit(Fitted(renamed)), flush=True)
         console(ModelSaved(out or model))
 
@@ -211,7 +211,7 @@ def export(
 ) -> None:
     """Write a model as BIF, XMLBIF, Graphviz or Newick."""
     with reporting():
-        from latentree.workflows.discovery import model_files
+        from latentree.workflows.discovery import jobs
 
-        model_files.export(model, out)
+        jobs.export(model, out)
         say(f"Wrote {out}.")

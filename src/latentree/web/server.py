@@ -31,8 +31,8 @@ from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK
 from latentree.web.requests import Act, Name, Skip, Tell, Undo, read_act
 from latentree.workflows.interviews.figures import Figure
+from latentree.workflows.interviews.jobs import write_result
 from latentree.workflows.interviews.pictures import find_picture
-from latentree.workflows.interviews.results import write_result
 from latentree.workflows.interviews.session import RepeatedAct, Session
 
 FILES = Path(__file__).parent / "static"
@@ -130,7 +130,8 @@ class Site:
             raise HTTPException(404, "The table names no such picture.")
         if (found := find_picture(cards.cell(int(row), cards.image), Path(cards.folder))) is None:
             raise HTTPException(404, "That row's picture is not a picture in the folder given.")
-        return FileResponse(found.path, media_type=found.media_type)
+        path, media_type = found
+        return FileResponse(path, media_type=media_type)
 
     def download(self, request: Request) -> Response:
         ending = request.path_params["ending"]

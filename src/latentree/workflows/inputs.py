@@ -21,15 +21,7 @@ from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.files import check_writable
 from latentree.search.run import Run
 from latentree.workflows.events import Listener, WeightsChosen
-from latentree.workflows.settings import (
-    Coding,
-    Names,
-    Recode,
-    RunSpec,
-    SettingError,
-    Source,
-    as_setting_error,
-)
+from latentree.workflows.settings import Coding, Names, Recode, RunSpec, SettingError, Source
 
 
 class WeightedTable(NamedTuple):
@@ -44,7 +36,7 @@ def find_named(setting: str, wanted: Names, names: Sequence[str]) -> list[str]:
     listed: list[str] = []
     for own in wanted:
         listed += [own] if isinstance(own, str) else [own.name] if own.name in names else own.parts
-    with as_setting_error():
+    with SettingError.wrapping():
         return list(dict.fromkeys(find_columns(listed, names, f"{setting} names")))
 
 

@@ -16,14 +16,14 @@ class SettingError(InputError):
     def setting(self) -> str:
         return self.message.partition(" ")[0]
 
-
-@contextmanager
-def as_setting_error() -> Iterator[None]:
-    """For a check that has been told the setting's name, and begins its message with it."""
-    try:
-        yield
-    except InputError as error:
-        raise SettingError(error.message, code=error.code, columns=error.columns) from None
+    @classmethod
+    @contextmanager
+    def wrapping(cls) -> Iterator[None]:
+        """For a check that has been told the setting's name, and begins its message with it."""
+        try:
+            yield
+        except InputError as error:
+            raise cls(error.message, code=error.code, columns=error.columns) from None
 
 
 class NameOrList(NamedTuple):
@@ -110,3 +110,42 @@ class FitSpec:
     out: Path | None = None
     report: ReportSpec | None = None
     command: tuple[str, ...] = ()  # the words that repeat just the fit, for the model's record
+
+
+@dataclass(frozen=True)
+class InterviewSpec:
+    """What to learn from which table, and how to ask. A task heeds only some of these."""
+
+    task: str
+    source: Source
+    coding: Coding = Coding()
+    run: RunSpec = RunSpec()
+    model: Path | None = None  # the tree to steer. None: discover one
+    labels: tuple[str, ...] = ()  # the classes or tags to start from
+    clusters: int | None = None
+    dimensions: int | None = None
+    text: Names = ()
+    text_model: str | None = None
+    snapshot_size: int | None = None
+    selection: str = "auto"
+    command: tuple[str, ...] = ()  # the words that discover the same tree, for its record
+
+
+@dataclass(frozen=True)
+class CardSpec:
+    """What the cards should show."""
+
+    show: Names = ()
+    image: str | None = None  # the column that names each row's picture
+    image_folder: Path | None = None  # None: the table's
+
+
+@dataclass(frozen=True)
+class SimulationSpec:
+    """A simulated expert, and how long to play."""
+
+    truth: Names  # the columns of true values, or for themes their file
+    answers: int
+    noise: float
+    corrections: int
+    runs: int

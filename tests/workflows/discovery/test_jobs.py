@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 import latentree as lt
-from latentree.estimators import model_of
 from latentree.runtime.threads import Progress
 from latentree.workflows import inputs
-from latentree.workflows.discovery import jobs, model_files, reports, rows
+from latentree.workflows.discovery import jobs, reports, rows
 from latentree.workflows.events import Fitted, ModelSaved, WeightsChosen
 from latentree.workflows.settings import (
     Coding,
@@ -94,12 +93,6 @@ def test_names_and_answers_are_taken_as_they_are(source, survey):
     assert states == {"x, y": {"no", "yes"}, "b": {"no, never", "yes"}}
 
 
-def test_the_default_tree_is_the_estimator_s(source, survey, tree_model):
-    table = inputs.read_weighted(source, Events(), frame=survey.assign(truth=survey["a"]))
-    model = jobs.default_tree(table, Coding(), RunSpec(), Events(), hidden=["truth"])
-    assert model.record == model_of(tree_model).record
-
-
 @pytest.mark.parametrize(
     ("setting", "changes"),
     [
@@ -124,8 +117,8 @@ def test_score_tells_the_kind_of_weights(source, saved, survey, tree_model):
 
 
 def test_a_model_s_file_serves_the_other_jobs(source, saved, tmp_path):
-    model_files.rename(saved, {"Y1": "Trust"}, {"Trust": ["low", "high"]}, saved)
-    model_files.export(saved, tmp_path / "m.bif")
+    jobs.rename(saved, {"Y1": "Trust"}, {"Trust": ["low", "high"]}, saved)
+    jobs.export(saved, tmp_path / "m.bif")
     rows.sample(tmp_path / "m.bif", 30, source.path, seed=0)
     assert rows.assign(saved, source, tmp_path / "rows.csv") == 30
     assert set(pd.read_csv(tmp_path / "rows.csv")["Trust"]) == {"low", "high"}

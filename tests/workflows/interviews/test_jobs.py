@@ -8,13 +8,12 @@ import pandas as pd
 import pytest
 
 import latentree as lt
+from latentree.estimators import model_of
 from latentree.steering.journal import RevisionConflict
-from latentree.workflows.interviews.opening import resume, start
-from latentree.workflows.interviews.results import open_result
+from latentree.workflows.interviews.jobs import open_result, resume, start
 from latentree.workflows.interviews.session import RepeatedAct, Session
-from latentree.workflows.interviews.settings import CardSpec, InterviewSpec
 from latentree.workflows.interviews.tasks import TASKS, task_for
-from latentree.workflows.settings import Source
+from latentree.workflows.settings import CardSpec, InterviewSpec, Source
 from tests.workflows.interviews.rating import Rating
 
 X = np.random.default_rng(0).normal(size=(12, 2))
@@ -63,6 +62,13 @@ def test_damaged_cards_are_refused(session, change):
         db.execute(f"UPDATE settings SET {change}")
     with pytest.raises(lt.InputError, match="damaged"):
         Session.open(session.path)
+
+
+@pytest.mark.slow
+def test_the_tree_to_steer_is_the_estimator_s(survey, tree_model, tmp_path):
+    spec, events = InterviewSpec("themes", Source(tmp_path / "unread.csv")), []
+    TASKS["themes"].build(spec, survey.assign(truth=survey["a"]), ["truth"], events.append)
+    assert events[-1].model.record == model_of(tree_model).record
 
 
 def test_a_subclass_of_a_built_in_structure_is_served_as_that():

@@ -1,21 +1,24 @@
-"""Jobs that fit: read a table, search, save the model and write its report."""
+"""Jobs that make a model's file: from a table by a fit, with its report, or from another file."""
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from latentree.analysis.uncertainty.bootstrap import check_replicates
 from latentree.errors import collect_notices
 from latentree.estimators.comparison import compare
 from latentree.estimators.fitting import Prepared, fit_tree
+from latentree.model.exchange import ENDINGS, export_model, open_model
 from latentree.model.model import Model
+from latentree.model.naming import rename_latents
 from latentree.model.storage import save_model
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search.run import Run
 from latentree.workflows import inputs
-from latentree.workflows.discovery import model_files, reports
+from latentree.workflows.discovery import reports
 from latentree.workflows.events import Fitted, Listener, ModelSaved
-from latentree.workflows.settings import Coding, FitSpec, RunSpec
+from latentree.workflows.settings import FitSpec, SettingError
 
 
 def discover(
@@ -39,20 +42,6 @@ def classes(
     return _fit_job(spec, run, listener, fit)
 
 
-def default_tree(
-    table: inputs.WeightedTable,
-    coding: Coding,
-    run: RunSpec,
-    listener: Listener,
-    *,
-    hidden: Sequence[str] = (),
-    command: tuple[str, ...] = (),
-) -> Model:
-    """The tree that `discover` finds by default without the `hidden` columns. Nothing is saved."""
-    data = inputs.prepare_table(table, coding, hidden)._replace(settings=command)
-    return fit_tree(data, "rl", inputs.search_run(run, listener))
-
-
 def _checkpoint(spec: FitSpec) -> Checkpoint | None:
     """A long run that saves a model gets a checkpoint beside it, unless that is a pipe."""
     if spec.run.checkpoint is not None:
@@ -68,7 +57,7 @@ def _fit_job(
 ) -> Fitted:
     """Whatever can be refused is refused before the fit, and the model is saved right after it."""
     report, files = spec.report, [spec.source.path, spec.out]
-    model_files.check_model_destination(spec.out, spec.source.path)
+    _check_model_destination(spec.out, spec.source.path)
     if report:
         reports.check_spec(report, *files, setting="report")
         files.append(report.path)
@@ -98,3 +87,28 @@ def _fit_job(
             reports.write(report, model, auxiliary, run, notices, fitted.fit_table)
     run.finish()
     return fitted
+
+
+def _check_model_destination(out: Path | None, *others: Path) -> None:
+    inputs.check_destination(out, *others)
+    if out is not None and out.suffix.lower() in (*ENDINGS, ".html"):
+        raise SettingError(
+            f"out writes a model file, which is JSON, so {out} would be misnamed. End it in .json.",
+            code="model_file_misnamed",
+        )
+
+
+def rename(
+    path: Path, latents: Mapping[str, str], states: Mapping[str, Sequence[str]], out: Path
+) -> Model:
+    """Name a model's latents and their states. `out` may be the model's own file."""
+    _check_model_destination(out)
+    model = rename_latents(open_model(path), latents, states)
+    save_model(model, out)
+    return model
+
+
+def export(path: Path, out: Path) -> None:
+    """Write a model in the format that the ending of `out` stands for."""
+    inputs.check_destination(out, path)
+    export_model(open_model(path), out)

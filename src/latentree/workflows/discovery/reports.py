@@ -18,7 +18,7 @@ from latentree.model.model import Model
 from latentree.search.run import Run
 from latentree.workflows import inputs
 from latentree.workflows.events import Listener
-from latentree.workflows.settings import Names, ReportSpec, RunSpec, Source, as_setting_error
+from latentree.workflows.settings import Names, ReportSpec, RunSpec, SettingError, Source
 
 
 def report(
@@ -43,7 +43,7 @@ def report(
 
 def check_spec(spec: ReportSpec, *other_files: Path | None, setting: str) -> None:
     if spec.support is not None:
-        with as_setting_error():
+        with SettingError.wrapping():
             whole_number(spec.support, "support", 1, MAX_REPLICATES)
     inputs.check_destination(spec.path, *other_files, setting=setting)
 

@@ -23,7 +23,7 @@ from latentree.model.exchange import open_model
 from latentree.model.model import CHUNK_CELLS, Model, bic
 from latentree.workflows import inputs
 from latentree.workflows.events import Listener
-from latentree.workflows.settings import Source, as_setting_error
+from latentree.workflows.settings import SettingError, Source
 
 IDENTIFYING_ROWS = 10_000  # an identifier is looked for among these
 
@@ -136,7 +136,7 @@ def sample(path: Path, rows: int, out: Path, seed: int) -> None:
     """Write simulated rows."""
     inputs.check_destination(out, path)
     model = open_model(path)
-    with as_setting_error():
+    with SettingError.wrapping():
         whole_number(rows, "rows", 1, MAX_ROWS)
     check_size(rows, len(model.columns))
     write_csv(out, model.sample(rows, check_seed(seed)))

@@ -21,8 +21,7 @@ from latentree.errors import InputError, quote_list
 from latentree.report.look import shortened
 from latentree.workflows.inputs import find_named
 from latentree.workflows.interviews.pictures import check_pictures
-from latentree.workflows.interviews.settings import CardSpec
-from latentree.workflows.settings import SettingError, Source
+from latentree.workflows.settings import CardSpec, SettingError, Source
 
 MAX_SHOWN = 20  # columns on a card, unless they are named
 MAX_SAMPLED = 200  # rows by which names are told from numbers

@@ -10,8 +10,7 @@ from latentree.data.codebook.rules import missing_codes
 from latentree.data.coding import distinct_answers
 from latentree.errors import InputError
 from latentree.workflows.inputs import find_named, source_rules
-from latentree.workflows.interviews.settings import InterviewSpec
-from latentree.workflows.settings import Source
+from latentree.workflows.settings import InterviewSpec, Source
 
 MissingIn = dict[str, tuple[str, ...]]  # the codes that stand for no answer, by column
 TICKED = {"1", "yes", "y", "true", "x"}

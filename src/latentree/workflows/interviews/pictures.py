@@ -1,7 +1,6 @@
 """The pictures that a table names. Nothing else on the disk is served."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,13 +11,8 @@ FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
 MAX_CHECKED = 50  # names tried at the start
 
 
-class Picture(NamedTuple):
-    path: Path
-    media_type: str
-
-
-def find_picture(name: str, folder: Path) -> Picture | None:
-    """The file of that name, if it is a picture and lies in the folder once links are followed."""
+def find_picture(name: str, folder: Path) -> tuple[Path, str] | None:
+    """The file and its media type, if it is a picture in the folder once links are followed."""
     from PIL import Image
 
     try:
@@ -29,7 +23,7 @@ def find_picture(name: str, folder: Path) -> Picture | None:
             kind = "JPEG" if image.format == "MPO" else image.format  # as cameras write it
     except (OSError, ValueError, RuntimeError, Image.DecompressionBombError):
         return None
-    return Picture(path, f"image/{str(kind).lower()}")
+    return path, f"image/{str(kind).lower()}"
 
 
 def check_pictures(column: pd.Series, folder: Path) -> None:

@@ -83,9 +83,8 @@ class Session:
     def describe_entry(self, entry: Entry) -> str:
         if entry.kind == "tell":
             first, *more = entry.body["answers"]
-            return self.describe(first) + f", and {count_noun(len(more), 'more answer')}" * bool(
-                more
-            )
+            rest = f", and {count_noun(len(more), 'more answer')}" if more else ""
+            return self.describe(first) + rest
         return "a skip" if entry.kind == "skip" else f"the name {entry.body[1]}"
 
     def parse(self, given: Iterable[Answer]) -> dict[Atom, Any]:

@@ -3,11 +3,10 @@
 from dataclasses import fields
 
 from latentree.steering.protocol import Structure
-from latentree.workflows.interviews.settings import InterviewSpec
 from latentree.workflows.interviews.tasks import features, trees
 from latentree.workflows.interviews.tasks.base import BuiltInTask, Task
 from latentree.workflows.interviews.tasks.custom import CustomTask
-from latentree.workflows.settings import SettingError
+from latentree.workflows.settings import InterviewSpec, SettingError
 
 TASKS: dict[str, BuiltInTask] = {
     task.name: task

@@ -21,9 +21,8 @@ from latentree.workflows.interviews import columns, known
 from latentree.workflows.interviews.cards import MAX_SHOWN, Cards, CardTable
 from latentree.workflows.interviews.figures import Figure
 from latentree.workflows.interviews.questions import Grouping, QuestionKind
-from latentree.workflows.interviews.settings import InterviewSpec
 from latentree.workflows.interviews.simulation import TrueClusters, Truth
-from latentree.workflows.settings import Names, SettingError
+from latentree.workflows.settings import InterviewSpec, Names, SettingError
 
 
 class Group(NamedTuple):

@@ -18,9 +18,8 @@ from latentree.workflows.events import Listener
 from latentree.workflows.inputs import find_named
 from latentree.workflows.interviews import columns, figures, known, questions, simulation
 from latentree.workflows.interviews.cards import Cards, CardTable
-from latentree.workflows.interviews.settings import InterviewSpec
 from latentree.workflows.interviews.tasks.base import BuiltInTask, Group, GroupingTask
-from latentree.workflows.settings import SettingError, as_setting_error
+from latentree.workflows.settings import InterviewSpec, SettingError
 
 BOARD = 6  # cards in a clustering's question on the page, where a pair would leave none to move
 SMALL_BOARD, MAX_LINES = 4, 8  # fewer fit on a screen once they have more than this many lines
@@ -144,8 +143,10 @@ class EmbeddingTask(FeatureTask):
     def arguments(self, spec: InterviewSpec) -> tuple[Any, ...]:
         if spec.dimensions is None:
             return ()
-        with as_setting_error():
-            return (whole_number(spec.dimensions, "dimensions", 1, 1000),)
+        from latentree.steering.structures.embedding.structure import MAX_DIMENSIONS
+
+        with SettingError.wrapping():
+            return (whole_number(spec.dimensions, "dimensions", 1, MAX_DIMENSIONS),)
 
     def known_answers(self, table: pd.DataFrame, cards: Cards, interview: Interview) -> known.Known:
         triplets = known.read_tuples(table, cards, ("anchor", "near", "far"))

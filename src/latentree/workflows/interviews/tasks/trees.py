@@ -12,19 +12,18 @@ from latentree.analysis.summary import summary
 from latentree.data.codebook.weights import as_counts
 from latentree.data.coding import Column, find_columns
 from latentree.errors import InputError, notify, quote_list, whole_number
+from latentree.estimators.fitting import fit_tree
 from latentree.model.exchange import open_model
 from latentree.model.model import Model
 from latentree.steering.engine import MAX_SNAPSHOT_SIZE, structure_class
 from latentree.steering.protocol import Items, Structure
 from latentree.workflows import inputs
-from latentree.workflows.discovery.jobs import default_tree
 from latentree.workflows.events import Fitted, Listener
 from latentree.workflows.interviews import figures, known
 from latentree.workflows.interviews.cards import MAX_SHOWN, Cards, CardTable
-from latentree.workflows.interviews.settings import InterviewSpec
 from latentree.workflows.interviews.simulation import TrueThemes, Truth
 from latentree.workflows.interviews.tasks.base import Group, GroupingTask
-from latentree.workflows.settings import Names, SettingError
+from latentree.workflows.settings import InterviewSpec, Names, SettingError
 
 MAX_TELLING = 8  # columns on a segmentation's cards
 
@@ -56,13 +55,13 @@ class TreeTask(GroupingTask):
 def _tree(
     spec: InterviewSpec, frame: pd.DataFrame, hidden: list[str], listener: Listener
 ) -> tuple[Model, inputs.WeightedTable]:
+    """The given tree, or the one that `discover` finds by default without the `hidden` columns."""
     if spec.snapshot_size is not None:  # before a long search
         whole_number(spec.snapshot_size, "The snapshot size", 2, MAX_SNAPSHOT_SIZE)
     if spec.model is None:
         table = inputs.read_weighted(spec.source, listener, frame=frame)
-        model = default_tree(
-            table, spec.coding, spec.run, listener, hidden=hidden, command=spec.command
-        )
+        data = inputs.prepare_table(table, spec.coding, hidden)._replace(settings=spec.command)
+        model = fit_tree(data, "rl", inputs.search_run(spec.run, listener))
         listener(Fitted(model))
         return model, table
     model = open_model(spec.model)

@@ -1,14 +1,23 @@
-"""Start an interview, or go on with one. Both jobs also give how many known answers were new."""
+"""Start an interview, go on with one, write its outcome, or simulate one."""
 
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from latentree.errors import InputError, count_noun, notify
-from latentree.steering.engine import SharedInterview
+from latentree.data.codebook.rules import identifiers_in
+from latentree.data.reading import parse_values, read_table, read_text
+from latentree.data.writing import write_csv
+from latentree.errors import InputError, check_seed, count_noun, notify, whole_number
+from latentree.model.exchange import ENDINGS
+from latentree.model.storage import save_model
+from latentree.report.curves import Curves
+from latentree.runtime.threads import Progress
+from latentree.steering.engine import MAX_ANSWERS, Interview, SharedInterview
 from latentree.workflows.events import Listener
 from latentree.workflows.inputs import check_destination
 from latentree.workflows.interviews import columns
@@ -16,10 +25,18 @@ from latentree.workflows.interviews.cards import Cards, CardTable, digest_of
 from latentree.workflows.interviews.known import read_known
 from latentree.workflows.interviews.pictures import check_pictures
 from latentree.workflows.interviews.session import Session
-from latentree.workflows.interviews.settings import CardSpec, InterviewSpec
+from latentree.workflows.interviews.simulation import Expert, learning_curve
 from latentree.workflows.interviews.tasks import select_task
-from latentree.workflows.interviews.tasks.base import Task
-from latentree.workflows.settings import SettingError, Source
+from latentree.workflows.interviews.tasks.base import Task, number_rows
+from latentree.workflows.settings import (
+    CardSpec,
+    InterviewSpec,
+    SettingError,
+    SimulationSpec,
+    Source,
+)
+
+CURVE_POINTS = 10  # on a learning curve, after its start
 
 
 def start(
@@ -31,7 +48,10 @@ def start(
     *,
     board: bool,
 ) -> tuple[Session, int]:
-    """`board` says that the front end lets cards be moved about."""
+    """A new interview, and the number of known answers that it took.
+
+    `board` says that the front end lets cards be moved about.
+    """
     answers = read_known(known.path, known.encoding) if known else None
     task = select_task(spec)
     _check_display(task, display)
@@ -57,7 +77,7 @@ def start(
 def resume(
     path: Path, task: str | None, source: Source | None, display: CardSpec, known: Source | None
 ) -> tuple[Session, int]:
-    """`task` and `source`, if given, must be those that it began with."""
+    """As `start`, from a file. `task` and `source`, if given, must be those that it began with."""
     answers = read_known(known.path, known.encoding) if known else None
     session = Session.open(path)
     if task not in (None, session.task.name):
@@ -135,3 +155,70 @@ def _tell_known(session: Session, table: pd.DataFrame) -> int:
     for item, name in names.items() if rounds else ():
         interview.name(task.group_label(interview.result(), item), name)
     return seen.total()
+
+
+def open_result(path: Path, out: Path | None, new: Source | None) -> tuple[Session, int | None]:
+    """The stored interview, and the number of rows written to `out`, if any were."""
+    check_destination(out, path, new.path if new else None)
+    session = Session.open(path)
+    if not session.interview.answers:
+        message = "The interview has no answers yet, so this is only the machine's first guess."
+        notify(message, code="no_answers")
+    if out is None:
+        return session, None
+    if session.cards.digest is not None and session.cards.digest == digest_of(out):
+        raise InputError(f"{out} is the table that the interview is about. Choose another name.")
+    if (ending := out.suffix.lower()) in (*ENDINGS, ".html"):
+        raise SettingError(f"out writes CSV, or a model as .json, so {out} would be misnamed.")
+    if ending == ".json" and (new or not session.task.has_model):
+        subject = "Applying it" if new else session.task.name.capitalize()
+        raise InputError(f"{subject} gives rows, not a model. End the file's name in .csv.")
+    result = session.interview.result()
+    return session, _apply(session, result, new, out) if new else write_result(session, result, out)
+
+
+def write_result(session: Session, result: Any, out: Path) -> int | None:
+    """As a model if `out` ends in .json, or else as rows, whose number is given."""
+    if out.suffix.lower() == ".json":
+        save_model(result.fitted_model, out)
+        return None
+    parts = list(session.task.table(session.cards, result))
+    write_csv(out, parts)
+    return sum(map(len, parts))
+
+
+def _apply(session: Session, result: Any, new: Source, out: Path) -> int:
+    table, cards = read_text(new.path, new.encoding, sheet=new.sheet), session.cards
+    frame = parse_values(table, new.keep_na)
+    frame = columns.blank(columns.blank(frame, session.missing), columns.missing_in(new, frame))
+    naming = {*cards.identifiers, *cards.texts, *identifiers_in(frame)}
+    given = table.frame[[name for name in frame if name in naming]]
+    write_csv(out, number_rows(given, session.task.apply(result, frame)))
+    return len(frame)
+
+
+def simulate(spec: InterviewSpec, play: SimulationSpec, listener: Listener) -> Curves:
+    """Play a simulated expert, with chosen questions and with random ones."""
+    task, source = select_task(spec), spec.source
+    with SettingError.wrapping():
+        whole_number(play.answers, "answers", 1, MAX_ANSWERS // 10)
+        whole_number(play.corrections, "corrections", 1, MAX_ANSWERS)
+        whole_number(play.runs, "runs", 1, 100)
+    if not 0 <= play.noise <= 0.5:
+        raise SettingError(f"noise is the share of wrong answers, from 0 to 0.5, not {play.noise}.")
+    seeds = range(check_seed(spec.run.seed), spec.run.seed + play.runs)
+    frame = read_table(
+        source.path, sheet=source.sheet, encoding=source.encoding, keep_na=source.keep_na
+    )
+    structure, truth = task.problem(spec, frame, play.truth, listener)
+    if structure.n_items < structure.arity:
+        raise InputError(f"The table needs at least {structure.arity} rows to ask anything about.")
+    expert, runs = Expert(truth, play.noise, play.corrections), []
+    points = np.unique(np.linspace(0, play.answers, CURVE_POINTS + 1).round()).astype(int).tolist()
+    for run, (rule, seed) in enumerate(product((spec.selection, "random"), seeds), 1):
+        listener(Progress(f"Simulating run {run} of {2 * play.runs}", np.inf))
+        interview = Interview(structure, seed, snapshot_size=spec.snapshot_size, selection=rule)
+        runs.append(learning_curve(interview, expert, points, seed))
+        if np.isnan(runs[-1][0]):
+            raise SettingError("truth has values that are all alike, so they answer nothing.")
+    return Curves(truth.measure, points, *np.array(runs).reshape(2, play.runs, -1))
