@@ -10,7 +10,7 @@ import pytest
 from ranking import Ranking
 
 import latentree as lt
-from latentree.cli import options
+from latentree.cli.interview_commands import TASK
 from latentree.workflows.interviews.tasks import TASKS
 from tests import FIXTURES, ROOT
 
@@ -256,7 +256,7 @@ def test_an_interview_from_python_takes_its_cards_from_the_table(steer, run, tab
 
 
 def test_the_flag_offers_every_task():
-    assert list(options.Task) == list(TASKS)
+    assert list(TASK.kind) == list(TASKS)
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -9,18 +9,7 @@ from typing import Annotated
 import typer
 
 import latentree
-from latentree.cli.interview_commands import result, simulate, steer
-from latentree.cli.model_commands import (
-    assign,
-    classes,
-    discover,
-    export,
-    rename,
-    report,
-    sample,
-    score,
-)
-from latentree.cli.options import expand_groups
+from latentree.cli import interview_commands, model_commands
 
 app = typer.Typer(
     add_completion=False,
@@ -46,9 +35,8 @@ def _root(
     """Find the structure hidden in a table, and steer it with a few answers."""
 
 
-_FOR_MODELS = discover, classes, report, rename, score, assign, sample, export
-for _command in (*_FOR_MODELS, steer, result, simulate):
-    app.command()(expand_groups(_command))
+for _command in (*model_commands.COMMANDS, *interview_commands.COMMANDS):
+    app.command()(_command)
 
 
 def main() -> None:

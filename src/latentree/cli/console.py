@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from latentree.cli.remedies import REMEDIES
-from latentree.errors import InputError, Message, Notice
+from latentree.errors import InputError, Message, Notice, count_noun
 from latentree.workflows.events import Event, Fitted, ModelSaved, WeightsChosen
 from latentree.workflows.settings import SettingError
 
@@ -21,20 +21,11 @@ if TYPE_CHECKING:
 LOG_INTERVAL = 5.0  # seconds between lines of progress, where there is no terminal
 
 
-def say(message: str) -> None:
-    printable = "".join(character if character.isprintable() else " " for character in message)
-    print(printable, file=sys.stderr, flush=True)
-
-
-def flag_name(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
-
-
-def wording(message: Message) -> str:
+def _wording(message: Message) -> str:
     """A notice or an error, in the command's terms."""
     text = message.with_remedy(REMEDIES)
     if isinstance(message, SettingError):
-        return flag_name(message.setting) + text.removeprefix(message.setting)
+        return f"--{message.setting.replace('_', '-')}{text.removeprefix(message.setting)}"
     return text
 
 
@@ -54,16 +45,23 @@ class Console:
         elif isinstance(event, ModelSaved):
             self.say(f"Saved the model to {event.path}.")
         elif isinstance(event, Fitted):
-            self.close()
-            if self.describe_fit:
-                print(self.describe_fit(event), flush=True)
+            self._show_fit(event)
         else:
             best = f" Best BIC {event.bic:.1f}. Ctrl-C keeps it."
             self._show_progress(event.message, best if math.isfinite(event.bic) else "")
 
     def say(self, message: str) -> None:
         self.close()
-        say(message)
+        printable = "".join(character if character.isprintable() else " " for character in message)
+        print(printable, file=sys.stderr, flush=True)
+
+    def _show_fit(self, fitted: Fitted) -> None:
+        if self.describe_fit:
+            self.close()
+            print(self.describe_fit(fitted), flush=True)
+        else:  # standard output is for an interview, so its tree is only mentioned
+            latents = count_noun(len(fitted.model.latents), "latent")
+            self.say(f"Discovered a tree of {latents}, BIC {fitted.model.bic:.2f}.")
 
     def _show_progress(self, message: str, detail: str) -> None:
         self._began = self._began or time.monotonic()
@@ -73,7 +71,7 @@ class Console:
             self._spinner().update(text)
         elif elapsed >= self._logged + LOG_INTERVAL:
             self._logged = elapsed
-            say(text)
+            self.say(text)
 
     def _spinner(self) -> "Status":
         import rich.console
@@ -97,7 +95,7 @@ def reporting() -> Iterator[Console]:
     said: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        text = wording(message) if isinstance(message, Notice) else str(message)
+        text = _wording(message) if isinstance(message, Notice) else str(message)
         if text not in said:
             said.add(text)
             console.say(f"{'Notice' if category is Notice else category.__name__}: {text}")
@@ -108,7 +106,7 @@ def reporting() -> Iterator[Console]:
         try:
             yield console
         except InputError as error:
-            console.say(f"Error: {wording(error)}")
+            console.say(f"Error: {_wording(error)}")
             raise typer.Exit(2) from None
         except MemoryError:
             console.say("Error: out of memory. Use fewer rows, columns or threads.")

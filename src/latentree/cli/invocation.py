@@ -1,51 +1,78 @@
-"""Write a command down, so that a reader of its report or model can repeat it."""
+"""Make a function a command, hand it its arguments, and write them down for a reader to repeat."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
-from latentree.cli.console import flag_name
-from latentree.cli.options import FlagGroup, expand_groups
+from latentree.cli.console import Console, reporting
+from latentree.cli.flags import Flag
+from latentree.errors import InputError, as_list
+from latentree.workflows.settings import Source
 
-_ARGUMENTS, _SPELLINGS = ("model", "data"), {"counts": "classes"}
-_WITHOUT_EFFECT = "as_json", "steps", "threads", "scheduler", "checkpoint"
+Spec = TypeVar("Spec")
+_WITHOUT_EFFECT = "json", "steps", "threads", "scheduler", "checkpoint"
 _AFTER_THE_FIT = "out", "report", "support", "bootstrap", "covariates", "outcomes"
+_NOT_FITTED = "ignore", "covariates", "outcomes", "image"  # flags that keep columns out of a fit
 
 
-def _flatten(given: dict[str, Any]) -> dict[str, Any]:
-    flags: dict[str, Any] = {}
-    for name, value in given.items():
-        flags |= vars(value) if isinstance(value, FlagGroup) else {name: value}
-    return flags
+class Arguments(SimpleNamespace):
+    """An attribute for each flag, with its setting's value. `typed` has them as they were typed."""
+
+    def __init__(self, name: str, flags: Sequence[Flag], typed: Mapping[str, Any]) -> None:
+        super().__init__(**{flag.name: flag.read(typed[flag.name]) for flag in flags})
+        self._name, self._flags, self.typed = name, flags, typed
+
+    def spec(self, kind: type[Spec], **others: Any) -> Spec:
+        """Settings from `others`, and from the flags that have their names."""
+        wanted = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+        return kind(**{name: own for name, own in vars(self).items() if name in wanted} | others)
+
+    def source(self, path: Path) -> Source:
+        source = self.spec(Source, path=path)
+        if source.weight_kind and source.weights is None:
+            raise InputError("--weight-kind needs --weights, to name the column of weights.")
+        return source
+
+    def command_line(self, **changes: Any) -> tuple[str, ...]:
+        """The command, with the flags that are not at their defaults.
+
+        Folders are left out, since reports get published. So is what cannot change a result.
+        """
+        typed = {**self.typed, **dict.fromkeys(_WITHOUT_EFFECT), **changes}
+        words = ["latentree", self._name]
+        for flag in self._flags:
+            for value in as_list(typed[flag.name]) if typed[flag.name] != flag.default else ():
+                if flag.option:
+                    words.append(flag.option)
+                if value is not True:
+                    words.append(value.name if isinstance(value, Path) else str(value))
+        return tuple(words)
+
+    def fit_command_line(self) -> tuple[str, ...]:
+        """The command that repeats just the fit, for the model's record. It names no file.
+
+        It is empty where every flag is at its default, so that Python writes the very same file.
+        """
+        ignore = [own for name in _NOT_FITTED for own in as_list(self.typed.get(name))]
+        words = self.command_line(data="DATA", ignore=ignore, **dict.fromkeys(_AFTER_THE_FIT))
+        return () if words[2:] == ("DATA",) else words
 
 
-def command_line(command: Callable[..., None], given: dict[str, Any]) -> tuple[str, ...]:
-    """The command with those of the `given` arguments that are not at their defaults.
+def command(*flags: Flag) -> Callable[[Callable[[Arguments, Console], None]], Callable[..., None]]:
+    """Give a function the signature from which typer makes a command with these flags."""
 
-    Folders are left out, since reports get published. So is what cannot change a result.
-    """
-    from latentree.estimators.arguments import changed_arguments
+    def decorate(function: Callable[[Arguments, Console], None]) -> Callable[..., None]:
+        def run(**typed: Any) -> None:
+            with reporting() as console:
+                function(Arguments(function.__name__, flags, typed), console)
 
-    changed = changed_arguments(expand_groups(command), _flatten(given), _WITHOUT_EFFECT)
-    words = ["latentree", command.__name__]
-    for name, values in changed.items():
-        for value in values if isinstance(values, list) else [values]:
-            if name not in _ARGUMENTS:
-                words.append(flag_name(_SPELLINGS.get(name, name)))
-            if value is not True:
-                words.append(value.name if isinstance(value, Path) else str(value))
-    return tuple(words)
+        parameters = [flag.parameter() for flag in flags]
+        run.__name__, run.__doc__ = function.__name__, function.__doc__
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {own.name: own.annotation for own in parameters}
+        return run
 
-
-def fit_command_line(command: Callable[..., None], given: dict[str, Any]) -> tuple[str, ...]:
-    """The command that repeats just the fit, for the model's record. It names no file.
-
-    It is empty where every flag is at its default, so that Python writes the very same model file.
-    """
-    flags = _flatten(given)
-    left_out = [
-        own for name in ("ignore", "covariates", "outcomes") for own in flags.get(name) or ()
-    ]
-    kept = {name: value for name, value in flags.items() if name not in _AFTER_THE_FIT}
-    words = command_line(command, kept | {"data": "DATA", "ignore": left_out})
-    return () if words[2:] == ("DATA",) else words
+    return decorate

@@ -1,217 +1,172 @@
 """The commands that fit and use models. Each imports its job only once it runs."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
-
-from latentree.cli import options as o
-from latentree.cli import parsing
-from latentree.cli.console import flag_name, reporting, say
-from latentree.cli.invocation import command_line, fit_command_line
+from latentree.cli import flags, parsing
+from latentree.cli.console import Console
+from latentree.cli.flags import DATA, JSON, REQUIRED, Flag
+from latentree.cli.invocation import Arguments, command
 from latentree.errors import InputError, count_noun
 from latentree.workflows.events import Fitted, ModelSaved
-from latentree.workflows.settings import FitSpec, ReportSpec, RunSpec
+from latentree.workflows.settings import Coding, FitSpec, ReportSpec, RunSpec
+
+MODEL = Flag("MODEL", Path, "A model file, BIF or XMLBIF.", REQUIRED)
+ROWS_OUT = Flag("--out FILE", Path, "The CSV file to write.", REQUIRED)
+REPORT = Flag("--report FILE", Path, "Write an HTML report too.")
+SUPPORT = Flag("--support N", int, "Report each branch's support, from N bootstrap searches.")
+_LEFT_OUT = "A fit leaves them out, and checks them before it starts."
+AUXILIARY = (
+    Flag("--covariates A,B", parsing.names, f"Report how these predict each latent. {_LEFT_OUT}"),
+    Flag("--outcomes A,B", parsing.names, f"Report how these differ between states. {_LEFT_OUT}"),
+)
+SCHEDULER = Flag(
+    "--scheduler ADDRESS", str, "Run fits and bootstraps on this dask scheduler's workers."
+)
+CHECKPOINT = Flag(
+    "--checkpoint FILE",
+    Path,
+    "Save progress here, and go on from it. [default: beside --out, once a run is long]",
+)
+FIT = (*flags.FIT, SCHEDULER, CHECKPOINT, JSON)
 
 
-def discover(
-    data: o.Data,
-    out: o.ModelOut = None,
-    report: o.Report = None,
-    support: o.Support = None,
-    covariates: o.Covariates = None,
-    outcomes: o.Outcomes = None,
-    method: Annotated[
-        o.Method,
-        typer.Option(help="Rank moves by restricted likelihood (rl) or data completion (dc)."),
-    ] = o.Method.rl,
-    effort: Annotated[
-        o.Effort, typer.Option(help="How hard to look for a better tree.")
-    ] = o.Effort.normal,
-    steps: Annotated[bool, typer.Option("--steps", help="Print the search's steps too.")] = False,
-    *,
-    column_flags: o.ColumnFlags,
-    table_flags: o.TableFlags,
-    run_flags: o.LongRunFlags,
-    as_json: o.Json = False,
-) -> None:
+@command(
+    DATA,
+    Flag("--out FILE", Path, "Save the model here."),
+    REPORT,
+    SUPPORT,
+    *AUXILIARY,
+    Flag("--method", ("rl", "dc"), "Rank moves by restricted likelihood or data completion.", "rl"),
+    Flag("--effort", ("quick", "normal", "thorough"), "How hard to look for a tree.", "normal"),
+    Flag("--steps", bool, "Print the search's steps and their gains too.", False),
+    *FIT,
+)
+def discover(args: Arguments, console: Console) -> None:
     """Learn a latent tree from a table, and print it."""
-    with reporting() as console:
-        from latentree.cli.model_output import describe_fit
-        from latentree.workflows.discovery import jobs
+    from latentree.cli.model_output import describe_fit
+    from latentree.workflows.discovery import jobs
 
-        console.describe_fit = partial(describe_fit, as_json=as_json, steps=steps)
-        jobs.discover(_fit_spec(discover, locals()), console, method.value, effort.value)
-        if report:
-            console.say(f"Wrote the report to {report}.")
-
-
-def classes(
-    data: o.Data,
-    counts: Annotated[
-        str,
-        typer.Option(
-            "--classes", metavar="N|A-B", help="A number of classes, or a range such as 1-6."
-        ),
-    ] = "1-6",
-    starts: Annotated[int, typer.Option(metavar="N", help="Random starts for each model.")] = 100,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the model with the lowest BIC.")
-    ] = None,
-    bootstrap: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Test each against one class fewer, with N replicates."),
-    ] = None,
-    report: o.Report = None,
-    covariates: o.Covariates = None,
-    outcomes: o.Outcomes = None,
-    *,
-    column_flags: o.ColumnFlags,
-    table_flags: o.TableFlags,
-    run_flags: o.LongRunFlags,
-    as_json: o.Json = False,
-) -> None:
-    """Fit latent class models, and compare them."""
-    with reporting() as console:
-        from latentree.cli.model_output import describe_fit
-        from latentree.model.regularity import MAX_STATES
-        from latentree.workflows.discovery import jobs
-
-        console.describe_fit = partial(describe_fit, as_json=as_json)
-        sizes = parsing.class_counts(counts, MAX_STATES)
-        jobs.classes(_fit_spec(classes, locals()), console, sizes, starts, bootstrap)
-        if report:
-            console.say(f"Wrote the report to {report}.")
+    console.describe_fit = partial(describe_fit, as_json=args.json, steps=args.steps)
+    jobs.discover(_fit_spec(args), console, args.method, args.effort)
+    if args.report:
+        console.say(f"Wrote the report to {args.report}.")
 
 
-def _fit_spec(command: Callable[..., None], given: dict[str, Any]) -> FitSpec:
-    """From the arguments of `discover` or `classes`."""
-    data, report = given["data"], given["report"]
+@command(
+    DATA,
+    Flag("--classes N|A-B", str, "Numbers of classes, such as 3, 1-6 or 2,4,6. Up to 500.", "1-6"),
+    Flag("--starts N", int, "Random starts for each model.", 100),
+    Flag("--out FILE", Path, "Save the model with the lowest BIC."),
+    Flag("--bootstrap N", int, "Test each model against one class fewer, with N replicates."),
+    REPORT,
+    *AUXILIARY,
+    *FIT,
+)
+def classes(args: Arguments, console: Console) -> None:
+    """Fit latent class models, and print their fit table and the best."""
+    from latentree.cli.model_output import describe_fit
+    from latentree.model.regularity import MAX_STATES
+    from latentree.workflows.discovery import jobs
+
+    console.describe_fit = partial(describe_fit, as_json=args.json)
+    counts = parsing.class_counts(args.classes, MAX_STATES)
+    jobs.classes(_fit_spec(args), console, counts, args.starts, args.bootstrap)
+    if args.report:
+        console.say(f"Wrote the report to {args.report}.")
+
+
+def _fit_spec(args: Arguments) -> FitSpec:
     for name in ("support", "covariates", "outcomes"):
-        if report is None and given.get(name) is not None:
-            raise InputError(f"{flag_name(name)} adds to the report. Add --report FILE.")
-    return FitSpec(
-        given["table_flags"].source(data),
-        given["column_flags"].coding(),
-        given["run_flags"].spec(),
-        given["out"],
-        report and _report_spec(command, given, report, data.name),
-        fit_command_line(command, given),
-    )
+        if args.report is None and args.typed.get(name) is not None:
+            raise InputError(f"--{name} adds to the report. Add --report FILE.")
+    report = args.report and _report_spec(args, args.report, args.data.name)
+    source, coding, run = args.source(args.data), args.spec(Coding), args.spec(RunSpec)
+    return FitSpec(source, coding, run, args.out, report, args.fit_command_line())
 
 
-def _report_spec(
-    command: Callable[..., None], given: dict[str, Any], path: Path, title: str
-) -> ReportSpec:
-    covariates, outcomes = parsing.names(given["covariates"]), parsing.names(given["outcomes"])
-    words = command_line(command, given)
-    return ReportSpec(path, title, given.get("support"), covariates, outcomes, words)
+def _report_spec(args: Arguments, path: Path, title: str) -> ReportSpec:
+    return args.spec(ReportSpec, path=path, title=title, command=args.command_line())
 
 
-def discover_command_line(
-    columns: o.ColumnFlags, table: o.TableFlags, run: o.RunFlags, hidden: Sequence[str] = ()
-) -> tuple[str, ...]:
-    """The `discover` that repeats `jobs.default_tree`, for its record."""
-    columns = replace(columns, ignore=[*(columns.ignore or ()), *hidden])
-    return fit_command_line(discover, vars(columns) | vars(table) | vars(run))
-
-
-def score(model: o.ModelFile, data: o.Data, flags: o.TableFlags, as_json: o.Json = False) -> None:
-    """Print the log-likelihood and BIC of a table under a model."""
-    with reporting() as console:
-        from latentree.cli.model_output import describe_score
-        from latentree.workflows.discovery import rows
-
-        print(describe_score(rows.score(model, flags.source(data), console), as_json))
-
-
-def assign(model: o.ModelFile, data: o.Data, out: o.RowsOut, flags: o.ReadingFlags) -> None:
-    """Write the rows again, with their states and probabilities."""
-    with reporting():
-        from latentree.workflows.discovery import rows
-
-        written = rows.assign(model, flags.source(data), out)
-        say(f"Wrote {count_noun(written, 'row')} to {out}.")
-
-
-def sample(
-    model: o.ModelFile,
-    rows: Annotated[int, typer.Option(metavar="N", help="How many rows to simulate.")],
-    out: o.RowsOut,
-    seed: o.Seed = 0,
-) -> None:
-    """Write simulated rows from a model."""
-    with reporting():
-        from latentree.workflows.discovery import rows as row_jobs
-
-        row_jobs.sample(model, rows, out, seed)
-        say(f"Wrote {count_noun(rows, 'simulated row')} to {out}.")
-
-
-def report(
-    model: o.ModelFile,
-    data: o.Data,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")],
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's title.")] = None,
-    support: o.Support = None,
-    covariates: o.Covariates = None,
-    outcomes: o.Outcomes = None,
-    categorical: o.Categorical = None,
-    *,
-    table_flags: o.TableFlags,
-    threads: o.Threads = None,
-    time_limit: o.TimeLimit = None,
-    scheduler: o.Scheduler = None,
-) -> None:
+@command(
+    MODEL,
+    DATA,
+    Flag("--out FILE", Path, "The HTML file to write.", REQUIRED),
+    Flag("--title TEXT", str, "The report's title. [default: the table's file name]"),
+    SUPPORT,
+    *AUXILIARY,
+    flags.CATEGORICAL,
+    *flags.TABLE,
+    *flags.LIMITS,
+    SCHEDULER,
+)
+def report(args: Arguments, console: Console) -> None:
     """Write a report on a model and its table, as one HTML file."""
-    with reporting() as console:
-        from latentree.workflows.discovery import reports
+    from latentree.workflows.discovery import reports
 
-        spec = _report_spec(report, locals(), out, title or data.name)
-        run = RunSpec(threads=threads, time_limit=time_limit, scheduler=scheduler)
-        source = table_flags.source(data)
-        reports.report(model, source, spec, parsing.names(categorical), run, console)
-        console.say(f"Wrote the report to {out}.")
+    source, run = args.source(args.data), args.spec(RunSpec)
+    spec = _report_spec(args, args.out, args.title or args.data.name)
+    reports.report(args.model, source, spec, args.categorical, run, console)
+    console.say(f"Wrote the report to {args.out}.")
 
 
-def rename(
-    model: o.ModelFile,
-    latents: Annotated[
-        list[str] | None, typer.Argument(metavar="[LATENT=NAME]...", help="Such as Y1=Trust.")
-    ] = None,
-    states: Annotated[
-        list[str] | None,
-        typer.Option(metavar="LATENT=A,B", help="A latent's states, in order. May be repeated."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the model here, not over MODEL.")
-    ] = None,
-) -> None:
+@command(
+    MODEL,
+    Flag("[LATENT=NAME]...", list[str], "Such as Y1=Trust."),
+    Flag("--states LATENT=A,B", list[str], "A latent's states, in order. May be repeated."),
+    Flag("--out FILE", Path, "Save the model here, not over MODEL."),
+)
+def rename(args: Arguments, console: Console) -> None:
     """Give latents and their states names."""
-    with reporting() as console:
-        from latentree.cli.model_output import describe_fit
-        from latentree.workflows.discovery import jobs
+    from latentree.cli.model_output import describe_fit
+    from latentree.workflows.discovery import jobs
 
-        if not latents and not states:
-            raise InputError(
-                "Give a name, such as Y1=Trust, or names for states: --states Y1=low,high."
-            )
-        lists = {name: parsing.split(own) for name, own in parsing.by_latent(states or []).items()}
-        renamed = jobs.rename(model, parsing.by_latent(latents or []), lists, out or model)
-        print(describe_fit(Fitted(renamed)), flush=True)
-        console(ModelSaved(out or model))
+    if not args.latent and not args.states:
+        raise InputError(
+            "Give a name, such as Y1=Trust, or names for states: --states Y1=low,high."
+        )
+    states = {name: parsing.split(own) for name, own in parsing.by_latent(args.states).items()}
+    out = args.out or args.model
+    model = jobs.rename(args.model, parsing.by_latent(args.latent), states, out)
+    print(describe_fit(Fitted(model)), flush=True)
+    console(ModelSaved(out))
 
 
-def export(
-    model: o.ModelFile,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .bif, .xml, .dot or .nwk.")],
-) -> None:
+@command(MODEL, DATA, *flags.TABLE, JSON)
+def score(args: Arguments, console: Console) -> None:
+    """Print the log-likelihood and BIC of a table under a model."""
+    from latentree.cli.model_output import describe_score
+    from latentree.workflows.discovery import rows
+
+    print(describe_score(rows.score(args.model, args.source(args.data), console), args.json))
+
+
+@command(MODEL, DATA, ROWS_OUT, *flags.READING)
+def assign(args: Arguments, console: Console) -> None:
+    """Write the rows again, with their states and probabilities."""
+    from latentree.workflows.discovery import rows
+
+    written = rows.assign(args.model, args.source(args.data), args.out)
+    console.say(f"Wrote {count_noun(written, 'row')} to {args.out}.")
+
+
+@command(MODEL, Flag("--rows N", int, "How many rows to simulate.", REQUIRED), ROWS_OUT, flags.SEED)
+def sample(args: Arguments, console: Console) -> None:
+    """Write simulated rows from a model."""
+    from latentree.workflows.discovery import rows
+
+    rows.sample(args.model, args.rows, args.out, args.seed)
+    console.say(f"Wrote {count_noun(args.rows, 'simulated row')} to {args.out}.")
+
+
+@command(MODEL, Flag("--out FILE", Path, "Ends in .bif, .xml, .dot or .nwk.", REQUIRED))
+def export(args: Arguments, console: Console) -> None:
     """Write a model as BIF, XMLBIF, Graphviz or Newick."""
-    with reporting():
-        from latentree.workflows.discovery import jobs
+    from latentree.workflows.discovery import jobs
 
-        jobs.export(model, out)
-        say(f"Wrote {out}.")
+    jobs.export(args.model, args.out)
+    console.say(f"Wrote {args.out}.")
+
+
+COMMANDS = discover, classes, report, rename, score, assign, sample, export

@@ -4,7 +4,7 @@ import csv
 import re
 
 from latentree.errors import InputError, quote_list
-from latentree.workflows.settings import MissingCodes, NameOrList, Names, Recode
+from latentree.workflows.settings import MissingCodes, NameOrList, Recode
 
 _RECODE = re.compile(r'(?:((?:"[^"]*"|[^"=:])+):)?((?:"[^"]*"|[^"=])+)=("[^"]*"|[^"=]+)')
 _RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:\u2013]\s*([0-9]{1,9})\s*)?")
@@ -16,15 +16,15 @@ def split(text: str) -> tuple[str, ...]:
     return tuple(cell for cell in cells if cell.strip())
 
 
-def names(values: list[str] | None) -> Names:
+def names(value: str) -> NameOrList:
     """A name that holds a comma may stand alone, or in double quotes within a list."""
-    return tuple(NameOrList(value, split(value)) for value in values or ())
+    return NameOrList(value, split(value))
 
 
 def missing_codes(value: str) -> MissingCodes:
     """Read "98,99", or "q1,q2=98,99"."""
     columns, equals, codes = value.rpartition("=")
-    return MissingCodes(split(codes), names([columns] if equals else None))
+    return MissingCodes(split(codes), (names(columns),) if equals else ())
 
 
 def recode(value: str) -> Recode:
@@ -35,7 +35,7 @@ def recode(value: str) -> Recode:
             f"--recode takes one rule at a time, such as 1,2=low or q1,q2:1,2=low, not "
             f"{value!r}. Put double quotes around a name that holds a comma, colon or =."
         )
-    return Recode(split(rule[2]), new, names([rule[1]] if rule[1] else None))
+    return Recode(split(rule[2]), new, (names(rule[1]),) if rule[1] else ())
 
 
 def class_counts(text: str, most: int) -> list[int]:
@@ -51,8 +51,9 @@ def class_counts(text: str, most: int) -> list[int]:
     return sorted(counts)
 
 
-def by_latent(values: list[str]) -> dict[str, str]:
+def by_latent(values: list[str] | None) -> dict[str, str]:
     """Read "Y1=Trust"."""
+    values = values or []
     pairs = dict(value.split("=", 1) for value in values if "=" in value)
     if len(pairs) < len(values):
         raise InputError(f"Give each latent once, as LATENT=NAME, not {quote_list(values)}.")

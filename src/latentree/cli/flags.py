@@ -1,0 +1,110 @@
+"""Flags, and those that several commands share. A flag has the name of the setting that it sets."""
+
+import inspect
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import typer
+
+from latentree.cli.parsing import missing_codes, names, recode
+from latentree.workflows.settings import Coding, Source
+
+REQUIRED = ...
+
+
+class Flag(NamedTuple):
+    """A flag or a positional argument."""
+
+    usage: str  # such as "--bins N", "--json" or "DATA"
+    kind: Any  # a type, a tuple of choices, or a function that reads each of a repeated flag
+    help: str
+    default: Any = None
+
+    @property
+    def option(self) -> str | None:
+        """Such as "--bins", or None for an argument."""
+        return self.usage.split()[0] if self.usage.startswith("--") else None
+
+    @property
+    def name(self) -> str:
+        return str(re.findall(r"\w[\w-]*", self.usage)[0]).lower().replace("-", "_")
+
+    def parameter(self) -> inspect.Parameter:
+        """As typer takes it."""
+        kind, default = list[str] if inspect.isfunction(self.kind) else self.kind, self.default
+        if isinstance(kind, tuple):
+            kind = StrEnum("Choice", kind)  # type: ignore[misc]
+            default = kind(default) if isinstance(default, str) else default
+        if self.option:
+            metavar = self.usage.partition(" ")[2] or None
+            declared = typer.Option(default, self.option, metavar=metavar, help=self.help)
+        else:
+            declared = typer.Argument(default, metavar=self.usage, help=self.help)
+        annotation = kind | None if default is None else kind
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(self.name, keyword, default=declared, annotation=annotation)
+
+    def read(self, typed: Any) -> Any:
+        """The setting's value."""
+        if inspect.isfunction(self.kind):
+            return tuple(map(self.kind, typed or ()))
+        return typed.value if isinstance(typed, StrEnum) else typed
+
+
+DATA = Flag("DATA", Path, "A table: CSV, Excel, SPSS, Stata, Parquet or ARFF.", REQUIRED)
+JSON = Flag("--json", bool, "Print one JSON object instead of text.", False)
+
+CATEGORICAL = Flag("--categorical A,B", names, "Take each value of these as a category.")
+CODING = (
+    Flag("--columns A,B", names, "Use just these columns."),
+    Flag("--ignore A,B", names, "Leave these columns out."),
+    Flag("--keep A,B", names, "Use these even if they look like identifiers, text or constants."),
+    CATEGORICAL,
+    Flag("--bins N", int, "Quantile bins for a numeric column with many values.", Coding.bins),
+    Flag(
+        "--recode [COLUMNS:]1,2=low",
+        recode,
+        "Merge or rename answers, everywhere or in some columns. Repeat it for each rule.",
+    ),
+    Flag("--keep-case", bool, "Keep Yes and yes apart.", False),
+)
+
+READING = (
+    Flag(
+        "--missing [COLUMN=]98,99",
+        missing_codes,
+        "Answers that stand for no answer, everywhere or in one column. May be repeated.",
+    ),
+    Flag("--keep-na", bool, "Read NA, NULL and the like as answers.", False),
+    Flag("--encoding NAME", str, "The file's text encoding.", Source.encoding),
+    Flag(
+        "--sheet NAME",
+        str,
+        "A workbook's sheet: its name in any letter case, or its number among the visible tabs, "
+        "from 1. [default: the first with two rows and two columns]",
+    ),
+)
+TABLE = (
+    Flag("--weights COLUMN", str, "The column of row weights."),
+    Flag(
+        "--weight-kind",
+        ("frequency", "sampling"),
+        "Whether weights count rows, or come from a sampling design.",
+    ),
+    *READING,
+)
+
+SEED = Flag("--seed N", int, "The same seed gives the same result.", 0)
+LIMITS = (
+    Flag("--threads N", int, "Threads. [default: all cores]"),
+    Flag(
+        "--time-limit SECONDS",
+        float,
+        "Stop fitting then, and keep the best model so far. Reading and compiling do not count, "
+        "and a bootstrap gets as long again.",
+    ),
+)
+# All that a fit to a table takes.
+FIT = (*CODING, *TABLE, SEED, *LIMITS)
