@@ -42,6 +42,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that the command starts without numba or scikit-learn.
+# A structure is in the folder of its name.
 _HOMES = {
     "InputError": "errors",
     "Notice": "errors",
@@ -50,13 +51,6 @@ _HOMES = {
     "Interview": "steering.engine",
     "Result": "steering.protocol",
     "Structure": "steering.protocol",
-    "Classification": "steering.structures.classification.structure",
-    "Clustering": "steering.structures.clustering.structure",
-    "Embedding": "steering.structures.embedding.structure",
-    "Hierarchy": "steering.structures.hierarchy.structure",
-    "Segmentation": "steering.structures.segmentation.structure",
-    "Tagging": "steering.structures.tagging.structure",
-    "Themes": "steering.structures.themes.structure",
     "Analysis": "report.analysis",
     "compare_classes": "estimators",
     "load": "estimators",
@@ -65,9 +59,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'latentree' has no attribute {name!r}")
-    return getattr(import_module(f"latentree.{_HOMES[name]}"), name)
+    home = _HOMES.get(name, f"steering.structures.{name.lower()}.structure")
+    return getattr(import_module(f"latentree.{home}"), name)
 
 
 def __dir__() -> list[str]:

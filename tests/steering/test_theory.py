@@ -12,8 +12,7 @@ from ranking import BETA, Ranking
 
 import latentree as lt
 from latentree.steering.posterior import LOSSES, disagreement, distance, log_weight_by_mistakes
-from latentree.steering.selection import Pool, select_by_halving, select_by_rejection
-from latentree.steering.settings import Settings
+from latentree.steering.selection import Pool, Settings, select_by_halving, select_by_rejection
 
 rngs = st.integers(0, 10_000).map(np.random.default_rng)
 SMALL_BATCHES = Settings(rejection_atoms=10)

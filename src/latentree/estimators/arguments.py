@@ -2,7 +2,7 @@
 
 import inspect
 import secrets
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,26 +30,17 @@ def recoding_of(recode: Any) -> Mapping[object, Mapping[object, object]]:
     return (recode or {}) if all(by_column) else {None: recode or {}}
 
 
-def changed_arguments(
-    function: Callable[..., object], given: Mapping[str, Any], ignored: Container[str]
-) -> dict[str, Any]:
-    """The `given` arguments that are not at their defaults, in the function's order."""
-    return {
-        name: value
-        for name, parameter in inspect.signature(function).parameters.items()
-        if name in given
-        and name not in ignored
-        and (value := _plain(given[name])) != parameter.default
-    }
-
-
 def call_text(estimator: Any, seed: int, weighted: bool, shared: Container[str]) -> tuple[str, ...]:
     """The call that repeats a fit, unless all is at its default or cannot change the model.
 
     The `shared` settings, which every estimator has, come last.
     """
     given = estimator.get_params(deep=False) | {"random_state": seed}
-    changed = changed_arguments(type(estimator), given, _WITHOUT_EFFECT)
+    changed = {
+        name: value
+        for name, parameter in inspect.signature(type(estimator)).parameters.items()
+        if name not in _WITHOUT_EFFECT and (value := _plain(given[name])) != parameter.default
+    }
     own_first = sorted(changed, key=lambda name: name in shared)
     arguments = [f"{name}={changed[name]!r}" for name in own_first]
     weights = ", sample_weight=weights" * weighted

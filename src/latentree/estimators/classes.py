@@ -27,6 +27,7 @@ class LatentClasses(Estimator):
     Parameters
     ----------
     n_classes : int
+        Up to 500.
     n_starts : int
         Random starts, each run to convergence.
 

@@ -18,8 +18,7 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.history import QUESTION, SETTLED, History
 from latentree.steering.journal import Entry, Journal, RevisionConflict, StoredJournal
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Result, Structure
-from latentree.steering.selection import RULES, Pool
-from latentree.steering.settings import Settings
+from latentree.steering.selection import RULES, Pool, Settings
 
 MAX_SNAPSHOT_SIZE = 30
 MAX_ANSWERS = 100_000
@@ -36,18 +35,10 @@ BUILT_IN = (
 
 @dataclass(frozen=True)
 class Question:
-    """A snapshot of the current structure, to accept or correct.
+    """A snapshot of the current structure, to accept or correct."""
 
-    Attributes
-    ----------
-    items : tuple
-        Row positions from 0, or for themes the names of columns.
-    proposal : dict
-        The current structure's answer to each atom of the snapshot.
-    """
-
-    items: Items
-    proposal: dict[Atom, Any]
+    items: Items  # row positions from 0, or for themes the names of columns
+    proposal: dict[Atom, Any]  # the current structure's answer to each of its atoms
 
 
 class _StructureRecord(msgspec.Struct):
@@ -237,7 +228,9 @@ class Interview:
     def ask(self) -> Question | None:
         """The next question, or None when every atom is answered or skipped.
 
-        It stays the same until one of its atoms is answered, or it is skipped.
+        It has `items`, which are row positions from 0 or for themes the names of columns, and
+        `proposal`, the current `{atom: answer}`. It stays the same until one of its atoms is
+        answered, or it is skipped.
         """
         state = self._catch_up()
         if state.items is None:

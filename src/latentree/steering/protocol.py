@@ -129,11 +129,11 @@ class Structure(ABC):
         return frozenset(atom)
 
     def extended(self, answers: Sequence[Answer]) -> "Structure":
-        """The structure that makes the questions, where answers can add to their atoms."""
+        """The structure that makes the questions: itself, or a copy where answers add atoms."""
         return self
 
     def atoms(self, items: Items) -> list[Atom]:
-        """The atoms of the snapshot of these items."""
+        """The atoms of the snapshot of these items. By default, each set of `arity` of them."""
         return list(combinations(items, self.arity))
 
     def draw(self, size: int, rng: np.random.Generator) -> Items:
@@ -149,7 +149,10 @@ class Structure(ABC):
     def propose(
         self, committee: Arrays, answers: Sequence[Answer], size: int, rng: np.random.Generator
     ) -> Iterable[Items]:
-        """Questions for `selection="auto"`, best first. The first that is still open is asked."""
+        """Questions for `selection="auto"`, best first. The first that is still open is asked.
+
+        By default, some hundreds of random ones, the most disputed first.
+        """
         drawn = [self.draw(size, rng) for _ in range(max(CANDIDATES * self.arity // size, 20))]
         order = np.argsort(-self.uncertainty(committee, drawn, rng), kind="stable")
         return [drawn[i] for i in order]
@@ -175,7 +178,11 @@ class Structure(ABC):
         return float(1 - disagreement(votes, self.diameter).mean() / chance) if chance > 0 else 1.0
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
-        """JSON values and arrays from which `restore` rebuilds this structure."""
+        """JSON values and arrays from which `restore` rebuilds this structure.
+
+        Its class is found by name, once imported. Without these two methods, a file opens only
+        with `Interview.open(path, structure=...)`.
+        """
         return {}, {}
 
     @classmethod

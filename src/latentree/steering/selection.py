@@ -10,9 +10,23 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.steering.posterior import distance
 from latentree.steering.protocol import Answer, Arrays, Items, Structure
-from latentree.steering.settings import Settings
 
 MAX_PAIRS = 2_000  # of members compared at once, to bound memory
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The tuned numbers of question selection."""
+
+    # Atoms' worth of candidates that are voted on at once. One at a time, Algorithm 1 would call
+    # the committee for each question that it rejects.
+    rejection_atoms: int = 250
+    # After this many batches it takes the committee to agree on everything, or it would never end.
+    rejection_batches: int = 40
+    halving_atoms: int = 200  # Algorithm 2's candidates. With few, none may be uncertain
+    min_uncertainty: float = 1 / 64  # its floor u0, without which it would halve for ever
+    # Closed questions drawn in a row before the open ones are listed, which is slow but ends.
+    max_misses: int = 200
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import numpy as np
 from latentree.data.cells import fold_answer, label_of, number_in
 from latentree.errors import InputError
 from latentree.steering.engine import Question
-from latentree.steering.protocol import Answer, Structure
+from latentree.steering.protocol import Answer, Atom, Structure
 
 MAX_NAME = 200  # characters in a new class, tag or name
 YES, NO = {"yes", "y", "true", "same", "1"}, {"no", "n", "false", "different", "0"}
@@ -36,8 +36,8 @@ class QuestionKind(ABC):
         """An answer that came in the terms of `layout`, in those of the structure."""
         return told
 
-    def is_about(self, told: Answer, question: Question) -> bool:
-        return set(told.atom) <= set(question.items)
+    def is_about(self, atom: Atom, question: Question) -> bool:
+        return set(atom) <= set(question.items)
 
 
 class Grouping(QuestionKind):
@@ -84,8 +84,8 @@ class Tags(QuestionKind):
     def parse(self, told: Answer, result: Any) -> Answer:
         return Answer((*told.atom[:-1], _parse_label(told.atom[-1], result.tags)), told.answer)
 
-    def is_about(self, told: Answer, question: Question) -> bool:
-        return told.atom[0] in question.items
+    def is_about(self, atom: Atom, question: Question) -> bool:
+        return atom[0] in question.items
 
 
 class OddOneOut(QuestionKind):
@@ -152,8 +152,8 @@ class Atoms(QuestionKind):
             raise InputError(f"The answer must be a number, not {text!r}.")
         return Answer(atom, int(number) if number.is_integer() else number)
 
-    def is_about(self, told: Answer, question: Question) -> bool:
-        return self.structure.key(told.atom) in map(self.structure.key, question.proposal)
+    def is_about(self, atom: Atom, question: Question) -> bool:
+        return self.structure.key(atom) in map(self.structure.key, question.proposal)
 
 
 def answer_text(answer: Any) -> str:

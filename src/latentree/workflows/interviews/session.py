@@ -103,9 +103,7 @@ class Session:
     def tell(self, revision: int, answers: Mapping[Atom, Any]) -> None:
         with self._act(revision, "tell", lambda body: dict(body["answers"]) == answers) as question:
             is_about = self.task.kind.is_about
-            if not (
-                question and all(is_about(Answer(*told), question) for told in answers.items())
-            ):
+            if not (question and all(is_about(atom, question) for atom in answers)):
                 raise InputError("That answer is about other cards than those on show.")
             self.interview.tell(answers)
 
