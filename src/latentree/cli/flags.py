@@ -4,7 +4,7 @@ import inspect
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import typer
 
@@ -33,9 +33,11 @@ class Flag(NamedTuple):
 
     def parameter(self) -> inspect.Parameter:
         """As typer takes it."""
-        kind, default = list[str] if inspect.isfunction(self.kind) else self.kind, self.default
-        if isinstance(kind, tuple):
-            kind = StrEnum("Choice", kind)  # type: ignore[misc]
+        kind, default = self.kind, self.default
+        if inspect.isfunction(self.kind):
+            kind = list[str]
+        elif isinstance(self.kind, tuple):
+            kind = cast(Any, StrEnum)("Choice", self.kind)
             default = kind(default) if isinstance(default, str) else default
         if self.option:
             metavar = self.usage.partition(" ")[2] or None

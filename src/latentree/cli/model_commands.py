@@ -38,7 +38,7 @@ FIT = (*flags.FIT, SCHEDULER, CHECKPOINT, JSON)
     SUPPORT,
     *AUXILIARY,
     Flag("--method", ("rl", "dc"), "Rank moves by restricted likelihood or data completion.", "rl"),
-    Flag("--effort", ("quick", "normal", "thorough"), "How hard to look for a tree.", "normal"),
+    Flag("--effort", ("quick", "normal", "thorough"), "How hard to search.", "normal"),
     Flag("--steps", bool, "Print the search's steps and their gains too.", False),
     *FIT,
 )

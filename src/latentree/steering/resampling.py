@@ -5,11 +5,6 @@ import numpy as np
 from latentree.arrays import Floats, Ints
 
 
-def effective_sample_size(weights: Floats) -> float:
-    """Kish's. The weights need not add up to 1."""
-    return float(weights.sum() ** 2 / np.square(weights).sum())
-
-
 def systematic_resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     """`count` members in proportion to their weights, by evenly spaced marks from one draw."""
     ends = weights.cumsum()
