@@ -81,6 +81,25 @@ def test_a_file_written_by_hand(tmp_path, encoding):
     assert model.n_parameters_ == 3 and "smokes" in model.summary()
 
 
+@pytest.mark.parametrize("value", [None, 1, ["classes"]])
+def test_values_that_mean_nothing_where_they_stand_are_ignored(tmp_path, value):
+    document = minimal() | {"kind": value, "by_position": value}
+    column_keys = "question", "cuts", "missing", "recode", "aliases", "theme"
+    document["nodes"][0] |= dict.fromkeys(column_keys, value)
+    for name, own in ("odd.json", document), ("plain.json", minimal()):
+        (tmp_path / name).write_text(json.dumps(own))
+        lt.load(tmp_path / name).save(tmp_path / name)
+    assert (tmp_path / "odd.json").read_text() == (tmp_path / "plain.json").read_text()
+
+
+def test_a_record_may_hold_the_largest_seed_and_nulls(tmp_path):
+    fit = FIT | {"seed": 2**64 - 1, "brief_classes": False}
+    document = minimal() | {"fit": fit | {"cut_short": None, "best_classes_bic": None}}
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    lt.load(tmp_path / "m.json").save(tmp_path / "m.json")
+    assert json.loads((tmp_path / "m.json").read_text())["fit"] == fit
+
+
 @pytest.mark.parametrize(
     ("node", "change", "message"),
     [

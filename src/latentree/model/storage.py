@@ -38,6 +38,9 @@ class _Node(Struct):
     states: tuple[str, ...]
     table: list[list[float]]
     parent: str | None = None
+
+
+class _Leaf(_Node):
     question: str = ""
     cuts: tuple[float, ...] = ()
     missing: tuple[str, ...] = ()
@@ -48,10 +51,10 @@ class _Node(Struct):
 
 class _File(Struct):
     nodes: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=MAX_NODES)]
-    kind: str = "tree"
+    kind: Any = "tree"  # anything but "classes" is a tree
     latents: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
-    by_position: bool = False
+    by_position: Any = False  # anything but true is false
     theme_names: tuple[str, ...] = ()
     fit: dict[str, Any] | None = None
 
@@ -135,8 +138,8 @@ def model_from_document(document: Any, path: PathLike) -> Model:
 
 def _model(file: _File) -> Model:
     nodes = [
-        convert(entry, _Node, f"the node {entry.get('name', number)!r}")
-        for number, entry in enumerate(file.nodes, 1)
+        convert(own, _Node if own.get("latent") else _Leaf, f"the node {own.get('name', number)!r}")
+        for number, own in enumerate(file.nodes, 1)
     ]
     require(len({node.name for node in nodes}) == len(nodes), "two nodes have the same name")
     leaves = [node for node in nodes if not node.latent]
@@ -147,24 +150,22 @@ def _model(file: _File) -> Model:
     columns = tuple(map(_column, leaves))
     latents = tuple(Latent(name, _states(hidden[name], MAX_STATES)) for name in order)
     return Model(
-        _tree(leaves, [hidden[name] for name in order]),
+        _tree(leaves + [hidden[name] for name in order], len(leaves)),
         columns,
         latents,
         file.kind == "classes",
         None if file.fit is None else _record(file.fit),
         file.inputs,
-        file.by_position,
+        file.by_position is True,
         _themes(leaves, file.theme_names),
         file.theme_names,
     )
 
 
-def _tree(leaves: list[_Node], latents: list[_Node]) -> Tree:
-    hosts = {
-        node.name: (place, len(node.states)) for place, node in enumerate(latents, len(leaves))
-    }
+def _tree(nodes: list[_Node], columns: int) -> Tree:
+    hosts = {node.name: (n, len(node.states)) for n, node in enumerate(nodes) if node.latent}
     parent, tables = {}, {}
-    for place, node in enumerate(leaves + latents):
+    for place, node in enumerate(nodes):
         is_root = node.latent and node.parent is None
         require(is_root or node.parent in hosts, f"{node.name!r} needs a latent parent")
         parent[place], height = (NO_PARENT, 1) if node.parent is None else hosts[node.parent]
@@ -175,13 +176,13 @@ def _tree(leaves: list[_Node], latents: list[_Node]) -> Tree:
         check_probabilities(table := np.array(node.table), node.name)
         tables[place] = correct_rounding(table, node.name)
     require(list(parent.values()).count(NO_PARENT) == 1, "it must have exactly one root")
-    tree = Tree(len(leaves), parent, tables)
+    tree = Tree(columns, parent, tables)
     require(len(tree.order) == len(parent), "its nodes do not form a tree")
     require(all(tree.children[latent] for latent in tree.latents), "a latent has no children")
     return tree
 
 
-def _themes(leaves: list[_Node], names: tuple[str, ...]) -> tuple[int, ...]:
+def _themes(leaves: list[_Leaf], names: tuple[str, ...]) -> tuple[int, ...]:
     themes = tuple(node.theme for node in leaves if node.theme is not None)
     count = len(set(themes))
     require(len(themes) in (0, len(leaves)), "every column must have a theme, or none")
@@ -196,7 +197,7 @@ def _states(node: _Node, most: int) -> tuple[str, ...]:
     return node.states
 
 
-def _column(node: _Node) -> Column:
+def _column(node: _Leaf) -> Column:
     pairs = tuple(node.recode.items()), tuple(node.aliases.items())
     states = _states(node, MAX_CATEGORIES)
     check_cuts(column := Column(node.name, states, node.cuts, node.missing, node.question, *pairs))

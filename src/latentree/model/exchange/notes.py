@@ -57,5 +57,5 @@ def note_text(note: Note) -> str:
 def read_note(text: str) -> Note:
     try:
         return dict(msgspec.json.decode(text, type=_Schema))
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise FormatError(f"the latentree note {quote_list([text])} is damaged ({error})") from None
