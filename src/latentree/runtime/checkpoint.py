@@ -1,27 +1,45 @@
-"""Remember each finished stage of a job, so that running it again skips to where it stopped."""
+"""Remember each finished stage of a job, so that running it again skips to where it stopped.
 
+The file is gzipped lines of JSON: a header, and then one line for each stage.
+"""
+
+import gzip
+import json
 import os
 import threading
 import time
+import zlib
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
+import msgspec
 import numpy as np
 
 from latentree.errors import InputError, count_noun, notify
-from latentree.runtime import checkpoint_file as stored
-from latentree.runtime.checkpoint_file import Header, Key
 from latentree.runtime.files import atomic_bytes, check_writable
 from latentree.runtime.release import release
 from latentree.runtime.threads import Workers
 
+FORMAT, VERSION = "latentree-checkpoint", 1
+OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 INTERVAL = 1.0  # seconds between writes, at least
 MAX_SHARE = 0.02  # of the time that writes may take
 IMPLICIT_AFTER = 10.0  # seconds that a run lasts before it gets a checkpoint that nobody asked for
 MISSING: Any = object()
+
+Key = tuple[str, ...]
+
+
+class _Header(msgspec.Struct):
+    rows: str  # their digest
+    settings: dict[str, Any]
+    search: str  # which release wrote the stages
+    stages: int
+    start: Any  # the result that those stages went on from, if any
+    best: Any  # the best result so far, if any
 
 
 class Codec(Protocol):
@@ -78,8 +96,8 @@ class Checkpoint:
     def _resume(self) -> None:
         if not self.path.is_file():
             raise InputError(f"{self.path} is not a plain file. Choose another name.")
-        with stored.explain_failures(self.path):
-            header, stages = stored.read(self.path, self._search)
+        try:
+            header, stages = _read(self.path, self._search)
             if difference := self._difference(header):
                 raise InputError(
                     f"The checkpoint {self.path} is from a run with {difference}. Repeat that run, "
@@ -90,6 +108,16 @@ class Checkpoint:
                 for own in (header.start, header.best)
             )
             self._stages = {key: self._codec.decode(outcome) for key, outcome in stages.items()}
+        except InputError:
+            raise
+        except (
+            *(gzip.BadGzipFile, zlib.error, EOFError, RecursionError),
+            *(msgspec.ValidationError, ValueError, TypeError, LookupError),
+        ) as error:
+            damage = f"The checkpoint {self.path} is damaged. Delete it to start again."
+            raise InputError(damage) from error
+        except OSError as error:
+            raise InputError(f"Cannot read {self.path}: {error.strerror}.") from error
         same, name = header.search == self._search, self.path.name
         self.start, self._best, self._ours = start if same else best, best, True
         if same:
@@ -103,7 +131,7 @@ class Checkpoint:
             news = f"Another version wrote the checkpoint {name}, so the fit starts again."
         notify(news, code="resumed" if same else "checkpoint_of_other_version")
 
-    def _difference(self, header: Header) -> str:
+    def _difference(self, header: _Header) -> str:
         for name, theirs in header.settings.items():  # a later version may have more
             if (own := self.settings.get(name)) != theirs:
                 return f"{name} {theirs}, not {own}"
@@ -174,13 +202,14 @@ class Checkpoint:
         with self._lock:
             stages, best, self._changed = dict(self._stages), self._best, False
         self._lines = {
-            key: self._lines.get(key) or stored.encode_line([key, self._codec.encode(outcome)])
+            key: self._lines.get(key) or _encode_line([key, self._codec.encode(outcome)])
             for key, outcome in stages.items()
         }
         results = (own and self._codec.encode_result(own) for own in (self.start, best))
-        header = Header(self._codec.digest, self.settings, self._search, len(stages), *results)
+        header = _Header(self._codec.digest, self.settings, self._search, len(stages), *results)
+        fields = {"format": FORMAT, "version": VERSION, **msgspec.structs.asdict(header)}
         with atomic_bytes(self.path) as stream:
-            stream.writelines([stored.encode_header(header), *self._lines.values()])
+            stream.writelines([_encode_line(fields), *self._lines.values()])
         self._ours = True
 
     def finish(self) -> None:
@@ -188,3 +217,26 @@ class Checkpoint:
         if self._ours and not self._unfinished:
             with suppress(OSError):
                 self.path.unlink()
+
+
+def _encode_line(value: Any) -> bytes:
+    """A gzip member of its own, so that it is compressed once however often it is written."""
+    return gzip.compress(json.dumps(value).encode() + b"\n", 1, mtime=0)
+
+
+def _read(path: Path, search: str) -> tuple[_Header, dict[Key, Any]]:
+    """The stages come back only if this same `search` wrote them."""
+    with path.open("rb") as raw, gzip.open(path) as stream:
+        if raw.read(2) != b"\x1f\x8b" or stream.read(len(OPENING)) != OPENING:
+            raise InputError(f"{path} is not a latentree checkpoint. Choose another name.")
+        fields = json.loads(OPENING + stream.readline())
+        if fields["version"] > VERSION:
+            raise InputError(
+                f"{path} is a checkpoint of format {fields['version']}, and this latentree reads "
+                f"up to {VERSION}. Upgrade latentree, or choose another name."
+            )
+        header, lines = msgspec.convert(fields, _Header), stream.readlines()
+    if len(lines) != header.stages:
+        raise EOFError
+    stages = [json.loads(line) for line in lines if header.search == search]
+    return header, dict(msgspec.convert(stages, list[tuple[Key, Any]]))

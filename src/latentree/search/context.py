@@ -15,8 +15,7 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model.inference.em import Fit
 from latentree.model.rows import Rows
-from latentree.runtime.checkpoint import MISSING, Checkpoint
-from latentree.runtime.checkpoint_file import Key
+from latentree.runtime.checkpoint import MISSING, Checkpoint, Key
 from latentree.runtime.dask.dispatch import Dispatcher
 from latentree.runtime.threads import MIN_TASK_COST, Workers
 from latentree.search.settings import LEVELS, Settings
