@@ -61,7 +61,7 @@ def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
         ends = [(fit, 1) for fit in _run_starts(context, classes, [None] * starts)]
     else:  # starts that meet on a sample go on as one
         sample = rows.resample(size, context.rng(Purpose.SKETCH, classes))
-        own = dataclasses.replace(context.scoped("sketches"), rows=sample)
+        own = dataclasses.replace(context.subscope("sketches"), rows=sample)
         groups = _group_by_optimum(_run_starts(own, classes, [None] * starts, sketch=True))
         thetas = [np.maximum(_theta(group[0].tree), 1 / size) for group in groups]
         ends = list(zip(_run_starts(context, classes, thetas), map(len, groups), strict=False))

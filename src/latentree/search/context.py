@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ from latentree.search.settings import LEVELS, Settings
 Held = TypeVar("Held")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Task = Callable[["Context", Item], Outcome]
 
 
 class Purpose(IntEnum):
@@ -66,14 +67,14 @@ class Context:
         if not self.quiet:
             self.workers.report(message, bic)
 
-    def scoped(self, key: Hashable) -> "Context":
+    def subscope(self, key: Hashable) -> "Context":
         """For a stage whose own stages may have the keys of others."""
         return dataclasses.replace(self, scope=(*self.scope, key))
 
     def subsearch(self, rows: Rows, purpose: Purpose, *identity: int) -> "Context":
         """For a search of its own, on other rows."""
         seed = int(self.rng(purpose, *identity).integers(2**63))
-        return dataclasses.replace(self.scoped(seed), rows=rows, seed=seed, quiet=True)
+        return dataclasses.replace(self.subscope(seed), rows=rows, seed=seed, quiet=True)
 
     def checkpointed(
         self, key: Hashable, stage: Callable[..., Outcome], *arguments: Any
@@ -101,7 +102,7 @@ class Context:
     def map(
         self,
         key: Hashable,
-        task: Callable[["Context", Item], Outcome],
+        task: Task[Item, Outcome],
         items: Sequence[Item],
         cost: float = np.inf,
         needs_rows: bool = True,
@@ -121,20 +122,17 @@ class Context:
             each(outcome)
 
         if self.cluster:
-            with closing(self._dispatch(task, items, found, needs_rows, batched=True)) as ends:
+            rows, left = self.rows if needs_rows else None, _unfinished(items, found)
+            with closing(self.cluster.outcomes(self._portable(task), rows, left)) as ends:
                 for number, outcome in ends:
                     note(number, outcome)
-        own, left = self._for_task(), [n for n in range(len(items)) if n not in found]
-        self.workers.map(lambda number: note(number, task(own, items[number])), left, cost)
+        own, numbers = self._for_task(), list(_unfinished(items, found))
+        self.workers.map(lambda number: note(number, task(own, items[number])), numbers, cost)
         return [found[number] for number in range(len(items))]
 
     @contextmanager
     def imap(
-        self,
-        key: Hashable,
-        task: Callable[["Context", Item], Outcome],
-        items: Sequence[Item],
-        cost: float,
+        self, key: Hashable, task: Task[Item, Outcome], items: Sequence[Item], cost: float
     ) -> Iterator[Iterator[Outcome]]:
         """As `map`, for a caller who may want only the first few outcomes."""
         scope, found = self._recall(key, len(items))
@@ -158,12 +156,13 @@ class Context:
                     self._remember(scope, number, outcome := next(fresh))
                     yield outcome
 
-        left = [number for number in range(len(items)) if number not in found]
+        left = _unfinished(items, found)
         if self.cluster and cost >= MIN_TASK_COST:
-            with closing(self._dispatch(task, items, found, True, batched=False)) as ends:
+            ends = self.cluster.outcomes(self._portable(task), self.rows, left, batched=False)
+            with closing(ends):
                 yield in_order(from_cluster(ends))
         else:
-            with self.workers.prefetch(run, [items[number] for number in left], cost) as fresh:
+            with self.workers.prefetch(run, list(left.values()), cost) as fresh:
                 yield in_order(fresh)
 
     def map_stages(
@@ -193,24 +192,13 @@ class Context:
         """A task is one piece: it runs in one place, and is remembered whole or not at all."""
         return dataclasses.replace(self, cluster=None, checkpoint=None)
 
-    def _dispatch(
-        self,
-        task: Callable[["Context", Item], Outcome],
-        items: Sequence[Item],
-        found: dict[int, Outcome],
-        needs_rows: bool,
-        batched: bool,
-    ) -> Generator[tuple[int, Outcome], None, None]:
-        assert self.cluster is not None
-        absent: Any = None  # the worker brings its own
+    def _portable(self, task: Task[Item, Outcome]) -> Callable[[Workers, Rows, Item], Outcome]:
+        """The task with its context, for a cluster's worker, which brings threads and rows."""
+        absent: Any = None
         bare = dataclasses.replace(self._for_task(), rows=absent, workers=absent)
-        left = {number: item for number, item in enumerate(items) if number not in found}
-        rows = self.rows if needs_rows else None
-        return self.cluster.outcomes(partial(bare._run_remotely, task), rows, left, batched)
+        return partial(bare._run_remotely, task)
 
-    def _run_remotely(
-        self, task: Callable[..., Any], workers: Workers, rows: Rows, item: Any
-    ) -> Any:
+    def _run_remotely(self, task: Task[Any, Any], workers: Workers, rows: Rows, item: Any) -> Any:
         return task(dataclasses.replace(self, rows=rows, workers=workers), item)
 
     def _recall(self, key: Hashable, tasks: int) -> tuple[Key, dict[int, Any]]:
@@ -234,3 +222,7 @@ class Context:
         is_search = self.checkpoint and self.checkpoint.settings["job"] == "discover"
         if self.checkpoint and is_search and isinstance(fit, Fit) and not self.quiet:
             self.checkpoint.offer(fit.tree, (self.rows.total, fit.score))
+
+
+def _unfinished(items: Sequence[Item], found: dict[int, Any]) -> dict[int, Item]:
+    return {number: item for number, item in enumerate(items) if number not in found}

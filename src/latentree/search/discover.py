@@ -68,7 +68,7 @@ def _search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, C
         greedy = context.checkpointed("classes", lca.greedy_class_scan, context)
         baseline = class_baseline(context, greedy, best.fit.score)
     if baseline.fits[0].score > best.fit.score:
-        best = _refine(context.scoped("from classes"), baseline.as_start())
+        best = _refine(context.subscope("from classes"), baseline.as_start())
     return best, baseline
 
 
@@ -101,13 +101,13 @@ def _refine(context: Context, best: Trajectory) -> Trajectory:
     """Search region by region, then across the regions, and then again with perturbations."""
     settings = context.settings
     for turn in range(1 + settings.region_rounds):
-        own, searched = context.scoped(("round", turn)), set[Hashable]()
+        own, searched = context.subscope(("round", turn)), set[Hashable]()
         best = refine_regions(own, best, turn > 0, searched)
         for number in range(0 if _is_long(context) else settings.distant_rounds):
             moved = own.checkpointed(("distant", number), relocate_distant, own, best)
             if moved.fit.score <= best.fit.score:
                 break
-            best = refine_regions(own.scoped(number), moved, False, searched)
+            best = refine_regions(own.subscope(number), moved, False, searched)
     if _fits_whole(context):
         best = context.checkpointed("whole", run_east, context, best, (0,))
         budget = settings.perturbation_work * best.work / 3

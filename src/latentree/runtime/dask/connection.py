@@ -21,6 +21,8 @@ SILENCE_TIMEOUT = 60.0  # midway, for a silent scheduler, or for a worker when a
 POLL_INTERVAL = 0.5
 POLL_TIMEOUT = 2.0
 
+ANYWHERE = ""  # in place of a worker's address
+
 
 def is_client(scheduler: object) -> bool:
     distributed = sys.modules.get("distributed")
@@ -59,10 +61,16 @@ class Cluster:
         self._address, self._enter = address_of(client), _entry_point()
         self._ended = threading.Event()
 
-    def submit(self, name: str, *arguments: Any, label: str, **placing: Any) -> Any:
-        """Call a function of `remote` on a worker. `label` is what dask's dashboard calls it."""
+    def submit(self, name: str, *arguments: Any, **options: Any) -> Any:
+        """`call` a function of `remote`."""
+        return self.call(self._enter, release(), name, *arguments, **options)
+
+    def call(self, *call: Any, label: str, home: str = ANYWHERE, **options: Any) -> Any:
+        """Runs on the worker `home`, or on any if it is gone. dask's dashboard shows `label`."""
+        if home:
+            options |= {"workers": [home], "allow_other_workers": True}
         key = f"latentree_{label}-{secrets.token_hex(16)}"
-        return self.client.submit(self._enter, release(), name, *arguments, key=key, **placing)
+        return self.client.submit(*call, key=key, **options)
 
     def fail(self, message: str, code: str = "") -> None:
         self.failure, self.abandoned = self.failure or InputError(message, code=code), True
@@ -79,12 +87,12 @@ class Cluster:
         self.fail(message, "lost_scheduler")
 
     @contextmanager
-    def monitor(self) -> Iterator[None]:
+    def monitor(self) -> Iterator["Cluster"]:
         self._await_workers()
         watcher = threading.Thread(target=self._watch, name="latentree-cluster", daemon=True)
         watcher.start()
         try:
-            yield
+            yield self
         finally:
             self._ended.set()
             watcher.join(POLL_TIMEOUT)
@@ -154,9 +162,7 @@ def connect(scheduler: Any, workers: Workers) -> Iterator[Cluster]:
         client = scheduler if is_client(scheduler) else stack.enter_context(_client(scheduler))
         if client.asynchronous or client.status != "running":
             raise InputError("The dask client is closed or asynchronous. Give a plain, open one.")
-        cluster = Cluster(client, workers)
-        stack.enter_context(cluster.monitor())
-        yield cluster
+        yield stack.enter_context(Cluster(client, workers).monitor())
 
 
 @contextmanager
@@ -167,10 +173,9 @@ def _client(address: str) -> Iterator[Any]:
         raise InputError("A scheduler needs dask: pip install 'latentree[dask]'.") from error
     # dask logs a traceback for each failure that is told here in a sentence.
     logger = logging.getLogger("distributed")
-    level = logger.level
     with ExitStack() as stack:
+        stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
-        stack.callback(logger.setLevel, level)
         open_client: Any = distributed.Client
         try:
             client = open_client(

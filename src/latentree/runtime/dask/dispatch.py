@@ -2,7 +2,6 @@
 
 import pickle
 import queue
-import secrets
 import threading
 import time
 from collections import deque
@@ -13,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from latentree.runtime.dask.connection import Cluster, connect
+from latentree.runtime.dask.connection import ANYWHERE, Cluster, connect
 from latentree.runtime.dask.remote import pack, pack_tables
 from latentree.runtime.threads import Workers
 
@@ -21,7 +20,6 @@ BATCH_SECONDS = 1.0  # seconds of work that make a task's trip worth while
 GRACE_SECONDS = 2.0  # seconds after a stop, for workers to hand in the best that they have
 FETCH_TIMEOUT = 10.0  # seconds for an outcome to arrive, before the wait for it starts over
 PIECE_BYTES = 8_000_000  # dask warns of a task over 10 MB
-ANYWHERE = ""  # in place of a worker's address
 
 
 class _Assignment(NamedTuple):
@@ -114,25 +112,12 @@ class Dispatcher:
     def slots(self) -> int:
         return max(sum(self._cluster.threads.values()), 1)
 
-    def warm_up(self, prepare: Callable[[], None]) -> None:
-        """Call `prepare` on every worker, and wait for the first, to keep it off the clock."""
-        homes = list(self._cluster.threads)
-        with closing(_Pending(self._cluster, homes)) as pending:
-            for worker in homes:
-                options = {"label": "warm_up", **_on(worker)}
-                pending.add(None, self._cluster.submit, "call", pack(prepare), **options)
-            pending.next_completed()
-
     def outcomes(
-        self,
-        task: Callable[[Workers, Any, Any], Any],
-        table: Any,
-        items: dict[int, Any],
-        batched: bool,
+        self, task: Callable[..., Any], table: Any, items: dict[int, Any], batched: bool = True
     ) -> Generator[tuple[int, Any], None, None]:
         """Each item's number and outcome, as they end. After a stop, some are left out.
 
-        `task` gets its own thread, the table, which may be None, and an item.
+        `task` gets `Workers` of one thread, the table, which may be None, and an item.
         """
         cluster, waiting, size = self._cluster, deque(items), 1
 
@@ -156,10 +141,8 @@ class Dispatcher:
                     waiting.extendleft(reversed(numbers))  # dask called it off, then relented
                     continue
                 if batched:
-                    size = (
-                        min(int(BATCH_SECONDS * len(numbers) / max(batch.seconds, 1e-6)), 8 * size)
-                        or 1
-                    )
+                    affordable = int(BATCH_SECONDS * len(numbers) / max(batch.seconds, 1e-6))
+                    size = min(affordable, 8 * size) or 1
                 yield from zip(numbers, batch.outcomes, strict=True)
 
     def on_shards(
@@ -170,9 +153,7 @@ class Dispatcher:
 
         def submit(share: _Assignment, work: bytes) -> Any:
             dataset = self._dataset(table, share, shards[share.start : share.stop], share.home)
-            return cluster.submit(
-                "use_shards", dataset, recipe, work, label="em", **_on(share.home)
-            )
+            return cluster.submit("use_shards", dataset, recipe, work, label="em", home=share.home)
 
         def step(argument: Any) -> list[Any] | None:
             work = pack((use, argument))
@@ -208,17 +189,12 @@ class Dispatcher:
         with self._lock:
             own = self._datasets.setdefault(table, {})
             if key not in own:
-                content, placing = pack_tables(parts), _on(home)
+                cluster, content = self._cluster, pack_tables(parts)
                 pieces = [
-                    self._cluster.client.submit(
-                        bytes,
-                        content[start : start + PIECE_BYTES],
-                        key=f"latentree_piece-{secrets.token_hex(16)}",
-                        **placing,
-                    )
-                    for start in range(0, len(content), PIECE_BYTES)
+                    cluster.call(bytes, content[at : at + PIECE_BYTES], label="piece", home=home)
+                    for at in range(0, len(content), PIECE_BYTES)
                 ]
-                own[key] = self._cluster.submit("Dataset", *pieces, label="rows", **placing)
+                own[key] = cluster.submit("Dataset", *pieces, label="rows", home=home)
             return own[key]
 
     def close(self) -> None:
@@ -227,16 +203,16 @@ class Dispatcher:
                 dataset.release()
 
 
-def _on(worker: str) -> dict[str, Any]:
-    """On this worker, or on any if it is gone."""
-    return {"workers": [worker], "allow_other_workers": True} if worker else {}
-
-
 @contextmanager
 def open_dispatcher(
     scheduler: Any, workers: Workers, prepare: Callable[[], None]
 ) -> Iterator[Dispatcher]:
+    """Calls `prepare` on every worker, and waits for the first, to keep it off the clock."""
     with connect(scheduler, workers) as cluster, closing(Dispatcher(cluster)) as dispatcher:
-        dispatcher.warm_up(prepare)
+        homes = list(cluster.threads)
+        with closing(_Pending(cluster, homes)) as pending:
+            for home in homes:
+                pending.add(None, cluster.submit, "call", pack(prepare), label="warm_up", home=home)
+            pending.next_completed()
         cluster.raise_failure()
         yield dispatcher
