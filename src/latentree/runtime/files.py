@@ -42,30 +42,25 @@ def atomic_text(path: PathLike) -> Iterator[TextIO]:
 @contextmanager
 def atomic_bytes(path: PathLike) -> Iterator[BinaryIO]:
     check_writable(path)
+    target = Path(path)
     try:
-        with _replacement(Path(path)) as stream:
-            yield stream
+        if target.exists() and not target.is_file():  # a device or a pipe
+            with target.open("wb") as stream:
+                yield stream
+            return
+        target = target.resolve()
+        with temporary_sibling(target) as draft:
+            with draft.open("xb") as stream:
+                yield stream
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. It is unchanged.") from error
-
-
-@contextmanager
-def _replacement(path: Path) -> Iterator[BinaryIO]:
-    if path.exists() and not path.is_file():  # a device or a pipe
-        with path.open("wb") as stream:
-            yield stream
-        return
-    target = path.resolve()
-    with temporary_sibling(target) as draft:
-        with draft.open("xb") as stream:
-            yield stream
-        with draft.open("r+b") as stream:
-            os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
 
 
 @contextmanager

@@ -19,9 +19,7 @@ Result = TypeVar("Result")
 
 # Below this many cell updates in a task, handing it to another thread costs more than it saves.
 MIN_TASK_COST = 100_000
-RELAY_INTERVAL = (
-    0.05  # seconds between looks at the reports: waking for each would hold up the workers
-)
+RELAY_INTERVAL = 0.05  # seconds between looks at the reports: waking for each slows the workers
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,6 @@ class Workers:
         self.stop_reason: str | None = None
         self._parent: Workers | None = None  # of one whose task may be called off by itself
         self._threads = threads
-        self._best = np.inf
         self._idle = threading.Semaphore(threads - 1)
         # Callers that wait for their helpers hold a thread but no core, so threads outnumber cores.
         self._pool = ThreadPoolExecutor(16 * threads, "latentree")
@@ -86,7 +83,6 @@ class Workers:
         self._reports.put(Progress(message, bic))
 
     def take_reports(self) -> list[Progress]:
-        """Take the reports so far."""
         return [self._reports.get() for _ in range(self._reports.qsize())]
 
     def map(
@@ -204,13 +200,15 @@ class Workers:
         Either one sets the stop flag, and the job returns the best that it has.
         """
         deadline = time.monotonic() + (np.inf if time_limit is None else time_limit)
-        running = self._pool.submit(job)
+        running, best = self._pool.submit(job), np.inf
         try:
             while not (running.done() and self._reports.empty()):
                 try:
                     left = np.inf if self.stopped else max(deadline - time.monotonic(), 0)
                     wait([running], min(left, RELAY_INTERVAL))
-                    self._relay(progress)
+                    for report in self.take_reports():
+                        if progress is not None:
+                            progress(Progress(report.message, best := min(best, report.bic)))
                     if time.monotonic() >= deadline and not running.done():
                         self.halt("the time limit")
                 except KeyboardInterrupt:
@@ -223,9 +221,3 @@ class Workers:
             raise
         finally:
             self._pool.shutdown(wait=False)
-
-    def _relay(self, progress: Callable[[Progress], object] | None) -> None:
-        for report in self.take_reports():
-            if progress is not None:
-                self._best = min(self._best, report.bic)
-                progress(Progress(report.message, self._best))
