@@ -49,9 +49,8 @@ def two_classes(context: Context, rng: np.random.Generator) -> Fit:
 
 def fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     """Run every start to convergence, so that the count of those that agree means something."""
-    return context.checkpointed(
-        ("classes", classes, starts), _fit_classes, context, classes, starts
-    )
+    key = "classes", classes, starts
+    return context.checkpointed(key, _fit_classes, context, classes, starts)
 
 
 def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
@@ -179,7 +178,7 @@ def quick_class_scan(context: Context) -> list[Fit]:
         if fit.score < best.score or context.workers.stopped:
             break
         best = fit
-    return [repair_and_refit(best.tree, context, stopping._replace(steps=8))]
+    return [repair_and_refit(best.tree, context, stopping=stopping._replace(steps=8))]
 
 
 def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:

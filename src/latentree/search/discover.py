@@ -55,9 +55,7 @@ def _fits_whole(context: Context) -> bool:
 
 def _search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, ClassBaseline]:
     if earlier:
-        fit = context.checkpointed(
-            "earlier", repair_and_refit, earlier, context, context.settings.full_em
-        )
+        fit = context.checkpointed("earlier", repair_and_refit, earlier, context)
         best = _refine(context, Trajectory.start(fit, "a checkpoint's best tree"))
     else:
         best = _search_long(context) if _is_long(context) else _search_wide(context)
@@ -86,7 +84,7 @@ def _search_long(context: Context) -> Trajectory:
     while share < 1:
         share = 1 if 2 * share * settings.sample_growth > 1 else share * settings.sample_growth
         own = context if share == 1 else _on_sample(context, share)
-        fit = own.checkpointed("carried", repair_and_refit, best.fit.tree, own, settings.full_em)
+        fit = own.checkpointed("carried", repair_and_refit, best.fit.tree, own)
         best = _refine(own, best.then("more rows", f"{own.rows.total:,.0f}", fit))
     return best
 

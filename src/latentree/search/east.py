@@ -103,9 +103,8 @@ class East:
     def _scorer(self) -> MoveScorer:
         if self._cached_scorer is None:
             context, turn = self._context, (*self._identity, len(self._scores))
-            self._cached_scorer = MoveScorer(
-                self.fit.tree, context, context.method, turn, self._local
-            )
+            tree = self.fit.tree
+            self._cached_scorer = MoveScorer(tree, context, context.method, turn, self._local)
         return self._cached_scorer
 
     def _should_stop(self) -> bool:
@@ -114,9 +113,8 @@ class East:
             return True
         if len(self._scores) <= settings.pace_moves:
             return False
-        return (
-            settings.catch_up * (self.fit.score - self._scores[-1 - settings.pace_moves]) < deficit
-        )
+        recent_gain = self.fit.score - self._scores[-1 - settings.pace_moves]
+        return settings.catch_up * recent_gain < deficit
 
     def _run_phase(self, phase: Phase) -> Iterator[Move]:
         """Take the best move again and again. Only the latents that it touches are looked at anew.

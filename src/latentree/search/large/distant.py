@@ -31,7 +31,7 @@ def relocate_distant(context: Context, best: Trajectory) -> Trajectory:
             taken += 1
     del scorer
     if taken:
-        fit = repair_and_refit(tree, context, settings.full_em, best.fit.score)
+        fit = repair_and_refit(tree, context, best.fit.score)
         if fit.score > best.fit.score + settings.min_gain:
             return best.then("node relocation", f"of {taken} at once", fit)
     return best

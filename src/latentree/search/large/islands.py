@@ -36,7 +36,7 @@ def bridged_islands(context: Context) -> Fit:
         context.report("Finding islands of columns")
         found = context.map("islands", _find_islands, groups)
         tree = _join_islands([island for islands in found for island in islands], context)
-    return repair_and_refit(tree, context, context.settings.full_em)
+    return repair_and_refit(tree, context)
 
 
 def _pairwise_information(context: Context) -> Floats:
@@ -46,10 +46,9 @@ def _pairwise_information(context: Context) -> Floats:
     def fill(band: range) -> None:
         if not context.workers.stopped:
             rest = range(band.start, len(rows.states))
-            counts, down = pairs.two_way(rows, band, rest), rows.states[band.start : band.stop]
-            strength[band, band.start :] = pairs.dependences(
-                counts, down, rows.states[band.start :]
-            )
+            sizes = rows.states[band.start : band.stop], rows.states[band.start :]
+            counts = pairs.two_way(rows, band, rest)
+            strength[band, band.start :] = pairs.dependences(counts, *sizes)
 
     context.workers.map(fill, pairs.bands(rows.states))
     strength = np.triu(strength, 1)
@@ -88,11 +87,9 @@ def _find_islands(context: Context, group: tuple[list[int], Floats]) -> list[Isl
             if nearness.max() < context.rows.bic_penalty:
                 break
             order.append(int(nearness.argmax()))
-        island = _grow_island(
-            context, [columns[left[n]] for n in order], among[np.ix_(order, order)]
-        )
-        islands.append(island)
-        left = [place for place in left if columns[place] not in island.columns]
+        nearest = [columns[left[place]] for place in order]
+        islands.append(_grow_island(context, nearest, among[np.ix_(order, order)]))
+        left = [place for place in left if columns[place] not in islands[-1].columns]
     return islands
 
 

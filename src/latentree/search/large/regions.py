@@ -68,14 +68,8 @@ def refine_regions(
         searched.update(*(_signatures(tree, own.latents).values() for own in regions))
         if changed := [(own, new) for own, new in zip(regions, found, strict=True) if new]:
             spliced, insides = _splice(tree, changed, context.rows)
-            fit = context.checkpointed(
-                ("spliced", *identity),
-                repair_and_refit,
-                spliced,
-                context,
-                settings.full_em,
-                best.fit.score,
-            )
+            key = "spliced", *identity
+            fit = context.checkpointed(key, repair_and_refit, spliced, context, best.fit.score)
             if fit.score > best.fit.score + settings.min_gain:
                 searched.update(*(_signatures(fit.tree, own).values() for own in insides))
                 best = best.then("refinement", f"in {len(changed)} of {len(jobs)} regions", fit)
@@ -111,24 +105,21 @@ def _regions(
     for edge in sorted(waiting, key=lambda edge: edge[0] == edge[1]):
         if taken.isdisjoint(edge):
             region = _region(tree, sorted({*edge}))
+            taken.update(edge)
             for near in (latents := list(region.latents)):
-                others = [
-                    n for n in linked_latents(tree, near) if n not in taken and n not in latents
-                ]
+                others = [n for n in linked_latents(tree, near) if n not in taken]
                 for far in sorted(others, key=lambda n: (min(n, near), max(n, near)) not in wanted):
                     if fits(larger := _region(tree, [*latents, far])):
                         region = larger
                         latents.append(far)
-            taken.update(latents)
+                        taken.add(far)
             regions += [region] * (len(region.columns) + len(region.exits) <= MAX_LEAVES)
     return sorted(regions, key=lambda region: -sum(tree.states[n] ** 2 for n in region.latents))
 
 
 def _region(tree: Tree, latents: list[int]) -> Region:
     columns = [n for latent in latents for n in tree.children[latent] if n < tree.columns]
-    exits = [
-        (near, far) for near in latents for far in linked_latents(tree, near) if far not in latents
-    ]
+    exits = [(n, far) for n in latents for far in linked_latents(tree, n) if far not in latents]
     return Region(latents, sorted(columns), exits)
 
 
@@ -153,7 +144,7 @@ def _exit_states(tree: Tree, latent: int) -> int:
 
 
 def _extract(
-    tree: Tree, region: Region, exit_columns: dict[tuple[int, int], Bytes], context: Context
+    tree: Tree, region: Region, exits: dict[tuple[int, int], Bytes], context: Context
 ) -> tuple[Rows, Tree]:
     """The region as a table and a tree of its own."""
     leaves = [(tree.parent[column], column) for column in region.columns] + region.exits
@@ -166,9 +157,7 @@ def _extract(
     for _, far in region.exits:
         tables[number[far]] = tables[number[far]][:, : _exit_states(tree, far)]
     small = Tree(len(leaves), parent, tables)
-    codes = np.vstack(
-        [context.rows.codes[region.columns], *(exit_columns[e] for e in region.exits)]
-    )
+    codes = np.vstack([context.rows.codes[region.columns], *(exits[own] for own in region.exits)])
     states = tuple(small.states[leaf] for leaf in range(len(leaves)))
     rows = Rows.from_codes(codes.T, context.rows.weights, states)
     if len(rows) > MAX_ROWS:

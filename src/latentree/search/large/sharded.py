@@ -13,10 +13,10 @@ from latentree.search.context import Context
 
 
 def repair_and_refit(
-    tree: Tree, context: Context, stopping: Stopping, to_beat: float = -np.inf
+    tree: Tree, context: Context, to_beat: float = -np.inf, stopping: Stopping | None = None
 ) -> Fit:
     """Repair a tree that was put together or fitted elsewhere, and run EM on these rows."""
-    rows, tree = context.rows, regularise(tree)
+    rows, tree, stopping = context.rows, regularise(tree), stopping or context.settings.full_em
     tree = tree.reroot(tree.centre(tree.root, rows.entropies))
     floored = {node: floor_probabilities(table, rows) for node, table in tree.tables.items()}
     return fit_tables(Tree(tree.columns, tree.parent, floored), context, stopping, to_beat)

@@ -36,23 +36,16 @@ class MoveScorer:
     """
 
     def __init__(
-        self,
-        tree: Tree,
-        context: Context,
-        method: str,
-        turn: tuple[int, ...],
-        local: bool = False,
+        self, tree: Tree, context: Context, method: str, turn: tuple[int, ...], local: bool = False
     ) -> None:
         self._local = local
         self.tree = tree
         self._context, self._settings = context, context.settings
         self._method = method
         self._turn = turn
-        self.beliefs = beliefs = Beliefs(tree, context.rows)
-        self._completion = DataCompletion(beliefs, context.workers.stop)
-        self._restricted = RestrictedLikelihood(
-            beliefs, context.settings.restricted_em, context.workers.stop
-        )
+        self.beliefs, stop = Beliefs(tree, context.rows), context.workers.stop
+        self._completion = DataCompletion(self.beliefs, stop)
+        self._restricted = RestrictedLikelihood(self.beliefs, self._settings.restricted_em, stop)
 
     def expansions(self, site: int) -> list[Move]:
         grown = moves.state_introductions(self.tree, site)
@@ -70,23 +63,19 @@ class MoveScorer:
         return grown + _best(ranked, self._settings.pairs)
 
     def adjustments(self, site: int) -> list[Move]:
-        return [
-            move for node in self.tree.neighbours[site] for move in self._relocations(site, node)
-        ]
+        around = self.tree.neighbours[site]
+        return [move for node in around for move in self._relocations(site, node)]
 
     def _relocations(self, site: int, node: int) -> list[Move]:
         """Where a node might go: to latents that know much of it, or more than the tree implies."""
         tree, penalty = self.tree, self._context.rows.bic_penalty
         if tree.states[node] == 1 or self._context.workers.stopped:
             return []
-        completion, states = self._completion, tree.states
-        present, tables = (
-            completion.mutual_information(site, node),
-            {site: tree.conditional(site, node)},
-        )
-        towards: dict[int, int] = {}
+        completion, states, settings = self._completion, tree.states, self._settings
+        present = completion.mutual_information(site, node)
+        tables, towards = {site: tree.conditional(site, node)}, dict[int, int]()
 
-        def implied(target: int) -> Floats:
+        def implied_table(target: int) -> Floats:
             pending = [target]
             while pending[-1] not in tables:
                 pending.append(towards[pending[-1]])
@@ -99,20 +88,15 @@ class MoveScorer:
             known = completion.mutual_information(target, node, near != site)
             kept = known - (states[target] - states[site]) * (states[node] - 1) * penalty
             towards[target] = near
-            if kept > self._settings.relocation_share * present:
+            if kept > settings.relocation_share * present:
                 informed.append((-kept, target))
-            if (
-                near != site
-                and kept > present - self._settings.surprise_slack * penalty
-                and known > penalty
-            ):
+            within_slack = kept > present - settings.surprise_slack * penalty
+            if near != site and within_slack and known > penalty:
                 sizes = completion.factorised_counts(target, node).sum(1, keepdims=True)
-                unexplained = known - information(sizes * implied(target))
+                unexplained = known - information(sizes * implied_table(target))
                 if unexplained > penalty / 2:
                     surprising.append((-unexplained, target))
-        targets = sorted(
-            {*_best(informed, self._settings.targets), *_best(surprising, self._settings.targets)}
-        )
+        targets = sorted({*_best(informed, settings.targets), *_best(surprising, settings.targets)})
         return [Move(Operator.NODE_RELOCATION, site, node, target) for target in targets]
 
     def enhancements(self, site: int, new: int) -> list[Move]:
@@ -128,9 +112,7 @@ class MoveScorer:
         return _best(ranked, self._settings.enhancements)
 
     def simplifications(self, site: int) -> list[Move]:
-        return [
-            move for move in moves.simplifications(self.tree, site) if self._is_affordable(move)
-        ]
+        return list(filter(self._is_affordable, moves.simplifications(self.tree, site)))
 
     def _is_affordable(self, move: Move) -> bool:
         """Judged by the information about its neighbours that the latent would lose."""
@@ -138,9 +120,8 @@ class MoveScorer:
         sizes, saved = rows.total * tree.marginal(site), max(-self._penalty(move), rows.bic_penalty)
         joints = {n: sizes[:, None] * tree.conditional(site, n) for n in tree.neighbours[site]}
         if move.operator == Operator.DETACHMENT:
-            return -self._penalty(move) > self._settings.relocation_share * information(
-                joints[move.first]
-            )
+            lost = information(joints[move.first])
+            return -self._penalty(move) > self._settings.relocation_share * lost
         if move.operator == Operator.STATE_DELETION:
             merged = merge_matrix(len(sizes), closest_states(tree, site)[0])
             most = self._settings.state_loss
@@ -165,10 +146,8 @@ class MoveScorer:
         return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty
 
     def score(self, move: Move) -> Candidate:
-        cost = self._penalty(move)
-        patch = patch_for(
-            self.tree, move, lambda: self._context.rng(Purpose.MOVE, *self._turn, *move)
-        )
+        cost, context = self._penalty(move), self._context
+        patch = patch_for(self.tree, move, lambda: context.rng(Purpose.MOVE, *self._turn, *move))
         theta: Floats | None
         if self._method == "rl":
             gain, theta = self._restricted.gain(move, patch, cost)

@@ -51,9 +51,8 @@ class DataCompletion:
                 return self.dependence(site).get((first, second), (0, 0))[0] / 2, None
             case Operator.NODE_RELOCATION:
                 counts = self.counts(second, first)
-                return _expected_log(counts) - self._edge_log_likelihood(site, first), flatten(
-                    [normalise(counts)]
-                )
+                theta = flatten([normalise(counts)])
+                return _expected_log(counts) - self._edge_log_likelihood(site, first), theta
             case Operator.DETACHMENT:
                 counts = self.counts(site, first).sum(axis=0, keepdims=True)
                 theta = np.concatenate([np.ones(self._tree.states[site]), normalise(counts)[0]])
@@ -72,9 +71,7 @@ class DataCompletion:
         if node > latent:
             return self.counts(node, latent).T
         if (latent, node) not in self._latent_counts:
-            sums = [
-                rowwise.weighted_sum(joint, self._weights) for joint in self._joint(latent, node)
-            ]
+            sums = [rowwise.weighted_sum(own, self._weights) for own in self._joint(latent, node)]
             self._latent_counts[latent, node] = np.array(sums).T[: tree.states[latent]]
         return self._latent_counts[latent, node]
 
@@ -170,9 +167,8 @@ class DataCompletion:
     def _delete_node(self, site: int, host: int) -> tuple[float, Floats]:
         moved = [node for node in self._tree.neighbours[site] if node != host]
         counts = [self.counts(host, node) for node in moved]
-        old = self._edge_log_likelihood(host, site) + sum(
-            self._edge_log_likelihood(site, node) for node in moved
-        )
+        old = sum(self._edge_log_likelihood(site, node) for node in moved)
+        old += self._edge_log_likelihood(host, site)
         # The entropy lost with `site` is at most its entropy given the host and the row.
         joint = sum(map(self._entropy, self._joint(site, host)))
         lost = joint - self._entropy(self._beliefs.posterior(host))
@@ -185,8 +181,7 @@ class DataCompletion:
         posterior = self._beliefs.posterior(site)
         sizes = rowwise.weighted_sum(posterior, self._weights)[None, :states]
         counts = [sizes @ membership, *(membership.T @ self.counts(site, node) for node in around)]
-        old = _expected_log(sizes, tree.marginal(site)) + sum(
-            self._edge_log_likelihood(site, n) for n in around
-        )
+        old = sum(self._edge_log_likelihood(site, node) for node in around)
+        old += _expected_log(sizes, tree.marginal(site))
         lost = self._entropy(posterior) - self._entropy(rowwise.matmul(posterior, membership))
         return sum(map(_expected_log, counts)) - old - lost, flatten(map(normalise, counts))

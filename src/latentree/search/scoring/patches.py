@@ -27,11 +27,7 @@ class Patch(NamedTuple):
 
     def apply(self, tree: Tree, theta: Floats) -> Tree:
         tables = unflatten(theta, self.links, self.free_root)
-        free = {
-            node: (above, normalise(tables[node]))
-            for node, above, _ in self.links
-            if node in tables
-        }
+        free = {n: (above, normalise(tables[n])) for n, above, _ in self.links if n in tables}
         return tree.edit(self.links[0].node, free, self.removed)
 
     def trees(self, tree: Tree) -> Iterator[Tree]:
@@ -59,6 +55,11 @@ def patch_for(tree: Tree, move: Move, rng: Callable[[], np.random.Generator]) ->
 def _links(tree: Tree, root: int, nodes: list[int], states: int | None = None) -> list[Link]:
     top = Link(root, NO_PARENT, states or tree.states[root])
     return [top, *(Link(node, root, tree.states[node]) for node in nodes)]
+
+
+def _links_through_new_latent(tree: Tree, root: int, states: int, nodes: list[int]) -> list[Link]:
+    new, *below = _links(tree, tree.unused_node, nodes, states)
+    return [*_links(tree, root, []), new._replace(parent=root), *below]
 
 
 def _star(tree: Tree, site: int) -> Floats:
@@ -103,13 +104,7 @@ def merge_states(tree: Tree, site: int, count: int = MERGERS) -> Patch:
 def _introduce_node(tree: Tree, move: Move, rng: np.random.Generator) -> Patch:
     """The new latent starts as a blurred copy of the old one, or of either neighbour."""
     _, site, a, b = move
-    new, states = tree.unused_node, introduced_states(tree, move)
-    links = [
-        Link(site, NO_PARENT, tree.states[site]),
-        Link(new, site, states),
-        Link(a, new, tree.states[a]),
-        Link(b, new, tree.states[b]),
-    ]
+    states = introduced_states(tree, move)
     to_a, to_b, sizes = tree.conditional(site, a), tree.conditional(site, b), tree.marginal(site)
     # [start, state of the site, of a, of b, of the new latent]
     shape = (NODE_STARTS, len(sizes), to_a.shape[1], to_b.shape[1], states)
@@ -129,7 +124,8 @@ def _introduce_node(tree: Tree, move: Move, rng: np.random.Generator) -> Patch:
         counts.sum(axis=(1, 2)),
     ]
     tables = [table / table.sum(axis=1, keepdims=True) for table in tables]
-    return Patch(links, np.hstack([table.reshape(NODE_STARTS, -1) for table in tables]))
+    starts = np.hstack([table.reshape(NODE_STARTS, -1) for table in tables])
+    return Patch(_links_through_new_latent(tree, site, states, [a, b]), starts)
 
 
 def _relocate_node(tree: Tree, move: Move) -> Patch:
@@ -151,6 +147,5 @@ def _delete_node(tree: Tree, move: Move) -> Patch:
 
 def _detach(tree: Tree, move: Move) -> Patch:
     _, site, node, _ = move
-    new = tree.unused_node
-    links = [*_links(tree, site, []), Link(new, site, 1), Link(node, new, tree.states[node])]
+    links = _links_through_new_latent(tree, site, 1, [node])
     return Patch(links, np.concatenate([np.ones(tree.states[site]), tree.marginal(node)])[None, :])
