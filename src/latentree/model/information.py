@@ -6,7 +6,7 @@ from latentree.model.tree import Tree
 
 
 def edge_information(tree: Tree, node: int) -> float:
-    """The mutual information between a node and its parent."""
+    """The mutual information between a node and its parent, in bits."""
     return tree.distribution(node).mutual_information(tree.marginal(tree.parent[node]))
 
 

@@ -1,6 +1,6 @@
 """Put a tree together from its edges."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from latentree.model.tree import NO_PARENT, Tree, normalise
 Edges = dict[tuple[int, int], Floats]  # the joint distribution of each edge's two ends
 
 
-def edges_of(tree: Tree, nodes: Iterable[int] | None = None) -> Edges:
-    """The edges above these nodes, or all. One to a latent with one state carries nothing."""
+def edges_of(tree: Tree) -> Edges:
+    """Less those to a node with one state, which carry nothing."""
     return {
         (above, node): tree.marginal(above)[:, None] * tree.tables[node]
-        for node in (tree.order if nodes is None else nodes)
+        for node in tree.order
         if tree.states.get(above := tree.parent[node], 1) > 1 and tree.states[node] > 1
     }
 

@@ -73,11 +73,8 @@ def reduce_states(tree: Tree, latent: int, states: int) -> Tree:
 def absorb_latent(tree: Tree, latent: int, host: int) -> Tree:
     """Remove a latent, and join its other neighbours to its latent neighbour `host`."""
     step = tree.conditional(host, latent)
-    moved = {
-        node: (host, step @ tree.conditional(latent, node))
-        for node in tree.neighbours[latent]
-        if node != host
-    }
+    others = [node for node in tree.neighbours[latent] if node != host]
+    moved = {node: (host, step @ tree.conditional(latent, node)) for node in others}
     return tree.edit(host, moved, [latent])
 
 

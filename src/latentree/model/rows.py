@@ -41,11 +41,9 @@ class Rows:
 
     def of_columns(self, columns: Sequence[int], merge: bool = True) -> "Rows":
         codes, states = self.codes[list(columns)], tuple(self.states[n] for n in columns)
-        return (
-            Rows.from_codes(codes.T, self.weights, states)
-            if merge
-            else Rows(codes, self.weights, states)
-        )
+        if merge:
+            return Rows.from_codes(codes.T, self.weights, states)
+        return Rows(codes, self.weights, states)
 
     @cached_property
     def shards(self) -> list["Rows"]:

@@ -11,16 +11,7 @@ from latentree.model.model import Model
 
 Spelling = Callable[[str], str]
 
-_KEYWORDS = {
-    "network",
-    "variable",
-    "probability",
-    "property",
-    "type",
-    "discrete",
-    "default",
-    "table",
-}
+_KEYWORDS = re.compile("network|variable|probability|property|type|discrete|default|table")
 _SIGNS = {"<=": "le", ">=": "ge", "\u2264": "le", "\u2265": "ge", "<": "lt", ">": "gt", "+": "plus"}
 # Latin letters that Unicode does not split into an ASCII letter and an accent.
 _LETTERS = str.maketrans("øØłŁđĐ\u0131", "oOlLdDi") | str.maketrans(
@@ -50,7 +41,7 @@ def _identifier(text: str, stem: str) -> str:
     word = "_".join(re.findall(r"\w+", bare.translate(_LETTERS), re.ASCII))
     # pgmpy finds a table wherever one of these words runs into what could be a number.
     word = re.sub("(table|default)(?=[0-9eE])", r"\1_", word)
-    if word in _KEYWORDS:
+    if _KEYWORDS.fullmatch(word):
         return f"{word}_"
     return word if re.match("[A-Za-z_]", word) else stem + word
 
