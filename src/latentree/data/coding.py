@@ -15,9 +15,9 @@ import pandas as pd
 from latentree.arrays import Bytes, Ints
 from latentree.data import sparse
 from latentree.data.cells import NUMBER, clean_text, fold_answer, label_of, number_in
-from latentree.data.codebook.metadata import aliases_of, normalise_attrs
 from latentree.data.formats.grid import Pairs
 from latentree.data.limits import check_names, check_size
+from latentree.data.metadata import aliases_of, normalise_attrs
 from latentree.errors import InputError, count_noun, notify, quote_list
 
 UNTICKED = "(blank)"  # in a column that has this state, an empty cell is an answer

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from latentree.data.cells import clean_text
 from latentree.data.codebook.labels import apply_value_labels
-from latentree.data.codebook.metadata import ALIASES, BOOKKEEPING, QUESTIONS, ColumnMetadata
 from latentree.data.codebook.values import downcast_integers, typed_columns
 from latentree.data.formats.arff import read_arff
 from latentree.data.formats.chunks import Chunk, Chunks, compact_chunk, nonempty_rows
@@ -22,6 +21,7 @@ from latentree.data.formats.exports import qualtrics
 from latentree.data.formats.grid import Cells, Grid, Values, as_written, is_answered
 from latentree.data.formats.headers import check_header, skip_extra_rows
 from latentree.data.limits import check_names
+from latentree.data.metadata import ALIASES, BOOKKEEPING, QUESTIONS, ColumnMetadata
 from latentree.errors import InputError, count_noun, notify
 from latentree.runtime.files import PathLike
 

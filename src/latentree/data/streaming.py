@@ -8,7 +8,6 @@ import pandas as pd
 
 from latentree.arrays import Ints
 from latentree.data.cells import label_of
-from latentree.data.codebook.metadata import ALIASES
 from latentree.data.codebook.values import TextSample, infer_formats
 from latentree.data.coding import Coder, Column, distinct_answers
 from latentree.data.formats.chunks import Chunk, Chunks, chunk_size, compact_chunk, spool
@@ -16,6 +15,7 @@ from latentree.data.formats.delimited import read_blocks
 from latentree.data.formats.detection import Format, format_of
 from latentree.data.formats.grid import Cells, Fragment, Pairs
 from latentree.data.formats.lines import open_lines
+from latentree.data.metadata import ALIASES
 from latentree.data.reading import Layout, Sheet, errors_about, find_layout, read_grid
 from latentree.runtime.files import PathLike
 

@@ -10,9 +10,9 @@ import pandas as pd
 from latentree.analysis.auxiliary.bch import complete_rows, standardise
 from latentree.arrays import Floats
 from latentree.data.cells import fold_answer, number_in
-from latentree.data.codebook.metadata import aliases_of
 from latentree.data.codebook.rules import Answers, Rules, missing_codes
 from latentree.data.coding import distinct_answers, find_columns, with_aliases
+from latentree.data.metadata import aliases_of
 from latentree.errors import InputError, as_list, quote_list
 from latentree.model.model import Model
 

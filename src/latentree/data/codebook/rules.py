@@ -12,13 +12,13 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
 from latentree.data.cells import fold_answer, label_of, natural_key, number_in
-from latentree.data.codebook.metadata import BOOKKEEPING, aliases_of, metadata_of, question_of
 from latentree.data.codebook.notices import report_decisions
 from latentree.data.codebook.recoding import Original, Recoder, Recoding
 from latentree.data.codebook.scales import MANY_VALUES, SCALE_POINTS, is_continuous
 from latentree.data.coding import UNTICKED, Column, distinct_answers, find_columns, with_aliases
 from latentree.data.formats.grid import Pairs
 from latentree.data.limits import MAX_CATEGORIES
+from latentree.data.metadata import BOOKKEEPING, aliases_of, metadata_of, question_of
 from latentree.errors import InputError
 
 MANY_ANSWERS = 100  # more text answers than this are free text

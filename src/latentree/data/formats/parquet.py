@@ -13,11 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from latentree.data.codebook.metadata import ALIASES, QUESTIONS
 from latentree.data.formats.chunks import Chunk, chunk_size, compact_chunk
 from latentree.data.formats.detection import Format, reject_damage
 from latentree.data.formats.grid import Cells, Fragment, Grid, Values, as_cells, widen_float32
 from latentree.data.limits import check_size, check_unpacked
+from latentree.data.metadata import ALIASES, QUESTIONS
 from latentree.errors import notify, quote_list
 from latentree.runtime.files import PathLike
 

@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats
-from latentree.data.codebook.metadata import BOOKKEEPING, metadata_of
 from latentree.data.coding import as_frame, find_columns
 from latentree.data.limits import MAX_FEATURE_CELLS, check_size
+from latentree.data.metadata import BOOKKEEPING, metadata_of
 from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.blocks import KINDS, Block, Number, learn_block

@@ -7,9 +7,9 @@ import numpy as np
 
 from latentree.arrays import Floats, Ints
 from latentree.errors import whole_number
+from latentree.model.resampling import systematic_resample
 from latentree.steering.features.matrix import Features
 from latentree.steering.protocol import Arrays
-from latentree.steering.resampling import systematic_resample
 
 MAX_ITEMS = 10_000_000
 

@@ -13,9 +13,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.data.cells import fold_answer, label_of
-from latentree.data.codebook.metadata import question_of
 from latentree.data.codebook.rules import identifiers_in
 from latentree.data.coding import Column
+from latentree.data.metadata import question_of
 from latentree.data.reading import parse_values, read_text
 from latentree.errors import InputError, quote_list
 from latentree.report.look import shortened

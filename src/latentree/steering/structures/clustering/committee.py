@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Bytes, Floats, Ints, Singles
+from latentree.model.resampling import systematic_resample
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, log_weight_by_mistakes
-from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.clustering.kernels import best_classes, hmc_step, jump_and_gibbs
 from latentree.steering.structures.clustering.settings import Settings
 from latentree.steering.structures.partitions.constraints import Constraints, adjacency

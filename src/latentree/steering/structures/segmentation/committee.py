@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.arrays import Floats, Ints, Singles
+from latentree.model.resampling import systematic_resample
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES
 from latentree.steering.protocol import Answer
-from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.partitions.constraints import Constraints
 from latentree.steering.structures.segmentation import kernels
 from latentree.steering.structures.segmentation.sites import Sites

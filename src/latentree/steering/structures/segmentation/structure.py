@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from latentree.arrays import Bytes, Ints
 from latentree.errors import InputError
 from latentree.model.model import Model
+from latentree.model.resampling import systematic_resample
 from latentree.runtime.threads import one_thread
 from latentree.steering.posterior import check_beta
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
-from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.partitions.constraints import same_group
 from latentree.steering.structures.segmentation import questions
 from latentree.steering.structures.segmentation.committee import Evidence, Members

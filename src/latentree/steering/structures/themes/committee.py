@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
+from latentree.model.resampling import systematic_resample
 from latentree.steering.posterior import log_weight_by_mistakes
 from latentree.steering.protocol import Arrays
-from latentree.steering.resampling import systematic_resample
 from latentree.steering.structures.themes import kernels
 from latentree.steering.structures.themes.prior import PriorGrid
 from latentree.steering.structures.themes.settings import Settings
