@@ -32,7 +32,7 @@ def warn_of_fractions(counts: Floats, kind: str) -> None:
         )
 
 
-def answering(rows: Rows) -> np.ndarray:
+def has_answers(rows: Rows) -> np.ndarray:
     """Which rows answer at least one column."""
     found = np.zeros(len(rows), bool)
     for codes, states in zip(rows.codes, rows.states, strict=True):
@@ -72,7 +72,7 @@ class Sample:
         # What a row's squared term counts for in a variance, and how many respondents it is.
         self.variance_weights = self.counts**2 if self.sampled else self.counts
         self.respondents = np.ones(len(self.counts)) if self.sampled else self.counts
-        self.has_answers = answering(self.rows)  # by distinct row
+        self.has_answers = has_answers(self.rows)  # by distinct row
         warn_of_blanks(int((~self.has_answers[self.pattern_of]).sum()))
 
     def by_pattern(self, values: Floats) -> Floats:

@@ -40,7 +40,7 @@ def fold_answer(label: str) -> str:
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
-def number_in(text: str) -> float:
+def parse_number(text: str) -> float:
     """The number that the text spells, or NaN."""
     return float(text) if NUMBER.fullmatch(text) else math.nan
 
@@ -50,7 +50,7 @@ def label_of(value: object) -> str:
     text = ascii_number(clean_text(str(value)))
     if isinstance(value, datetime):
         return text.removesuffix(" 00:00:00")
-    number = number_in(text)
+    number = parse_number(text)
     if math.isnan(number):
         return text
     return str(int(Decimal(text))) if number.is_integer() else repr(number)
@@ -58,7 +58,7 @@ def label_of(value: object) -> str:
 
 def natural_key(label: str) -> tuple[bool, float, list[tuple[str, int]], str]:
     """Numbers by size, then text alphabetically, with "item 2" before "item 10"."""
-    number = number_in(label)
+    number = parse_number(label)
     if not math.isnan(number):
         return False, number, [], label
     parts = re.findall(r"([^0-9]*)([0-9]{0,18})", label.casefold())

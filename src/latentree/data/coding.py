@@ -14,7 +14,7 @@ import pandas as pd
 
 from latentree.arrays import Bytes, Ints
 from latentree.data import sparse
-from latentree.data.cells import NUMBER, clean_text, fold_answer, label_of, number_in
+from latentree.data.cells import NUMBER, clean_text, fold_answer, label_of, parse_number
 from latentree.data.formats.grid import Pairs
 from latentree.data.limits import check_names, check_size
 from latentree.data.metadata import aliases_of, normalise_attrs
@@ -63,7 +63,7 @@ class Column:
         if label in exact:
             return exact[label]
         spelling = label if NUMBER.fullmatch(label) and self.cuts else fold_answer(label)
-        if self.cuts and not math.isnan(number := number_in(spelling)):
+        if self.cuts and not math.isnan(number := parse_number(spelling)):
             return bisect_left(self.cuts, number)
         return loose.get(spelling if spelling in loose else TRUTH_VALUES.get(spelling, spelling))
 

@@ -18,7 +18,7 @@ from latentree.data.formats.chunks import Chunk, Chunks, compact_chunk, nonempty
 from latentree.data.formats.delimited import read_delimited
 from latentree.data.formats.detection import FREE_FORM, Format, format_of
 from latentree.data.formats.exports import qualtrics
-from latentree.data.formats.grid import Cells, Grid, Values, as_written, is_answered
+from latentree.data.formats.grid import Cells, Grid, Values, as_text, is_answered
 from latentree.data.formats.headers import check_header, skip_extra_rows
 from latentree.data.limits import check_names
 from latentree.data.metadata import ALIASES, BOOKKEEPING, QUESTIONS, ColumnMetadata
@@ -39,7 +39,7 @@ class TextTable:
         """The cells as they were written, in categorical columns. A missing one is empty."""
         columns = {}
         for name, values in self.columns.items():
-            cells = as_written(values)
+            cells = as_text(values)
             texts = pd.Index(cells.texts.to_pylist(), dtype=object)
             columns[name] = pd.Categorical.from_codes(cells.codes, texts).remove_unused_categories()
         return pd.DataFrame(columns)

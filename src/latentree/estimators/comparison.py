@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentree.analysis.criteria import criteria
-from latentree.analysis.uncertainty.bootstrap import check_replicates, null_gains
+from latentree.analysis.uncertainty.bootstrap import check_replicates, null_likelihood_gains
 from latentree.errors import InputError, notify
 from latentree.estimators.fitting import Prepared, fit_latent_classes
 from latentree.model.model import Model
@@ -69,7 +69,7 @@ def _likelihood_ratio_tests(
             if classes - 1 not in fits:
                 fit = fit_classes(context, classes - 1, starts).fit
                 fits[classes - 1] = fit.tree, fit.log_likelihood
-            gains = null_gains(context, fits[classes - 1][0], replicates)
+            gains = null_likelihood_gains(context, fits[classes - 1][0], replicates)
             reached = np.sum(gains > fits[classes][1] - fits[classes - 1][1] - TIE)
         tests.append(((1 + reached) / (1 + len(gains)) if len(gains) else np.nan, len(gains)))
     return tests

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 import pandas as pd
 
-from latentree.analysis.sample import answering, counts_of, warn_of_blanks, warn_of_fractions
+from latentree.analysis.sample import counts_of, has_answers, warn_of_blanks, warn_of_fractions
 from latentree.analysis.uncertainty.identification import dimension
 from latentree.data.cells import label_of
 from latentree.data.codebook.rules import Rules, learn_columns
@@ -83,7 +83,7 @@ def prepare(frame: pd.DataFrame, weights: Any, weight_kind: str, rules: Rules) -
             frame, counts = frame[counts > 0], counts[counts > 0]
         columns, codes = learn_columns(frame, counts, rules)
         states = tuple(len(column.states) for column in columns)
-        warn_of_blanks(int((~answering(Rows(codes.T, counts, states))).sum()))
+        warn_of_blanks(int((~has_answers(Rows(codes.T, counts, states))).sum()))
     kind = None if weights is None else str(weight_kind)
     rows = Rows.from_codes(codes, counts, states)
     return Prepared(tuple(columns), rows, kind, notices=tuple(notices), rules=rules)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from latentree.arrays import Floats
 from latentree.data.codebook.rules import Rules, missing_codes
-from latentree.data.codebook.weights import check_weights, evident_kind
+from latentree.data.codebook.weights import check_weights, infer_weight_kind
 from latentree.data.coding import find_columns
 from latentree.data.reading import read_table
 from latentree.data.streaming import Stream, open_stream
@@ -102,7 +102,7 @@ def choose_weight_kind(
     kind = (
         source.weight_kind
         or (model.record.weight_kind if model and model.record else None)
-        or evident_kind(parts, lambda: frame().drop(columns=name))
+        or infer_weight_kind(parts, lambda: frame().drop(columns=name))
     )
     total = sum(part.sum() for part in parts)
     if kind is None:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from latentree.analysis.auxiliary.bch import complete_rows, standardise
 from latentree.arrays import Floats
-from latentree.data.cells import fold_answer, number_in
-from latentree.data.codebook.rules import Answers, Rules, missing_codes
+from latentree.data.cells import fold_answer, parse_number
+from latentree.data.codebook.rules import FrequencyTable, Rules, missing_codes
 from latentree.data.coding import distinct_answers, find_columns, with_aliases
 from latentree.data.metadata import aliases_of
 from latentree.errors import InputError, as_list, quote_list
@@ -75,7 +75,7 @@ def _variable(
     missing = with_aliases(missing, aliases_of(frame, name, labels))
     absent = {*map(fold_answer, missing)}
     held = tuple(label for label in labels if label and fold_answer(label) in absent)
-    found = Answers(name, which, labels, np.ones(len(series)), missing, Rules())
+    found = FrequencyTable(name, which, labels, np.ones(len(series)), missing, Rules())
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     column = found.categories(in_order=declared)
     if len(column.states) < 2:
@@ -86,7 +86,7 @@ def _variable(
         if is_time or all(map(DATE.fullmatch, column.states)):
             raise InputError(f"Column {name!r} holds dates or times.", code="dates", columns=[name])
         if not found.texts:
-            numbers = np.array([*map(number_in, column.states), np.nan])
+            numbers = np.array([*map(parse_number, column.states), np.nan])
             return Variable(name, (), numbers[codes, None], held)
         if len(found.numbers) > max(2, len(found.texts)):
             raise InputError(

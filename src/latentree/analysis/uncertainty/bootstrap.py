@@ -51,7 +51,7 @@ def _unless_stopped(
     return [] if context.workers.stopped else [value]
 
 
-def null_gains(context: Context, smaller: Tree, replicates: int) -> Floats:
+def null_likelihood_gains(context: Context, smaller: Tree, replicates: int) -> Floats:
     """What one more class gains in log-likelihood, on tables simulated from `smaller`."""
     classes = smaller.states[smaller.root]
     name = f"Testing {classes + 1} classes against {classes}"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from latentree.arrays import Bytes, Floats, Ints
-from latentree.data.cells import fold_answer, label_of, natural_key, number_in
+from latentree.data.cells import fold_answer, label_of, natural_key, parse_number
 from latentree.data.codebook.notices import report_decisions
 from latentree.data.codebook.recoding import Original, Recoder, Recoding
 from latentree.data.codebook.scales import MANY_VALUES, SCALE_POINTS, is_continuous
@@ -67,7 +67,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         which, labels = distinct_answers(series)
         aliases = aliases_of(frame, name, labels)
         absent = with_aliases(missing[name], aliases)
-        answers = Answers(name, which, labels, counts, absent, rules)
+        answers = FrequencyTable(name, which, labels, counts, absent, rules)
         own = tuple({*map(fold_answer, missing[name])} - general)
         spellings = {*map(fold_answer, with_aliases(own, aliases))}
         if own and spellings.isdisjoint(map(fold_answer, labels)):
@@ -75,7 +75,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
         recoding = Recoding()
         if recoder.concerns(name):
             recoding = recoder.recoding(answers.original(aliases, declared, name in categorical))
-            answers = Answers(name, which, recoding.apply(labels), counts, absent, rules)
+            answers = FrequencyTable(name, which, recoding.apply(labels), counts, absent, rules)
         reason = answers.reason_to_drop()
         if reason == "empty" or (reason and name not in keep):
             decided[reason].append(name)
@@ -102,7 +102,7 @@ def learn_columns(frame: pd.DataFrame, counts: Floats, rules: Rules) -> tuple[li
 
 
 def _column(
-    answers: "Answers",
+    answers: "FrequencyTable",
     bins: int | None,
     declared: bool,
     recoding: Recoding,
@@ -132,17 +132,19 @@ def _column(
     return column
 
 
-def answers_of(column: pd.Series) -> "Answers":
+def frequency_table(column: pd.Series) -> "FrequencyTable":
     which, labels = distinct_answers(column)
-    return Answers(str(column.name), which, labels, np.ones(len(column)), (), Rules())
+    return FrequencyTable(str(column.name), which, labels, np.ones(len(column)), (), Rules())
 
 
-def identifiers_in(typed: pd.DataFrame) -> list[str]:
+def find_identifiers(typed: pd.DataFrame) -> list[str]:
     whole = [n for n, own in typed.items() if own.dtype.kind != "f" or not (own % 1 > 0).any()]
-    return [str(name) for name in whole if answers_of(typed[name]).reason_to_drop() == "identifier"]
+    return [
+        str(name) for name in whole if frequency_table(typed[name]).reason_to_drop() == "identifier"
+    ]
 
 
-class Answers:
+class FrequencyTable:
     """A frequency table: one column's distinct answers as they first appear, with their weights."""
 
     def __init__(
@@ -175,7 +177,7 @@ class Answers:
                 min(group, key=lambda s: (-self.weight[s], s)): sum(self.weight[s] for s in group)
                 for group in spellings.values()
             }
-        values = np.array([number_in(label) for label in self.weight])
+        values = np.array([parse_number(label) for label in self.weight])
         self.texts = [label for label, v in zip(self.weight, values, strict=True) if np.isnan(v)]
         self.numbers = values[~np.isnan(values)]
         self.number_weights = np.array(list(self.weight.values()))[~np.isnan(values)]

@@ -80,7 +80,9 @@ def _round_mantissa(weights: Floats) -> Floats:
     return counts
 
 
-def evident_kind(parts: Iterable[Floats], answers: Callable[[], pd.DataFrame]) -> WeightKind | None:
+def infer_weight_kind(
+    parts: Iterable[Floats], answers: Callable[[], pd.DataFrame]
+) -> WeightKind | None:
     """The kind of weights that these plainly are, or None where they leave doubt."""
     if any(np.any(part % 1) for part in parts):
         return "sampling"

@@ -112,7 +112,7 @@ def as_cells(values: Any) -> Cells:
     return Cells.of(Fragment(codes, pa.array(map(cell_text, distinct.tolist()), TEXT)))
 
 
-def as_written(values: Values) -> Cells:
+def as_text(values: Values) -> Cells:
     return values if isinstance(values, Cells) else as_cells(values)
 
 

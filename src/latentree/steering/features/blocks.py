@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats
-from latentree.data.cells import number_in
-from latentree.data.codebook.rules import answers_of
+from latentree.data.cells import parse_number
+from latentree.data.codebook.rules import frequency_table
 from latentree.data.coding import UNTICKED, Column, distinct_answers, encode
 from latentree.errors import notify, quote_list
 from latentree.steering.features.text import Text
@@ -43,7 +43,7 @@ def _to_numbers(column: pd.Series) -> Floats:
         values: Floats = column.to_numpy(float, na_value=np.nan)
         return np.where(np.abs(values) < 1e100, values, np.nan)
     which, labels = distinct_answers(column)
-    numbers = np.array([number_in(label) for label in labels])
+    numbers = np.array([parse_number(label) for label in labels])
     if words := [text for text, n in zip(labels, numbers, strict=True) if text and np.isnan(n)]:
         notify(
             f"Text among the numbers of {column.name!r} counts as missing: {quote_list(words)}.",
@@ -113,7 +113,7 @@ def learn_block(
         return _learn_number(name, values)
     if not is_text and (seconds := _to_seconds(column)) is not None:
         return _learn_number(name, seconds)
-    answers = answers_of(column)
+    answers = frequency_table(column)
     reason = answers.reason_to_drop()
     if reason in ("empty", "constant"):
         return "constant"
@@ -137,7 +137,7 @@ def learn_block(
         return "identifiers"
     if not declared and (not answers.texts or answers.is_continuous()):
         which, labels = distinct_answers(column)
-        return _learn_number(name, np.array([number_in(label) for label in labels])[which])
+        return _learn_number(name, np.array([parse_number(label) for label in labels])[which])
     weights = {state: answers.weight[state] for state in answers.categories(declared).states}
     if len(weights) > MAX_STATES:
         notify(

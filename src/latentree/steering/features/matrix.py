@@ -19,7 +19,7 @@ from latentree.runtime.threads import one_thread
 from latentree.steering.features.blocks import KINDS, Block, Number, learn_block
 from latentree.steering.features.text import Text
 
-MARKS = 5  # the most distinguishing features that describe a group
+MAX_MARKS = 5  # the most distinguishing features that describe a group
 MIN_EFFECT = 0.2  # standard deviations; without it, noise would describe a group
 
 
@@ -155,7 +155,7 @@ class Features:
         blocks = self.blocks or [Number(f"x{n}", 0, 1) for n in range(len(effect))]
         parts = zip(blocks, self.slices, strict=True)
         found = [mark for block, own in parts for mark in block.marks(members, effect[own])]
-        strongest = sorted(found, key=lambda mark: -mark[0])[:MARKS]
+        strongest = sorted(found, key=lambda mark: -mark[0])[:MAX_MARKS]
         return [text for size, text in strongest if size > MIN_EFFECT]
 
     def dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

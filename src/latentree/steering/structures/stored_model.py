@@ -9,7 +9,7 @@ from latentree.model.model import Model
 from latentree.model.storage import document_of, model_from_document
 
 
-def model_of(given: Any) -> Model:
+def checked_model(given: Any) -> Model:
     """The model of a fitted estimator, or the model itself."""
     if isinstance(given, Model):
         return given

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from latentree.analysis.themes import lead_latents
 from latentree.arrays import Floats
-from latentree.data.codebook.rules import identifiers_in
+from latentree.data.codebook.rules import find_identifiers
 from latentree.data.codebook.weights import check_weight_chunks, chunk_counts, exact_sum
 from latentree.data.formats.chunks import Chunks, chunk_size, nonempty_rows, spool
-from latentree.data.formats.grid import as_written
+from latentree.data.formats.grid import as_text
 from latentree.data.limits import MAX_ROWS, check_size
 from latentree.data.streaming import Stream
 from latentree.data.writing import rename_clashes, write_csv
@@ -94,7 +94,7 @@ def _rows_to_write(table: Stream) -> tuple[Chunks, int]:
     """Without an identifier, its place is all that ties a row to the input, so empty rows stay."""
     rows = sum(int(nonempty_rows(chunk).sum()) for chunk in table.chunks)
     others = table.chunks.where(nonempty_rows)
-    if 0 < rows < table.rows and identifiers_in(table.frame(others.between(0, IDENTIFYING_ROWS))):
+    if 0 < rows < table.rows and find_identifiers(table.frame(others.between(0, IDENTIFYING_ROWS))):
         return others, rows
     return table.chunks, table.rows
 
@@ -111,7 +111,7 @@ def _assignments(model: Model, table: Stream, chunks: Chunks) -> Iterator[dict[s
         posteriors = model.posteriors_of_codes(codes)
         likeliest = model.likeliest(posteriors)
         yield {
-            **dict(zip(given, map(as_written, chunk), strict=True)),
+            **dict(zip(given, map(as_text, chunk), strict=True)),
             **{theme: likeliest[latent] for theme, latent in themes.items()},
             **likeliest,
             **dict(zip(states, (own for each in posteriors for own in each.T), strict=True)),

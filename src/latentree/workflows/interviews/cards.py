@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from latentree.data.cells import fold_answer, label_of
-from latentree.data.codebook.rules import identifiers_in
+from latentree.data.codebook.rules import find_identifiers
 from latentree.data.coding import Column
 from latentree.data.metadata import question_of
 from latentree.data.reading import parse_values, read_text
@@ -149,7 +149,9 @@ class CardTable:
     def cards(self, texts: list[str], shown: list[str], features: list[str]) -> Cards:
         """`shown` gives way to any columns that were asked for. No feature is an identifier."""
         shown, chosen, images = self._chosen or shown, bool(self._chosen), self.images
-        identifiers = [n for n in identifiers_in(self.frame) if n not in features + images] + images
+        identifiers = [
+            n for n in find_identifiers(self.frame) if n not in features + images
+        ] + images
         frame = self._written[list(dict.fromkeys(identifiers + texts + shown))]
         image, folder = (images[0], str(self._folder)) if images else (None, None)
         cards = Cards(frame, identifiers, texts, [], self.digest, image, folder, chosen=chosen)

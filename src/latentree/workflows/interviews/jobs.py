@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.data.codebook.rules import identifiers_in
+from latentree.data.codebook.rules import find_identifiers
 from latentree.data.reading import parse_values, read_table, read_text
 from latentree.data.writing import write_csv
 from latentree.errors import InputError, check_seed, count_noun, notify, whole_number
@@ -191,7 +191,7 @@ def _apply(session: Session, result: Any, new: Source, out: Path) -> int:
     table, cards = read_text(new.path, new.encoding, sheet=new.sheet), session.cards
     frame = parse_values(table, new.keep_na)
     frame = columns.blank(columns.blank(frame, session.missing), columns.missing_in(new, frame))
-    naming = {*cards.identifiers, *cards.texts, *identifiers_in(frame)}
+    naming = {*cards.identifiers, *cards.texts, *find_identifiers(frame)}
     given = table.frame[[name for name in frame if name in naming]]
     write_csv(out, number_rows(given, session.task.apply(result, frame)))
     return len(frame)

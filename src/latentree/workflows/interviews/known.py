@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentree.data.cells import fold_answer, label_of, number_in
+from latentree.data.cells import fold_answer, label_of, parse_number
 from latentree.data.coding import find_columns
 from latentree.data.reading import read_text
 from latentree.errors import InputError, notify, quote_list
@@ -135,7 +135,7 @@ def _cells(
 
 def _surest(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """An earlier result is the machine's guess. Only a few of its surest rows count as answers."""
-    sure = table["confidence"].map(lambda text: number_in(text.replace(",", "."))).fillna(0)
+    sure = table["confidence"].map(lambda text: parse_number(text.replace(",", "."))).fillna(0)
     table = table[sure >= sure.groupby(table[column]).transform("median")]
     picks = [
         rows[np.unique(np.linspace(0, len(rows) - 1, PER_GROUP).astype(int))]

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from latentree.data.cells import fold_answer, label_of, number_in
+from latentree.data.cells import fold_answer, label_of, parse_number
 from latentree.errors import InputError
 from latentree.steering.engine import Question
 from latentree.steering.protocol import Answer, Atom, Structure
@@ -148,7 +148,7 @@ class Atoms(QuestionKind):
             return Answer(atom, text)
         if isinstance(guess, bool | np.bool_):
             return Answer(atom, parse_yes_no(text))
-        if not np.isfinite(number := number_in(text)):
+        if not np.isfinite(number := parse_number(text)):
             raise InputError(f"The answer must be a number, not {text!r}.")
         return Answer(atom, int(number) if number.is_integer() else number)
 

@@ -9,7 +9,7 @@ from latentree.arrays import Bytes, Ints
 from latentree.data.coding import as_frame, encode
 from latentree.estimators import input_names
 from latentree.model.model import Model
-from latentree.steering.features.matrix import MARKS
+from latentree.steering.features.matrix import MAX_MARKS
 from latentree.steering.structures.segmentation.committee import Members
 from latentree.steering.structures.segmentation.model import Definition
 from latentree.steering.structures.segmentation.sites import Sites
@@ -41,7 +41,7 @@ def marks(
         shifts = (within - overall) / np.sqrt(overall * (1 - overall) + 1e-12)
         for own, shift in zip(found, shifts, strict=True):
             own.append((float(shift.max()), f"{name}: {states[shift.argmax()]}"))
-    ranked = [sorted(own, key=lambda mark: -mark[0])[:MARKS] for own in found]
+    ranked = [sorted(own, key=lambda mark: -mark[0])[:MAX_MARKS] for own in found]
     return [[text for shift, text in own if shift > 0.2] for own in ranked]
 
 

@@ -20,7 +20,7 @@ from latentree.steering.structures.segmentation.result import Segments
 from latentree.steering.structures.segmentation.rows import encode_rows
 from latentree.steering.structures.segmentation.settings import Settings
 from latentree.steering.structures.segmentation.sites import Sites
-from latentree.steering.structures.stored_model import dump_model, model_of, restore_model
+from latentree.steering.structures.stored_model import checked_model, dump_model, restore_model
 
 
 class Segmentation(Structure):
@@ -45,7 +45,7 @@ class Segmentation(Structure):
     settings = Settings()
 
     def __init__(self, model: Any, frame: Any, *, beta: float | None = None) -> None:
-        fitted, beta = model_of(model), check_beta(beta)
+        fitted, beta = checked_model(model), check_beta(beta)
         self._configure(fitted, encode_rows(fitted, frame), beta)
 
     def _configure(self, model: Model, codes: Bytes, beta: float | None) -> None:

@@ -16,7 +16,7 @@ from latentree.model.inference.em import Fit, Fitter, floor_probabilities
 from latentree.model.model import Model, Record
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
-from latentree.steering.structures.stored_model import model_of
+from latentree.steering.structures.stored_model import checked_model
 
 MAX_COLUMNS = 1_000  # the committee's work grows with their square
 THOROUGH = Stopping(steps=1_000, tolerance=1e-3)
@@ -40,7 +40,7 @@ class Source:
 
     @classmethod
     def of(cls, given: Any, table: Any, weights: Any) -> "Source":
-        model = model_of(given)
+        model = checked_model(given)
         if len(model.columns) > MAX_COLUMNS:
             raise InputError(
                 f"The model has {len(model.columns):,} columns, and themes can be steered for at "

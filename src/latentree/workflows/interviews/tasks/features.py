@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.data.cells import label_of, number_in
+from latentree.data.cells import label_of, parse_number
 from latentree.errors import notify, whole_number
 from latentree.steering.engine import Interview, structure_class
 from latentree.steering.features.matrix import Features, NoFeatures
@@ -153,7 +153,7 @@ class EmbeddingTask(FeatureTask):
         return known.Known([((anchor, near, anchor, far), True) for anchor, near, far in triplets])
 
     def truth(self, frame: pd.DataFrame) -> simulation.Truth:
-        places = np.array([list(map(number_in, row)) for row in columns.true_cells(frame)])
+        places = np.array([list(map(parse_number, row)) for row in columns.true_cells(frame)])
         if np.isnan(places).any():
             raise SettingError("truth must name columns of numbers, for an embedding.")
         return simulation.TrueCoordinates(places)
