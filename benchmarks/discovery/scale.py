@@ -11,9 +11,9 @@ from itertools import combinations
 import numpy as np
 
 import latentree as lt
-from benchmarks.command import WATCH, megabytes_in, run
+from benchmarks.discovery.command import WATCH, megabytes_in, run
 from benchmarks.common import Result, training_file
-from benchmarks.synthetic import random_tree
+from benchmarks.discovery.synthetic import random_tree
 from latentree.model.model import ancestral_sample
 from latentree.search.warm_up import load_kernels
 from tests.naive import splits
@@ -47,7 +47,7 @@ def fit(columns: int, rows: int, threads: int) -> dict:
 
 @cache
 def measured(columns: int, rows: int, threads: int) -> dict:
-    job = sys.executable, "-m", "benchmarks.scale", columns, rows, threads
+    job = sys.executable, "-m", "benchmarks.discovery.scale", columns, rows, threads
     output = run(sys.executable, "-c", WATCH, *job).output
     return json.loads(output.splitlines()[0]) | {"megabytes": megabytes_in(output)}
 

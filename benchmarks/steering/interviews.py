@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import latentree as lt
-from benchmarks.command import WATCH, megabytes_in, run
+from benchmarks.discovery.command import WATCH, megabytes_in, run
 from benchmarks.common import Result
 from latentree.workflows.interviews import simulation
 

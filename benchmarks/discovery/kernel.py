@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from benchmarks.common import Result
-from benchmarks.synthetic import random_tree
+from benchmarks.discovery.synthetic import random_tree
 from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of
 from latentree.model.inference.kernels import layout, passes
 from latentree.model.inference.kernels.simd import width_of

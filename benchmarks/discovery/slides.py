@@ -15,9 +15,9 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks import scorers
+from benchmarks.discovery import scorers
 from benchmarks.common import SHARED, Result, timed, training_file
-from benchmarks.synthetic import random_tree
+from benchmarks.discovery.synthetic import random_tree
 from latentree.estimators.fitting import SMOOTHING
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import FINAL

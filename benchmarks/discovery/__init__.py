@@ -1,0 +1,1 @@
+"""Reading tables, and fitting and reporting models."""
