@@ -6,26 +6,30 @@ import sys
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # for the peers too
 
-from benchmarks.discovery import classes
-from benchmarks.steering import classification
-from benchmarks.discovery import cluster
-from benchmarks.steering import clustering
-from benchmarks.discovery import command
-from benchmarks.steering import embedding
-from benchmarks.steering import hierarchy
-from benchmarks.discovery import intervals
-from benchmarks.steering import interviews
-from benchmarks.discovery import kernel
-from benchmarks.steering import page
-from benchmarks.discovery import reading
-from benchmarks.discovery import real
-from benchmarks.discovery import report
-from benchmarks.discovery import scale
-from benchmarks.steering import segmentation
-from benchmarks.discovery import slides
-from benchmarks.steering import tagging
-from benchmarks.steering import themes
-from benchmarks.discovery import trees
+from benchmarks.discovery import (
+    classes,
+    cluster,
+    command,
+    intervals,
+    kernel,
+    reading,
+    real,
+    report,
+    scale,
+    slides,
+    trees,
+)
+from benchmarks.steering import (
+    classification,
+    clustering,
+    embedding,
+    hierarchy,
+    interviews,
+    page,
+    segmentation,
+    tagging,
+    themes,
+)
 
 BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],

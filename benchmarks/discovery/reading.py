@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks.discovery.command import COMMAND, WATCH, megabytes_in, run
 from benchmarks.common import Result
+from benchmarks.discovery.command import COMMAND, WATCH, megabytes_in, run
 
 ROWS, COLUMNS, ROWS_AT_ONCE = 1_000_000, 50, 20_000
 WORDS = [

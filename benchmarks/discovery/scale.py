@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 
 import latentree as lt
-from benchmarks.discovery.command import WATCH, megabytes_in, run
 from benchmarks.common import Result, training_file
+from benchmarks.discovery.command import WATCH, megabytes_in, run
 from benchmarks.discovery.synthetic import random_tree
 from latentree.model.model import ancestral_sample
 from latentree.search.warm_up import load_kernels

@@ -15,8 +15,8 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.discovery import scorers
 from benchmarks.common import SHARED, Result, timed, training_file
+from benchmarks.discovery import scorers
 from benchmarks.discovery.synthetic import random_tree
 from latentree.estimators.fitting import SMOOTHING
 from latentree.model.inference.beliefs import Beliefs

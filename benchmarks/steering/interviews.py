@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import latentree as lt
-from benchmarks.discovery.command import WATCH, megabytes_in, run
 from benchmarks.common import Result
+from benchmarks.discovery.command import WATCH, megabytes_in, run
 from latentree.workflows.interviews import simulation
 
 COLUMNS, GROUPS, ANSWERS, NOISE = 50, 8, 500, 0.05

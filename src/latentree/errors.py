@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from latentree.remedies import REMEDIES
+from latentree.text import shortened
 
 
 class Message(Exception):
@@ -64,7 +65,7 @@ def collect_notices() -> Iterator[list[str]]:
         _listeners.reset(token)
 
 
-def notify(message: str, *, code: str = "", columns: Iterable[str] = ()) -> None:
+def notify(message: str, *, code: str, columns: Iterable[str] = ()) -> None:
     for notices in _listeners.get():
         notices.append(message)
     warnings.warn(Notice(message, code=code, columns=columns), stacklevel=3)
@@ -72,7 +73,7 @@ def notify(message: str, *, code: str = "", columns: Iterable[str] = ()) -> None
 
 def quote_list(items: Iterable[object], most: int = 6) -> str:
     """Quote the first few items for a message."""
-    quoted = [repr(text if len(text := str(item)) <= 60 else text[:57] + "...") for item in items]
+    quoted = [repr(shortened(str(item), 60)) for item in items]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 

@@ -8,6 +8,7 @@ from latentree.analysis.posteriors import entropy, posterior
 from latentree.arrays import Floats
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.model import CHUNK_CELLS, ancestral_sample
+from latentree.model.resampling import systematic_resample
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
@@ -79,8 +80,7 @@ def _resample(
     if len(weights) <= most:
         return np.arange(len(weights)), weights
     order = np.argsort(key, kind="stable")
-    marks = (np.arange(most) + rng.random()) / most * weights.sum()
-    drawn = order[np.minimum(np.searchsorted(weights[order].cumsum(), marks), len(order) - 1)]
+    drawn = order[systematic_resample(weights[order], most, rng)]
     kept, counts = np.unique(drawn, return_counts=True)
     return kept, counts / most
 

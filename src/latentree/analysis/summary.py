@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from rich.cells import cell_len
 
-from latentree.analysis.text import shortened
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
 from latentree.errors import count_noun
 from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import Model, Record
+from latentree.text import shortened
 
 LINE = 100  # answers are shortened to fit this width, and left out where it leaves them no room
 MIN_ANSWER_WIDTH = 5

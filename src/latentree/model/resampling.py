@@ -1,4 +1,4 @@
-"""Resampling, for every committee that sequential Monte Carlo keeps up."""
+"""Resampling, for every weighted sample: committees, and patterns of answers."""
 
 import numpy as np
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from latentree.analysis.text import shortened as shortened
+from latentree.text import shortened
 
 INK, MUTED, RULE, PAPER = "#1c2733", "#5b6876", "#d5dce3", "#ffffff"
 NAVY, BLUE, PALE, RUST = "#1f4468", "#3f7cb0", "#a3bfd8", "#b8500f"

@@ -1,6 +1,6 @@
 """An interview's file: its settings, its items, and an append-only list of what the person did.
 
-`docs/interview-files.md` describes the format.
+`docs/files.md` describes the format.
 """
 
 import io

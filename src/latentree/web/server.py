@@ -22,10 +22,10 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from latentree.errors import InputError
-from latentree.report.look import shortened
 from latentree.runtime.threads import one_thread
 from latentree.steering.journal import RevisionConflict
 from latentree.steering.protocol import Answer
+from latentree.text import shortened
 from latentree.web import views
 from latentree.web.guard import STATIC, Guard
 from latentree.web.listening import LOOPBACK

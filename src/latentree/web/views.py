@@ -2,24 +2,22 @@
 
 from typing import Any
 
-from latentree.report.look import percent, shortened
+from latentree.report.look import percent
 from latentree.steering.engine import Question
+from latentree.text import shortened
 from latentree.workflows.interviews.cards import Cards
 from latentree.workflows.interviews.figures import Figure
 from latentree.workflows.interviews.session import Session, Snapshot
 
-MAX_CELL, MAX_TEXT = 300, 5_000  # characters
-OPENING, ENDING = 30, 60  # characters kept of a long question
+MAX_QUESTION, MAX_CELL, MAX_TEXT = 93, 300, 5_000  # characters
 MAX_PICTURES = 5  # of a group's typical rows
 MAX_LISTED = 100  # of the latest answers, and as many again of older, doubtful ones
 
 
 def _label(cards: Cards, name: str) -> str:
     """A column's question, if it has one. Those of one battery differ only at the end."""
-    text = cards.questions.get(name, name)
-    if name not in cards.questions or len(text) <= OPENING + ENDING + 3:
-        return text
-    return f"{text[:OPENING].rstrip()} … {text[-ENDING:].lstrip()}"
+    question = cards.questions.get(name)
+    return shortened(question, MAX_QUESTION, tail=2 / 3) if question else name
 
 
 def _card(cards: Cards, item: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from latentree.data.coding import Column
 from latentree.data.metadata import question_of
 from latentree.data.reading import parse_values, read_text
 from latentree.errors import InputError, quote_list
-from latentree.report.look import shortened
+from latentree.text import shortened
 from latentree.workflows.inputs import find_named
 from latentree.workflows.interviews.pictures import check_pictures
 from latentree.workflows.settings import CardSpec, SettingError, Source

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from latentree.arrays import Floats, Ints
-from latentree.report.look import shortened
 from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.neighbours import landmarks
 from latentree.steering.protocol import Items
+from latentree.text import shortened
 from latentree.workflows.interviews.cards import Cards
 
 MAX_POINTS = 1_200  # on a map

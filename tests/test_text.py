@@ -1,7 +1,7 @@
 import pytest
 from rich.cells import cell_len
 
-from latentree.analysis.text import shortened
+from latentree.text import shortened
 
 
 @pytest.mark.parametrize(
