@@ -21,8 +21,8 @@ from latentree.search.run import Run
 class LatentClasses(Estimator):
     """Latent class analysis. Classes go from largest to smallest.
 
-    It takes every setting of `LatentTree` but `method` and `effort`, and has its attributes
-    `log_likelihood_`, `n_parameters_`, `bic_`, `converged_` and `columns_`.
+    It takes every setting of `LatentTree` but `method` and `effort`. It has the same methods, and
+    the attributes `log_likelihood_`, `n_parameters_`, `bic_`, `converged_` and `columns_`.
 
     Parameters
     ----------
