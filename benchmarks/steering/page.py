@@ -118,8 +118,12 @@ def clicks() -> Iterator[Result]:
         for name, theme_of in ACROSS.items():
             with _served(browser, folder, name, "--task", "themes", *TASKS["themes"]) as page:
                 waits = list(_reshaping_waits(page, theme_of))
+            measure = f"Page, themes that {name}: median until the reshaped tree is shown"
+            if not waits:
+                yield Result(measure, "no click reshaped it", "under 3 s", False)
+                continue
             yield Result(
-                f"Page, themes that {name}: median until the reshaped tree is shown",
+                measure,
                 f"{np.median(waits):.2f} s ({len(waits)} clicks, longest {max(waits):.2f} s)",
                 "under 3 s",
                 np.median(waits) < 3,
