@@ -14,31 +14,18 @@ from pandas.testing import assert_frame_equal
 
 import latentree as lt
 from latentree.errors import InputError
-from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
 from latentree.runtime import checkpoint
 from latentree.runtime.checkpoint import Checkpoint
 from latentree.search.context import Context
 from latentree.search.run import Run
 from tests import FIXTURES
-from tests.naive import random_tree
+from tests.runtime.fits import saved, simulated
 from tests.search.tables import vary_effort
 
 FIXTURE = FIXTURES / "discover-v1.checkpoint"
 
 pytestmark = pytest.mark.usefixtures("quietly")
-
-
-def simulated(columns, size):
-    rng = np.random.default_rng(1)
-    return ancestral_sample(
-        random_tree(rng, columns // 4, columns, most_states=3, sharpness=2), size, rng
-    ).T
-
-
-def saved(model, tmp_path):
-    model.save(tmp_path / "model.json")
-    return (tmp_path / "model.json").read_text()
 
 
 def lines_of(path):

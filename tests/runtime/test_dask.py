@@ -13,9 +13,8 @@ from sklearn.base import clone
 
 import latentree as lt
 from latentree.model import rows
-from latentree.model.model import ancestral_sample
 from latentree.runtime.dask import connection as link
-from tests.naive import random_tree
+from tests.runtime.fits import saved, simulated
 from tests.runtime.loopback import loopback
 from tests.search.tables import vary_effort
 
@@ -36,18 +35,6 @@ def client(cluster):
         own.wait_for_workers(2, 60)
         own.get_task_stream()  # starts the record
         yield own
-
-
-def simulated(columns, size):
-    rng = np.random.default_rng(1)
-    return ancestral_sample(
-        random_tree(rng, columns // 4, columns, most_states=3, sharpness=2), size, rng
-    ).T
-
-
-def saved(model, tmp_path):
-    model.save(tmp_path / "model.json")
-    return (tmp_path / "model.json").read_text()
 
 
 def ran(client, label):
