@@ -4,12 +4,9 @@ A comparison is a row (i, j, k, l) which says that i is nearer to j than k is to
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.runtime.jit import inlined, kernel
-
-Singles = NDArray[np.float32]
 
 BOUND = 16.0  # the paper's B: predictions are clipped to it
 BINS = 2048  # a loss is read from a table with this many steps from -B to B

@@ -14,14 +14,13 @@ With no features the basis is empty and that is 1. A committee holds:
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.steering.posterior import ERROR_PRIOR, ERROR_RATES, LOSSES
 from latentree.steering.protocol import Arrays
 from latentree.steering.structures.comparisons import tempered_resample
 from latentree.steering.structures.embedding.kernels import (
     BINS,
     BOUND,
-    Singles,
     log_likelihoods,
     move_items,
     move_weights,

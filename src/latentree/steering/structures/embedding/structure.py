@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.errors import InputError, whole_number
 from latentree.runtime.threads import one_thread
 from latentree.steering.features.axes import principal_axes
@@ -17,7 +17,7 @@ from latentree.steering.posterior import check_beta, check_loss
 from latentree.steering.protocol import Answer, Arrays, Atom, Items, Structure
 from latentree.steering.structures.comparisons import read_items, stored_items
 from latentree.steering.structures.embedding import sampler
-from latentree.steering.structures.embedding.kernels import BOUND, Singles, log_likelihoods
+from latentree.steering.structures.embedding.kernels import BOUND, log_likelihoods
 from latentree.steering.structures.embedding.result import EmbeddingResult, comparisons
 from latentree.steering.structures.embedding.settings import Settings
 

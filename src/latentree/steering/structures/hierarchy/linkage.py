@@ -6,9 +6,9 @@ trees, and with fewer the columns' weights are learnt less well.
 
 import numpy as np
 
-from latentree.arrays import Ints
+from latentree.arrays import Ints, Singles
 from latentree.runtime.jit import kernel
-from latentree.steering.structures.hierarchy.trees import Singles, sort_by_height
+from latentree.steering.structures.hierarchy.trees import sort_by_height
 
 WARD, AVERAGE, COMPLETE = range(3)
 FAR = np.float32(1e30)

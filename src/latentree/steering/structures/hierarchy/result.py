@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.errors import InputError
 from latentree.steering.protocol import Answer, Arrays, Atom, Result
 from latentree.steering.structures.hierarchy import trees
 from latentree.steering.structures.hierarchy.build import build_tree
 from latentree.steering.structures.hierarchy.linkage import AVERAGE, WARD, linkage_tree
 from latentree.steering.structures.hierarchy.space import LandmarkSpace
-from latentree.steering.structures.hierarchy.trees import Singles, children, layout, outgroups
+from latentree.steering.structures.hierarchy.trees import children, layout, outgroups
 from latentree.steering.structures.majority import majority
 
 CUTS = (2, 4, 8, 16)

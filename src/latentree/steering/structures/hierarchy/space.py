@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.steering.features.axes import principal_axes
 from latentree.steering.features.graph import NeighbourGraph
 from latentree.steering.features.matrix import Features
@@ -12,7 +12,7 @@ from latentree.steering.features.neighbours import landmarks
 from latentree.steering.protocol import Arrays
 from latentree.steering.structures.hierarchy.linkage import WARD, linkage_tree, to_distances
 from latentree.steering.structures.hierarchy.settings import Settings
-from latentree.steering.structures.hierarchy.trees import Singles, nearest_landmarks
+from latentree.steering.structures.hierarchy.trees import nearest_landmarks
 
 MAX_LANDMARKS = 248  # stored interviews hold arrays over these very rows
 MAX_FEATURES, COMPONENTS = 256, 64  # a wider table is reduced to its principal components

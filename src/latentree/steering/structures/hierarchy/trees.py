@@ -8,10 +8,8 @@ the outgroup.
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.runtime.jit import inlined, kernel
-
-Singles = NDArray[np.float32]
 
 
 @inlined
