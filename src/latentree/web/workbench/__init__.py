@@ -1,0 +1,1 @@
+"""The routes of `latentree open`. They are internal."""

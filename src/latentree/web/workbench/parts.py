@@ -1,0 +1,33 @@
+"""What the page may ask of a project, by name.
+
+Each is a function of the project and a request, whose type is that of its second argument. It
+returns what msgspec can write as JSON, with NumPy's arrays too, or an `Svg` or a `Download`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from latentree.workflows.workbench import drafts, fits
+
+Part = Callable[..., Any]
+
+# Asked for by address. They run in the server's threads, and change nothing.
+VIEWS: dict[str, Part] = {
+    "fit-choices": fits.choices,
+}
+
+# Posted. They run there too, so they are quick.
+ACTS: dict[str, Part] = {
+    "undo": drafts.undo,
+    "redo": drafts.redo,
+    "name-draft": drafts.name,
+    "remove-draft": drafts.remove,
+    "choose": drafts.choose,
+    "forget-fit": fits.forget,
+}
+
+# Posted, and run in a child process. Their third argument is a listener.
+JOBS: dict[str, Part] = {
+    "fit": fits.fit,
+    "resume-fit": fits.resume,
+}

@@ -1,0 +1,134 @@
+"""A project: a folder with a copy of a table, and the codebooks, models and interviews of it.
+
+The index on disk is the only state. A change writes its new files first and the index last, under
+a lock, so threads, jobs and other servers may share a project, and a kill leaves it whole.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from latentree.errors import InputError
+from latentree.model.model import Model
+from latentree.model.storage import save_model
+from latentree.workflows import inputs
+from latentree.workflows.settings import Coding, Source
+from latentree.workflows.workbench.figures import figures_of
+from latentree.workflows.workbench.index import (
+    Draft,
+    Index,
+    Setup,
+    Version,
+    read_index,
+    write_index,
+)
+from latentree.workflows.workbench.steps import AnyStep
+
+LOCK_WAIT = 30  # seconds
+
+
+class Conflict(InputError):
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message or "That was changed in another tab. This is how it stands now.")
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+
+    @property
+    def index(self) -> Index:
+        """As it is now."""
+        return read_index(self.folder)
+
+    @contextmanager
+    def change(self) -> Iterator[Index]:
+        """The index, which is saved if the block ends well. Keep slow work outside the block."""
+        try:
+            lock = FileLock(self.folder / ".lock").acquire(LOCK_WAIT, poll_interval=0.005)
+        except Timeout as error:
+            raise InputError(f"Another program is writing to {self.folder}. Try again.") from error
+        except OSError as error:
+            raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+        with lock:
+            index = self.index
+            index.revision += 1
+            yield index
+            write_index(self.folder, index)
+
+    def new_file(self, folder: str, ending: str) -> str:
+        """A name that nothing has had, so that what a name holds may be cached for good."""
+        (self.folder / folder).mkdir(exist_ok=True)
+        return f"{folder}/{self.index.revision + 1}-{secrets.token_hex(3)}{ending}"
+
+    def source(self, setup: Setup) -> Source:
+        return Source(self.folder / self.index.table, **msgspec.structs.asdict(setup.reading))
+
+    def coding(self, setup: Setup) -> Coding:
+        return Coding(codebook=self.folder / setup.codebook if setup.codebook else None)
+
+    def frame(self, setup: Setup) -> pd.DataFrame:
+        """Shared with other callers, so not to be changed."""
+        return _frame(self.source(setup), self.coding(setup), self.index.digest)
+
+    def version(self, number: int) -> Version:
+        if number >= len(versions := self.index.versions):
+            raise InputError(f"The project has no version {number} of a model.")
+        return versions[number]
+
+    def model(self, version: int) -> Model:
+        return _model(self.folder / self.version(version).file)
+
+    def lineage(self, version: int) -> list[Version]:
+        """From its fit to itself."""
+        chain, versions = [self.version(version)], self.index.versions
+        while (parent := chain[-1].parent) is not None:
+            chain.append(versions[parent])
+        return chain[::-1]
+
+    def store(self, model: Model, step: AnyStep, setup: Setup, parent: int | None) -> Version:
+        """Write its file. It joins the project through `add_draft` or `advance`."""
+        file = self.new_file("models", ".json")
+        save_model(model, self.folder / file)
+        return Version(file, step, setup, parent, figures_of(model, self.frame(setup)))
+
+
+@lru_cache(2)
+def _frame(source: Source, coding: Coding, digest: str) -> pd.DataFrame:
+    return inputs.read_frame(source, coding)
+
+
+_model = lru_cache(16)(inputs.stored_model)
+
+
+def find_draft(index: Index, number: int, seen: int | None) -> Draft:
+    """`seen` is the version that the person was looking at, where that matters."""
+    draft = next((own for own in index.drafts if own.number == number), None)
+    if draft is None or seen not in (None, draft.version):
+        raise Conflict
+    return draft
+
+
+def add_draft(index: Index, name: str, version: Version) -> Draft:
+    """A new row of the fit table. A name that is taken gets a number."""
+    taken = {own.name for own in index.drafts}
+    names = (f"{name} {number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    index.versions.append(version)
+    free = next(own for own in names if own not in taken)
+    index.drafts.append(Draft(index.revision, free, len(index.versions) - 1))
+    return index.drafts[-1]
+
+
+def advance(index: Index, number: int, version: Version) -> Draft:
+    """Take a draft one step on, unless it has left the version that the step began from."""
+    draft = find_draft(index, number, version.parent)
+    index.versions.append(version)
+    draft.version, draft.undone = len(index.versions) - 1, []
+    return draft
