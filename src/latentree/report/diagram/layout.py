@@ -53,6 +53,12 @@ def tree_picture(
     return _Layout(model, shares, themes, names).draw()
 
 
+def tree_with_spots(model: Model) -> tuple[Picture, dict[int, Box]]:
+    """Also the room that each drawn node takes, in reading order."""
+    layout = _Layout(model, {}, shown_themes(model), model.theme_names)
+    return layout.draw(), layout.spots
+
+
 class _Layout:
     def __init__(
         self, model: Model, support: dict[int, float], themes: Sequence[int], names: Sequence[str]
@@ -79,6 +85,7 @@ class _Layout:
             for latent in self.tree.latents
         }
         self.places: dict[tuple[int, int], Place] = {}  # by node and sign
+        self.spots: dict[int, Box] = {}
         heads = [side[0].latent for side in self.sides]
         self.shared = heads[0] if not self.roomy and heads[0] == heads[1] else None
         real = sum(self.tree.states[latent] > 1 for latent in self.tree.latents)
@@ -199,7 +206,8 @@ class _Layout:
         tip = f"{self.nodes[latent].name}: {count_noun(self.tree.states[latent], 'state')}"
         height, description = self._height(band), self.descriptions[latent]
         top = y - height / 2
-        self.picture.boxes.append(Box(left, top, right - left, height, fill, 11, edge, tip))
+        self.spots[latent] = Box(left, top, right - left, height, fill, 11, edge, tip)
+        self.picture.boxes.append(self.spots[latent])
         pad = (right - left - self._label_width(latent)) / 2
         if description:
             y -= LINE / 2
@@ -220,6 +228,9 @@ class _Layout:
         tip = f"{column.name}: {column.question}" if column.question else column.name
         picture.dot(sign * near, y, 3.5, look.PAPER, look.NAVY)
         name, size = self.names[node], self.spacing.font_size
+        width, row = width_of(name, size) + 25, self.spacing.row
+        left = near - 9 if sign > 0 else 9 - near - width
+        self.spots[node] = Box(left, y - row / 2, width, row, "none", row / 2, tip=tip)
         picture.labels.append(
             Label(sign * (near + 11), y, name, size, anchor=_outwards(sign), tip=tip)
         )

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from latentree.workflows.workbench import drafts, fits
+from latentree.workflows.workbench.edit.picture import tree_drawing
 
 Part = Callable[..., Any]
 
 # Asked for by address. They run in the server's threads, and change nothing.
 VIEWS: dict[str, Part] = {
     "fit-choices": fits.choices,
+    "tree": tree_drawing,
 }
 
 # Posted. They run there too, so they are quick.

@@ -49,4 +49,20 @@ class Rename(Step):
     states: dict[Name, tuple[Name, ...]] = {}
 
 
-AnyStep = Tree | Classes | Choose | Rename
+class Edit(Step):
+    """The keywords of an estimator's `edit`."""
+
+    move: Name | None = None
+    to: Name | None = None
+    add_state: Name | None = None
+    remove_state: Name | None = None
+    merge: tuple[Name, ...] | None = None
+    add_latent: tuple[Name, ...] | None = None
+    remove_latent: Name | None = None
+
+
+class Search(Step):
+    """An estimator's `search`."""
+
+
+AnyStep = Tree | Classes | Choose | Rename | Edit | Search
