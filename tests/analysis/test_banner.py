@@ -26,11 +26,11 @@ def test_figures_are_the_models_or_the_three_step_methods(survey):
         *["three-step"] * 2,
     ]
     profiles = analysis.profiles().query("column == 'b'")
-    assert np.allclose(own["b"][["estimate", "se"]], profiles[["probability", "se"]])
+    assert np.allclose(own["b"][["estimate", "se", "low"]], profiles[["probability", "se", "low"]])
+    assert own["b"]["p"].isna().all()
     for name in ("spend", "d"):
-        assert np.allclose(
-            own[name][["estimate", "se"]], analysis.outcomes(name)[["estimate", "se"]]
-        )
+        figures = ["estimate", "se", "low", "high", "p"]
+        assert np.allclose(own[name][figures], analysis.outcomes(name)[figures])
     spend = own["spend"]
     assert np.allclose(spend["total"], np.average(frame["spend"][50:], weights=weights[50:]))
     assert np.allclose(spend["index"], 100 * spend["estimate"] / spend["total"])

@@ -52,13 +52,20 @@ class StandardErrors:
         self._means: dict[int, dict[int, Floats]] = {}
         self.correlations: dict[int, dict[int, Floats]] = {}  # for the columns that have errors
         self._warned = False
+        self._latest: dict[int, Covariance | None] = {}  # one alone, since they are large
 
     def covariance(self, latent: int, size: int | None = None) -> Covariance | None:
         """Of the tables around a latent, with that latent as the root."""
+        if size:
+            return self._covariance(latent, size)
+        if latent not in self._latest:
+            self._latest.clear()
+            self._latest[latent] = self._covariance(latent, self._window)
+        return self._latest[latent]
+
+    def _covariance(self, latent: int, size: int) -> Covariance | None:
         tree, sample = self.model.tree, self.sample
-        cells = Cells(
-            tree.reroot(latent), window(tree, latent, size or self._window)[0], sample.rows
-        )
+        cells = Cells(tree.reroot(latent), window(tree, latent, size)[0], sample.rows)
         if cells.size > MAX_CELLS:
             name = self.model.nodes[latent].name
             message = f"{name!r} has no standard errors: it is past {MAX_CELLS:,} probabilities."

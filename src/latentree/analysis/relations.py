@@ -108,7 +108,9 @@ class Relations:
         -------
         DataFrame
             - `latent`, `column`, `answer` (empty for a mean), `state`, and the state's `letter`.
-            - `estimate`, `se`, `total` (among all rows), and `index`, where that total is 100.
+            - `estimate`, `se`, `low` and `high` (95%), and for a three-step figure `p`, as in
+              `outcomes`.
+            - `total` (among all rows), and `index`, where that total is 100.
             - `letters`: the states that this one is above, at 5% for all the pairs of its line.
             - `base`, `weighted_base`: the state's expected respondents who answer the column.
             - `method`: "model" or "three-step".

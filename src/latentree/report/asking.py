@@ -33,7 +33,7 @@ def asking(model: Model) -> Asking:
         own |= {"title": labels[name], "about": labels.key(name)} if labels[name] != name else {}
     for node, column in enumerate(model.columns):
         if column.measure or column.is_count:
-            data["nodes"][node]["ranges"] = _ranges(model, node)
+            data["nodes"][node]["ranges"] = number_ranges(model, node)
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     return Asking(Markup(as_script_text(data)), Markup(code), digest)
 
@@ -42,7 +42,7 @@ def asking_style() -> str:
     return resources.files("latentree.report").joinpath("templates/ask.css").read_text("utf-8")
 
 
-def _ranges(model: Model, node: int) -> dict[str, Any]:
+def number_ranges(model: Model, node: int) -> dict[str, Any]:
     """A few to show, the range of each state, and the typical number that a click on each gives."""
     column, groups, values = (
         model.columns[node],

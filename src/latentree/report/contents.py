@@ -109,7 +109,7 @@ def prepare(
             "sections": list(sections(study, branches, related)),
             "regression": regression_parts(study, predictors),
             "invariance": invariance_part(study, invariance),
-            **_residuals(study.pair_residuals, unrelated),
+            **unexplained_pairs(study.pair_residuals, unrelated),
         }
     return Contents(
         title=title,
@@ -132,7 +132,7 @@ def prepare(
     )
 
 
-def _residuals(pairs: pd.DataFrame, unrelated: list[str]) -> dict[str, Any]:
+def unexplained_pairs(pairs: pd.DataFrame, unrelated: list[str]) -> dict[str, Any]:
     """Among thousands of pairs some pass 5% by chance, so the level is Bonferroni's."""
     level = ALPHA / max(len(pairs), 1)
     misfits = pairs[pairs["p"] < level]

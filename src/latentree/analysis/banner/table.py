@@ -5,7 +5,7 @@ differ by more than they do, even pure noise, and all others by less. So the fir
 own estimates, and the others the three-step method's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -32,7 +32,8 @@ from latentree.data.table import Table
 from latentree.errors import InputError, as_list, notify
 
 COLUMNS = (
-    "latent column answer state letter estimate se total index letters base weighted_base method"
+    "latent column answer state letter estimate se low high p total index letters base "
+    "weighted_base method"
 )
 MODEL, THREE_STEP = "model", "three-step"
 MIN_TOTAL = 1e-6  # a rarer answer is one that nobody gave, and has no index
@@ -44,9 +45,11 @@ class Lines(NamedTuple):
     answers: tuple[str, ...]  # empty for the line of a mean
     values: Floats
     errors: Floats
+    ends: Sequence[Floats]  # of the 95% intervals
     totals: Floats  # [line]
     p: Floats  # [line, pair]
     bases: Floats  # [respondents or weight, state]
+    overall_p: float = np.nan  # there is no test of a column that defines the states
 
 
 def banner_columns(
@@ -136,12 +139,13 @@ class Banner:
             shares = (tables[node] @ groups.membership).T
             se, *ends = self._intervals.shares(latent, shares, errors[node].T, errors[latent])
             p = pair_tests(shares, ends[0], ends[1], correlations[:-1], df)
-            yield Lines(groups.labels, shares, se, shares @ model.tree.marginal(latent), p, bases)
+            totals = shares @ model.tree.marginal(latent)
+            yield Lines(groups.labels, shares, se, ends, totals, p, bases)
         if own := levels(model, latent, node):
             means = own.means[None]
             se, *ends = self._intervals.means(latent, means, self._errors.of_means(latent)[node])
             p = pair_tests(means, ends[0], ends[1], correlations[-1:], df)
-            yield Lines(("",), means, se, np.array([own.mean]), p, bases)
+            yield Lines(("",), means, se, ends, np.array([own.mean]), p, bases)
 
     def _from_rows(self, latent: int, column: int | Variable) -> Iterator[Lines]:
         sample, steps = self._sample, self._auxiliary.three_step(latent)
@@ -152,7 +156,8 @@ class Banner:
             totals = counts[1] @ np.nan_to_num(own.values) / counts[1].sum()
             p = found.differences(pairs)[4] if pairs else np.empty((len(totals), 0))
             bases = counts @ steps.posterior if bases is None else bases
-            yield Lines(own.answers or ("",), found.values.T, found.errors.T, totals, p, bases)
+            figures = found.values.T, found.errors.T, (found.low.T, found.high.T), totals
+            yield Lines(own.answers or ("",), *figures, p, bases, found.p if pairs else np.nan)
 
     @cached_property
     def _codes(self) -> Bytes:
@@ -174,9 +179,9 @@ class Banner:
 
 def _cells(states: tuple[str, ...], lines: Lines) -> tuple[Any, ...]:
     """A mean has an index only where none is negative."""
-    answers, values, errors, totals, p, bases = lines
+    answers, values, errors, ends, totals, p, bases, overall_p = lines
     has_index = (totals > (MIN_TOTAL if answers[0] else 0)) & ~(values < 0).any(axis=1)
     index = 100 * values / np.where(has_index, totals, np.nan)[:, None]
     marks = [letters(*line) for line in zip(values, p, strict=True)]
     heads = down(answers), states, [state_letter(state) for state in range(len(states))]
-    return *heads, values, errors, totals[:, None], index, marks, *bases
+    return *heads, values, errors, *ends, overall_p, totals[:, None], index, marks, *bases

@@ -25,26 +25,59 @@ from latentree.model.rows import Rows
 
 
 def query(mixture: Mixture, target: object, given: Any = None) -> pd.Series:
-    """Among columns alone, by the tables that score new rows. With a latent, by those as fitted."""
-    model, node = mixture.first, find_node(mixture, target)
-    states, reader = _split(mixture, given)
-    codes, numbers = _read(model, reader)
-    size = len(model.columns)
-    if node in states or (node < size and codes[node] < model.column_states[node]):
-        name = model.nodes[node].name
+    node, evidence = find_node(mixture, target), Given(mixture, given)
+    name, answers = mixture.first.nodes[node].name, mixture.first.nodes[node].states
+    if node in evidence:
         raise InputError(f"{name!r} is both asked about and given. Leave it out of what is given.")
-    terms, as_fitted = _terms(model, reader), bool(states) or node >= size
-    members = []
-    for member in mixture.members:
-        tree = member.tree if as_fitted else member.predictive
-        tree = tree if terms is None else tree_at(tree, terms[:, None], np.ones(1))
-        members.append(given_states(replace(member, tree=tree), states))
-    found = Conditionals(mixture._replace(members=tuple(members)), codes[None], numbers[None])
-    name, answers = model.nodes[node].name, model.nodes[node].states
-    shares = pd.Series(found.shares(node)[0], pd.Index(answers, name=name), name="probability")
-    if node < size and (means := column_means(model, found, node)) is not None:
-        shares.attrs["mean"] = float(means[0])
+    shares = pd.Series(evidence.shares(node), pd.Index(answers, name=name), name="probability")
+    if (mean := evidence.mean(node)) is not None:
+        shares.attrs["mean"] = mean
     return shares
+
+
+class Given:
+    """What follows from some answers for each node that is not among them.
+
+    Among columns alone, by the tables that score new rows. With a latent, by those as fitted.
+    `coded` has further columns' states by node, which no recoding applies to.
+    """
+
+    def __init__(
+        self, mixture: Mixture, given: Any, coded: Mapping[int, int] | None = None
+    ) -> None:
+        self._mixture, self._model = mixture, mixture.first
+        self._states, reader = _split(mixture, given)
+        self._codes, self._numbers = _read(self._model, reader)
+        for node, code in (coded or {}).items():
+            self._codes[node] = code
+        self._terms, self._found = _terms(self._model, reader), dict[bool, Conditionals]()
+
+    def __contains__(self, node: int) -> bool:
+        if node >= len(self._codes):
+            return node in self._states
+        return bool(self._codes[node] < len(self._model.columns[node].states))
+
+    def _conditionals(self, node: int) -> Conditionals:
+        as_fitted = bool(self._states) or node >= len(self._codes)
+        if as_fitted not in self._found:
+            members = []
+            for member in self._mixture.members:
+                tree = member.tree if as_fitted else member.predictive
+                if self._terms is not None:
+                    tree = tree_at(tree, self._terms[:, None], np.ones(1))
+                members.append(given_states(replace(member, tree=tree), self._states))
+            mixture = self._mixture._replace(members=tuple(members))
+            self._found[as_fitted] = Conditionals(mixture, self._codes[None], self._numbers[None])
+        return self._found[as_fitted]
+
+    def shares(self, node: int) -> Floats:
+        return np.asarray(self._conditionals(node).shares(node)[0])
+
+    def mean(self, node: int) -> float | None:
+        if node >= len(self._codes):
+            return None
+        means = column_means(self._model, self._conditionals(node), node)
+        return None if means is None else float(means[0])
 
 
 def read_answers(model: Model, given: Any) -> Rows:

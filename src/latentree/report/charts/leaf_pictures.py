@@ -177,7 +177,7 @@ def scatter(chart: Scatter) -> Picture:
     return picture
 
 
-def profile_plot(chart: Means) -> Picture:
+def profile_plot(chart: Means, width: float = PAGE) -> Picture:
     """A line for each state, named at its end, with whiskers for the 95% intervals."""
     margins = np.nan_to_num(chart.margins, posinf=0)
     low, high = float(np.nanmin(chart.values)), float(np.nanmax(chart.values))
@@ -188,7 +188,7 @@ def profile_plot(chart: Means) -> Picture:
     if chart.words:
         marks = dict(enumerate(elide_apart(chart.words, 11, 150), 1))
     low, high = min(marks), max(marks)
-    key_room = min(230, max(110, PAGE - 240 - 21 * len(chart.columns)))
+    key_room = min(230, max(110, width - 240 - 21 * len(chart.columns)))
     keys = [
         f"{state} ({percent(size)})"
         for state, size in zip(
@@ -198,13 +198,13 @@ def profile_plot(chart: Means) -> Picture:
     names = elide_apart(chart.columns, 11, 170)
     left = max(width_of(text, 11) for text in marks.values()) + 8
     beside = 26 + max(width_of(key, 12) for key in keys)
-    step = min((PAGE - left - beside) / len(names), 170)
+    step = min((width - left - beside) / len(names), 170)
     slant = SLANT * (max(width_of(name, 11) for name in names) > step - 8)
     cos, sin = math.cos(math.radians(slant)), math.sin(math.radians(slant))
     if slant:  # the first names must not run off the left edge
         reaches = (cos * width_of(name, 11) - 20 * place for place, name in enumerate(names))
         left = max(left, *reaches)
-        step = min((PAGE - left - beside) / len(names), 170)
+        step = min((width - left - beside) / len(names), 170)
     top, right = 28.0, left + step * len(names)
     bottom = top + max(230, 15 * len(keys), 15 * len(marks))
     depth = 24 + sin * max(width_of(name, 11) for name in names)

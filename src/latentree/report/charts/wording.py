@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import pandas as pd
 
 from latentree.analysis.descriptions import describe_latent, describe_states, described
-from latentree.analysis.study import Study
+from latentree.data.labels import Labels
+from latentree.model.model import Model
 from latentree.report.charts.leaves import Bars, Densities, Means, Scatter
 from latentree.report.charts.predictors import Curves
 from latentree.report.look import MAX_LABEL_WIDTH, elide_apart, width_of
@@ -17,7 +18,17 @@ STATE_WIDTH = MAX_LABEL_WIDTH - 3  # a key may add the state's size
 _OF_COLUMNS = "column", "first", "second", "outcome"
 
 
-def latent_title(study: Study, name: str) -> str:
+class Labelled(Protocol):
+    """A study, or anything else that has a model and its columns' labels."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def labels(self) -> Labels: ...
+
+
+def latent_title(study: Labelled, name: str) -> str:
     """Latent classes are the only latent there is, and need no description."""
     model = study.model
     if model.is_classes or name not in dict(model.latents):
@@ -25,7 +36,7 @@ def latent_title(study: Study, name: str) -> str:
     return described(name, describe_latent(model, model.latent_node(name), 36))
 
 
-def state_titles(study: Study, latent: str) -> dict[str, str]:
+def state_titles(study: Labelled, latent: str) -> dict[str, str]:
     model = study.model
     if (states := dict(model.latents).get(latent)) is None:
         return {}
@@ -40,7 +51,7 @@ def _apart(texts: Iterable[Any]) -> list[str]:
     return elide_apart(map(str, texts), 1, MAX_LABEL_WIDTH)
 
 
-def worded_frame(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
+def worded_frame(study: Labelled, frame: pd.DataFrame) -> pd.DataFrame:
     """One latent's table. States keep their bare names where they are shown in pairs."""
     labels, new = study.labels, dict[str, Any]()
     if not isinstance(frame, pd.DataFrame) or frame.empty:
@@ -61,7 +72,7 @@ def worded_frame(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**new)
 
 
-def worded_chart(study: Study, chart: Chart, latent: str) -> Chart:
+def worded_chart(study: Labelled, chart: Chart, latent: str) -> Chart:
     chart = chart._replace(states=list(state_titles(study, latent).values()))
     if isinstance(chart, Curves):
         return chart._replace(
@@ -70,7 +81,7 @@ def worded_chart(study: Study, chart: Chart, latent: str) -> Chart:
     return chart._replace(columns=_apart(study.labels[name] for name in chart.columns))
 
 
-def worded_distribution(study: Study, chart: Bars | Densities, latent: str) -> Bars | Densities:
+def worded_distribution(study: Labelled, chart: Bars | Densities, latent: str) -> Bars | Densities:
     states = list(state_titles(study, latent).values())
     if isinstance(chart, Densities):
         return chart._replace(states=states)
