@@ -2,7 +2,7 @@
 
 import numbers
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -53,24 +53,33 @@ class Notice(Message, UserWarning):
     """
 
 
-_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+_Listener = Callable[[Notice], object]
+_listeners: ContextVar[tuple[_Listener, ...]] = ContextVar("listeners", default=())
 
 
 @contextmanager
-def collect_notices() -> Iterator[list[str]]:
-    """A list that gathers the notices given meanwhile. They are still warned of."""
-    notices: list[str] = []
-    token = _listeners.set((*_listeners.get(), notices))
+def listen_to_notices(listener: _Listener) -> Iterator[None]:
+    """It is told each notice that this thread gives meanwhile. They are still warned of."""
+    token = _listeners.set((*_listeners.get(), listener))
     try:
-        yield notices
+        yield
     finally:
         _listeners.reset(token)
 
 
+@contextmanager
+def collect_notices() -> Iterator[list[str]]:
+    """A list that gathers their messages."""
+    messages: list[str] = []
+    with listen_to_notices(lambda notice: messages.append(notice.message)):
+        yield messages
+
+
 def notify(message: str, *, code: str, columns: Iterable[str] = ()) -> None:
-    for notices in _listeners.get():
-        notices.append(message)
-    warnings.warn(Notice(message, code=code, columns=columns), stacklevel=3)
+    notice = Notice(message, code=code, columns=columns)
+    for listener in _listeners.get():
+        listener(notice)
+    warnings.warn(notice, stacklevel=3)
 
 
 def quote_list(items: Iterable[object], most: int = 6) -> str:

@@ -21,6 +21,7 @@ VERSION = 1
 FIELDS = "column", "label", "use", "scale", "order", "missing", "reference", "recode"
 FIELDS += "decimal", "separator", "why", "version"  # type: ignore[assignment]
 BLANK = "(blank)"  # as an old answer in a rule
+AUTO = "(auto)"  # a cell that is decided as if the sheet lacked its field
 
 _SIGNS = {"point": ".", "comma": ",", "semicolon": ";", "bar": "|", "space": " ", "line": "\n"}
 _READ_AS_BLANK = MISSING_MARKS | {
@@ -33,23 +34,28 @@ _CHOICES = {"use": get_args(Use), "scale": get_args(Scale), "decimal": ("", ".",
 
 
 def as_sheet(book: Codebook) -> pd.DataFrame:
-    signs = {sign: name for name, sign in _SIGNS.items()}
-    rows = [
-        (
-            *(entry.column, entry.label, entry.use, entry.scale),
-            _join(entry.order),
-            _join(entry.missing),
-            entry.reference,
-            _join(f"{old or BLANK}={new.replace('=', chr(0xFF1D))}" for old, new in entry.recode),
-            signs.get(entry.decimal, ""),
-            "" if entry.option else signs.get(entry.separator, entry.separator),
-            entry.why,
-            VERSION,
-        )
-        for entry in book
+    return sheet_of(vars(own) | ({"separator": ""} if own.option else {}) for own in book)
+
+
+def sheet_of(rows: Iterable[Row]) -> pd.DataFrame:
+    """It has the fields that any of the rows has."""
+    cells = [
+        {field: _as_cell(field, row[field]) for field in FIELDS if field in row} for row in rows
     ]
+    fields = [field for field in FIELDS[:-1] if not cells or any(field in own for own in cells)]
+    filled = [[own.get(field, AUTO) for field in fields] for own in cells]
     # As objects, so that a cell can be set to a number or a list.
-    return pd.DataFrame(rows, columns=list(FIELDS), dtype=object).astype({"version": int})
+    return pd.DataFrame(filled, columns=fields, dtype=object).assign(version=VERSION)
+
+
+def _as_cell(field: str, value: Any) -> str:
+    if field in ("decimal", "separator"):
+        return next((name for name, sign in _SIGNS.items() if sign == value), str(value))
+    if isinstance(value, str):
+        return value
+    if field == "recode":
+        return _join(f"{old or BLANK}={new.replace('=', chr(0xFF1D))}" for old, new in value)
+    return _join(value)
 
 
 def _join(items: Iterable[str]) -> str:
@@ -114,6 +120,7 @@ def read_sheet(given: pd.DataFrame | PathLike, encoding: str | None = None) -> d
 
 def _row(record: Mapping[Any, Any]) -> Row:
     row: dict[str, Any] = {field: _cell(value) for field, value in record.items()}
+    row = {field: value for field, value in row.items() if value != AUTO or field == "column"}
     if row.pop("version", "") not in ("", str(VERSION)):
         raise InputError(
             f"The codebook has format version {record['version']}, and this latentree reads "

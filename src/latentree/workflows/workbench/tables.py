@@ -1,0 +1,38 @@
+"""A project's table, which is read again only for a codebook that has its cells read otherwise."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import pandas as pd
+
+from latentree.data.reading import parse_values, read_text
+from latentree.data.values import Hints
+from latentree.errors import Notice, listen_to_notices
+from latentree.workflows import inputs
+from latentree.workflows.settings import Coding, Source
+
+_Marks = frozenset[tuple[str, str]]
+
+
+class Parsed(NamedTuple):
+    frame: pd.DataFrame
+    notices: list[Notice]  # of reading it
+
+
+def parsed(source: Source, coding: Coding, digest: str) -> Parsed:
+    """As `inputs.read_frame`. It is shared with other callers, so not to be changed."""
+    return _parsed(source, *_hints(source, coding), digest)
+
+
+@lru_cache(16)
+def _hints(source: Source, coding: Coding) -> tuple[_Marks, frozenset[str]]:
+    hints = inputs.hints(source, coding)
+    return frozenset(own for own in hints.decimals.items() if own[1]), frozenset(hints.verbatim)
+
+
+@lru_cache(2)
+def _parsed(source: Source, marks: _Marks, verbatim: frozenset[str], digest: str) -> Parsed:
+    hints, notices = Hints(source.keep_na, source.decimal, dict(marks), verbatim), list[Notice]()
+    with listen_to_notices(notices.append):
+        frame = parse_values(read_text(source.path, inputs.read_options(source)), hints)
+    return Parsed(frame, notices)
