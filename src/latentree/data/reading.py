@@ -42,6 +42,7 @@ def read_table(
     footer_rows: int | None = None,
     decimal: str | None = None,
     keep_na: bool = False,
+    codebook: pd.DataFrame | PathLike | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, OpenDocument, SPSS, Stata, SAS, Parquet or ARFF file as a frame.
 
@@ -63,6 +64,9 @@ def read_table(
     keep_na : bool
         Keep `NA`, `NaN`, `NULL`, `.` and a spreadsheet's errors as answers, and in a fit also
         `N/A` and codes such as 99. An empty cell is always missing.
+    codebook : data frame or path, optional
+        Read the cells as the command does with this codebook: by its decimal marks, and keeping an
+        answer such as `NA` that it lists. Give the fit the same one.
 
     Returns
     -------
@@ -71,8 +75,12 @@ def read_table(
         Where the file has question texts, `attrs["questions"]` holds them by column.
         `attrs` also carries what else the file declares, for the codebook.
     """
+    from latentree.data.codebook.hints import hints_of  # a codebook is itself read as a table
+    from latentree.data.codebook.sheet import read_sheet
+
+    rows = {} if codebook is None else read_sheet(codebook, encoding)
     options = ReadOptions(encoding, sheet, header_rows, footer_rows)
-    return parse_values(read_text(path, options), Hints(keep_na, decimal))
+    return parse_values(read_text(path, options), hints_of(rows, keep_na, decimal))
 
 
 def read_text(path: PathLike, options: ReadOptions) -> TextTable:

@@ -131,6 +131,8 @@ class Interview:
         Items in a question. By default, as few as make one, and at most 30.
     selection : "auto", "rejection", "halving" or "random"
         The structure's own rule, the paper's Algorithm 1, its Algorithm 2, or no choice at all.
+    log : list
+        Another interview's `log`, to go on from. With its structure and seed, it has its result.
     """
 
     def __init__(
@@ -141,9 +143,16 @@ class Interview:
         path: PathLike | None = None,
         snapshot_size: int | None = None,
         selection: str = "auto",
+        log: Iterable[tuple[str, Any]] = (),
     ) -> None:
         self._configure(structure, seed, snapshot_size, selection)
-        self._begin(structure, Journal())
+        journal = Journal()
+        try:
+            for kind, body in log:
+                journal.append(kind, _plain(body))
+        except (TypeError, ValueError, msgspec.ValidationError) as error:
+            raise InputError(f"log must be the log of an interview: {error}") from error
+        self._begin(structure, journal)
         if path is not None:
             if not isinstance(path, str | os.PathLike):
                 raise InputError(f"path must be the name of a file, not {path!r}.")
@@ -422,6 +431,11 @@ class Interview:
         """Every (atom, answer) that stands, oldest first."""
         self._catch_up()
         return [told.answer for told in self._history.told]
+
+    @property
+    def log(self) -> list[tuple[str, Any]]:
+        """Every act so far, undone or not, as its kind and its details in plain lists and dicts."""
+        return [(entry.kind, _plain(entry.body)) for entry in self._journal.after(0)]
 
     @property
     def questions(self) -> int:

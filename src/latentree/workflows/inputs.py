@@ -10,11 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from latentree.analysis.sample import absent_weights, weight_column
-from latentree.data.cells import MISSING_MARKS, fold_answer, label_of, parse_number
+from latentree.data.cells import fold_answer, label_of, parse_number
 from latentree.data.codebook.book import Codebook
 from latentree.data.codebook.drafting import selector
 from latentree.data.codebook.edits import Edits, Row, Selector
-from latentree.data.codebook.sheet import read_sheet, split_list
+from latentree.data.codebook.hints import hints_of
+from latentree.data.codebook.sheet import read_sheet
 from latentree.data.codebook.weighting import Weights
 from latentree.data.columns import Column
 from latentree.data.formats.options import ReadOptions
@@ -88,19 +89,9 @@ def hints(source: Source, by: Coding | Codebook | Model) -> Hints:
     for column in columns:
         answers = *column.states, *dict(column.recode)
         rows[column.name] = {**rows.get(column.name, {}), "order": answers}
-    verbatim = (
-        name
-        for name, row in rows.items()
-        if row.get("separator") or MISSING_MARKS.intersection(split_list(row.get("order", ()), ()))
-    )
-    return Hints(
-        source.keep_na or book.keep_na,
-        source.decimal,
-        {fold_answer(name): row.get("decimal", "") for name, row in rows.items()},
-        set(map(fold_answer, verbatim)),
-        {fold_answer(own.name) for own in columns if _runs_into_thousands(own)}
-        | {fold_answer(own.name) for own in predictors if abs(own.mean) + own.sd >= 1000},
-    )
+    large = {fold_answer(own.name) for own in columns if _runs_into_thousands(own)}
+    large |= {fold_answer(own.name) for own in predictors if abs(own.mean) + own.sd >= 1000}
+    return hints_of(rows, source.keep_na or book.keep_na, source.decimal)._replace(large=large)
 
 
 def _runs_into_thousands(column: Column) -> bool:

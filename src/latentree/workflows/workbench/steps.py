@@ -65,4 +65,11 @@ class Search(Step):
     """An estimator's `search`."""
 
 
-AnyStep = Tree | Classes | Choose | Rename | Edit | Search
+class Steer(Step):
+    """The result of themes or a segmentation, as it stood."""
+
+    interview: Number
+    revision: Number  # the last entry of its journal that counts
+
+
+AnyStep = Tree | Classes | Choose | Rename | Edit | Search | Steer
