@@ -1,6 +1,7 @@
 """A table is read by its codebook in Python too."""
 
 import pandas as pd
+import pytest
 
 import latentree as lt
 
@@ -11,6 +12,7 @@ def test_a_codebook_gives_decimal_marks_and_keeps_listed_answers(tmp_path):
     book = pd.DataFrame(
         {"column": ["size", "reply"], "decimal": ["comma", ""], "order": ["", "no | yes | NA"]}
     )
-    assert lt.read_table(path)["reply"].isna().sum() == 1
+    with pytest.warns(lt.Notice):
+        assert lt.read_table(path)["reply"].isna().sum() == 1
     table = lt.read_table(path, codebook=book)
     assert table.to_dict("list") == {"size": [1234, 2500, 3125], "reply": ["NA", "yes", "no"]}
