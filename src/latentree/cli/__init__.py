@@ -11,7 +11,13 @@ from typing import Annotated
 import typer
 
 import latentree
-from latentree.cli import form_command, interview_commands, model_commands, query_commands
+from latentree.cli import (
+    form_command,
+    interview_commands,
+    model_commands,
+    open_command,
+    query_commands,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -38,6 +44,7 @@ def _root(
 
 
 for _command in (
+    open_command.open,
     *model_commands.COMMANDS,
     *query_commands.COMMANDS,
     form_command.shorten,

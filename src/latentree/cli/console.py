@@ -13,7 +13,14 @@ import typer
 from latentree.cli.remedies import REMEDIES
 from latentree.errors import InputError, Message, Notice, count_noun
 from latentree.runtime.interrupts import deferring_interrupt
-from latentree.workflows.events import Event, Fitted, ModelSaved, ReportSaved, WeightsChosen
+from latentree.workflows.events import (
+    ColumnsChosen,
+    Event,
+    Fitted,
+    ModelSaved,
+    ReportSaved,
+    WeightsChosen,
+)
 from latentree.workflows.settings import SettingError
 
 if TYPE_CHECKING:
@@ -52,7 +59,7 @@ class Console:
                     self.say(f"Wrote the {part} to {path}.")
         elif isinstance(event, Fitted):
             self._show_fit(event)
-        else:
+        elif not isinstance(event, ColumnsChosen):
             best = f" Best BIC {event.bic:.1f}. Ctrl-C keeps it."
             self._show_progress(event.message, best if math.isfinite(event.bic) else "")
 

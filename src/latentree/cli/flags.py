@@ -129,3 +129,5 @@ LIMITS = (
 )
 # All that a fit to a table takes.
 FIT = (*CODING, *TABLE, SEED, *LIMITS)
+PORT = Flag("--port N", int, "The page's port. 0 takes any. [default: 8642 to 8651, or else any]")
+NO_BROWSER = Flag("--no-browser", bool, "Only print the page's address, on standard output.", False)

@@ -84,8 +84,8 @@ def _interview_spec(args: Arguments) -> settings.InterviewSpec:
         "then change its cards for this run. [default: the table's name, ending in .interview]",
     ),
     Flag("--terminal", bool, "Ask in this terminal.", False),
-    Flag("--port N", int, "The page's port. 0 takes any. [default: 8642 to 8651, or else any]"),
-    Flag("--no-browser", bool, "Only print the page's address, on standard output.", False),
+    flags.PORT,
+    flags.NO_BROWSER,
     Flag("--known FILE", Path, "Answers that you know already, as CSV."),
     Flag(
         "--show A,B",
@@ -152,9 +152,13 @@ def _hold(session: "Session", page: socket.socket | None, browse: bool, console:
     if page is None:
         ask_in_terminal(session)
     else:
-        from latentree.web.server import serve
+        from latentree.runtime.threads import one_thread
+        from latentree.web.server import Site
+        from latentree.web.serving import serve
 
-        serve(session, page, announce, browse)
+        with one_thread():
+            session.snapshot()  # so that the first question is ready at the address
+        serve(Site(session).app(), page, announce, browse)
     out = "steered.json" if session.task.has_model else "rows.csv"
     words = shlex.join(["latentree", "result", str(session.path), "--out", out])
     console.say(f"{session.path} holds {tally(session.interview)}. For the outcome: {words}")

@@ -5,10 +5,10 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from latentree.runtime.interrupts import defer_interrupt, was_interrupted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shape = tuple[Mapping[int, int], Mapping[int, int]]
 
 # Below this many cell updates in a task, handing it to another thread costs more than it saves.
 MIN_TASK_COST = 100_000
@@ -39,6 +40,8 @@ class Progress:
 
     message: str
     bic: float
+    # Where it is that of the best tree so far: each node's parent, and each one's states.
+    shape: Shape | None = field(default=None, repr=False, compare=False)
 
 
 def available_cores() -> int:
@@ -82,8 +85,8 @@ class Workers:
         self.stop_reason = self.stop_reason or reason
         self.stop[0] = 1
 
-    def report(self, message: str, bic: float) -> None:
-        self._reports.put(Progress(message, bic))
+    def report(self, message: str, bic: float, shape: Shape | None = None) -> None:
+        self._reports.put(Progress(message, bic, shape))
 
     def take_reports(self) -> list[Progress]:
         return [self._reports.get() for _ in range(self._reports.qsize())]
@@ -211,7 +214,9 @@ class Workers:
                     wait([running], min(left, RELAY_INTERVAL))
                     for report in self.take_reports():
                         if progress is not None:
-                            progress(Progress(report.message, best := min(best, report.bic)))
+                            best = min(best, report.bic)
+                            shape = report.shape if report.bic == best else None
+                            progress(Progress(report.message, best, shape))
                     if time.monotonic() >= deadline and not running.done():
                         self.halt("the time limit")
                 except KeyboardInterrupt:

@@ -15,6 +15,7 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.model.inference.em import Fit
 from latentree.model.rows import Rows
+from latentree.model.tree import Tree
 from latentree.runtime.checkpoint import MISSING, Checkpoint, Key
 from latentree.runtime.dask.dispatch import Dispatcher
 from latentree.runtime.threads import MIN_TASK_COST, Workers
@@ -62,11 +63,12 @@ class Context:
         key = repr([int(part) for part in (self.seed, purpose, *identity)]).encode()
         return np.random.default_rng(int.from_bytes(hashlib.sha256(key).digest()[:8]))
 
-    def report(self, message: str, bic: float = np.inf) -> None:
+    def report(self, message: str, bic: float = np.inf, tree: Tree | None = None) -> None:
         if self.sample_name:
             message, bic = f"{self.sample_name}: {message[:1].lower()}{message[1:]}", np.inf
         if not self.quiet:
-            self.workers.report(message, bic)
+            shape = None if tree is None or self.is_part else (tree.parent, tree.states)
+            self.workers.report(message, bic, shape)
 
     def subscope(self, key: Hashable) -> "Context":
         """For a stage whose own stages may have the keys of others."""

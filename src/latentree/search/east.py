@@ -32,12 +32,12 @@ def run_east(
 ) -> Trajectory:
     """`start`, with every move that `East` takes from there."""
     search, end = East(start.fit, context, identity, incumbent, searched), start
-    report = context.report if searched is None else lambda message, bic: None
-    report("Searching", start.fit.bic)
+    report = context.report if searched is None else lambda *said: None
+    report("Searching", start.fit.bic, start.fit.tree)
     for move, fit in search.run():
         action = move.operator.name.lower().replace("_", " ")
         end = end.then(action, wording(move), fit, *move[1:])
-        report(f"Searching: step {len(end.steps) - 1}", fit.bic)
+        report(f"Searching: step {len(end.steps) - 1}", fit.bic, fit.tree)
     return end._replace(work=search.work)
 
 

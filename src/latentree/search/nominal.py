@@ -26,7 +26,7 @@ def search_nominal(context: Context, earlier: Tree | None) -> Discovery:
 
 
 def finish(context: Context, best: Trajectory, baseline: ClassBaseline) -> Discovery:
-    context.report("Finishing", best.fit.bic)
+    context.report("Finishing", best.fit.bic, best.fit.tree)
     stopping = context.settings.full_em if context.sample_name else FINAL
     fit = fit_tables(best.fit.tree, context, stopping)
     if context.rows.families and fit.score < best.fit.score:  # EM finds their tilts again, roughly

@@ -34,14 +34,14 @@ class Guard:
         # Another site can point its own name at this machine, but it cannot send our name as Host.
         host = request.headers.get("host", "").lower()
         if host not in self._hosts:
-            return "This page answers only at the host and port that latentree steer printed."
+            return "This page answers only at the host and port that latentree printed."
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return "This page takes no requests from other sites."
         token = request.query_params.get("token", "").encode()
         if request.scope["path"].startswith(STATIC) or secrets.compare_digest(token, self._token):
             return None
         return (
-            "Open the whole address that latentree steer printed, with its token. "
+            "Open the whole address that latentree printed, with its token. "
             "Each start prints a new one."
         )
 

@@ -1,6 +1,6 @@
 """Read what the page sends, and refuse anything else."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -108,6 +108,11 @@ def read_query(request: Request) -> Query:
 
 
 async def read_act(request: Request) -> Act:
+    act: Act = await read_json(request, AnyAct)
+    return act
+
+
+async def read_json(request: Request, kind: Any) -> Any:
     if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
         raise HTTPException(415, "Send the request as application/json.")
     body = bytearray()
@@ -116,7 +121,13 @@ async def read_act(request: Request) -> Act:
             body += chunk
             if len(body) > MAX_BYTES:
                 raise HTTPException(413, f"A request may have at most {MAX_BYTES:,} bytes.")
-        act: Act = msgspec.json.decode(body, type=AnyAct)
-    except (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect) as error:
+    except ClientDisconnect as error:
+        raise InputError("The request did not arrive whole.") from error
+    return decode(body, kind)
+
+
+def decode(text: str | bytearray, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"The request cannot be read: {error}.") from error
-    return act

@@ -1,19 +1,14 @@
-"""The routes, and the server that runs them until Ctrl-C."""
+"""The routes of an interview's page."""
 
 import hashlib
 import json
-import secrets
-import socket
 import tempfile
 import threading
-import webbrowser
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -22,22 +17,16 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from latentree.errors import InputError
-from latentree.runtime.threads import one_thread
 from latentree.steering.journal import RevisionConflict
 from latentree.steering.protocol import Answer
 from latentree.text import shortened
 from latentree.web import requests, views
-from latentree.web.guard import STATIC, Guard
-from latentree.web.listening import LOOPBACK
 from latentree.web.requests import Act, read_act, read_query
+from latentree.web.serving import FILES, MEDIA_TYPES, STATIC_ROUTE
 from latentree.workflows.interviews.figures import Figure
 from latentree.workflows.interviews.jobs import write_result
 from latentree.workflows.interviews.pictures import picture_to_show
 from latentree.workflows.interviews.session import RepeatedAct, Session
-
-FILES = Path(__file__).parent / "static"
-# Not guessed, since some systems register .js as plain text, and then no module loads.
-MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def _json(content: Any) -> Response:
@@ -56,16 +45,11 @@ class Site:
         cards = session.cards
         about = [str(session.path.resolve()), session.task.name, cards.digest, len(cards.frame)]
         self._identity = hashlib.sha256(json.dumps(about).encode()).hexdigest()[:16]
-        self._static = {
-            own.relative_to(FILES).as_posix(): own
-            for own in FILES.rglob("*")
-            if own.suffix in MEDIA_TYPES
-        }
 
     def app(self) -> Starlette:
         routes = [
             Route("/", self.page),
-            Route(STATIC + "{name:path}", self.static),
+            STATIC_ROUTE,
             Route("/revision", self.revision),
             Route("/state", self.state),
             Route("/act", self.act, methods=["POST"]),
@@ -83,11 +67,6 @@ class Site:
 
     def page(self, request: Request) -> Response:
         return FileResponse(FILES / "index.html", media_type="text/html")
-
-    def static(self, request: Request) -> Response:
-        if (path := self._static.get(request.path_params["name"])) is None:
-            raise HTTPException(404)
-        return FileResponse(path, media_type=MEDIA_TYPES[path.suffix])
 
     def revision(self, request: Request) -> Response:
         return _json(self._session.latest_revision())
@@ -194,29 +173,3 @@ class Site:
 def _refusal(request: Request, error: Any) -> Response:
     message = shortened(error.message, 400).encode(errors="replace")
     return PlainTextResponse(message, 409 if isinstance(error, RevisionConflict) else 400)
-
-
-def serve(
-    session: Session, listener: socket.socket, announce: Callable[[str], None], browse: bool
-) -> None:
-    """`announce` is given the address, once the first question is ready."""
-    token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-    config = uvicorn.Config(
-        Guard(Site(session).app(), token, port),
-        lifespan="off",
-        ws="none",
-        log_level="error",
-        access_log=False,  # it would hold the token
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=5,
-    )
-    address = f"http://{LOOPBACK}:{port}/?token={token}"
-    # The limit on threads is the whole process's, so requests must not lift it for each other.
-    with one_thread():
-        session.snapshot()
-        with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down
-            announce(address)
-            if browse:  # a browser in the terminal would not return
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            uvicorn.Server(config).run([listener])

@@ -17,6 +17,12 @@ class WeightsChosen(NamedTuple):
     size: float | None  # None where it is not known yet
 
 
+class ColumnsChosen(NamedTuple):
+    """Those of a fit that is about to begin, in the order of its nodes."""
+
+    names: tuple[str, ...]
+
+
 class Fitted(NamedTuple):
     """The outcome of a fit. It is told before the report is made, and even if saving fails."""
 
@@ -32,5 +38,5 @@ class ReportSaved(NamedTuple):
     figures: Path | None = None  # their folder
 
 
-Event: TypeAlias = "Progress | WeightsChosen | Fitted | ModelSaved | ReportSaved"
+Event: TypeAlias = "Progress | WeightsChosen | ColumnsChosen | Fitted | ModelSaved | ReportSaved"
 Listener = Callable[[Event], object]

@@ -56,7 +56,7 @@ def refine_regions(
         regions = _regions(tree, context, searched, context.rng(Purpose.REGION, *identity))
         if not regions or context.workers.stopped:
             break
-        context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic)
+        context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic, tree)
         exits = _exit_columns(tree, [exit for own in regions for exit in own.exits], context)
         perturb &= sweep < settings.perturbed_sweeps
         jobs = [

@@ -54,7 +54,7 @@ def iterated_search(context: Context, best: Trajectory, number: int, budget: flo
                     break
                 budget -= 1 + (end.work if end else 0)
                 failures += end is not None
-                context.report(f"Shaking the tree: try {turn}", best.fit.bic)
+                context.report(f"Shaking the tree: try {turn}", best.fit.bic, best.fit.tree)
                 if failures >= patience or budget <= 0 or context.workers.stopped:
                     break
     return best

@@ -11,7 +11,8 @@ const present = (children) => children.flat(Infinity).filter((child) => child ||
 function fill(element, attributes, children) {
   listeners.set(element, []);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") {
+    if (name === "style") element.style.cssText = value; // the page's policy refuses the attribute
+    else if (typeof value === "function") {
       element[`on${name}`] = (event) => void value(event); // to return false would cancel it
       listeners.get(element).push(`on${name}`);
     } else if (value !== false && value != null) element.setAttribute(name, value);
@@ -40,7 +41,7 @@ export function button(label, action, { key, id, ...attributes } = {}) {
 /** Unseen, and pressed by Esc. */
 export const escape = (click) => html("button", { hidden: "", "data-key": "escape", click });
 
-/** Make `old` look and act like `fresh`. What was typed into it, and its scrolling, stay. */
+/** Make `old` look and act like `fresh`. Its scrolling stays, as does typing unless `data-controlled`. */
 function patch(old, fresh) {
   if (!(old instanceof Element)) {
     if (old.data !== fresh.data) old.data = fresh.data;
@@ -48,12 +49,18 @@ function patch(old, fresh) {
   }
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
-    if (name === "style") old.style.cssText = value; // the page's policy refuses the attribute
+    if (name === "style") old.style.cssText = value;
     else if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
+  if ("controlled" in fresh.dataset) {
+    old.checked = fresh.checked;
+    if (old !== document.activeElement) old.value = fresh.value;
+  }
+  const chosen = fresh instanceof HTMLSelectElement && fresh.value;
   for (const name of [...listeners.get(old), ...listeners.get(fresh)]) old[name] = fresh[name];
   listeners.set(old, listeners.get(fresh));
   patchChildren(old, [...fresh.childNodes]);
+  if (chosen !== false && old.value !== chosen) old.value = chosen;
 }
 
 function patchChildren(parent, children) {
@@ -86,7 +93,7 @@ export function redraw(parent, children) {
   if (!focused || focused.isConnected) return;
   const controls = [...parent.querySelectorAll("button[data-id]")];
   const same = controls.find((control) => control.dataset.id === focused.dataset.id);
-  (same ?? heading()).focus({ preventScroll: true });
+  (same ?? heading())?.focus({ preventScroll: true });
 }
 
 export const countNoun = (number, noun) =>

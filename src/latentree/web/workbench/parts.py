@@ -15,6 +15,7 @@ Part = Callable[..., Any]
 # Asked for by address. They run in the server's threads, and change nothing.
 VIEWS: dict[str, Part] = {
     "fit-choices": fits.choices,
+    "class-range": drafts.class_range,
     "tree": tree_drawing,
 }
 

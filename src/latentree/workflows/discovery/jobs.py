@@ -33,7 +33,7 @@ from latentree.workflows import inputs
 from latentree.workflows.discovery import reports
 from latentree.workflows.discovery.auxiliary import Auxiliary
 from latentree.workflows.discovery.destinations import model_destination
-from latentree.workflows.events import Fitted, Listener, ModelSaved
+from latentree.workflows.events import ColumnsChosen, Fitted, Listener, ModelSaved
 from latentree.workflows.settings import FitSpec, SettingError
 
 
@@ -114,6 +114,7 @@ def _fit_job(
         if report and report.support:
             check_replicates(report.support, data.rows)
 
+        listener(ColumnsChosen(tuple(own.name for own in data.columns)))
         fitted = fit(data._replace(settings=spec.command))
 
         try:

@@ -24,7 +24,7 @@ class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sheet: Name | None = None
     header_rows: Number | None = None
     footer_rows: Number | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: Literal[".", ","] | None = None
     keep_na: bool = False
     weight_kind: Literal["frequency", "sampling"] | None = None
 
@@ -86,6 +86,7 @@ class Index(msgspec.Struct, kw_only=True):
     setup: Setup = Setup()
     versions: list[Version] = []  # a version's number is its place here
     drafts: list[Draft] = []
+    removed: list[Draft] = []  # from the fit table
     pending: list[Pending] = []
 
 
@@ -107,7 +108,9 @@ def read_index(folder: Path) -> Index:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _damaged(path, str(error)) from error
-    named = [number for own in index.drafts for number in (own.version, *own.undone)]
+    named = [
+        number for own in index.drafts + index.removed for number in (own.version, *own.undone)
+    ]
     if index.format != FORMAT:
         raise _damaged(path, f"its format is {index.format!r}")
     if max(named, default=-1) >= len(index.versions) or any(

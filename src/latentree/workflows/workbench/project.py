@@ -20,7 +20,7 @@ from latentree.model.model import Model
 from latentree.model.storage import save_model
 from latentree.workflows import inputs
 from latentree.workflows.settings import Coding, Source
-from latentree.workflows.workbench.figures import figures_of
+from latentree.workflows.workbench.figures import basis_of, figures_of
 from latentree.workflows.workbench.index import (
     Draft,
     Index,
@@ -29,7 +29,7 @@ from latentree.workflows.workbench.index import (
     read_index,
     write_index,
 )
-from latentree.workflows.workbench.steps import AnyStep
+from latentree.workflows.workbench.steps import AnyStep, Rename
 
 LOCK_WAIT = 30  # seconds
 
@@ -97,7 +97,10 @@ class Project:
         """Write its file. It joins the project through `add_draft` or `advance`."""
         file = self.new_file("models", ".json")
         save_model(model, self.folder / file)
-        return Version(file, step, setup, parent, figures_of(model, self.frame(setup)))
+        if parent is not None and isinstance(step, Rename):
+            return Version(file, step, setup, parent, self.version(parent).figures)
+        figures = figures_of(model, basis_of(model, self.frame(setup)))
+        return Version(file, step, setup, parent, figures)
 
 
 @lru_cache(2)

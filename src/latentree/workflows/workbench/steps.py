@@ -9,7 +9,9 @@ Name = Annotated[str, Meta(max_length=2_000)]
 Number = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
-class Step(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower, forbid_unknown_fields=True):
+class Step(
+    msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower, forbid_unknown_fields=True
+):
     pass
 
 

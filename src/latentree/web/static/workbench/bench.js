@@ -33,13 +33,13 @@ export function complain(message) {
 export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 /** Null removes a key. Another step or project is a new entry in the browser's history. */
-export function go(changes) {
+export function go(changes, inPlace = false) {
   const before = place();
   const moved = "project" in changes && changes.project !== before.project;
   const after = Object.entries({ ...(moved ? {} : before), ...changes }).filter(([, own]) => own != null);
   const isNew = moved || ("step" in changes && changes.step !== before.step);
-  history[isNew ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(after)}`);
-  if (isNew) bench.trouble = "";
+  history[isNew && !inPlace ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(after)}`);
+  if (isNew && !inPlace) bench.trouble = "";
   arrive();
 }
 

@@ -1,0 +1,110 @@
+"""Fit a project's table. A fit is noted when it begins, so that it outlasts its process."""
+
+import dataclasses
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from latentree.errors import InputError, whole_number
+from latentree.estimators.codebooks import draft_sheet
+from latentree.model.regularity import MAX_STATES
+from latentree.workflows import inputs
+from latentree.workflows.discovery import jobs
+from latentree.workflows.events import Event, Fitted, Listener
+from latentree.workflows.settings import FitSpec, NameOrList, RunSpec
+from latentree.workflows.workbench.index import Pending, Setup
+from latentree.workflows.workbench.project import Conflict, Project, add_draft
+from latentree.workflows.workbench.steps import Classes, Number, Tree
+
+STARTS = 100
+
+
+class Request(msgspec.Struct, forbid_unknown_fields=True):
+    step: Tree | Classes
+    setup: Setup
+
+
+class Begun(msgspec.Struct, forbid_unknown_fields=True):
+    number: Number
+
+
+class OfSetup(msgspec.Struct, forbid_unknown_fields=True):
+    setup: Setup
+
+
+def choices(project: Project, request: OfSetup) -> dict[str, Any]:
+    """The columns that a fit may name."""
+    frame, setup = project.frame(request.setup), request.setup
+    sheet = draft_sheet(frame, inputs.edits(frame, project.source(setup), project.coding(setup)))
+    columns = sheet[["column", "label", "use", "scale"]].to_dict("records")
+    return {"rows": len(frame), "columns": columns}
+
+
+def fit(project: Project, request: Request, listener: Listener) -> int | None:
+    """The number of its draft."""
+    with project.change() as index:
+        if request.setup != index.setup:
+            raise Conflict("The columns were changed in another tab. Check them, and fit again.")
+        pending = Pending(index.revision, request.step, request.setup)
+        index.pending.append(pending)
+    return _run(project, pending, listener)
+
+
+def resume(project: Project, request: Begun, listener: Listener) -> int | None:
+    for pending in project.index.pending:
+        if pending.number == request.number:
+            return _run(project, pending, listener)
+    raise Conflict
+
+
+def forget(project: Project, request: Begun) -> bool:
+    with project.change() as index:
+        index.pending = [own for own in index.pending if own.number != request.number]
+    _checkpoint(project, request.number).unlink(missing_ok=True)
+    return True
+
+
+def _checkpoint(project: Project, number: int) -> Path:
+    return project.folder / f"fit-{number}.checkpoint"
+
+
+def _run(project: Project, pending: Pending, listener: Listener) -> int | None:
+    step, setup, drafts = pending.step, pending.setup, []
+
+    def keep(event: Event) -> None:
+        listener(event)
+        if isinstance(event, Fitted):
+            version = project.store(event.model, step, setup, None)
+            with project.change() as index:
+                if pending in index.pending:  # or else another server has finished it
+                    index.pending.remove(pending)
+                    name = "Tree" if isinstance(step, Tree) else "Classes"
+                    drafts.append(add_draft(index, name, version).number)
+
+    spec = FitSpec(
+        project.source(setup),
+        dataclasses.replace(project.coding(setup), predictors=step.predictors, group=step.group),
+        RunSpec(step.seed, checkpoint=_checkpoint(project, pending.number)),
+        direct=tuple(NameOrList(",".join(own), own) for own in step.direct),
+    )
+    try:
+        with suppress(KeyboardInterrupt):
+            if isinstance(step, Tree):
+                jobs.discover(spec, keep, effort=step.effort)
+            else:
+                starts = STARTS if step.starts is None else step.starts
+                options = step.bootstrap, step.variances, step.covariances
+                jobs.classes(spec, keep, _counts(step), starts, *options)
+    finally:
+        forget(project, Begun(pending.number))
+    return next(iter(drafts), None)
+
+
+def _counts(step: Classes) -> range:
+    least = whole_number(step.least, "The fewest classes", 1, MAX_STATES)
+    most = whole_number(step.most, "The most classes", 1, MAX_STATES)
+    if most < least:
+        raise InputError(f"There is no number of classes from {least} to {most}. Swap them.")
+    return range(least, most + 1)
