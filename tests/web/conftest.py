@@ -19,13 +19,14 @@ MARKUP = '<img src=x onerror="document.title=1">'
 MISPLACED = ["../secret.png", "link.png", "fake.png", "drawn.svg", "", "http://127.0.0.1/0.png"]
 
 
-class Server:
-    def __init__(self, folder, *arguments, port=0, browse=False, program=("-m", "latentree")):
-        self.file = folder / "a.interview"
-        flags = "--file", self.file, "--port", port, *["--no-browser"] * (not browse)
-        command = sys.executable, *program, "steer", *arguments, *flags
+class Process:
+    def __init__(self, words, environment=None):
         self.process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            [sys.executable, *map(str, words)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=environment,
         )
         self.address = self.process.stdout.readline().strip()
         assert self.address, self.process.communicate()[1]
@@ -44,6 +45,13 @@ class Server:
             reply.body = reply.read()
         connection.close()
         return reply
+
+
+class Server(Process):
+    def __init__(self, folder, *arguments, port=0, browse=False, program=("-m", "latentree")):
+        self.file = folder / "a.interview"
+        flags = "--file", self.file, "--port", port, *["--no-browser"] * (not browse)
+        super().__init__((*program, "steer", *arguments, *flags))
 
     def state(self):
         return json.loads(self.send("/state").body)
@@ -99,19 +107,23 @@ def pictured(table, tmp_path_factory):
 
 
 @pytest.fixture
-def visit(browser):
-    """Open a tab. No script may fail, break the page's policy, or reach anything but a server."""
+def context(browser):
+    """No script may fail, break the page's policy, or reach anything but a server."""
     context, faults = browser.new_context(viewport=LAPTOP), []
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
     context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+    yield context
+    context.close()
+    assert faults == []
 
+
+@pytest.fixture
+def visit(context):
     def open_tab(server):
         page = context.new_page()
         page.goto(server.address)
         settle(page, server.state()["revision"])
         return page
 
-    yield open_tab
-    context.close()
-    assert faults == []
+    return open_tab

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from latentree.errors import InputError
 from latentree.workflows.interviews.questions import MAX_NAME
 
-MAX_BYTES = 2**21  # room for 30 cards of 200 tags each
+MAX_BYTES = 2**23  # room for a codebook, or for 30 cards of 200 tags each
 Atom = Annotated[tuple[str | int, ...], Meta(min_length=1)]
 Answers = list[tuple[Atom, str | bool | int | float]]
 Words = Annotated[str, Meta(max_length=MAX_NAME)]

@@ -1,10 +1,12 @@
 """The workbench's routes. Each reads a request, calls a workflow, and writes what comes back."""
 
+import inspect
+import threading
 import time
 import warnings
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any
 
 import msgspec
 from anyio import from_thread
@@ -16,6 +18,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from latentree.errors import InputError, Notice
+from latentree.search.warm_up import load_kernels
 from latentree.text import shortened
 from latentree.web.requests import decode, read_json
 from latentree.web.serving import FILES, MEDIA_TYPES, STATIC_ROUTE
@@ -39,6 +42,7 @@ class Workbench:
     def __init__(self, home: Home, jobs: Jobs) -> None:
         self._home, self._jobs = home, jobs
         warnings.simplefilter("ignore", Notice)  # the page shows them
+        threading.Thread(target=load_kernels, daemon=True).start()  # for the first click
 
     def app(self) -> Starlette:
         routes = [
@@ -113,7 +117,7 @@ def _part(parts: dict[str, Part], request: Request) -> Part:
 
 @cache
 def _request_type(part: Part) -> Any:
-    return list(get_type_hints(part, include_extras=True).values())[1]
+    return list(inspect.signature(part).parameters.values())[1].annotation
 
 
 def _body(request: Request) -> Iterator[bytes]:
