@@ -171,28 +171,27 @@ def _heading(model: Model, title: str) -> Iterator[str]:
         yield design
     yield f"BIC {model.bic:.2f}{_comparison(model, record)}"
     if record.cut_short:
-        job = "fit" if record.searched_shape else "search"
+        job = "fit" if record.searched or record.edits else "search"
         yield f"The {job} was cut short by {record.cut_short}: this is the best model so far."
+    if record.edits:
+        yield f"It was shaped by hand, in {count_noun(record.edits, 'edit')}."
     yield from _searched(model, record)
 
 
 def _searched(model: Model, record: Record) -> Iterator[str]:
     """How a given shape compares with the tree that the search finds."""
-    if record.searched_shape is None or record.searched_bic is None:
+    if (found := record.searched) is None:
         return
-    if record.searched_same:
+    if found.same:
         yield "The shape is your own, and the search finds the same one."
         return
-    lead, stopped = (
-        record.searched_bic - model.bic,
-        ", cut short," * bool(record.searched_cut_short),
-    )
+    lead, stopped = found.bic - model.bic, ", cut short," * bool(found.cut_short)
     verdict = f"{'better' if lead > 0 else 'worse'} by {abs(lead):.2f}"
     yield (
         f"The shape is your own. The search{stopped} finds the tree below, with BIC "
-        f"{record.searched_bic:.2f}, so yours is {verdict}."
+        f"{found.bic:.2f}, so yours is {verdict}."
     )
-    yield from (f"  {printable_text(line, 2 * LINE)}" for line in record.searched_shape.split("\n"))
+    yield from (f"  {printable_text(line, 2 * LINE)}" for line in found.shape.split("\n"))
 
 
 def design_text(record: Record) -> str:

@@ -18,6 +18,7 @@ from latentree.data.limits import MAX_ROWS, check_size
 from latentree.errors import InputError, whole_number
 from latentree.estimators.arguments import call_text, seed_of
 from latentree.estimators.codebooks import edits_of
+from latentree.estimators.editing.methods import Editing
 from latentree.estimators.families import Profile
 from latentree.estimators.fitted import (
     check_array,
@@ -184,7 +185,7 @@ class TableEstimator(Queries, BaseEstimator):  # type: ignore[misc]
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
-class Estimator(TransformerMixin, TableEstimator):  # type: ignore[misc]
+class Estimator(Editing, TransformerMixin, TableEstimator):  # type: ignore[misc]
     """What `LatentTree` and `LatentClasses` share: they have latents to read."""
 
     predictors: Any = None

@@ -36,7 +36,7 @@ def estimator_of(model: Model) -> LatentTree | LatentClasses:
         estimator = LatentTree(
             method=record.method or "rl", effort=record.effort or "normal", random_state=record.seed
         )
-        estimator.shape = write_shape(model) if record.searched_shape else None
+        estimator.shape = write_shape(model) if record.searched else None
     estimator.weight_kind, estimator.group = record.weight_kind, model.group
     estimator.strata, estimator.psu = _design_columns(model)
     estimator.predictors = [own.name for own in model.predictors if own.name != model.group] or None

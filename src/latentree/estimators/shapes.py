@@ -14,7 +14,7 @@ from latentree.data.codebook.edits import Edits
 from latentree.data.columns import Column
 from latentree.data.table import Table
 from latentree.errors import InputError, notify, quote_list
-from latentree.model.model import Latent, Model, numbered_latents
+from latentree.model.model import Latent, Model, Searched, numbered_latents
 from latentree.model.shapes.shape import Shape, read_shape, write_shape
 from latentree.model.shapes.syntax import Script
 from latentree.model.tree import NO_PARENT, Tree
@@ -149,24 +149,16 @@ def report_left_out(shape: Shape, table: Table, edits: Edits, book: Codebook) ->
 def with_comparison(model: Model, searched: Model, is_same: bool) -> Model:
     """The shape's model, whose record says how the tree that the search found fits."""
     assert model.record is not None and searched.record is not None
-    record = dataclasses.replace(
-        model.record,
-        searched_shape=write_shape(searched),
-        searched_log_likelihood=searched.record.log_likelihood,
-        searched_parameters=searched.n_parameters,
-        searched_bic=searched.bic,
-        searched_cut_short=searched.record.cut_short,
-        searched_same=is_same,
-    )
-    return dataclasses.replace(model, record=record)
+    figures = searched.record.log_likelihood, searched.n_parameters, searched.bic
+    found = Searched(write_shape(searched), *figures, is_same, searched.record.cut_short)
+    return dataclasses.replace(model, record=dataclasses.replace(model.record, searched=found))
 
 
 def shape_comparison(model: Model) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
-    if (own := model.record) and own.searched_shape:
-        theirs = own.searched_log_likelihood, own.searched_parameters, own.searched_bic
-        rows.append(
-            ("given", own.log_likelihood, model.n_parameters, model.bic, write_shape(model))
-        )
-        rows.append(("searched", *theirs, own.searched_shape))
+    if (own := model.record) and (found := own.searched):
+        rows = [
+            ("given", own.log_likelihood, model.n_parameters, model.bic, write_shape(model)),
+            ("searched", found.log_likelihood, found.parameters, found.bic, found.shape),
+        ]
     return pd.DataFrame(rows, columns=["model", "log_likelihood", "parameters", "bic", "shape"])

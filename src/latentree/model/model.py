@@ -28,6 +28,7 @@ from latentree.model.tree import NO_PARENT, Tree
 
 CHUNK_CELLS = 2_000_000  # inference and sampling hold this many cells at a time
 MIN_ROWS = 2_000  # in inference, where each node of a wide tree has a fixed cost
+BY_HAND = "by hand"  # the action of an edit, among a record's steps
 
 # What a record read from a file may hold.
 Finite = Annotated[float, Meta(gt=-1e300, lt=1e300)]
@@ -53,6 +54,18 @@ class ClassCount(NamedTuple):
     classes: Count
     log_likelihood: Finite
     parameters: Count
+
+
+@dataclass(frozen=True)
+class Searched:
+    """The tree that a search finds on the columns of a given shape."""
+
+    shape: str
+    log_likelihood: Finite
+    parameters: Count
+    bic: Finite
+    same: bool  # it has the given shape
+    cut_short: str | None = None
 
 
 @dataclass(frozen=True)
@@ -89,13 +102,13 @@ class Record:
     software: str | None = None  # the version of latentree that fitted it
     # How many of the rows answered each column. Without it, rows are scored by the bare tables.
     answered: tuple[Annotated[float, Meta(ge=0, lt=1e300)], ...] = field(default=(), repr=False)
-    # Where the shape was given: the tree that a search finds on the same columns.
-    searched_shape: str | None = field(default=None, repr=False)
-    searched_log_likelihood: Finite | None = None
-    searched_parameters: Count | None = None
-    searched_bic: Finite | None = None
-    searched_cut_short: str | None = None
-    searched_same: bool | None = None  # it has the given shape
+    searched: Searched | None = field(default=None, repr=False)  # where the shape was given
+    table_notices: Count | None = None  # so many of the first are about the table, and not the fit
+
+    @property
+    def edits(self) -> int:
+        """How many changes were made by hand."""
+        return sum(step.action == BY_HAND for step in self.steps)
 
 
 class Comparison(NamedTuple):
@@ -179,9 +192,7 @@ class Model:
             replace(own, measure=replace(own.measure, by_state=())) if own.measure else own
             for own in self.columns
         )
-        if record and record.searched_shape:  # it is no longer the shape that was compared
-            stale: dict[str, Any] = {key: None for key in vars(record) if "searched_" in key}
-            record = replace(record, **stale)
+        record = record and replace(record, searched=None)  # no longer the shape that was compared
         plain = replace(self, is_classes=False, predictors=(), group=None, comparison=None)
         return replace(plain, tree=tree, columns=columns, latents=latents, record=record)
 

@@ -50,7 +50,13 @@ MAX_BYTES = 200_000_000
 # A record's named tuples, which a file holds as objects.
 _ROWS: dict[str, Any] = {"steps": LoggedStep, "class_counts": ClassCount}
 _IN_NODES = "label", "order", "missing", "recode"  # fields of an entry
-_OF_DESIGN = "design_effect", "strata", "psus"  # keys of the fit, from version 2
+_OF_FIT = (
+    "design_effect",
+    "strata",
+    "psus",
+    "searched",
+    "table_notices",
+)  # from version 2
 _OF_LEAVES = "measure", "family", "normal", "joint"  # unknown in version 1, so free for others
 
 
@@ -159,9 +165,13 @@ def document_of(model: Model) -> dict[str, Any]:
     if model.record:
         fit = vars(model.record)
         fit = fit | {key: tuple(item._asdict() for item in fit[key]) for key in _ROWS}
+        if searched := model.record.searched:
+            fit["searched"] = {
+                k: v for k, v in dataclasses.asdict(searched).items() if v is not None
+            }
         if fit["design_effect"] == 1:
             del fit["design_effect"]
-        else:
+        if any(fit.get(key) for key in _OF_FIT):
             document["version"] = VERSION
         document["fit"] = {key: value for key, value in fit.items() if value not in (None, ())}
     if model.comparison:
@@ -245,7 +255,7 @@ def model_from_document(document: Any, path: PathLike) -> Model:
     with reading(document, path, VERSION) as version:
         file = convert(document | {"regression": None} if version == 1 else document, _File, "it")
         if version == 1:
-            file.fit = file.fit and {k: v for k, v in file.fit.items() if k not in _OF_DESIGN}
+            file.fit = file.fit and {k: v for k, v in file.fit.items() if k not in _OF_FIT}
             file.fit = file.fit and file.fit | {"answered": ()}
             file.nodes = [{k: v for k, v in n.items() if k not in _OF_LEAVES} for n in file.nodes]
         model = with_stored_regression(_model(file), file.regression)

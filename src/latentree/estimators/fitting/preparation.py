@@ -83,6 +83,7 @@ class Prepared(NamedTuple):
             weight_kind=self.weight_kind,
             settings=self.settings,
             notices=(*self.notices, *notices),
+            table_notices=len(self.notices) or None,
             software=__version__,
             answered=tuple((self.rows.answers * effect).round(3).tolist()),
             **fit,

@@ -43,7 +43,7 @@ from latentree.search.steps import Place, Step
 # Without smoothing, a new row may be impossible. The log-likelihood that a tree spends on it:
 # at most this much, and this share of its lead over latent classes, so that it stays ahead of them.
 SMOOTHING, SMOOTHING_SHARE = 0.05, 0.01
-_SHAPE_ADVICE = "Give its latents fewer states, or more columns."
+SHAPE_ADVICE = "Give its latents fewer states, or more columns."
 
 
 def fit_tree(data: Prepared, method: Any, run: Run) -> Model:
@@ -99,7 +99,7 @@ def _tree_model(
         if not quiet:
             advice = "Read its shape, but not its probabilities."
             warn_if_unfinished("The fit" if named else "The search", found.fit.converged, cut_short)
-            warn_if_unidentified("The tree", tree, _SHAPE_ADVICE if named else advice)
+            warn_if_unidentified("The tree", tree, SHAPE_ADVICE if named else advice)
             warn_of_floors("The tree", tree, columns)
             if not baseline:
                 report_separate_trees(tree, rows, columns)
@@ -113,7 +113,7 @@ def _tree_model(
         converged=found.fit.converged and not cut_short,
         cut_short=cut_short,
         method=method,
-        steps=tuple(_log_entry(step, columns) for step in found.steps),
+        steps=tuple(log_entry(step, columns) for step in found.steps),
         best_classes=class_count(baseline) if baseline else None,
         best_classes_bic=baseline.bic if baseline else None,
         class_counts=class_counts(found.classes),
@@ -127,7 +127,7 @@ def _tree_model(
     return with_binned_moments(model, data.columns, data.rows)
 
 
-def _log_entry(step: Step, columns: Sequence[Column]) -> LoggedStep:
+def log_entry(step: Step, columns: Sequence[Column]) -> LoggedStep:
     def name(place: Place) -> str:
         if isinstance(place, int):
             return columns[place].name

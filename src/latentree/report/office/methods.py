@@ -56,7 +56,8 @@ class _Methods:
         record = self._record
         # An interview leaves a record with neither starts nor a search, or logs its last refit.
         self._is_steered = record is not None and (
-            not (record.method or record.starts) or any(s.action == "refit" for s in record.steps)
+            not (record.method or record.starts or record.edits)
+            or any(step.action == "refit" for step in record.steps)
         )
 
     def _cite(self, *keys: str, lead: str = "") -> str:
@@ -222,16 +223,25 @@ class _Methods:
     def _search(self, bic: str) -> Iterator[str]:
         contents, record = self._contents, self._record
         assert record is not None
-        search = (
+        search = record.method and (
             f"the EAST search {self._cite('east')}, which minimises {bic} and here scored its "
             f"moves by {SCORING.get(str(record.method), record.method)}"
         )
         if contents.shapes:
             given, found = (number_text(row.bic, 1) for row in contents.shapes)
-            end = "the same shape" if record.searched_same else f"a BIC of {found}, against {given}"
+            is_same = record.searched and record.searched.same
+            end = "the same shape" if is_same else f"a BIC of {found}, against {given}"
             yield (
                 f"The tree's shape was specified by the analyst. For comparison, {search}, "
                 f"reached {end}."
+            )
+        elif record.edits:
+            edits = count_noun(record.edits, "edit")
+            yield (
+                f"The tree's shape and the numbers of states came from {search}, and from {edits} "
+                "by the analyst."
+                if record.method
+                else f"The analyst specified the tree's shape, and its fit was measured by {bic}."
             )
         else:
             yield f"The tree's shape and the numbers of states were found by {search}."

@@ -8,14 +8,11 @@ from latentree.model.model import Model
 from latentree.report.diagram.layout import tree_with_spots
 from latentree.report.look import STATE_COLOURS, answer_colours
 from latentree.report.picture import Box, Picture
+from latentree.workflows.workbench.drafts import OfVersion
 from latentree.workflows.workbench.project import Project
-from latentree.workflows.workbench.steps import Number
 
 MAX_SHADED = 12  # answers. The page spreads more than these along the longest ramp
-
-
-class Asked(msgspec.Struct, frozen=True):
-    version: Number
+LARGE = 4_000_000  # cells. An edit then takes long enough to want a way to stop it
 
 
 class Node(msgspec.Struct, frozen=True):
@@ -34,9 +31,10 @@ class Drawing(msgspec.Struct, frozen=True):
     nodes: list[Node]  # in reading order
     state_colours: tuple[str, ...]
     answer_colours: list[list[str]]  # by the number of answers
+    is_large: bool
 
 
-def tree_drawing(project: Project, asked: Asked) -> Drawing:
+def tree_drawing(project: Project, asked: OfVersion) -> Drawing:
     return _drawing(project.model(asked.version), asked.version)
 
 
@@ -59,4 +57,5 @@ def _drawing(model: Model, version: int) -> Drawing:
 
     nodes = [describe(node) for node in dict.fromkeys([*spots, *tree.order])]
     ramps = [answer_colours(count) for count in range(MAX_SHADED + 1)]
-    return Drawing(version, picture, nodes, STATE_COLOURS, ramps)
+    is_large = bool(model.record and model.record.rows * tree.columns > LARGE)
+    return Drawing(version, picture, nodes, STATE_COLOURS, ramps, is_large)
