@@ -2,13 +2,11 @@
 
 import dataclasses
 from collections.abc import Sequence
-from itertools import count
 
-import numpy as np
-
-from latentree.model.model import Latent, LoggedStep, Model, Record, bic
-from latentree.model.standard_form import smooth_tables, state_direction
-from latentree.model.tree import NO_PARENT, Tree
+from latentree.analysis.lineage import trace
+from latentree.model.model import LoggedStep, Model, Record, bic
+from latentree.model.standard_form import smooth_tables
+from latentree.model.tree import Tree
 from latentree.search.moves import wording
 from latentree.steering.structures.themes.search import Change, ThemedSearch
 from latentree.steering.structures.themes.settings import Settings
@@ -26,7 +24,8 @@ def reshape(source: Source, themes: Sequence[int], settings: Settings) -> Model:
         survivors &= set(change.after.tree.latents)  # a deleted latent's number may be used again
         steps += [_log_change(change, model)] if change.moves else []
     fit = run_em(search.fit.tree, rows, THOROUGH)
-    tree, latents = _label_latents(smooth_tables(fit.tree, rows, SMOOTHING), model, survivors)
+    origins = {node: node for node in fit.tree.latents if node in survivors}
+    tree, latents, _ = trace(model, smooth_tables(fit.tree, rows, SMOOTHING), rows, origins)
     record = _record(source, tree, steps, fit.converged)
     return model.with_tree(tree, latents, record)
 
@@ -52,31 +51,6 @@ def _log_change(change: Change, model: Model) -> LoggedStep:
     action = change.moves[0].operator.name.lower().replace("_", " ")
     detail = "; ".join(details) + ", for a theme" * change.forced
     return _step(action, detail, change.after.bic, change.after.tree)
-
-
-def _label_latents(
-    tree: Tree, model: Model, survivors: set[int]
-) -> tuple[Tree, tuple[Latent, ...]]:
-    """Old latents keep their names and order, and new ones follow."""
-    hubs = [latent for latent in tree.latents if tree.states[latent] == 1]
-    tree = tree.reroot(hubs[0] if hubs else tree.centre(tree.root, [1] * tree.columns))
-    taken = {node.name.casefold() for node in model.nodes}
-    fresh = (f"Y{number}" for number in count(len(model.latents) + 1) if f"y{number}" not in taken)
-    order = sorted(tree.latents, key=lambda latent: (latent not in survivors, latent))
-    latents = []
-    for node in order:
-        old = model.latents[node - tree.columns] if node in survivors else None
-        if old and len(old.states) == tree.states[node]:
-            latents.append(old)
-            continue
-        ranked = np.lexsort((-tree.marginal(node), state_direction(tree, node)))
-        tree = tree.regroup(node, np.eye(len(ranked))[:, ranked])
-        states = tuple(str(state + 1) for state in range(len(ranked)))
-        latents.append(Latent(old.name if old else next(fresh), states))
-    number = dict(zip([NO_PARENT, *range(tree.columns), *order], count(NO_PARENT), strict=False))
-    parent = {number[node]: number[above] for node, above in tree.parent.items()}
-    tables = {number[node]: table for node, table in tree.tables.items()}
-    return tree.like(parent, tables), tuple(latents)
 
 
 def _record(source: Source, tree: Tree, steps: list[LoggedStep], converged: bool) -> Record:

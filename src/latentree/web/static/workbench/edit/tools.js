@@ -1,7 +1,8 @@
 // The edits that suit what is selected in the tree.
 
-import { button, countNoun, html } from "../../dom.js";
+import { button, html } from "../../dom.js";
 import { draft, go, refresh } from "../bench.js";
+import { checkbox, select } from "../controls.js";
 import { drawing, edit, isBusy, searchOn } from "./edits.js";
 
 const MAX_LISTED = 12; // tick boxes. More than these scroll
@@ -25,16 +26,14 @@ const row = (...controls) => html("div", { class: "buttons" }, controls);
 /** The first option stands until another is chosen. */
 function picker(label, key, options) {
   const value = options.some(([own]) => own === chosen[key]) ? chosen[key] : options[0][0];
-  const items = options.map(([own, text]) => html("option", { value: own, selected: own === value && "" }, text));
-  return [value, html("select", { "aria-label": label, "data-id": about + key, change: (event) => choose({ [key]: event.target.value }) }, items)];
+  return [value, select(label, options, value, (own) => choose({ [key]: own }), { class: "unlabelled" })];
 }
 
 function ticks(key, options) {
   const ticked = chosen[key] ?? [];
   const toggle = (value) => choose({ [key]: ticked.includes(value) ? ticked.filter((own) => own !== value) : [...ticked, value] });
-  const tick = ([value, text]) =>
-    html("label", { "data-id": about + value }, html("input", { type: "checkbox", checked: ticked.includes(value) && "", change: () => toggle(value) }), text);
-  return [ticked, html("div", { class: options.length > MAX_LISTED ? "ticks long" : "ticks" }, options.map(tick))];
+  const tick = ([value, text]) => checkbox(text, ticked.includes(value), () => toggle(value), { id: value });
+  return [ticked, html("div", { class: options.length > MAX_LISTED ? "edit-ticks long" : "edit-ticks" }, options.map(tick))];
 }
 
 const neighbours = (nodes, latent) => nodes.filter((own) => own.parent === latent.name || own.name === latent.parent);
@@ -58,7 +57,7 @@ function moveTool(nodes, node) {
 function stateTool({ name, states }, noun) {
   const [merge, list] = ticks("merge", states.map((own) => [own, own]));
   return tool(
-    `${countNoun(states.length, noun).replace("classs", "classes")}`,
+    noun === "class" ? "Classes" : "States",
     `A new ${noun} splits the one that gains most. Removing one merges the two that are most alike.`,
     row(action(`Add a ${noun}`, () => edit({ add_state: name })), states.length > 1 && action(`Remove a ${noun}`, () => edit({ remove_state: name }))),
     states.length > 2 && [
