@@ -24,6 +24,8 @@ from benchmarks.discovery import (
 )
 from benchmarks.forests import coverage, hidden_cells, likelihoods
 from benchmarks.leaves import mixed_speed, numeric, scales, simulated
+from benchmarks.peers import classes as class_peers
+from benchmarks.peers import trees as tree_peers
 from benchmarks.steering import (
     classification,
     clustering,
@@ -41,6 +43,9 @@ from benchmarks.steering import (
 
 BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
+    "east": [tree_peers.against_east],
+    "islands": [tree_peers.against_bridged_islands],
+    "polca": [class_peers.against_polca_parallel],
     "command": [command.coil, command.start_up],
     "real": [real.coil, real.news, real.densities],
     "scale": [scale.wide, scale.long, scale.threads],

@@ -1,4 +1,4 @@
-"""Latent trees against the recorded runs of Java EAST and Bridged Islands."""
+"""Latent trees against the best scores of Java EAST and Bridged Islands."""
 
 import json
 import warnings
@@ -25,10 +25,6 @@ OTHER_SCORES = {
     "alarm": -11470.4,
     "coil_42": -51550.0,
 }
-SPEED_UPS = {
-    "EAST": (1_000, ["spect_heart", "synth12_1k", "synth18_1k"]),
-    "BI": (100, ["alarm", "nltcs", "synth12_1k", "synth12_10k", "synth18_1k"]),
-}
 
 
 @cache
@@ -50,12 +46,6 @@ def scores_and_times() -> Iterator[Result]:
         score, goal = -model.bic_ / 2, max(known)
         figure = f"{score:,.1f} in {seconds:.2f} CPU s"
         yield Result(f"{name}: score", figure, f"{goal:,.1f}, within 0.5", score >= goal - 0.5)
-    for peer, (factor, names) in SPEED_UPS.items():
-        for name in names:
-            theirs = peers[(peers.dataset == name) & (peers.peer == peer)].cpu_seconds.min()
-            ratio = theirs / fitted(name)[1]
-            measure = f"{name}: CPU time against {peer} ({theirs:.0f} s)"
-            yield Result(measure, f"1/{ratio:,.0f}", f"under 1/{factor:,}", ratio > factor)
 
 
 def true_shapes() -> Iterator[Result]:

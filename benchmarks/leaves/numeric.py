@@ -4,12 +4,7 @@ mclust runs beside ours where `Rscript` has it, and PLTM-EAST where LATENTREE_PL
 command that starts it on one thread. Otherwise their figures are the recorded ones.
 """
 
-import os
 import re
-import resource
-import shlex
-import shutil
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -22,6 +17,7 @@ from scipy.stats import entropy
 
 import latentree as lt
 from benchmarks.common import SHARED, Result, timed
+from benchmarks.peers.running import command, r_with, run
 
 SETS = "iris", "wine", "glass", "yeast", "wdbc", "vehicle", "ionosphere", "image"
 SEEDS = range(3)
@@ -43,11 +39,10 @@ def _fit(estimator, name: str):
 
 
 def _mclust(name: str, classes: int, form: str) -> float | None:
-    if not shutil.which("Rscript"):
+    if (rscript := r_with("mclust")) is None:
         return None
-    command = ["Rscript", "-e", MCLUST, f"{SHARED}/data/numeric/{name}.csv", str(classes), form]
-    done = subprocess.run(command, capture_output=True, text=True)
-    return None if done.returncode else float(done.stdout)
+    table = f"{SHARED}/data/numeric/{name}.csv"
+    return float(run([*rscript, MCLUST, table, str(classes), form]).output)
 
 
 def profiles() -> Iterator[Result]:
@@ -76,7 +71,7 @@ def profiles() -> Iterator[Result]:
 
 def _pltm_east(name: str) -> tuple[float, float, str]:
     """Its score and CPU seconds, and where they come from."""
-    if not (command := os.environ.get("LATENTREE_PLTM_EAST")):
+    if not (words := command("LATENTREE_PLTM_EAST")):
         peers = pd.read_csv(SHARED / "reference/numeric_peers.csv", index_col=["dataset", "peer"])
         return *peers.loc[(name, "Java PLTM-EAST"), ["score", "cpu_seconds"]], "recorded"
     frame, labels = table(name)
@@ -85,11 +80,7 @@ def _pltm_east(name: str) -> tuple[float, float, str]:
     body = frame.assign(label=labels).to_csv(header=False, index=False)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "data.arff").write_text(f"@relation {name}\n{head}@data\n{body}")
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run(
-            [*shlex.split(command), "data.arff"], cwd=folder, capture_output=True, check=True
-        )
-        seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        seconds = run([*words, "data.arff"], folder).seconds
         score = re.findall(r"BIC Score: (\S+)", Path(folder, "output.bif").read_text())[0]
     return float(score), seconds, "in this run"
 
