@@ -4,10 +4,11 @@ import hashlib
 import json
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -26,7 +27,7 @@ from latentree.web.serving import FILES, MEDIA_TYPES, STATIC_ROUTE
 from latentree.workflows.interviews.figures import Figure
 from latentree.workflows.interviews.jobs import write_result
 from latentree.workflows.interviews.pictures import picture_to_show
-from latentree.workflows.interviews.session import RepeatedAct, Session
+from latentree.workflows.interviews.session import RepeatedAct, Session, Snapshot
 
 
 def _json(content: Any) -> Response:
@@ -36,10 +37,19 @@ def _json(content: Any) -> Response:
     )
 
 
+class Host(NamedTuple):
+    """The workbench, where an interview is one of a project's."""
+
+    name: str  # the interview's
+    place: str  # the fragment of the address to go back to
+    hear: Callable[[Snapshot], None]  # of each state that is shown
+
+
 class Site:
     """Routes that are not `async` run in threads, so a slow one holds up no other."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, host: Host | None = None) -> None:
+        self._host = host
         self._session, self._task, self._drawing = session, session.task, threading.Lock()
         # The same after a restart, so that an answer kept by the browser finds its own interview.
         cards = session.cards
@@ -72,7 +82,10 @@ class Site:
         return _json(self._session.latest_revision())
 
     def state(self, request: Request) -> Response:
-        view = views.state_view(self._session, self._session.snapshot())
+        view = views.state_view(self._session, now := self._session.snapshot())
+        if self._host:
+            self._host.hear(now)
+            view |= {"file": self._host.name, "workbench": self._host.place}
         return _json(view | {"interview": self._identity})
 
     async def act(self, request: Request) -> Response:

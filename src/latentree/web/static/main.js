@@ -6,7 +6,7 @@ import { answerAtoms } from "./questions/atoms.js";
 import { pickNearer, pickOdd } from "./questions/comparisons.js";
 import { groupCards } from "./questions/groups.js";
 import { pickClass, pickTags } from "./questions/labels.js";
-import { get, send, unsent } from "./server.js";
+import { address, get, send, unsent } from "./server.js";
 import { answersView } from "./views/answers.js";
 import { columnsView } from "./views/columns.js";
 import { groupView } from "./views/group.js";
@@ -51,7 +51,7 @@ function showStatus() {
     ? ""
     : away.status === 403
       ? `The server has started again. ${kept}Go on at the new address that it printed.`
-      : `The server is not answering. ${kept}If it has stopped, run latentree steer again.`;
+      : `The server is not answering. ${kept}If it has stopped, run latentree ${state?.workbench ? "open" : "steer"} again.`;
   if (byId("trouble").textContent !== trouble) byId("trouble").textContent = trouble;
   byId("main").setAttribute("aria-busy", busy);
   document.body.classList.toggle("away", Boolean(away));
@@ -89,7 +89,8 @@ function show(next) {
   document.title = `${state.file} · latentree`;
   const { item, figure, revision } = state;
   Object.assign(document.body.dataset, { item, figure, revision });
-  byId("file").textContent = `${state.file} · ${state.task}`;
+  byId("file").textContent = state.workbench ? state.file : `${state.file} · ${state.task}`;
+  if (state.workbench) Object.assign(byId("back"), { href: `${address("/")}#${state.workbench}`, hidden: false });
   const last = state.undone ? `Undone: ${state.undone}` : state.last ? `Last: ${state.last}` : "";
   byId("last").textContent = byId("last").title = last;
   [byId("meter").value, byId("settled").textContent] = state.settled;

@@ -9,6 +9,8 @@ from typing import Any
 
 from latentree.workflows.workbench import drafts, fits
 from latentree.workflows.workbench.edit.picture import tree_drawing
+from latentree.workflows.workbench.handover import making, shelf
+from latentree.workflows.workbench.steer import interviews
 
 Part = Callable[..., Any]
 
@@ -17,6 +19,10 @@ VIEWS: dict[str, Part] = {
     "fit-choices": fits.choices,
     "class-range": drafts.class_range,
     "tree": tree_drawing,
+    "handover-choices": making.choices,
+    "handout": shelf.download,
+    "table-file": shelf.table,
+    "steer-choices": interviews.choices,
 }
 
 # Posted. They run there too, so they are quick.
@@ -27,10 +33,16 @@ ACTS: dict[str, Part] = {
     "remove-draft": drafts.remove,
     "choose": drafts.choose,
     "forget-fit": fits.forget,
+    "remove-handout": shelf.remove,
+    "remove-interview": interviews.remove,
 }
 
 # Posted, and run in a child process. Their third argument is a listener.
 JOBS: dict[str, Part] = {
     "fit": fits.fit,
     "resume-fit": fits.resume,
+    "hand-over": making.make,
+    "start-interview": interviews.start,
+    "take-model": interviews.take_model,
+    "take-table": interviews.take_table,
 }

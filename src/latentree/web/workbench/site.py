@@ -15,13 +15,14 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from latentree.errors import InputError, Notice
 from latentree.search.warm_up import load_kernels
 from latentree.text import shortened
 from latentree.web.requests import decode, read_json
 from latentree.web.serving import FILES, MEDIA_TYPES, STATIC_ROUTE
+from latentree.web.workbench import interviews
 from latentree.web.workbench.parts import ACTS, JOBS, VIEWS, Part
 from latentree.web.workbench.remedies import REMEDIES
 from latentree.workflows.workbench.home import Home, check_size, describe
@@ -56,6 +57,7 @@ class Workbench:
             Route("/projects/{project}/act/{name}", self.act, methods=["POST"]),
             Route("/projects/{project}/job/{name}", self.job, methods=["POST"]),
             Route("/projects/{project}/stop/{number:int}", self.stop, methods=["POST"]),
+            Mount(interviews.PATH, interviews.Interviews(self._home)),
         ]
         app = Starlette(routes=routes, exception_handlers={InputError: _refusal})
         app.router.redirect_slashes = False

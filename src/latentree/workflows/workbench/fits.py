@@ -14,6 +14,7 @@ from latentree.workflows import inputs
 from latentree.workflows.discovery import jobs
 from latentree.workflows.events import Event, Fitted, Listener
 from latentree.workflows.settings import FitSpec, NameOrList, RunSpec
+from latentree.workflows.workbench.handover.estimators import fit_text
 from latentree.workflows.workbench.index import Pending, Setup
 from latentree.workflows.workbench.project import Conflict, Project, add_draft
 from latentree.workflows.workbench.steps import Classes, Number, Tree
@@ -87,6 +88,7 @@ def _run(project: Project, pending: Pending, listener: Listener) -> int | None:
         project.source(setup),
         dataclasses.replace(project.coding(setup), predictors=step.predictors, group=step.group),
         RunSpec(step.seed, checkpoint=_checkpoint(project, pending.number)),
+        command=(fit_text(step, setup),),
         direct=tuple(NameOrList(",".join(own), own) for own in step.direct),
     )
     try:

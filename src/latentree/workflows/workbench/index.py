@@ -77,6 +77,34 @@ class Pending(msgspec.Struct, frozen=True):
     setup: Setup
 
 
+class Interview(msgspec.Struct):
+    """An interview's file, which grows with each answer, and how far it has come."""
+
+    number: Number
+    file: Inside
+    task: Name
+    name: Name
+    version: Number | None = None  # of the model that it steers
+    groups: Number | None = None  # as many as were asked for at the start
+    questions: Number = 0
+    settled: float | None = None
+    notices: tuple[str, ...] = ()
+    removed: bool = False  # from the list. A model was taken from it, so its file stays
+
+
+class Handout(msgspec.Struct, frozen=True):
+    """A file that was made to be downloaded."""
+
+    number: Number
+    file: Inside
+    name: Name  # to save it under
+    about: str
+    made_from: Name  # what the model or interview was called
+    version: Number | None = None
+    interview: Number | None = None
+    notices: tuple[str, ...] = ()
+
+
 class Index(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     version: int = VERSION
@@ -88,6 +116,8 @@ class Index(msgspec.Struct, kw_only=True):
     drafts: list[Draft] = []
     removed: list[Draft] = []  # from the fit table
     pending: list[Pending] = []
+    interviews: list[Interview] = []
+    handouts: list[Handout] = []
 
 
 class _Stamp(msgspec.Struct):

@@ -1,0 +1,1 @@
+"""Files to take away: reports, rows, models, and a script that repeats the work."""

@@ -1,0 +1,166 @@
+"""Make a file to download, by the job that the command runs for it."""
+
+import math
+import shutil
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from latentree.errors import InputError, collect_notices, count_noun, notify
+from latentree.runtime.files import atomic_bytes, atomic_text
+from latentree.runtime.threads import Progress
+from latentree.workflows.discovery import codebooks, forms, jobs, outputs, queries, reports
+from latentree.workflows.events import Listener
+from latentree.workflows.settings import Coding, ReportSpec, RunSpec, Source
+from latentree.workflows.workbench.drafts import OfVersion
+from latentree.workflows.workbench.handover import orders, shelf
+from latentree.workflows.workbench.handover.script import is_repeatable, write_script
+from latentree.workflows.workbench.index import Handout
+from latentree.workflows.workbench.project import Project, find_draft
+from latentree.workflows.workbench.steps import Number
+
+FOLDER = "downloads"
+WHAT = {  # as in a file's name
+    orders.Report: "report",
+    orders.Rows: "assigned rows",
+    orders.Imputation: "imputed rows",
+    orders.Form: "short form",
+    orders.Model: "model",
+    orders.Codebook: "codebook",
+    orders.Script: "script",
+}
+
+
+class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    order: orders.AnyOrder
+    draft: Number | None = None  # only a codebook needs none
+    version: Number | None = None
+
+
+def choices(project: Project, request: OfVersion) -> dict[str, Any]:
+    """What the page may offer for a model. Covariates and outcomes must be outside it."""
+    model, setup = project.model(request.version), project.version(request.version).setup
+    book, names = model.codebook, list(project.frame(setup).columns)
+    fitted = {name for own in model.columns for name in (own.name, *book[own.name].sources)}
+    usable = [name for name in names if book[name].use in ("answer", "ignore")]
+    return {
+        "table": shelf.table_name(project),
+        "ending": shelf.own_ending(project),
+        "columns": [(name, book[name].label, name in fitted) for name in usable],
+        "latents": [model.latents[place].name for place in model.dividing],
+        "group": model.group,
+        "has_branches": len(model.latents) > 1,
+        "is_repeatable": is_repeatable(project, request.version),
+    }
+
+
+def make(project: Project, request: Request, listener: Listener) -> list[int]:
+    """The numbers of the new files."""
+    order, version, index = request.order, request.version, project.index
+    if request.draft is None or version is None:
+        if not isinstance(order, orders.Codebook):
+            raise InputError("That is made from a model. Fit one first.")
+        return [_Maker(project, None, "", listener).make(order)]
+    maker = _Maker(project, version, find_draft(index, request.draft, version).name, listener)
+    if isinstance(order, orders.Script) and not is_repeatable(project, version):
+        return [maker.make(orders.Model()), maker.make(order)]
+    return [maker.make(order)]
+
+
+@dataclass(frozen=True)
+class _Maker:
+    project: Project
+    version: int | None
+    name: str  # the model's
+    listener: Listener
+
+    def make(self, order: orders.AnyOrder) -> int:
+        project = self.project
+        ending = ".py" if isinstance(order, orders.Script) else order.ending
+        ending = ending or shelf.own_ending(project)
+        what = "figures" if ending == ".zip" else WHAT[type(order)]
+        self.listener(Progress(f"Making the {what}", math.inf))
+        with shelf.new_file(project, FOLDER, ending) as file, collect_notices() as notices:
+            about = self._write(order, project.folder / file)
+            name = shelf.file_name(project, self.name, what, ending)
+            said = shelf.worded(project, notices)
+            return shelf.shelve(
+                project, Handout(0, file, name, about, self.name, self.version, notices=said)
+            )
+
+    def _write(self, order: orders.AnyOrder, out: Path) -> str:
+        """Returns what the file holds, in a line."""
+        project, listener = self.project, self.listener
+        if self.version is None:
+            setup = project.index.setup
+        else:
+            setup = (version := project.version(self.version)).setup
+        source = project.source(setup)
+        if isinstance(order, orders.Codebook):
+            sheet = codebooks.codebook(source, project.coding(setup), out)
+            return f"The meaning of {count_noun(len(sheet), 'column')}"
+        assert self.version is not None
+        model = project.folder / version.file
+        match order:
+            case orders.Report():
+                self._report(model, source, order.contents, out)
+                return _describe(order)
+            case orders.Rows():
+                return f"{count_noun(outputs.assign(model, source, out), 'row')} with their states"
+            case orders.Imputation(how, draws):
+                done = queries.impute(model, source, out, how, draws, RunSpec(), listener)
+                way = f"{count_noun(draws, 'draw')} each" if how == "draw" else f"the {how} answer"
+                cells = count_noun(done.cells, "missing answer")
+                return f"{cells} filled with {way}" if done.cells else "No answer was missing"
+            case orders.Form():
+                spec = forms.FormSpec(order.size, order.latent, 0.95, 0, None, [out])
+                form = forms.shorten(model, source, spec, Coding(), listener)
+                questions, hits = count_noun(len(form.columns), "question"), form.hit_rates.iloc[-1]
+                return f"{questions} for {form.latent}, with a hit rate of {hits.iloc[0]:.0%}"
+            case orders.Model(".json"):
+                with model.open("rb") as saved, atomic_bytes(out) as stream:
+                    shutil.copyfileobj(saved, stream)
+                return "The model, for latentree"
+            case orders.Model():
+                jobs.export(model, out)
+                return "The model, for other programs"
+            case orders.Script():
+                with atomic_text(out) as text:
+                    text.write(write_script(project, self.version, self.name, order.contents))
+                if not is_repeatable(project, self.version):
+                    notify(
+                        "A search that was stopped early cannot be repeated, so the script loads "
+                        "the saved model. Keep that file beside it.",
+                        code="not_repeatable",
+                    )
+                return f"A Python script, to run beside {shelf.table_name(project)}"
+
+    def _report(self, model: Path, source: Source, contents: orders.Contents, out: Path) -> None:
+        parts = msgspec.structs.asdict(contents)
+        parts["title"] = contents.title.strip() or source.path.name
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as folder:
+            figures = Path(folder) if out.suffix == ".zip" else None
+            spec = ReportSpec(None if figures else out, figures=figures, **parts)
+            reports.report(model, source, spec, Coding(), RunSpec(), self.listener)
+            if figures:
+                with atomic_bytes(out) as stream, zipfile.ZipFile(stream, "w") as archive:
+                    for path in sorted(figures.iterdir()):
+                        archive.write(path, path.name, zipfile.ZIP_DEFLATED)
+
+
+def _describe(order: orders.Report) -> str:
+    own = order.contents
+    parts = [
+        own.covariates and count_noun(len(own.covariates), "covariate"),
+        own.outcomes and count_noun(len(own.outcomes), "outcome"),
+        own.group and f"groups by {own.group}",
+        own.banner and f"a banner of {count_noun(len(own.banner), 'column')}",
+        own.support and "branch support",
+    ]
+    added = ", ".join(str(part) for part in parts if part)
+    subject = "The report's figures" if order.ending == ".zip" else "The report"
+    return f"{subject}, with {added}" if added else subject

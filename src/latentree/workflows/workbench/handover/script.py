@@ -1,0 +1,185 @@
+"""A Python script, of public names only, that makes a model again from the user's table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import asdict
+
+from latentree.data.codebook.sheet import AUTO
+from latentree.data.formats.options import ReadOptions
+from latentree.data.reading import read_text
+from latentree.model.model import Model
+from latentree.steering.journal import StoredJournal
+from latentree.version import __version__
+from latentree.workflows.workbench import steps
+from latentree.workflows.workbench.handover import shelf
+from latentree.workflows.workbench.handover.estimators import estimator_of, range_of, settings_of
+from latentree.workflows.workbench.handover.literals import Call, Code, call, source
+from latentree.workflows.workbench.handover.orders import Contents
+from latentree.workflows.workbench.index import Setup
+from latentree.workflows.workbench.project import Project
+from latentree.workflows.workbench.steer.interviews import SEED, find_interview
+
+MODEL, TABLE = Code("model"), Code("table")
+OPENING = f'''"""Repeats an analysis from the workbench of latentree {__version__}.
+
+Put this file beside the table, and run it with Python. It saves the model, its report and the
+assigned rows there.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+import latentree as lt
+
+here = Path(__file__).parent'''
+
+
+def is_repeatable(project: Project, version: int) -> bool:
+    """Where a search was stopped depends on the moment."""
+    return not any(own.figures.cut_short for own in project.lineage(version))
+
+
+def write_script(project: Project, version: int, name: str, contents: Contents) -> str:
+    """`name` is the model's, for the names of the files."""
+    chain, model = project.lineage(version), project.model(version)
+    setup, fit = chain[0].setup, chain[0].step
+    assert isinstance(fit, steps.Fit)
+
+    def beside(what: str, ending: str) -> Code:
+        return _beside(shelf.file_name(project, name, what, ending))
+
+    parts, fits = [OPENING, *_reading(project, setup)], None
+    if is_repeatable(project, version):
+        is_range = isinstance(fit, steps.Classes)
+        comment = "Fit latent classes, and keep the lowest BIC." if is_range else "Find a tree."
+        parts.append(_said(comment, estimator_of(fit, setup)) + ".fit(table)")
+        parts += (_step(project, own.step) for own in chain[1:])
+        saving = call("model.save", beside("repeated model", ".json"))
+        parts.append(f"{_check(model)}\n{source(saving)}")
+        if isinstance(fit, steps.Classes) and fit.bootstrap and model.comparison:
+            settings = {"bootstrap": fit.bootstrap} | settings_of(fit, setup)
+            fits = call("lt.compare_classes", TABLE, range_of(fit), **settings)
+    else:
+        loading = call("lt.load", beside("model", ".json"))
+        parts.append(_said("A search was stopped early, which cannot be repeated.", loading))
+    title = contents.title.strip() or shelf.table_name(project)
+    parts.append(_report(model, contents, title, fits, beside("repeated report", ".html")))
+    parts.append(_rows(model, beside("repeated rows", ".csv")))
+    return "\n\n".join(parts) + "\n"
+
+
+def _beside(name: str) -> Code:
+    return Code(source(name, "here / "))
+
+
+def _said(comment: str, value: Any, before: str = "model = ") -> str:
+    """A comment holds no text of the user's."""
+    return f"# {comment}\n{source(value, before)}"
+
+
+def _reading(project: Project, setup: Setup) -> Iterator[str]:
+    given, path = project.source(setup), project.coding(setup).codebook
+    if path:
+        sheet = read_text(path, ReadOptions(given.encoding, header_rows=1)).frame
+        records = sheet.astype(object).to_dict("records")
+        cells = sheet.astype(object).to_numpy()
+        usual = AUTO if (cells == AUTO).sum() > (cells == "").sum() else ""
+        rows = [{field: cell for field, cell in row.items() if cell != usual} for row in records]
+        book = call("pd.DataFrame", rows, columns=list(sheet.columns))
+        filling = source(call(".fillna", usual)) if usual else ""
+        yield _said("What was said of the columns.", book, "codebook = ") + filling
+    options = "sheet", "encoding", "header_rows", "footer_rows", "decimal", "keep_na"
+    table = call(
+        "lt.read_table",
+        _beside(shelf.table_name(project)),
+        **{name: getattr(given, name) for name in options},
+        codebook=path and Code("codebook"),
+    )
+    yield source(table, "table = ")
+
+
+def _step(project: Project, step: steps.AnyStep) -> str:
+    match step:
+        case steps.Choose():
+            return _said("Choose the number of classes.", call("model.choose", step.classes))
+        case steps.Rename():
+            states = {latent: list(names) for latent, names in step.states.items()}
+            latents = [step.latents] if step.latents else []
+            return _said("Give names.", call("model.rename", *latents, states=states))
+        case steps.Edit():
+            return _said("Change it by hand.", call("model.edit", TABLE, **asdict(step)))
+        case steps.Search():
+            return _said("Search from here.", call("model.search", TABLE))
+        case steps.Steer():
+            return _steering(project, step)
+    raise AssertionError(step)
+
+
+def _steering(project: Project, step: steps.Steer) -> str:
+    own = find_interview(project.index, step.interview, even_removed=True)
+    entries = StoredJournal(shelf.inside(project, own.file)).after(0)
+    log = [(entry.kind, _as_lists(entry.body)) for entry in entries if entry.id <= step.revision]
+    kind = "lt.Themes" if own.task == "themes" else "lt.Segmentation"
+    structure = call(kind, MODEL, TABLE, n_clusters=own.groups)
+    interview = call("lt.Interview", structure, seed=SEED, log=Code("log"))
+    return "\n".join(
+        [
+            _said(
+                "Steer, by all that was done in the interview. Rows count from 0.", log, "log = "
+            ),
+            source(interview, "model = ") + ".result().model",
+        ]
+    )
+
+
+def _as_lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_lists(own) for key, own in value.items()}
+    return list(map(_as_lists, value)) if isinstance(value, list | tuple) else value
+
+
+def _check(model: Model) -> str:
+    return (
+        "print(model.summary())\n"
+        f"if abs(model.bic_ - {model.bic:.4f}) > 0.001:\n"
+        f'    print("Not the workbench\'s model. Use the same table, and latentree {__version__}.")'
+    )
+
+
+def _report(model: Model, contents: Contents, title: str, fits: Call | None, path: Code) -> str:
+    group = contents.group or model.group
+    report = call(
+        "analysis.write_report",
+        path,
+        title=title,
+        fits=fits,
+        covariates=contents.covariates and call("analysis.covariates", list(contents.covariates)),
+        outcomes=contents.outcomes and call("analysis.outcomes", list(contents.outcomes)),
+        groups=group and call("analysis.groups", group),
+        invariance=contents.group,
+        banner=contents.banner and call("analysis.banner", list(contents.banner)),
+        support=contents.support and call("analysis.support", contents.support),
+    )
+    comment = "The report. A name that ends in .xlsx or .docx gives Excel or Word."
+    return f"{_said(comment, call('lt.Analysis', MODEL, TABLE), 'analysis = ')}\n{source(report)}"
+
+
+def _rows(model: Model, path: Code) -> str:
+    states = call("model.predict", TABLE)
+    if model.is_classes:
+        name, names = model.latents[0]
+        states = call("pd.DataFrame", {name: call("pd.Categorical.from_codes", states, [*names])})
+    chances = call("model.transform", TABLE)
+    chances = call("pd.DataFrame", chances, columns=call("model.get_feature_names_out"))
+    return "\n".join(
+        [
+            _said(
+                "Each row with its likeliest states and their probabilities.", states, "states = "
+            ),
+            source(chances, "probabilities = "),
+            "rows = pd.concat([table, states, probabilities], axis=1)",
+            source(call("rows.to_csv", path, index=Code("False"))),
+        ]
+    )

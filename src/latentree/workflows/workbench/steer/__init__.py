@@ -1,0 +1,1 @@
+"""Interviews about a project's table."""
