@@ -46,6 +46,9 @@ class Draft(NamedTuple):
             alike = [own.columns[0] for own in doubts if own.code == first.code]
             more = f" So it is in {quote_list(alike[1:])}." if alike[1:] else ""
             raise InputError(first.message + more, code=first.code, columns=alike)
+        self.report_decided(needed)
+
+    def report_decided(self, needed: set[str]) -> None:
         decided: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
         for name, finding in self.findings.items():
             for decision, answers in finding.decisions.items():

@@ -40,7 +40,7 @@ def as_sheet(book: Codebook) -> pd.DataFrame:
 def sheet_of(rows: Iterable[Row]) -> pd.DataFrame:
     """It has the fields that any of the rows has."""
     cells = [
-        {field: _as_cell(field, row[field]) for field in FIELDS if field in row} for row in rows
+        {field: as_cell(field, row[field]) for field in FIELDS if field in row} for row in rows
     ]
     fields = [field for field in FIELDS[:-1] if not cells or any(field in own for own in cells)]
     filled = [[own.get(field, AUTO) for field in fields] for own in cells]
@@ -48,7 +48,7 @@ def sheet_of(rows: Iterable[Row]) -> pd.DataFrame:
     return pd.DataFrame(filled, columns=fields, dtype=object).assign(version=VERSION)
 
 
-def _as_cell(field: str, value: Any) -> str:
+def as_cell(field: str, value: Any) -> str:
     if field in ("decimal", "separator"):
         return next((name for name, sign in _SIGNS.items() if sign == value), str(value))
     if isinstance(value, str):

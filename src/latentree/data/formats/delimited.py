@@ -62,11 +62,7 @@ def read_delimited(path: PathLike, options: ReadOptions) -> tuple[Grid, Ending]:
 def read_blocks(lines: Lines, options: ReadOptions) -> tuple[Grid, Blocks, Ending]:
     """A grid without its columns, their cells a block of rows at a time, and what follows those."""
     sample = lines.peek(OPENING_ROWS)
-    if sample and sample[0].strip('"\r\n')[:-1].lower() == "sep=":  # Excel's own hint
-        dialect = Dialect(next(lines).strip('"\r\n')[-1], False)
-    else:
-        dialect = find_dialect(sample, options.header_rows != 0)
-        lines = lines.rewritten(dialect.rewrite) if dialect.needs_rewriting else lines
+    dialect, lines = take_dialect(lines, options.header_rows != 0)
     separator = dialect.separator
     records = filter(_is_row, _records(lines, separator, lines.number))
     records_from_first = dropwhile(lambda record: not nonblank(record[1]), records)
@@ -84,6 +80,15 @@ def read_blocks(lines: Lines, options: ReadOptions) -> tuple[Grid, Blocks, Endin
     has_points = separator == "," or (separator == SPACE and "," not in "".join(sample))
     grid = Grid(header, [], None if has_points else frozenset())
     return grid, body.blocks(opening[start:], width), body.ending
+
+
+def take_dialect(lines: Lines, has_header: bool) -> tuple[Dialect, Lines]:
+    """And the lines as the `csv` module can split them."""
+    sample = lines.peek(OPENING_ROWS)
+    if sample and sample[0].strip('"\r\n')[:-1].lower() == "sep=":  # Excel's own hint
+        return Dialect(next(lines).strip('"\r\n')[-1], False), lines
+    dialect = find_dialect(sample, has_header)
+    return dialect, lines.rewritten(dialect.rewrite) if dialect.needs_rewriting else lines
 
 
 def _is_row(record: Record) -> bool:

@@ -17,7 +17,7 @@ from latentree.data.formats.detection import PASSWORD, Format, reject_damage
 from latentree.data.formats.freeform.merges import Merge, fill_merges, header_height
 from latentree.data.formats.freeform.titles import OPENING_ROWS, find_header
 from latentree.data.formats.grid import Grid, cell_text, join_rows, nonblank
-from latentree.data.formats.options import ReadOptions
+from latentree.data.formats.options import ReadOptions, Sheet
 from latentree.data.limits import MAX_COLUMNS, MAX_SHEET_CELLS, check_unpacked
 from latentree.errors import InputError, notify, quote_list
 from latentree.runtime.files import PathLike
@@ -32,27 +32,43 @@ _ISO_DURATION = re.compile(r"(-?)PT([0-9]{1,9})H([0-9]{1,2})M([0-9]{1,2}(?:\.[0-
 
 def read_workbook(path: PathLike, kind: Format, options: ReadOptions) -> tuple[Grid, int | None]:
     """The sheet, and the rows of its header if the user or its merged cells give them."""
-    sheet = options.sheet
     with reject_damage(kind):
-        if kind is not Format.XLS:
-            _check_archive(path)
-        try:
-            with calamine.CalamineWorkbook.from_path(path) as book:
-                load = partial(book.get_sheet_by_name, load_merged_cells=kind is not Format.ODS)
-                chosen = _first_table(book, load) if sheet is None else load(_name(book, sheet))
-        except calamine.PasswordError as error:
-            raise InputError(PASSWORD) from error
-        except calamine.CalamineError as error:
-            if "limit" not in str(error):
-                raise
-            raise InputError(f"a sheet {_TOO_LARGE}") from error
+        _, chosen = _open_sheet(path, kind, options.sheet)
         if not chosen.height:
             raise InputError(f"the sheet {chosen.name!r} is empty.", code="sheet")
-        if chosen.width > MAX_COLUMNS or chosen.width * chosen.height > MAX_SHEET_CELLS:
-            raise InputError(f"the sheet {chosen.name!r} {_TOO_LARGE}")
         errors = find_cell_errors(Path(path), kind, chosen.name, chosen.end or (0, 0))
         merges = _merges(Path(path), kind, chosen)
         return _grid(chosen, kind, errors, merges, options.header_rows)
+
+
+def sheet_rows(
+    path: PathLike, kind: Format, sheet: Sheet
+) -> tuple[list[str], str, Iterator[list[str]]]:
+    """For a preview: the names of the sheets, that of the one which is read, and its cells."""
+    with reject_damage(kind):
+        names, chosen = _open_sheet(path, kind, sheet)
+        return names, chosen.name, _rows(chosen, kind, {}, set()) if chosen.height else iter(())
+
+
+def _open_sheet(
+    path: PathLike, kind: Format, sheet: Sheet
+) -> tuple[list[str], calamine.CalamineSheet]:
+    if kind is not Format.XLS:
+        _check_archive(path)
+    try:
+        with calamine.CalamineWorkbook.from_path(path) as book:
+            load = partial(book.get_sheet_by_name, load_merged_cells=kind is not Format.ODS)
+            chosen = _first_table(book, load) if sheet is None else load(_name(book, sheet))
+            names = _worksheets(book)
+    except calamine.PasswordError as error:
+        raise InputError(PASSWORD) from error
+    except calamine.CalamineError as error:
+        if "limit" not in str(error):
+            raise
+        raise InputError(f"a sheet {_TOO_LARGE}") from error
+    if chosen.width > MAX_COLUMNS or chosen.width * chosen.height > MAX_SHEET_CELLS:
+        raise InputError(f"the sheet {chosen.name!r} {_TOO_LARGE}")
+    return names, chosen
 
 
 def _check_archive(path: PathLike) -> None:
@@ -68,6 +84,10 @@ def _check_archive(path: PathLike) -> None:
 
 def _tabs(book: calamine.CalamineWorkbook) -> list[calamine.SheetMetadata]:
     return [s for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
+
+
+def _worksheets(book: calamine.CalamineWorkbook) -> list[str]:
+    return [tab.name for tab in _tabs(book) if tab.typ == calamine.SheetTypeEnum.WorkSheet]
 
 
 def _name(book: calamine.CalamineWorkbook, wanted: object) -> str:
@@ -89,9 +109,8 @@ def _first_table(
     book: calamine.CalamineWorkbook, load: Callable[[str], calamine.CalamineSheet]
 ) -> calamine.CalamineSheet:
     """The first sheet with two rows and two columns, which passes over most cover sheets."""
-    names = [tab.name for tab in _tabs(book) if tab.typ == calamine.SheetTypeEnum.WorkSheet]
     chosen, used = None, []
-    for name in names:
+    for name in _worksheets(book):
         has_table = chosen is not None and min(chosen.height, chosen.width) > 1
         try:
             sheet = load(name)
