@@ -16,7 +16,7 @@ from latentree.data.codebook.tally import Tally
 from latentree.data.columns import Column
 from latentree.data.limits import MAX_CATEGORIES
 from latentree.workflows.workbench.columns.checking import Checked, check, check_plain
-from latentree.workflows.workbench.columns.requests import Chosen, Seen, findings_of
+from latentree.workflows.workbench.columns.requests import Chosen, Seen
 from latentree.workflows.workbench.project import Project
 
 BARS = 20  # of a small chart
@@ -40,6 +40,7 @@ def columns(project: Project, request: Seen) -> dict[str, Any]:
     reader = own.reader() if own.found else None
     fault = own.fault and {"message": own.fault.message, "columns": own.fault.columns}
     return {
+        "setup": request.setup,
         "rows": own.table and own.table.rows,
         "columns": [
             _listed(finding, plain.findings.get(name), own, reader)
@@ -165,7 +166,8 @@ def _recoded(olds: list[str], finding: Finding) -> list[str]:
 def answers(project: Project, request: Chosen) -> dict[str, Any]:
     """Those of the chosen columns, taken together."""
     checked = check(project, request.setup)
-    reader, findings = checked.reader(), findings_of(checked, request.columns)
+    reader, places = checked.reader(), set(request.places)
+    findings = [own for place, own in enumerate(checked.findings.values()) if place in places]
     given, absent, blank = Counter[str](), Counter[str](), 0.0
     members: dict[str, dict[str, None]] = defaultdict(dict)
     for finding in findings:

@@ -11,7 +11,7 @@ from latentree.data.codebook.examining import Finding
 from latentree.errors import InputError, quote_list
 from latentree.workflows.workbench.columns.checking import Checked
 from latentree.workflows.workbench.index import Reading, Setup
-from latentree.workflows.workbench.steps import Name
+from latentree.workflows.workbench.steps import Name, Number
 
 MAX_CODEBOOK_BYTES = 5_000_000
 
@@ -23,12 +23,13 @@ class Seen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Chosen(Seen, frozen=True):
-    columns: Names
+    places: tuple[Number, ...]  # in the codebook. So many names would not fit in an address
 
 
-class Edit(Chosen, frozen=True):
+class Edit(Seen, frozen=True):
     """None leaves a matter as it is. An answer concerns only those columns that hold it."""
 
+    columns: Names
     use: Use | Literal["auto"] | None = None  # with no columns, a role is taken from its holder
     weight_kind: Literal["frequency", "sampling"] | None = None
     label: Name | None = None
