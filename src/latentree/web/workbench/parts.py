@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from latentree.workflows.workbench import drafts, fits
+from latentree.workflows.workbench.columns import cells, changes, listing
 from latentree.workflows.workbench.edit.picture import tree_drawing
 from latentree.workflows.workbench.handover import making, shelf
 from latentree.workflows.workbench.steer import interviews
@@ -16,7 +17,11 @@ Part = Callable[..., Any]
 
 # Asked for by address. They run in the server's threads, and change nothing.
 VIEWS: dict[str, Part] = {
-    "fit-choices": fits.choices,
+    "columns": listing.columns,
+    "column-answers": listing.answers,
+    "file-cells": cells.cells,
+    "encodings": cells.encodings,
+    "codebook": changes.download,
     "class-range": drafts.class_range,
     "tree": tree_drawing,
     "handover-choices": making.choices,
@@ -27,6 +32,11 @@ VIEWS: dict[str, Part] = {
 
 # Posted. They run there too, so they are quick.
 ACTS: dict[str, Part] = {
+    "edit-columns": changes.edit,
+    "read-table": changes.reread,
+    "load-codebook": changes.load,
+    "undo-columns": changes.undo,
+    "redo-columns": changes.redo,
     "undo": drafts.undo,
     "redo": drafts.redo,
     "name-draft": drafts.name,

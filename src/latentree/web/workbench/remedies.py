@@ -6,6 +6,8 @@ _COLUMNS = "Change that under Columns."
 
 REMEDIES: dict[str, Remedy] = {
     "left_out": _COLUMNS,
+    "text_for_numbers": "First rename each word as a number, or treat it as missing.",
+    "not_a_codebook": "Start from the one that you can download under Columns.",
     "no_measurements": "To take columns as normal, give them the scale Measurement under Columns.",
     "local_dependence": "To allow for it, add a direct effect under Fit, or fit a tree.",
     "pouch_too_large": "Drop one, or merge answers under Columns.",

@@ -3,14 +3,11 @@
 import dataclasses
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from latentree.errors import InputError, whole_number
-from latentree.estimators.codebooks import draft_sheet
 from latentree.model.regularity import MAX_STATES
-from latentree.workflows import inputs
 from latentree.workflows.discovery import jobs
 from latentree.workflows.events import Event, Fitted, Listener
 from latentree.workflows.settings import FitSpec, NameOrList, RunSpec
@@ -29,18 +26,6 @@ class Request(msgspec.Struct, forbid_unknown_fields=True):
 
 class Begun(msgspec.Struct, forbid_unknown_fields=True):
     number: Number
-
-
-class OfSetup(msgspec.Struct, forbid_unknown_fields=True):
-    setup: Setup
-
-
-def choices(project: Project, request: OfSetup) -> dict[str, Any]:
-    """The columns that a fit may name."""
-    frame, setup = project.frame(request.setup), request.setup
-    sheet = draft_sheet(frame, inputs.edits(frame, project.source(setup), project.coding(setup)))
-    columns = sheet[["column", "label", "use", "scale"]].to_dict("records")
-    return {"rows": len(frame), "columns": columns}
 
 
 def fit(project: Project, request: Request, listener: Listener) -> int | None:

@@ -112,6 +112,8 @@ class Index(msgspec.Struct, kw_only=True):
     table: Inside  # the copy of the user's file
     digest: str  # its SHA-256
     setup: Setup = Setup()
+    earlier: list[Setup] = []  # the next to go back to is last
+    later: list[Setup] = []  # those that were undone, likewise
     versions: list[Version] = []  # a version's number is its place here
     drafts: list[Draft] = []
     removed: list[Draft] = []  # from the fit table

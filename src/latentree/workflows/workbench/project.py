@@ -30,6 +30,7 @@ from latentree.workflows.workbench.index import (
     write_index,
 )
 from latentree.workflows.workbench.steps import AnyStep, Rename
+from latentree.workflows.workbench.tables import Parsed, parsed
 
 LOCK_WAIT = 30  # seconds
 
@@ -76,7 +77,10 @@ class Project:
 
     def frame(self, setup: Setup) -> pd.DataFrame:
         """Shared with other callers, so not to be changed."""
-        return _frame(self.source(setup), self.coding(setup), self.index.digest)
+        return self.parsed(setup).frame
+
+    def parsed(self, setup: Setup) -> Parsed:
+        return parsed(self.source(setup), self.coding(setup), self.index.digest)
 
     def version(self, number: int) -> Version:
         if number >= len(versions := self.index.versions):
@@ -101,11 +105,6 @@ class Project:
             return Version(file, step, setup, parent, self.version(parent).figures)
         figures = figures_of(model, basis_of(model, self.frame(setup)))
         return Version(file, step, setup, parent, figures)
-
-
-@lru_cache(2)
-def _frame(source: Source, coding: Coding, digest: str) -> pd.DataFrame:
-    return inputs.read_frame(source, coding)
 
 
 _model = lru_cache(16)(inputs.stored_model)

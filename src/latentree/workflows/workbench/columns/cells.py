@@ -113,7 +113,10 @@ def encodings(project: Project, request: Seen) -> list[dict[str, Any]]:
 def _samples(path: Path) -> list[bytes]:
     """Cells that are not plain ASCII."""
     if format_of(path) in (Format.CSV, Format.ARFF):
-        with suppress(OSError, EOFError), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        with (
+            suppress(OSError, EOFError),
+            (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
+        ):
             text = file.read(SAMPLED_BYTES)
             if b"\0" in text[:200]:
                 return [text[: min(len(text), 200) // 2 * 2]]
@@ -122,10 +125,18 @@ def _samples(path: Path) -> list[bytes]:
     table = read_text(path, ReadOptions("iso-8859-1"))  # which gives each byte a letter
     texts = [*table.columns, *table.metadata.get(QUESTIONS, {}).values()]
     for own in table.columns.values():
-        texts += own.texts.to_pylist() if isinstance(own, Cells) else list(getattr(own, "categories", ()))
+        texts += (
+            own.texts.to_pylist()
+            if isinstance(own, Cells)
+            else list(getattr(own, "categories", ()))
+        )
     return _foreign(str(own).encode("iso-8859-1", "ignore") for own in texts)
 
 
 def _foreign(lines: Iterable[bytes]) -> list[bytes]:
-    found = (cell for line in islice((own for own in lines if not own.isascii()), 1000) for cell in _CELL_END.split(line))
+    found = (
+        cell
+        for line in islice((own for own in lines if not own.isascii()), 1000)
+        for cell in _CELL_END.split(line)
+    )
     return list(dict.fromkeys(cell for cell in found if not cell.isascii()))[:200]

@@ -51,7 +51,9 @@ class _Trial:
             writer = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n")
             writer.writerows(map(escape_formula, row) for row in [sheet.columns, *sheet.to_numpy()])
         seen = self._seen.codebook
-        return seen if seen and (folder / seen).read_bytes() == (folder / file).read_bytes() else file
+        return (
+            seen if seen and (folder / seen).read_bytes() == (folder / file).read_bytes() else file
+        )
 
 
 @contextmanager
@@ -78,10 +80,15 @@ def edit(project: Project, request: Edit) -> Setup:
         before, reading = check(project, request.setup), request.setup.reading
         editor = Editor(before, check_plain(project, request.setup))
         editor.apply(request)
-        if request.weight_kind or (request.use == "weight" and before.weights.column not in request.columns):
+        if request.weight_kind or (
+            request.use == "weight" and before.weights.column not in request.columns
+        ):
             reading = replace(reading, weight_kind=request.weight_kind)
         after = trial.of(reading, editor.rows)
-        while after.found and (rows := _mended(editor.rows, editor.touched, before, after)) != editor.rows:
+        while (
+            after.found
+            and (rows := _mended(editor.rows, editor.touched, before, after)) != editor.rows
+        ):
             editor.rows, after = rows, trial.of(trial.setup.reading, rows)
         _refuse_fault(before, after, editor.touched)
     return trial.setup
@@ -127,7 +134,9 @@ def load(project: Project, request: Load) -> Setup:
     """An edited codebook, in place of all that was said of the columns."""
     ending = Path(request.name).suffix.lower()
     if ending not in (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"):
-        raise InputError("A codebook is a spreadsheet or CSV file. Download this one to start from.")
+        raise InputError(
+            "A codebook is a spreadsheet or CSV file. Download this one to start from."
+        )
     with _trying(project, request.setup) as trial:
         before, reading = check(project, request.setup), request.setup.reading
         before.reader()  # which needs a table
@@ -147,8 +156,12 @@ def _read_loaded(path: Path, encoding: str | None) -> dict[str, Row]:
         return read_sheet(path, encoding)
     except InputError as error:
         if error.code == "encoding":
-            raise InputError("The codebook is not UTF-8 text. Save it as an Excel workbook.") from None
-        raise InputError(error.message.replace(str(path), "The codebook"), code=error.code) from None
+            raise InputError(
+                "The codebook is not UTF-8 text. Save it as an Excel workbook."
+            ) from None
+        raise InputError(
+            error.message.replace(str(path), "The codebook"), code=error.code
+        ) from None
 
 
 def download(project: Project, request: Sheet) -> Download:

@@ -72,7 +72,9 @@ class Editor:
         for name in (own.entry.column for own in chosen):
             self._differ(name, "use", None if use == "auto" else use)
 
-    def _set_missing(self, chosen: list[Finding], more: Iterable[str], fewer: Iterable[str]) -> None:
+    def _set_missing(
+        self, chosen: list[Finding], more: Iterable[str], fewer: Iterable[str]
+    ) -> None:
         """An option's codes are those of the column that lists it."""
         names = (own.entry.question if own.entry.option else own.entry.column for own in chosen)
         met: set[str] = set()
@@ -81,7 +83,10 @@ class Editor:
             if entry.choices or entry.use == "weight":
                 continue
             answers = self._reader.answers(entry.column)
-            blanks, members = answers.among(()), held_by(finding, self._checked, self._reader).members
+            blanks, members = (
+                answers.among(()),
+                held_by(finding, self._checked, self._reader).members,
+            )
             kept = {fold_answer(own) for own in fewer}
             codes = [
                 own

@@ -150,7 +150,9 @@ def held_by(finding: Finding, checked: Checked, reader: Reader) -> Held:
     blank = given.pop("", 0) + counts[is_blank].sum()
     if UNTICKED in given:
         given[UNTICKED], blank = blank, 0
-    absent = {answers.label(at): counts[at] for at in np.flatnonzero(is_absent & ~is_blank).tolist()}
+    absent = {
+        answers.label(at): counts[at] for at in np.flatnonzero(is_absent & ~is_blank).tolist()
+    }
     return Held(given, members, absent, blank)
 
 
@@ -180,7 +182,11 @@ def answers(project: Project, request: Chosen) -> dict[str, Any]:
     first = findings[0].entry if findings else Entry("")
     return {
         "given": [
-            {"answer": own, "count": float(count), "members": sorted(members[own], key=natural_key)[:BARS]}
+            {
+                "answer": own,
+                "count": float(count),
+                "members": sorted(members[own], key=natural_key)[:BARS],
+            }
             for own, count in list(given.items())[:MAX_CATEGORIES]
         ],
         "absent": [{"answer": own, "count": float(count)} for own, count in absent.items()],

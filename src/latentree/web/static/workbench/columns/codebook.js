@@ -5,6 +5,7 @@ import { act, bench, go, place, refresh, view } from "../bench.js";
 
 export const USES = [["answer", "In the model"], ["ignore", "Left out"], ["id", "Identifier"], ["weight", "Weights"], ["stratum", "Strata"], ["psu", "Clusters (PSUs)"]];
 export const SCALES = [["", "Automatic"], ["nominal", "Nominal"], ["ordinal", "Ordinal"], ["continuous", "Measurement"], ["count", "Count"]];
+export const ROLES = ["weight", "stratum", "psu"]; // each of one column at most
 const KEY_PAUSE = 700; // milliseconds. Arrow keys pass through options that are not meant
 
 let local;
@@ -41,7 +42,11 @@ export function codebook() {
   const isFresh = !queued && !paused && view("columns", asked) !== undefined;
   if (isFresh) own().expected = [];
   const book = view("columns", asked, { keep: true });
-  const expected = (column) => Object.assign({}, column, ...own().expected.filter(({ names }) => names.has(column.name)).map(({ fields }) => fields));
+  const after = (column, { names, fields }) => {
+    if (names.has(column.name)) return { ...column, ...fields };
+    return ROLES.includes(fields.use) && column.use === fields.use ? { ...column, use: "ignore" } : column;
+  };
+  const expected = (column) => own().expected.reduce(after, column);
   return book && { ...book, isFresh, columns: own().expected.length ? book.columns.map(expected) : book.columns };
 }
 

@@ -2,7 +2,7 @@
 
 import { button, countNoun, html } from "../../dom.js";
 import { checkbox, field, fold, number, select } from "../controls.js";
-import { SCALES, USES, answersTo, choose, edit, own, pick, set } from "./codebook.js";
+import { ROLES, SCALES, USES, answersTo, choose, edit, own, pick, set } from "./codebook.js";
 
 const MIXED = [null, "(they differ)"];
 
@@ -131,7 +131,7 @@ export function panel(book) {
     isOne && first.use === "weight" && book.weight_kind && select("Kind of weights", kinds, book.weight_kind, (kind) => edit([], { weight_kind: kind })),
     isSplit && button("Keep each combination as one answer", () => edit(names, { split: false })),
     isOne && first.was_split && !isSplit && button("Split into a column for each option", () => edit(names, { split: true })),
-    held && !(isOne && ["weight", "stratum", "psu"].includes(first.use)) && [answerList(names, held), more(columns, names, held)],
+    held && !(isOne && ROLES.includes(first.use)) && [answerList(names, held), more(columns, names, held)],
     columns.some((column) => column.is_told) && button(`Forget my changes to ${isOne ? "this column" : "these columns"}`, () => edit(names, { reset: true }), { class: "quiet", id: "reset" }),
   );
 }

@@ -1,7 +1,8 @@
 // What to fit. The choices are kept in the address, and weights and design in the codebook.
 
 import { button, countNoun, html } from "../../dom.js";
-import { act, bench, go, place, view } from "../bench.js";
+import { go, place } from "../bench.js";
+import { codebook, pick as pickUse, settled } from "../columns/codebook.js";
 import { checkbox, field, fold, select } from "../controls.js";
 
 const USUAL = { kind: "tree", predictors: [], group: null, direct: [], seed: 0, effort: "normal", least: 1, most: 6, starts: 100, bootstrap: null, variances: null, covariances: null };
@@ -63,10 +64,7 @@ function predictors(columns) {
 
 function design(columns) {
   const holder = (role) => columns.find(({ use }) => use === role)?.column ?? null;
-  const give = (role) => (column) => {
-    const change = column === null ? { columns: [holder(role)], use: "ignore" } : { columns: [column], use: role };
-    return act("edit-columns", { setup: bench.state.setup, ...change });
-  };
+  const give = (role) => (column) => pickUse(column === null ? [] : [column], { use: role });
   const given = DESIGN.map(([role]) => holder(role)).filter(Boolean);
   const controls = DESIGN.map(([role, label]) => select(label, [NONE, ...columns.map(option)], holder(role), give(role)));
   return fold(`Weights and design${given.length ? ` (${given.join(", ")})` : ""}`, html("div", { class: "stack" }, controls), { id: "design" });
@@ -103,12 +101,13 @@ function more(answers) {
 
 export function form(start) {
   const own = chosen();
-  const { columns = [], rows, refusal } = view("fit-choices", { setup: bench.state.setup }, { keep: true, quiet: true }) ?? {};
+  const { columns: listed = [], rows, fault } = codebook() ?? {};
+  const columns = listed.map(({ name, label, use }) => ({ column: name, label, use }));
   const answers = columns.filter(({ column, use }) => use === "answer" && column !== own.group && !own.predictors.includes(column));
   const kind = ([key, title, about]) =>
     checkbox([html("b", {}, title), html("small", {}, about)], own.kind === key, () => choose({ kind: key }), { type: "radio", name: "kind", id: key, class: "kind" });
-  const submit = () => start(Object.fromEntries([...SHARED, ...OWN[chosen().kind]].map((key) => [key, chosen()[key]])));
-  const extent = rows !== undefined && `${countNoun(rows, "row")} and ${countNoun(answers.length, "column")}.`;
+  const submit = () => settled().then(() => start(Object.fromEntries([...SHARED, ...OWN[chosen().kind]].map((key) => [key, chosen()[key]]))));
+  const extent = rows != null && `${countNoun(rows, "row")} and ${countNoun(answers.length, "column")}.`;
   return html(
     "section",
     { class: "card stack", "aria-label": "What to fit" },
@@ -116,6 +115,6 @@ export function form(start) {
     own.kind === "classes" && html("div", { class: "row", "data-id": "range" }, whole("Fewest classes", "least", 1, 500), whole("Most classes", "most", 1, 500)),
     html("div", { "data-id": "folds" }, predictors(columns), design(columns), more(answers)),
     button(own.kind === "tree" ? "Find the tree" : "Fit the classes", submit, { class: "primary", id: "start" }),
-    html("p", { class: "note" }, refusal ?? extent, button("Check the columns", () => go({ step: "columns" }), { class: "quiet" })),
+    html("p", { class: "note" }, fault?.message ?? extent, button("Check the columns", () => go({ step: "columns" }), { class: "quiet" })),
   );
 }

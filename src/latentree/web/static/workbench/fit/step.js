@@ -4,6 +4,7 @@ import { button, html, speak } from "../../dom.js";
 import { act, bench, go, job, place, running, stop } from "../bench.js";
 import { number } from "../controls.js";
 import { sketchTree } from "../edit/canvas.js";
+import { questions } from "../columns/questions.js";
 import { form } from "./form.js";
 import { models } from "./models.js";
 
@@ -61,7 +62,7 @@ export function draw() {
       "div",
       { class: "fitting" },
       form(startFit),
-      html("div", { class: "stack" }, fits.map(progress), isIdle && bench.state.pending.map(interrupted), models(isIdle)),
+      html("div", { class: "stack" }, questions(), fits.map(progress), isIdle && bench.state.pending.map(interrupted), models(isIdle)),
     ),
   ];
 }
