@@ -127,7 +127,7 @@ def sections(
         ordered = [(n, leaf.levels) for n, leaf in leaves.items() if leaf.levels]
         profiled = dict(sorted(ordered[: charts.MAX_PROFILED], key=lambda own: own[0]))
         is_profiled = min(len(profiled), len(states)) > 1
-        pairs = [pair for pouch in joint[node] for pair in _pairs(pouch)][:MAX_SCATTERS]
+        pairs = [pair for pouch in joint[node] for pair in pouch_pairs(pouch)][:MAX_SCATTERS]
         yield Section(
             number=node - tree.columns + 1,
             name=name,
@@ -195,7 +195,7 @@ def _figures(own: Levels, rows: list[Row]) -> list[Figures]:
     return [Figures(*map(text, line)) for line in lines]
 
 
-def _pairs(pouch: list[int]) -> list[tuple[int, int]]:
+def pouch_pairs(pouch: list[int]) -> list[tuple[int, int]]:
     """Each of its columns is in one, from the strongest on."""
     return list(zip(pouch[::2], [*pouch[1::2], pouch[0]], strict=False))
 

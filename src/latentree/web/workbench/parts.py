@@ -10,6 +10,7 @@ from typing import Any
 from latentree.workflows.workbench import drafts, fits
 from latentree.workflows.workbench.columns import cells, changes, listing
 from latentree.workflows.workbench.edit.picture import tree_drawing
+from latentree.workflows.workbench.explore import beliefs, crossing, findings, latents, rows
 from latentree.workflows.workbench.handover import making, shelf
 from latentree.workflows.workbench.steer import interviews
 
@@ -28,6 +29,19 @@ VIEWS: dict[str, Part] = {
     "handout": shelf.download,
     "table-file": shelf.table,
     "steer-choices": interviews.choices,
+    "findings": findings.findings,
+    "read-rows": findings.read_rows,
+    "unexplained-pairs": findings.pairs,
+    "profiles": latents.profiles,
+    "column-profile": latents.column,
+    "assignment": latents.assignment,
+    "predictor-effects": latents.predictors,
+    "state-rows": rows.rows,
+    "cross-choices": crossing.choices,
+    "prepare-cross": crossing.prepare,
+    "cross": crossing.cross,
+    "questions": beliefs.questions,
+    "beliefs": beliefs.beliefs,
 }
 
 # Posted. They run there too, so they are quick.
@@ -42,6 +56,7 @@ ACTS: dict[str, Part] = {
     "name-draft": drafts.name,
     "remove-draft": drafts.remove,
     "choose": drafts.choose,
+    "name": latents.name,
     "forget-fit": fits.forget,
     "remove-handout": shelf.remove,
     "remove-interview": interviews.remove,
