@@ -25,8 +25,8 @@ const store = (given) => go({ given: given.size ? JSON.stringify([...given]) : n
 /** An answer that this model does not know, since it is another or was renamed, counts for nothing. */
 function situation(found) {
   const { version } = found;
-  const questions = view("questions", { version });
-  if (!questions) return null;
+  const questions = view("questions", { version }, { quiet: true });
+  if (!questions || questions.refusal) return null;
   const named = new Map(questions.map((own) => [own.name, own]));
   const isKnown = ([name, value]) => (typeof value === "number" ? named.get(name)?.numeric : named.get(name)?.values.includes(value));
   const given = new Map([...stored()].filter(isKnown));

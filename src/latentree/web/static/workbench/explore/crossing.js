@@ -21,9 +21,16 @@ function chooser({ outside, inside }, chosen) {
   return html("label", { class: "control whole", "data-id": "column" }, html("span", {}, "Cross with"), list);
 }
 
+/** The mean, or else the answer that differs most, among those with a clear difference if any has one. */
+function tellingLine(lines) {
+  const clear = lines.filter(({ above }) => above.some(Boolean));
+  const among = clear.length ? clear : lines;
+  return among.find(({ shares }) => !shares) ?? among.findLast(({ gap }) => among.every((other) => other.gap < gap + 1e-9));
+}
+
 function verdict(found, own, block) {
   const [name, nouns] = [html("b", {}, text(block.label)), nounsOf(found)];
-  const line = block.lines.find(({ shares }) => !shares) ?? block.lines.findLast(({ gap }) => block.lines.every((other) => other.gap < gap + 1e-9));
+  const line = tellingLine(block.lines);
   const at = (state) => [line.texts[state], " in ", text(stateTitle(found, own.states[state].name))];
   const span = [line.shares ? ["The share with “", text(line.title), "”"] : "Its mean", " runs from ", at(line.lowest), " to ", at(line.highest), "."];
   if (block.defines) return [name, ` helps to tell these ${nouns} apart, so a test of whether they differ in it would say nothing. `, span];

@@ -6,6 +6,7 @@ import { fold, number, table } from "../controls.js";
 import { caution, columnLink, consent, later, latentLink, listed, note, notices, part, passing, share, waiting } from "./pieces.js";
 
 const FIRST_LATENTS = 6;
+const UNEXPLAINED = "What it leaves unexplained";
 const CLEAR_LEAD = 2; // in BIC
 
 const local = passing({ all: false });
@@ -82,7 +83,7 @@ export function findingsTab(found, profiles) {
       found.isClasses ? classes(found) : dividing.length > 0 && tree(found, dividing),
     ),
     found.notices.length > 0 && fold(`${countNoun(found.notices.length, "notice")} on the data and the fit`, notices(found.notices), { id: "fit-notices" }),
+    found.columns.length > 1 && (profiles ? fold(UNEXPLAINED, unexplained(found)) : part(UNEXPLAINED, "", unexplained(found))),
     profiles,
-    found.columns.length > 1 && part("What it leaves unexplained", "", unexplained(found)),
   ];
 }

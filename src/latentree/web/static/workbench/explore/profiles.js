@@ -98,7 +98,7 @@ function predictors(found, own, request) {
 }
 
 function plotWidth(found) {
-  const room = innerWidth <= 900 ? innerWidth - 60 : found.isClasses ? innerWidth - 380 : 0.42 * innerWidth - 50;
+  const room = innerWidth <= 900 ? innerWidth - 60 : found.isClasses ? innerWidth - 450 : 0.42 * innerWidth - 50;
   return Math.max(400, Math.min(1000, 40 * Math.floor(room / 40)));
 }
 
