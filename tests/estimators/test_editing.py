@@ -77,7 +77,7 @@ def test_a_repair_is_told(fitted):
     for name in "a0", "a1":
         tree = tree.edit(frame, move=name, to="B")
     tree = tree.edit(frame, add_state="A")
-    with pytest.warns(lt.Notice, match="'A' was removed.* took 'a3'"):
+    with pytest.warns(lt.Notice, match="'A' was removed.* 'a3' went to 'B'"):
         tree = tree.edit(frame, move="a2", to="B")
     assert set(tree.parents_.values()) == {"B", None}
 

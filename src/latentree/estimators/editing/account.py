@@ -11,15 +11,18 @@ from latentree.model.tree import Tree
 
 def repairs(model: Model, asked: Tree, found: Tree) -> Iterator[str]:
     """From the tree that was asked for to the regular one. Both have the model's numbers."""
+    names = {node: repr(own.name) for node, own in enumerate(model.nodes)}
     for node, (name, _) in enumerate(model.latents, asked.columns):
         wanted, states = asked.states.get(node), found.states.get(node)
         if wanted and not states:
             left = [n for n in asked.neighbours[node] if n < asked.columns]
             columns = quote_list(model.columns[n].name for n in left)
-            if wanted == 1 or not left or found.states[found.parent[left[0]]] == 1:
-                fate = f"Nothing is now related to {columns} through it." * bool(left)
+            if not left:
+                fate = ""
+            elif found.states[host := found.parent[left[0]]] == 1:
+                fate = f"That leaves {columns} unrelated to the other columns."
             else:
-                fate = f"The latent beside it took {columns}."
+                fate = f"{columns} went to {names.get(host, 'the new latent')}."
             why = "it linked nothing" if wanted == 1 else "too little was left to identify it"
             yield f"{name!r} was removed, since {why}. {fate}".strip()
         elif wanted and states and states < wanted:

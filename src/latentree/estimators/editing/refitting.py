@@ -1,5 +1,6 @@
 """Refit a changed tree to a model's rows, and make a model of it with a true record."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -31,6 +32,7 @@ from latentree.model.measured import rows_of
 from latentree.model.model import BY_HAND, LoggedStep, Model, Record, bic
 from latentree.model.rows import Rows
 from latentree.model.standard_form import smooth_tables
+from latentree.model.storage import document_of, model_from_document
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search.by_hand import Change, Editor, search_from
@@ -61,7 +63,8 @@ class Refitter:
     def __init__(self, model: Model, frame: pd.DataFrame, weights: Weights) -> None:
         if weights.cells is None and model.record and model.record.weight_kind:
             raise absent_weights(model)
-        self.model, self._kind = model, weights.kind
+        self._given, self._kind = model, weights.kind
+        self.model = model = _as_saved(model)
         self._sample = sample = Sample(model, frame, weights)
         if sample.rows.total < 1.999:
             raise InputError("A refit needs at least two rows. Give those that were fitted.")
@@ -111,7 +114,7 @@ class Refitter:
             before = record.steps[-1].bic
             if fit.bic > before - MIN_GAIN:
                 why = " before it was stopped" * bool(cut_short)
-                return Outcome(model, f"the search found no better model{why}", (), 0.0)
+                return Outcome(self._given, f"the search found no better model{why}", (), 0.0)
             record = replace(record, steps=(*record.steps, *steps))
             new, lineage = self._model(fit, None, record, cut_short, "The search")
         notes = list(self._losses(new, lineage))
@@ -208,6 +211,12 @@ class Refitter:
         if self.model.themes and not new.themes:
             notes.append("The themes were dropped, since they are no longer branches of the tree.")
         return notes
+
+
+def _as_saved(model: Model) -> Model:
+    """A tree can differ from its file in the last digit, and so lead to another optimum."""
+    text = json.dumps(document_of(replace(model, record=None, comparison=None)))
+    return replace(model, tree=model_from_document(json.loads(text), "The model").tree)
 
 
 def _fresh_classes(context: Context, tree: Tree) -> Fit:
