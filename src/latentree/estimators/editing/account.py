@@ -40,13 +40,15 @@ def lost_names(model: Model, lineage: Lineage) -> Iterator[str]:
             yield f"No {state_noun(model)} of {name!r} is now like {quote_list(lost)}."
 
 
-def resizing(model: Model, old: Latent, heir: Heir) -> Iterator[str]:
+def resizing(model: Model, old: Latent, heir: Heir, merged: tuple[int, ...]) -> Iterator[str]:
     """Where a state came from, or went."""
     noun, states = state_noun(model), heir.latent.states
     if len(states) == 1 and not model.is_classes:
         yield f"With one state, {old.name!r} links nothing: what hangs on it is now unrelated."
     if len(states) == 1 or len(old.states) == 1:
         return
+    if merged and not any({*merged} <= {*kept} for kept in heir.kept):
+        yield "The two did not stay together in the refit."
     split = {source for source, kept in zip(heir.sources, heir.kept, strict=True) if not kept}
     for place, name in enumerate(old.states):
         parts = [new for new, own in zip(states, heir.sources, strict=True) if own == place]

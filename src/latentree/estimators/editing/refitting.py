@@ -90,7 +90,7 @@ class Refitter:
         notes = [*repairs(model, change.starts[0], fit.tree), *self._losses(new, lineage)]
         if plan.resized in lineage.heirs:
             old = model.latents[plan.resized - len(model.columns)]
-            notes[:0] = resizing(model, old, lineage.heirs[plan.resized])
+            notes[:0] = resizing(model, old, lineage.heirs[plan.resized], plan.merged)
         if change.added is not None and len(new.latents) == len(lineage.heirs):
             raise InputError("A latent over these would not be identified. Choose more of them.")
         cost = new.bic - record.steps[-1].bic

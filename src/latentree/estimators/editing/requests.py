@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     change: Callable[[Editor], Change]
     done: str  # in words, as a record's step has it
     resized: int | None = None  # the latent whose states it is about
+    merged: tuple[int, ...] = ()
 
 
 def plan_edit(model: Model, request: Request, rows: float) -> Plan:
@@ -105,8 +106,9 @@ def _remove_state(model: Model, site: int, merge: Any) -> Plan:
             f"Choose two of {quote_list(states, 12)} to merge, not {quote_list(asked)}."
         )
     first, second = sorted(map(states.index, asked))
+    pair = first, second
     done = f"merged {noun} {states[second]!r}{where} with {states[first]!r}"
-    return Plan(lambda editor: editor.merge_states(site, (first, second)), done, site)
+    return Plan(lambda editor: editor.merge_states(site, pair), done, site, pair)
 
 
 def _add_latent(model: Model, nodes: list[int]) -> Plan:

@@ -9,7 +9,7 @@ from typing import Any
 
 from latentree.workflows.workbench import drafts, fits
 from latentree.workflows.workbench.columns import cells, changes, listing
-from latentree.workflows.workbench.edit.picture import tree_drawing
+from latentree.workflows.workbench.edit import picture, refits
 from latentree.workflows.workbench.explore import beliefs, crossing, findings, latents, rows
 from latentree.workflows.workbench.handover import making, shelf
 from latentree.workflows.workbench.steer import interviews
@@ -24,7 +24,7 @@ VIEWS: dict[str, Part] = {
     "encodings": cells.encodings,
     "codebook": changes.download,
     "class-range": drafts.class_range,
-    "tree": tree_drawing,
+    "tree": picture.tree_drawing,
     "handover-choices": making.choices,
     "handout": shelf.download,
     "table-file": shelf.table,
@@ -57,6 +57,7 @@ ACTS: dict[str, Part] = {
     "remove-draft": drafts.remove,
     "choose": drafts.choose,
     "name": latents.name,
+    "edit": refits.edit,
     "forget-fit": fits.forget,
     "remove-handout": shelf.remove,
     "remove-interview": interviews.remove,
@@ -66,6 +67,8 @@ ACTS: dict[str, Part] = {
 JOBS: dict[str, Part] = {
     "fit": fits.fit,
     "resume-fit": fits.resume,
+    "long-edit": refits.long_edit,
+    "search-on": refits.search_on,
     "hand-over": making.make,
     "start-interview": interviews.start,
     "take-model": interviews.take_model,
