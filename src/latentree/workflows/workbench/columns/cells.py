@@ -1,5 +1,6 @@
 """A file's cells as they are written, for whoever must say how to read it."""
 
+import codecs
 import csv
 import gzip
 import re
@@ -43,6 +44,7 @@ ENCODINGS = {
     "cp949": "Korean",
 }
 WIDE_ENCODINGS = {"utf-16-le": "Unicode (UTF-16)", "utf-16-be": "Unicode (UTF-16, big-endian)"}
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _CELL_END = re.compile(rb'[,;\t"\r\n]')
 
 Row = list[str]
@@ -118,6 +120,8 @@ def _samples(path: Path) -> list[bytes]:
             (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
         ):
             text = file.read(SAMPLED_BYTES)
+            if text.startswith(_MARKS):  # which settle it
+                return []
             if b"\0" in text[:200]:
                 return [text[: min(len(text), 200) // 2 * 2]]
             return _foreign(text.splitlines()[: -1 if len(text) == SAMPLED_BYTES else None])

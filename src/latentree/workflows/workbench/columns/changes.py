@@ -152,16 +152,15 @@ def load(project: Project, request: Load) -> Setup:
 
 
 def _read_loaded(path: Path, encoding: str | None) -> dict[str, Row]:
-    try:
-        return read_sheet(path, encoding)
-    except InputError as error:
-        if error.code == "encoding":
-            raise InputError(
-                "The codebook is not UTF-8 text. Save it as an Excel workbook."
-            ) from None
-        raise InputError(
-            error.message.replace(str(path), "The codebook"), code=error.code
-        ) from None
+    """Text that is not UTF-8 is taken to have the table's `encoding`."""
+    for own in (None, encoding):
+        try:
+            return read_sheet(path, own)
+        except InputError as error:
+            if error.code != "encoding":
+                message = error.message.replace(str(path), "The codebook")
+                raise InputError(message, code=error.code) from None
+    raise InputError("The codebook is not UTF-8 text. Save it as an Excel workbook.")
 
 
 def download(project: Project, request: Sheet) -> Download:

@@ -21,7 +21,7 @@ from latentree.workflows.workbench.project import Project
 
 BARS = 20  # of a small chart
 EXTREMES = 4  # numbers at each end of a measurement, where its codes for no answer would be
-SHOWN = "label", "use", "scale", "order", "missing", "reference", "recode"
+SHOWN = "label", "use", "scale", "order", "missing", "reference", "recode", "decimal"
 
 
 class Spread(NamedTuple):
@@ -61,7 +61,10 @@ def _listed(
     entry, row = finding.entry, checked.rows.get(finding.entry.column, {})
     usual = plain.entry if plain else entry
     is_firm = checked.found and entry.column in checked.found.orderer.firm
-    changed = [own for own in SHOWN if own in row and getattr(entry, own) != getattr(usual, own)]
+    was_open = bool(plain and plain.doubts)
+    changed = [
+        own for own in SHOWN if own in row and (was_open or getattr(entry, own) != getattr(usual, own))
+    ]
     if is_firm and "scale" not in changed:
         changed.append("scale")
     spread = _spread(finding, checked, reader)

@@ -1,10 +1,11 @@
 // What a file leaves open, asked one question at a time, with its cells in view.
 
 import { button, html } from "../../dom.js";
+import { bench } from "../bench.js";
 import { number } from "../controls.js";
-import { answersTo, codebook, edit, own, set, show } from "./codebook.js";
+import { answersTo, codebook, edit, own, set } from "./codebook.js";
 import { arrows, tallied } from "./panel.js";
-import { encodingChoice, encodingField, fileCells, footerChoice, headerChoice, margins, sheetChoice } from "./reading.js";
+import { chooseSheet, encodingChoice, encodingField, fileCells, firstRows, footerChoice, headerChoice, margins, sheetChoice } from "./reading.js";
 
 const SHOWN = 14; // answers, or names of columns
 
@@ -85,20 +86,48 @@ const KINDS = {
   },
 };
 
+let drawn = ""; // the question on the page
+
+/** A question that a change has raised may be out of sight. */
+async function announce(id, isRaised) {
+  if (id === drawn) return;
+  drawn = id;
+  await Promise.resolve(); // until it is drawn
+  if (!isRaised) return;
+  document.querySelector(".asking:not([role]) h2")?.focus({ preventScroll: true });
+  document.querySelector(".asking:not([role])")?.scrollIntoView({ block: "nearest" });
+}
+
 /** The first that is open, or null. */
 export function questions() {
   const book = codebook();
-  const [question, ...others] = book?.questions ?? [];
-  if (!question) return null;
-  const { title, hint = question.message, draw } = KINDS[question.code];
-  const { columns } = question;
+  const [first, ...others] = book?.questions ?? [];
+  const id = first ? `${first.code} ${first.columns[0]}` : "";
+  announce(id, first && bench.state.earlier.length > 0);
+  if (!first) return null;
+  const { title, hint = first.message, draw } = KINDS[first.code];
+  const columns = first.columns.slice(0, own().inTurn === first.code ? 1 : undefined);
+  const question = { ...first, columns };
   const named = columns.slice(0, SHOWN).join(", ") + (columns.length > SHOWN ? ` and ${number(columns.length - SHOWN)} more` : "");
+  const inTurn = button("Ask of each in turn", () => set({ inTurn: first.code }), { class: "quiet" });
   return html(
     "section",
-    { class: "card stack asking", "data-id": `${question.code} ${columns[0]}`, "aria-label": "A question about the file", "aria-busy": String(!book.isFresh) },
-    html("header", {}, html("h2", { dir: "auto" }, title(question)), others.length > 0 && html("span", { class: "tag" }, `${others.length} more to come`)),
+    { class: "card stack asking", "data-id": id, "aria-label": "A question about the file" },
+    html("header", {}, html("h2", { tabindex: -1, dir: "auto" }, title(question)), others.length > 0 && html("span", { class: "tag" }, `${others.length} more to come`)),
     html("p", { dir: "auto" }, hint),
-    columns.length > 1 && html("p", { class: "note" }, `Your answer holds for ${named}.`, button("Settle them one by one", () => show(columns), { class: "quiet" })),
+    columns.length > 1 && html("p", { class: "note" }, `Your answer holds for ${named}.`, inTurn),
     draw(question, book),
+  );
+}
+
+/** One that need not be answered, as the first sheet with a table has been read. */
+export function whichSheet() {
+  const cells = fileCells();
+  const choice = (name) => button(name, () => chooseSheet(name), { id: name, "aria-pressed": String(name === cells.sheet), dir: "auto" });
+  return html(
+    "section",
+    { class: "card stack asking", "data-id": "sheet", "aria-label": "A question about the workbook" },
+    html("h2", {}, "Is this the right sheet?"),
+    cells && [html("div", { class: "row sheets" }, cells.sheets.map(choice)), firstRows(cells)],
   );
 }

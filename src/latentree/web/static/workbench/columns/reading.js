@@ -20,7 +20,7 @@ function grid(label, rows, lead, isMargin = () => false) {
   return rows.length > 0 && html("div", { class: "scrolling cells", tabindex: 0, role: "group", "aria-label": label, "data-id": label }, html("table", {}, html("tbody", {}, rows.map(line))));
 }
 
-export const firstRows = (cells) => grid("The first rows", cells.top, (place) => place + 1);
+export const firstRows = (cells) => grid("The first rows", cells.top.slice(0, 4), (place) => place + 1);
 
 export function headerChoice(cells) {
   const lead = (rows) => rows <= TO_PICK && button(rows ? `${countNoun(rows, "row")} of header` : "No header", () => reread({ header_rows: rows }), { id: `header ${rows}` });
@@ -35,9 +35,11 @@ export function footerChoice({ bottom }) {
   return [html("p", { class: "note" }, "Press the button beside the last respondent."), grid("The last rows", bottom, lead)];
 }
 
+export const chooseSheet = (sheet) => reread({ sheet, header_rows: null, footer_rows: null });
+
 export function sheetChoice({ sheets, sheet }) {
   const options = sheets.map((name) => [name, name]);
-  return sheets.length > 1 && select("Sheet", options, sheet, (name) => reread({ sheet: name, header_rows: null, footer_rows: null }));
+  return sheets.length > 1 && select("Sheet", options, sheet, chooseSheet);
 }
 
 export function encodingChoice() {

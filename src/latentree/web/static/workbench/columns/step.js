@@ -7,13 +7,13 @@ import { fold, number } from "../controls.js";
 import { startFit } from "../fit/step.js";
 import { codebook, send, settled, show } from "./codebook.js";
 import { panel } from "./panel.js";
-import { questions } from "./questions.js";
+import { questions, whichSheet } from "./questions.js";
 import { readingCard } from "./reading.js";
 import { columnTable, finders } from "./table.js";
 
 const MAX_CODEBOOK = 5e6; // bytes
 const FEW = 3; // notices, past which the others are folded
-const OF_READING = ["sheet", "header_row", "totals", "export", "missing_marks", "ambiguous_decimals"];
+const OF_READING = ["header_row", "totals", "export", "missing_marks", "ambiguous_decimals"];
 
 const showReading = () => go({ reading: 1 });
 
@@ -56,12 +56,12 @@ function fault({ fault: own, columns }) {
   );
 }
 
-function notices(book) {
+function notices(all) {
   const line = ({ message, code, columns }) => {
     const way = OF_READING.includes(code) ? ["Change", showReading] : columns.length > 0 && ["Show", () => show(columns)];
     return html("li", { dir: "auto" }, message, way && button(...way, { class: "quiet" }));
   };
-  const [first, rest] = book.notices.length > FEW + 1 ? [book.notices.slice(0, FEW), book.notices.slice(FEW)] : [book.notices, []];
+  const [first, rest] = all.length > FEW + 1 ? [all.slice(0, FEW), all.slice(FEW)] : [all, []];
   const others = rest.length > 0 && fold(`${rest.length} more`, html("ul", {}, rest.map(line)), { id: "notices" });
   return first.length > 0 && html("section", { class: "notices", "aria-label": "What was decided", "data-id": "notices" }, html("ul", {}, first.map(line)), others);
 }
@@ -121,5 +121,8 @@ function body(book) {
 
 export function draw() {
   const book = codebook();
-  return [head(book), book ? html("div", { class: "stack" }, fault(book), questions(), notices(book), body(book)) : html("span", { class: "spinner" })];
+  if (!book) return [head(), html("span", { class: "spinner" })];
+  const others = book.notices.filter(({ code }) => code !== "sheet");
+  const sheet = others.length < book.notices.length && !place().reading && whichSheet();
+  return [head(book), html("div", { class: "stack" }, fault(book), questions(), sheet, notices(others), body(book))];
 }

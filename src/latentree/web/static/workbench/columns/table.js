@@ -14,7 +14,7 @@ const FILTERS = {
   numbers: ["Measurements", ({ kind }) => kind === "numbers"],
   changed: ["Changed by you", ({ changed }) => changed.length > 0],
 };
-const CHANGES = { missing: "missing codes", reference: "reference level", recode: "merged answers" };
+const CHANGES = { missing: "missing codes", reference: "reference level", recode: "recoding", decimal: "decimal mark" };
 
 function matching(book) {
   const { search, filter, only } = own();
@@ -23,11 +23,13 @@ function matching(book) {
   return book.columns.filter((column) => (!only || only.has(column.name)) && FILTERS[filter][1](column) && holdsWords(column));
 }
 
+/** Its first and last answers, or else how many it has. */
 function caption({ kind, labels, distinct }) {
-  if (kind === "numbers") return labels.join(" to ");
-  if (kind === "text") return `${number(distinct)} different`;
-  if (distinct > labels.length || distinct === 0) return countNoun(distinct, "answer");
-  return distinct > 2 ? `${labels[0]} … ${labels.at(-1)}` : labels.join(", ");
+  const isWhole = kind === "numbers" || (distinct > 0 && distinct === labels.length);
+  if (!isWhole) return html("div", { class: "note" }, kind === "text" ? `${number(distinct)} different` : countNoun(distinct, "answer"));
+  const end = (text) => html("span", { class: "clipped", dir: "auto" }, text);
+  const between = kind === "numbers" ? " to " : distinct > 2 ? " … " : ", ";
+  return html("div", { class: "note ends", title: labels.join(kind === "numbers" ? between : "\n") }, end(labels[0]), distinct > 1 && [between, end(labels.at(-1))]);
 }
 
 function chart({ kind, labels, counts }) {
@@ -44,8 +46,6 @@ function chart({ kind, labels, counts }) {
   return svg("svg", { width: WIDTH, height: HEIGHT, role: "img", "aria-label": label }, counts.map(bar));
 }
 
-export const spread = (column) => [chart(column), html("div", { class: "note clipped", dir: "auto", title: caption(column) }, caption(column))];
-
 let last; // the name of the box that was last ticked
 let isRange = false;
 
@@ -60,6 +60,7 @@ function tick(name, isOn, shown) {
 
 function line(column, shown) {
   const { name, label, use, scale, changed, codes, why } = column;
+  const listed = codes.join(", ");
   const isChosen = own().chosen.has(name);
   const picker = (field, options, value) => select(`${field === "use" ? "Use" : "Scale"} of ${name}`, options, value, (picked) => pick([name], { [field]: picked }), { class: "unlabelled", id: field });
   const open = async () => {
@@ -82,12 +83,12 @@ function line(column, shown) {
     column.is_split
       ? html("td", { colspan: 2, class: "note" }, "Split into a column for each option")
       : [html("td", {}, picker("use", USES, use)), html("td", {}, ["answer", "ignore"].includes(use) && picker("scale", SCALES, scale))],
-    html("td", {}, spread(column)),
+    html("td", {}, chart(column), caption(column)),
     html(
       "td",
       { class: "figure" },
       column.missing > 0 && column.missing < 0.005 ? "<1%" : percent(column.missing),
-      codes.length > 0 && html("div", { class: "note clipped", title: codes.join(", ") }, codes.join(", ")),
+      codes.length > 0 && html("div", { class: "note", title: listed }, listed.length > 8 ? countNoun(codes.length, "code") : listed),
     ),
   );
 }
