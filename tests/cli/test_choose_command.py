@@ -32,6 +32,12 @@ def test_a_later_report_has_the_same_fit_table_and_notices(run, table, counts):
     assert ("the most that were fitted" in part("later.html", "record")) == (counts == "1-2")
 
 
+def test_a_range_with_more_parameters_than_cells_opens_again(run, table):
+    run("classes", "s.csv", "--columns", "a:c", "--classes", "2-3", "--starts", 3, "--out", "m")
+    assert json.loads(Path("m").read_bytes())["comparison"]["fit_table"][1]["residual_df"] < 0
+    run("choose", "m", "--classes", 3)
+
+
 def test_another_fit_can_be_used_or_saved(run, table):
     fits = json.loads(
         run("classes", *table, "--classes", "1-2", "--out", "m.json", "--json").stdout

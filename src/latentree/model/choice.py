@@ -15,7 +15,8 @@ from latentree.model.regularity import MAX_STATES
 from latentree.model.validation import convert, require
 
 Document = dict[str, Any]
-Figure = Count | float | Literal["inf"] | None
+Whole = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]  # degrees of freedom may be negative
+Figure = Whole | float | Literal["inf"] | None
 
 
 class _Row(Struct):
