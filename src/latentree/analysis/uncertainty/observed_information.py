@@ -106,7 +106,7 @@ class ExpectedCounts:
         tree, rows, units = self._tree, self._beliefs.rows, self._cells.units
         shape = len(rows), tree.states[latent]
         columns = [n for n in tree.children[latent] if n < tree.columns and n in units]
-        parts = []
+        parts = [np.empty((*shape, 0))]  # segments may have nothing below them
         if tree.regression and len(scale := self._cells.scale):
             terms = (rows.predictors.T - tree.regression.centre) / scale
             parts.append(np.broadcast_to(terms[:, None], (*shape, len(scale))))

@@ -57,8 +57,9 @@ class ThemedTree(NamedGroups):
     def fitted_model(self) -> Model:
         with one_thread():
             model, names = self._model_with(self._themes), self.group_names()
+        tree = dataclasses.replace(model, is_classes=False, comparison=None)
         return dataclasses.replace(
-            model, is_classes=False, themes=self._themes, theme_names=names if any(names) else ()
+            tree, themes=self._themes, theme_names=names if any(names) else ()
         )
 
     @cached_property
