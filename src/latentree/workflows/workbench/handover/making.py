@@ -10,18 +10,17 @@ from typing import Any
 
 import msgspec
 
-from latentree.errors import InputError, collect_notices, count_noun, notify
+from latentree.errors import collect_notices, count_noun, notify
 from latentree.runtime.files import atomic_bytes, atomic_text
 from latentree.runtime.threads import Progress
 from latentree.workflows.discovery import codebooks, forms, jobs, outputs, queries, reports
 from latentree.workflows.events import Listener
 from latentree.workflows.settings import Coding, ReportSpec, RunSpec, Source
-from latentree.workflows.workbench.drafts import OfVersion
+from latentree.workflows.workbench.drafts import OfVersion, Seen
 from latentree.workflows.workbench.handover import orders, shelf
 from latentree.workflows.workbench.handover.script import is_repeatable, write_script
 from latentree.workflows.workbench.index import Handout
 from latentree.workflows.workbench.project import Project, find_draft
-from latentree.workflows.workbench.steps import Number
 
 FOLDER = "downloads"
 WHAT = {  # as in a file's name
@@ -35,10 +34,8 @@ WHAT = {  # as in a file's name
 }
 
 
-class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Request(Seen):
     order: orders.AnyOrder
-    draft: Number | None = None  # only a codebook needs none
-    version: Number | None = None
 
 
 def choices(project: Project, request: OfVersion) -> dict[str, Any]:
@@ -61,10 +58,6 @@ def choices(project: Project, request: OfVersion) -> dict[str, Any]:
 def make(project: Project, request: Request, listener: Listener) -> list[int]:
     """The numbers of the new files."""
     order, version, index = request.order, request.version, project.index
-    if request.draft is None or version is None:
-        if not isinstance(order, orders.Codebook):
-            raise InputError("That is made from a model. Fit one first.")
-        return [_Maker(project, None, "", listener).make(order)]
     maker = _Maker(project, version, find_draft(index, request.draft, version).name, listener)
     if isinstance(order, orders.Script) and not is_repeatable(project, version):
         return [maker.make(orders.Model()), maker.make(order)]
@@ -74,7 +67,7 @@ def make(project: Project, request: Request, listener: Listener) -> list[int]:
 @dataclass(frozen=True)
 class _Maker:
     project: Project
-    version: int | None
+    version: int
     name: str  # the model's
     listener: Listener
 
@@ -95,17 +88,12 @@ class _Maker:
     def _write(self, order: orders.AnyOrder, out: Path) -> str:
         """Returns what the file holds, in a line."""
         project, listener = self.project, self.listener
-        if self.version is None:
-            setup = project.index.setup
-        else:
-            setup = (version := project.version(self.version)).setup
-        source = project.source(setup)
-        if isinstance(order, orders.Codebook):
-            sheet = codebooks.codebook(source, project.coding(setup), out)
-            return f"The meaning of {count_noun(len(sheet), 'column')}"
-        assert self.version is not None
-        model = project.folder / version.file
+        version = project.version(self.version)
+        source, model = project.source(version.setup), project.folder / version.file
         match order:
+            case orders.Codebook():
+                sheet = codebooks.codebook(source, project.coding(version.setup), out)
+                return f"The meaning of {count_noun(len(sheet), 'column')}"
             case orders.Report():
                 self._report(model, source, order.contents, out)
                 return _describe(order)

@@ -9,7 +9,7 @@ from latentree.data.codebook.sheet import AUTO
 from latentree.data.formats.options import ReadOptions
 from latentree.data.reading import read_text
 from latentree.model.model import Model
-from latentree.steering.journal import StoredJournal
+from latentree.steering.journal import Entry, StoredJournal
 from latentree.version import __version__
 from latentree.workflows.workbench import steps
 from latentree.workflows.workbench.handover import shelf
@@ -120,7 +120,9 @@ def _step(project: Project, step: steps.AnyStep) -> str:
 def _steering(project: Project, step: steps.Steer) -> str:
     own = find_interview(project.index, step.interview, even_removed=True)
     entries = StoredJournal(shelf.inside(project, own.file)).after(0)
-    log = [(entry.kind, _as_lists(entry.body)) for entry in entries if entry.id <= step.revision]
+    log = [
+        (entry.kind, _as_lists(_essence(entry))) for entry in entries if entry.id <= step.revision
+    ]
     kind = "lt.Themes" if own.task == "themes" else "lt.Segmentation"
     structure = call(kind, MODEL, TABLE, n_clusters=own.groups)
     interview = call("lt.Interview", structure, seed=SEED, log=Code("log"))
@@ -132,6 +134,13 @@ def _steering(project: Project, step: steps.Steer) -> str:
             source(interview, "model = ") + ".result().model",
         ]
     )
+
+
+def _essence(entry: Entry) -> Any:
+    """The cards that were on show, and the spot checks, have no bearing on the result."""
+    if entry.kind != "tell":
+        return entry.body
+    return {key: own for key, own in entry.body.items() if own and key in ("answers", "corrected")}
 
 
 def _as_lists(value: Any) -> Any:

@@ -8,6 +8,7 @@ import msgspec
 
 from latentree.errors import InputError, collect_notices, count_noun
 from latentree.runtime.threads import Progress
+from latentree.steering.structures.stored_model import checked_model
 from latentree.workflows.events import Listener
 from latentree.workflows.interviews import jobs
 from latentree.workflows.interviews.session import Session, Snapshot
@@ -44,18 +45,26 @@ class Take(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ending: RowsEnding | None = None  # of a download. By default the table's own
 
 
-class OfSetup(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Of(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     setup: Setup
+    version: Number | None = None
 
 
-def choices(project: Project, request: OfSetup) -> dict[str, Any]:
-    """The columns that may be read as free text, with the wordiest first."""
+def choices(project: Project, request: Of) -> dict[str, Any]:
+    """The columns that may be read as free text, the wordiest first, and any bar to steering."""
     frame = project.frame(request.setup)
     words = {}
     for name, column in frame.head(500).select_dtypes(exclude="number").items():
         if texts := [str(own) for own in column.dropna().unique()]:
             words[name] = sum(len(own.split()) for own in texts)
+    obstacle = None
+    try:
+        if request.version is not None:
+            checked_model(project.model(request.version))
+    except InputError as error:
+        obstacle = error
     return {
+        "obstacle": obstacle,
         "texts": sorted(words, key=lambda name: -words[name]),
         "ending": shelf.own_ending(project),
     }
@@ -137,6 +146,9 @@ def take_model(project: Project, request: Which, listener: Listener) -> int:
     listener(Progress("Working out the steered model", math.inf))
     now = open_session(project, own.number).snapshot()
     step, setup = Steer(own.number, now.revision), project.version(own.version).setup
+    for draft in (index := project.index).drafts:
+        if index.versions[draft.version].step == step:
+            return draft.number
     version = project.store(now.result.fitted_model, step, setup, own.version)
     with project.change() as index:
         find_interview(index, own.number)

@@ -46,9 +46,10 @@ function request(offer) {
 
 function settings(offer) {
   const { ofModel, count, labels } = TASKS[task()];
-  if (ofModel && !draft()) {
-    return [html("p", {}, "This starts from a model, and there is none yet."), button("Go to Fit", () => go({ step: "fit" }), { class: "primary" })];
-  }
+  const first = (why, step, title) => [html("p", {}, why), button(`Go to ${title}`, () => go({ step }), { class: "primary" })];
+  if (offer.refusal) return first(offer.refusal, "columns", "Columns");
+  if (ofModel && !draft()) return first("This starts from a model, and there is none yet.", "fit", "Fit");
+  if (ofModel && offer.obstacle) return first(offer.obstacle, "fit", "Fit");
   const texts = [[null, "None"], ...offer.texts.map((name) => [name, name])];
   const open = (number) => place().step === "steer" && enter(number);
   return [
@@ -114,7 +115,7 @@ function interview(own, offer) {
 }
 
 export function draw() {
-  const offer = view("steer-choices", { setup: bench.state.setup }, { keep: true });
+  const offer = view("steer-choices", { setup: bench.state.setup, version: draft()?.version }, { keep: true, quiet: true });
   const begun = bench.state.interviews.filter((own) => !own.removed).toReversed();
   const setEnding = (own) => {
     ending = own;
