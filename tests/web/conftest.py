@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +15,9 @@ import pytest
 from PIL import Image
 
 import latentree as lt
+from tests.conftest import absent
 from tests.web.driving import LAPTOP, settle
+from tests.web.firefox import launched
 
 MARKUP = '<img src=x onerror="document.title=1">'
 MISPLACED = ["../secret.png", "link.png", "fake.png", "drawn.svg", "", "http://127.0.0.1/0.png"]
@@ -104,6 +108,14 @@ def pictured(table, tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("pictured"), table, *flags)
     yield server
     server.stop()
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    if (program := shutil.which(os.environ.get("LATENTREE_FIREFOX", "firefox-esr"))) is None:
+        absent("no firefox-esr on PATH: install it, or name a Firefox in LATENTREE_FIREFOX")
+    with launched(program, tmp_path) as browser:
+        yield browser
 
 
 @pytest.fixture

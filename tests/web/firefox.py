@@ -45,6 +45,10 @@ class Firefox:
         element = self.send("FindElement", using="css selector", value=selector)
         self.send("ElementClick", id=element[ELEMENT])
 
+    def choose(self, selector, path):
+        element = self.send("FindElement", using="css selector", value=selector)
+        self.send("ElementSendKeys", id=element[ELEMENT], text=str(path))
+
     def type(self, keys):
         strokes = [{"type": way, "value": key} for key in keys for way in ("keyDown", "keyUp")]
         self.send("PerformActions", actions=[{"type": "key", "id": "keys", "actions": strokes}])

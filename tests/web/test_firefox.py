@@ -1,24 +1,12 @@
 """The page's main path, in Firefox."""
 
-import os
-import shutil
-
 import pandas as pd
 import pytest
 
-from tests.conftest import absent
 from tests.web.conftest import MARKUP
-from tests.web.firefox import ENTER, ESCAPE, eventually, launched
+from tests.web.firefox import ENTER, ESCAPE, eventually
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture
-def firefox(tmp_path):
-    if (program := shutil.which(os.environ.get("LATENTREE_FIREFOX", "firefox-esr"))) is None:
-        absent("no firefox-esr on PATH: install it, or name a Firefox in LATENTREE_FIREFOX")
-    with launched(program, tmp_path) as browser:
-        yield browser
 
 
 def test_answer_name_correct_and_download(firefox, serve, table, tmp_path):

@@ -66,7 +66,7 @@ def _run(project: Project, pending: Pending, listener: Listener) -> int | None:
             with project.change() as index:
                 if pending in index.pending:  # or else another server has finished it
                     index.pending.remove(pending)
-                    name = "Tree" if isinstance(step, Tree) else "Classes"
+                    name = "Tree" if isinstance(step, Tree) else "Class model"
                     drafts.append(add_draft(index, name, version).number)
 
     spec = FitSpec(

@@ -2,11 +2,14 @@
 
 import { button, byId, heading, html, redraw, speak } from "../dom.js";
 import { act, arrive, bench, complain, draft, go, isLoading, onRedraw, place, running, stop } from "./bench.js";
+import * as columns from "./columns/step.js";
 import { select } from "./controls.js";
+import * as explore from "./explore/step.js";
 import * as fit from "./fit/step.js";
+import * as handover from "./handover/step.js";
+import * as open from "./open/step.js";
+import * as steer from "./steer/step.js";
 
-const load = (name) => import(`./${name}/step.js`).catch((error) => ({ draw: () => html("h1", {}, String(error)) }));
-const [columns, explore, handover, open, steer] = await Promise.all(["columns", "explore", "handover", "open", "steer"].map(load));
 const STEPS = {
   columns: { title: "Columns", module: columns },
   fit: { title: "Fit", module: fit },

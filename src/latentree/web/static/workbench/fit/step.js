@@ -37,7 +37,7 @@ function progress(own) {
       { class: "row" },
       html("span", { class: "spinner" }),
       html("p", {}, html("b", {}, said), html("span", { class: "note" }, ` ${own.seconds} s`, best)),
-      button(own.stopping ? "Stop now, and keep nothing" : "Stop, and keep the best so far", () => stop(own.number)),
+      button(own.stopping ? "Stop at once" : "Stop, and keep the best so far", () => stop(own.number)),
     ),
     own.sketch && sketchTree(own.sketch),
   );
