@@ -2,7 +2,7 @@
 
 import { html } from "../../dom.js";
 import { refresh } from "../bench.js";
-import { drawing, edit, isBusy, outcomeNote } from "./edits.js";
+import { busyNote, drawing, edit, isBusy, outcomeNote } from "./edits.js";
 import { Stage, ZOOM } from "./stage.js";
 
 export { sketchTree } from "./sketch.js";
@@ -73,6 +73,7 @@ export function treeCanvas({ selected, onSelect, beliefs }) {
       control("Show all of the tree", "All", () => stage?.viewport.fit()),
     ),
     html("div", { class: "tree-view", "data-id": "tree-view" }),
+    busyNote(),
     outcomeNote(),
   );
 }

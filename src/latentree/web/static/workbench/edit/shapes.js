@@ -2,8 +2,9 @@
 
 import { svg } from "../../dom.js";
 
-const BAR = 64; // the length of a column's bar
-export const BELIEF_ROOM = 250; // beyond the columns' names
+const BAR = 52; // the length of a column's bar
+const GAP = 8; // on each side of it
+const MAX_LETTERS = 16; // of an answer beside it
 
 const title = (tip) => tip && svg("title", {}, tip);
 
@@ -23,7 +24,7 @@ function label([x, y, text, size, fill, anchor, bold], more) {
 const middle = ([x, , width]) => x + width / 2;
 
 /** Where the columns' names end, on the left and on the right. */
-export function outerEdges(nodes) {
+function outerEdges(nodes) {
   const spots = nodes.filter((node) => !node.is_latent).map((node) => node.spot);
   return [Math.min(0, ...spots.map(([x]) => x)), Math.max(0, ...spots.map(([x, , width]) => x + width))];
 }
@@ -33,7 +34,7 @@ export function pictureLayers({ picture, nodes }) {
   const edge = outerEdges(nodes)[1];
   const isFigure = ([x, y]) => x >= edge && y < picture.height - 20;
   return {
-    shapes: [picture.backgrounds.map(box), picture.lines.map(line), picture.boxes.map(box)].flat(),
+    shapes: [picture.lines.map(line), picture.boxes.map(box)].flat(),
     names: picture.labels.filter((own) => !isFigure(own)).map((own) => label(own)),
     figures: picture.labels.filter(isFigure).map((own) => label(own)),
   };
@@ -66,13 +67,13 @@ function change({ labels, probabilities, prior, mean, priorMean }) {
   const gains = probabilities.map((share, place) => share - prior[place]);
   const place = gains.length === 2 ? 1 : gains.indexOf(Math.max(...gains));
   const [now, before] = mean == null ? [probabilities[place], prior[place]].map(percent) : [mean, priorMean].map(short);
-  const subject = mean == null ? clipped(labels[place], 16) : "mean";
+  const subject = mean == null ? clipped(labels[place], MAX_LETTERS) : "mean";
   const size = Math.max(...gains.map(Math.abs));
   return { text: `${subject}: ${now}${now === before ? "" : `, from ${before}`}`, isLarge: size >= 0.1 };
 }
 
 /** Each bar has a thin one beneath it, for all the rows. */
-export function beliefMarks(drawing, beliefs) {
+function beliefMarks(drawing, beliefs) {
   const [left, right] = outerEdges(drawing.nodes);
   return drawing.nodes.flatMap((node) => {
     const belief = node.spot && beliefs[node.name];
@@ -81,12 +82,12 @@ export function beliefMarks(drawing, beliefs) {
     const stateColour = (place) => drawing.state_colours[place % drawing.state_colours.length];
     if (node.is_latent) {
       const shares = belief.probabilities ?? node.states.map((state) => Number(state === belief.given));
-      const ground = svg("rect", { x: x + 9, y: top + height - 3, width: width - 18, height: 9, rx: 2, fill: "#fff" });
-      return [ground, ...bar(x + 10, top + height - 2, width - 20, 7, shares, stateColour)];
+      const ground = svg("rect", { x: x + 9, y: top + height - 2, width: width - 18, height: 8, rx: 2, fill: "#fff" });
+      return [ground, ...bar(x + 10, top + height - 1, width - 20, 6, shares, stateColour)];
     }
     const y = top + height / 2;
-    const [sign, edge, anchor] = middle(node.spot) > 0 ? [1, right + 22, "start"] : [-1, left - 22, "end"];
-    if (!belief.probabilities) return [label([edge, y, `= ${clipped(String(belief.given), 32)}`, 12, "#a5450b", anchor, true])];
+    const [sign, edge, anchor] = middle(node.spot) > 0 ? [1, right + GAP, "start"] : [-1, left - GAP, "end"];
+    if (!belief.probabilities) return [label([edge, y, `= ${clipped(String(belief.given), 26)}`, 12, "#a5450b", anchor, true])];
     const count = belief.probabilities.length;
     const ramp = drawing.answer_colours[count] ?? drawing.answer_colours.at(-1);
     const colour = (place) => ramp[Math.floor((place * ramp.length) / count)];
@@ -94,7 +95,24 @@ export function beliefMarks(drawing, beliefs) {
     return [
       ...bar(start, y - 6, BAR, 8, belief.probabilities, colour),
       ...bar(start, y + 3, BAR, 2.5, belief.prior, colour),
-      label([edge + sign * (BAR + 6), y, text, 11, isLarge ? "#1c2733" : "#5b6876", anchor, isLarge]),
+      label([edge + sign * (BAR + GAP), y, text, 11, isLarge ? "#1c2733" : "#5b6876", anchor, isLarge]),
     ];
   });
+}
+
+/** The layers that depend on `beliefs`, which may be null, and the frame that has room for them. */
+export function beliefLayers(drawing, beliefs) {
+  const { left, width, height, backgrounds } = drawing.picture;
+  if (!beliefs) return { frame: { left, width, height }, grounds: backgrounds.map(box), beliefs: [] };
+  const answers = drawing.nodes.flatMap((node) => (node.is_latent ? [] : (beliefs[node.name]?.labels ?? [])));
+  const letters = Math.min(MAX_LETTERS, answers.reduce((most, own) => Math.max(most, own.length), 1));
+  const room = BAR + 2 * GAP + 6 * (letters + 17);
+  const [first, last] = outerEdges(drawing.nodes);
+  const [start, end] = [first < 0 ? first - room : left, last + room];
+  const widened = (own) => {
+    const [x, y, across, ...rest] = own;
+    const isPouch = own[6];
+    return isPouch ? own : middle(own) > 0 ? [x, y, end - x, ...rest] : [start, y, x + across - start, ...rest];
+  };
+  return { frame: { left: start, width: end - start, height }, grounds: backgrounds.map(widened).map(box), beliefs: beliefMarks(drawing, beliefs) };
 }

@@ -69,7 +69,8 @@ export function sketchTree(sketch) {
   const edges = (own) => own.filter(([, { above }]) => above).map(([, { x, y, above }]) => `M${above.x} ${above.y}L${x} ${y}`).join("");
   const size = Math.min(12, (6 * RADIUS) / columns.length);
   const dot = Math.max(2, Math.min(11, 38 / Math.sqrt(latents.length)));
-  const reach = RADIUS + (columns.length > MAX_NAMED ? 8 : 8 + size * MAX_LETTERS * 0.55);
+  const letters = columns.length > MAX_NAMED ? 0 : Math.min(MAX_LETTERS, Math.max(...columns.map((own) => own.length)));
+  const reach = RADIUS + 8 + 0.55 * size * letters;
   const said = `The tree so far: ${countNoun(latents.length, "latent")} over ${countNoun(columns.length, "column")}`;
   return svg(
     "svg",

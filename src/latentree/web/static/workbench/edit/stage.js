@@ -2,7 +2,7 @@
 // where a redraw of the page leaves them be: a large tree has thousands.
 
 import { html, svg } from "../../dom.js";
-import { BELIEF_ROOM, beliefMarks, outerEdges, pictureLayers, spot } from "./shapes.js";
+import { beliefLayers, pictureLayers, spot } from "./shapes.js";
 import { Viewport } from "./viewport.js";
 
 const SLACK = 6; // pixels that a click may wander
@@ -14,7 +14,7 @@ export class Stage {
   nodes = new Map();
 
   constructor(host) {
-    this.layers = Object.fromEntries(["shapes", "marks", "names", "figures", "beliefs", "spots"].map((own) => [own, svg("g")]));
+    this.layers = Object.fromEntries(["grounds", "shapes", "marks", "names", "figures", "beliefs", "spots"].map((own) => [own, svg("g")]));
     for (const [name, layer] of Object.entries(this.layers)) if (name !== "spots") layer.setAttribute("aria-hidden", "true");
     const sheet = svg("svg", { part: "sheet", role: "group", "text-rendering": "geometricPrecision" }, Object.values(this.layers));
     this.ghost = html("div", { part: "ghost", hidden: "" });
@@ -44,9 +44,13 @@ export class Stage {
     if (this.spots.has(selected) && (isNew || selected !== before.selected)) this.viewport.reveal(this.spots.get(selected));
   }
 
+  #fill(layers) {
+    for (const [name, own] of Object.entries(layers)) this.layers[name].replaceChildren(...own);
+  }
+
   #build(drawing) {
     const focused = this.host.shadowRoot.activeElement?.dataset.name;
-    for (const [name, own] of Object.entries(pictureLayers(drawing))) this.layers[name].replaceChildren(...own);
+    this.#fill(pictureLayers(drawing));
     this.nodes = new Map(drawing.nodes.filter((node) => node.spot).map((node) => [node.name, node]));
     this.spots = new Map([...this.nodes].map(([name, node]) => [name, spot(node)]));
     this.layers.spots.replaceChildren(...this.spots.values());
@@ -55,12 +59,10 @@ export class Stage {
   }
 
   #believe(drawing, beliefs) {
-    const { left, width, height } = drawing.picture;
-    const [first, last] = outerEdges(drawing.nodes);
-    const start = beliefs && first < 0 ? first - BELIEF_ROOM : left;
-    this.layers.beliefs.replaceChildren(...(beliefs ? beliefMarks(drawing, beliefs) : []));
+    const { frame, ...layers } = beliefLayers(drawing, beliefs);
+    this.#fill(layers);
     this.layers.figures.style.display = beliefs ? "none" : "";
-    this.viewport.show({ left: start, width: Math.max(left + width, beliefs ? last + BELIEF_ROOM : 0) - start, height });
+    this.viewport.show(frame);
   }
 
   #mark() {
@@ -71,12 +73,11 @@ export class Stage {
       element.setAttribute("aria-pressed", name === selected);
       element.setAttribute("tabindex", name === entry ? 0 : -1);
     }
-    const behind = (name, part) => {
-      const own = ["x", "y", "width", "height", "rx"].map((key) => [key, this.spots.get(name).getAttribute(key)]);
-      return svg("rect", { ...Object.fromEntries(own), part });
+    const light = (name) => {
+      const frame = ["x", "y", "width", "height", "rx"].map((key) => [key, this.spots.get(name).getAttribute(key)]);
+      return svg("rect", { ...Object.fromEntries(frame), part: this.nodes.get(name).is_latent ? "found ring" : "found" });
     };
-    const lit = (names, part) => names.filter((name) => this.nodes.has(name)).map((name) => behind(name, this.nodes.get(name).is_latent ? `${part} ring` : part));
-    this.layers.marks.replaceChildren(...lit(found, "found"));
+    this.#fill({ marks: found.map(light) });
   }
 
   #pick(node) {

@@ -51,14 +51,14 @@ function moveTool(nodes, node) {
   if (!targets.length) return !node.is_latent && tool("Move it", "There is no other latent. To add one, select this column's latent.");
   const [to, list] = picker("Move it to", "to", targets.map((own) => latentOption(nodes, own)));
   const company = node.is_latent ? "Its branch goes with it. " : node.pouch.length > 1 ? `Its pouch of ${node.pouch.length} columns moves as one. ` : "";
-  return tool("Move it", `${company}You can also drag it onto a latent.`, row(list, action("Move", () => edit({ move: node.name, to }))));
+  return tool("Move it", `${company}You can also drag it onto a latent. With a finger, select it first.`, row(list, action("Move", () => edit({ move: node.name, to }))));
 }
 
 function stateTool({ name, states }, noun) {
   const [merge, list] = ticks("merge", states.map((own) => [own, own]));
   return tool(
     noun === "class" ? "Classes" : "States",
-    `A new ${noun} splits the one that gains most. Removing one merges the two that are most alike.`,
+    "The refit finds which to split, or which two to merge.",
     row(action(`Add a ${noun}`, () => edit({ add_state: name })), states.length > 1 && action(`Remove a ${noun}`, () => edit({ remove_state: name }))),
     states.length > 2 && [
       html("p", { class: "note" }, "Or tick the two to merge:"),
@@ -97,12 +97,13 @@ export function editTools(selected) {
   const node = nodes.find((own) => own.name === name) ?? (latents.length === 1 && latents[0]);
   const now = JSON.stringify([draft().file, node.name]);
   if (now !== about) [about, chosen] = [now, {}];
-  const noun = draft().figures.is_classes ? "class" : "state";
+  const isClasses = draft().figures.is_classes;
   return html(
     "div",
     { class: "edit-tools", "data-id": "edit-tools" },
-    !node && html("p", {}, "Drag a column onto another latent, or select a latent to change its states. Each change is refitted at once, and can be undone."),
-    node.is_latent ? [stateTool(node, noun), moveTool(nodes, node), addTool(nodes, node), removeTool(nodes, node)] : node && moveTool(nodes, node),
+    html("h2", { dir: "auto" }, node && !(isClasses && node.is_latent) ? `Change ${node.label}` : "Change the model"),
+    !node && html("p", {}, "Drag a column onto another latent, or select a latent or a column in the tree. Each change is refitted at once, and can be undone."),
+    node.is_latent ? [stateTool(node, isClasses ? "class" : "state"), moveTool(nodes, node), addTool(nodes, node), removeTool(nodes, node)] : node && moveTool(nodes, node),
     tool("Let the search go on", "It starts from this model, and keeps only changes that lower BIC. It may undo yours.", row(action("Search from here", searchOn))),
   );
 }
