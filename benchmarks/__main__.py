@@ -40,6 +40,7 @@ from benchmarks.steering import (
     tagging,
     themes,
 )
+from benchmarks.workbench import edits
 
 BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
@@ -94,6 +95,7 @@ BENCHMARKS = {
     "own-segments": [own_segments.rules, own_segments.column_left_out],
     "settled": [settled.honesty],
     "page": [page.clicks],
+    "edits": [edits.hand_edits],
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -34,7 +34,7 @@ RACE = Stopping(300, 0.01, 8)
 STARTS = 8  # in one race
 RACE_ROWS = 8_000  # a table of over twice as many has its races on a sample
 # Races of restarts: as many as these cells, times the states, allow. It keeps an edit to a moment.
-RESTART_WORK, MAX_RESTARTS = 3e6, 12
+RESTART_WORK, MAX_RESTARTS = 2e6, 12
 MIN_GAIN = 0.02  # in score. Less is the same optimum, with its states in another order
 
 

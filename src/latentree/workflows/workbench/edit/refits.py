@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from latentree.analysis.sample import weights_for
+from latentree.errors import InputError
 from latentree.estimators.editing.refitting import Outcome, Refitter
 from latentree.estimators.editing.requests import Request
 from latentree.model.model import Model
@@ -39,6 +40,8 @@ def edit(project: Project, asked: Asked) -> Changed:
 def long_edit(project: Project, asked: Asked, listener: Listener) -> Changed:
     refitter, run = _begin(project, asked, listener)
     outcome = refitter.edit(Request(**msgspec.structs.asdict(asked.step)), run)
+    if outcome.model.record and outcome.model.record.cut_short:
+        raise InputError("The refit was stopped, so the model is as it was.")
     return _keep(project, asked, asked.step, outcome)
 
 
