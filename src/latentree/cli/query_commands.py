@@ -23,12 +23,6 @@ TESTED_ON = {
     "the fitted rows": "These seem to be the rows that the model was fitted to, so the figures are "
     "not held-out ones, and flatter it. For those, predict other rows.",
 }
-READ_DRAWS = {
-    ".dta": "In Stata: mi import ice, automatic",
-    ".sav": "In SPSS: SPLIT FILE LAYERED BY Imputation_.",
-    ".csv": 'In R: mice::as.mids(read.csv({}, stringsAsFactors = TRUE, na.strings = c("", "NA"))). '
-    "For Stata, write .dta.",
-}
 
 
 @command(
@@ -111,8 +105,8 @@ def impute(args: Arguments, console: Console) -> None:
     )
     copies = f" with their gaps, and then {count_noun(draws, 'draw')} of them," * (how == "draw")
     console.say(f"Wrote {count_noun(done.rows, 'row')}{copies} to {args.out}.")
-    if copies and done.ending in READ_DRAWS:
-        console.say(READ_DRAWS[done.ending].format(json.dumps(str(args.out), ensure_ascii=False)))
+    if copies and (advice := done.how_to_read(str(args.out))):
+        console.say(advice)
 
 
 COMMANDS = predict, impute

@@ -1,5 +1,6 @@
 """Jobs that ask a model about each row of a file: predict and impute."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,12 @@ from latentree.workflows.settings import RunSpec, Source
 # What the number of the copy, and that of the row within it, are called in each package.
 INDEX_NAMES = {".dta": ("_mj", "_mi"), ".sav": ("Imputation_", "Row_")}
 MICE_NAMES = ".imp", ".id"
+READ_DRAWS = {
+    ".dta": "In Stata: mi import ice, automatic",
+    ".sav": "In SPSS: SPLIT FILE LAYERED BY Imputation_.",
+    ".csv": 'In R: mice::as.mids(read.csv({}, stringsAsFactors = TRUE, na.strings = c("", "NA"))). '
+    "For Stata, write .dta.",
+}
 
 
 class Predicted(NamedTuple):
@@ -42,6 +49,10 @@ class Imputed(NamedTuple):
     cells: int
     columns: list[str]
     ending: str
+
+    def how_to_read(self, name: str) -> str:
+        """For draws, in a file of that name."""
+        return READ_DRAWS.get(self.ending, "").format(json.dumps(name, ensure_ascii=False))
 
 
 def stored_mixture(path: Path, classes: int | None) -> Mixture:

@@ -86,6 +86,20 @@ def test_a_stopped_search_is_loaded(spss):
     assert "stopped early" in spss.project.index.handouts[-1].notices[0]
 
 
+def test_a_range_that_was_stopped_after_its_best_fit_is_not_repeated(spss):
+    heard = []
+
+    def stop(event):
+        if "3 classes" in getattr(event, "message", "") and not heard:
+            heard.append(event)
+            raise KeyboardInterrupt
+
+    spss.fit(steps.Classes(least=2, most=40, starts=2), stop)
+    spss.choose(2)
+    assert not spss.model.record.cut_short
+    assert [name[-4:] for _, name in spss.order("script")] == ["json", "t.py"]
+
+
 @pytest.mark.parametrize("value", [AWKWARD, "it's", "\u2028\0\\", [("a",)] * 40, {"a" * 99: [1.5]}])
 def test_a_value_is_written_as_itself(value):
     assert ast.literal_eval(source(value)) == value

@@ -78,14 +78,14 @@ class _Maker:
         what = "figures" if ending == ".zip" else WHAT[type(order)]
         self.listener(Progress(f"Making the {what}", math.inf))
         with shelf.new_file(project, FOLDER, ending) as file, collect_notices() as notices:
-            about = self._write(order, project.folder / file)
             name = shelf.file_name(project, self.name, what, ending)
+            about = self._write(order, project.folder / file, name)
             said = shelf.worded(project, notices)
             return shelf.shelve(
                 project, Handout(0, file, name, about, self.name, self.version, notices=said)
             )
 
-    def _write(self, order: orders.AnyOrder, out: Path) -> str:
+    def _write(self, order: orders.AnyOrder, out: Path, name: str) -> str:
         """Returns what the file holds, in a line."""
         project, listener = self.project, self.listener
         version = project.version(self.version)
@@ -101,6 +101,8 @@ class _Maker:
                 return f"{count_noun(outputs.assign(model, source, out), 'row')} with their states"
             case orders.Imputation(how, draws):
                 done = queries.impute(model, source, out, how, draws, RunSpec(), listener)
+                if how == "draw" and (advice := done.how_to_read(name)):
+                    notify(advice, code="how_to_read")
                 way = f"{count_noun(draws, 'draw')} each" if how == "draw" else f"the {how} answer"
                 cells = count_noun(done.cells, "missing answer")
                 return f"{cells} filled with {way}" if done.cells else "No answer was missing"
@@ -130,7 +132,7 @@ class _Maker:
     def _report(self, model: Path, source: Source, contents: orders.Contents, out: Path) -> None:
         parts = msgspec.structs.asdict(contents)
         parts["title"] = contents.title.strip() or source.path.name
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as folder:
+        with tempfile.TemporaryDirectory() as folder:
             figures = Path(folder) if out.suffix == ".zip" else None
             spec = ReportSpec(None if figures else out, figures=figures, **parts)
             reports.report(model, source, spec, Coding(), RunSpec(), self.listener)

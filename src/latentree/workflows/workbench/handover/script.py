@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from latentree.data.codebook.sheet import AUTO
 from latentree.data.formats.options import ReadOptions
 from latentree.data.reading import read_text
+from latentree.model.choice import fits_of
 from latentree.model.model import Model
 from latentree.steering.journal import Entry, StoredJournal
 from latentree.version import __version__
@@ -23,8 +24,8 @@ from latentree.workflows.workbench.steer.interviews import SEED, find_interview
 MODEL, TABLE = Code("model"), Code("table")
 OPENING = f'''"""Repeats an analysis from the workbench of latentree {__version__}.
 
-Put this file beside the table, and run it with Python. It saves the model, its report and the
-assigned rows there.
+Put this file beside the table, and run it with Python. It saves the model, the assigned rows and
+the report there.
 """
 
 from pathlib import Path
@@ -38,7 +39,13 @@ here = Path(__file__).parent'''
 
 def is_repeatable(project: Project, version: int) -> bool:
     """Where a search was stopped depends on the moment."""
-    return not any(own.figures.cut_short for own in project.lineage(version))
+    chain = project.lineage(version)
+    if isinstance(step := chain[0].step, steps.Classes):  # its best may be whole, and others not
+        fits = fits_of(project.model(project.index.versions.index(chain[0])))
+        finished = [own for own in fits if own.record and not own.record.cut_short]
+        if len(finished) < len(range(step.least, step.most + 1)):
+            return False
+    return not any(own.figures.cut_short for own in chain)
 
 
 def write_script(project: Project, version: int, name: str, contents: Contents) -> str:
@@ -64,9 +71,9 @@ def write_script(project: Project, version: int, name: str, contents: Contents) 
     else:
         loading = call("lt.load", beside("model", ".json"))
         parts.append(_said("A search was stopped early, which cannot be repeated.", loading))
+    parts.append(_rows(model, beside("repeated rows", ".csv")))
     title = contents.title.strip() or shelf.table_name(project)
     parts.append(_report(model, contents, title, fits, beside("repeated report", ".html")))
-    parts.append(_rows(model, beside("repeated rows", ".csv")))
     return "\n\n".join(parts) + "\n"
 
 

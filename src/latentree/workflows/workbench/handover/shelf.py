@@ -9,6 +9,7 @@ import msgspec
 
 from latentree.data.formats.detection import Format, format_of
 from latentree.errors import InputError
+from latentree.runtime.threads import CTRL_C
 from latentree.workflows.workbench.index import Handout, Index
 from latentree.workflows.workbench.project import Conflict, Project
 from latentree.workflows.workbench.replies import Download
@@ -72,9 +73,10 @@ def inside(project: Project, file: str) -> Path:
 
 
 def worded(project: Project, notices: Iterable[str]) -> tuple[str, ...]:
-    """Each once, and with the table under the name that the person knows."""
+    """Each once, and in the words that the person knows for the table and for stopping."""
     path = project.folder / project.index.table
-    return tuple(dict.fromkeys(own.replace(str(path), path.name) for own in notices))
+    named = (own.replace(str(path), path.name) for own in notices)
+    return tuple(dict.fromkeys(own.replace(f"by {CTRL_C}", "by Stop") for own in named))
 
 
 def shelve(project: Project, handout: Handout) -> int:
