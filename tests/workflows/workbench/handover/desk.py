@@ -8,7 +8,7 @@ import msgspec
 
 from latentree.model.naming import rename_latents
 from latentree.workflows.workbench import drafts, fits, steps
-from latentree.workflows.workbench.edit import changes
+from latentree.workflows.workbench.edit import refits
 from latentree.workflows.workbench.handover import making, shelf
 from latentree.workflows.workbench.home import Home
 from latentree.workflows.workbench.index import Reading, Setup
@@ -50,11 +50,11 @@ class Desk:
         drafts.choose(self.project, drafts.Choice(**self.seen, classes=classes))
 
     def edit(self, **edit):
-        asked = changes.Asked(**self.seen, step=steps.Edit(**edit))
-        self.draft = changes.edit(self.project, asked).draft
+        asked = refits.Asked(**self.seen, step=steps.Edit(**edit))
+        self.draft = refits.edit(self.project, asked).draft
 
     def search(self):
-        self.draft = changes.search_on(self.project, drafts.Seen(**self.seen), deaf).draft
+        self.draft = refits.search_on(self.project, drafts.Seen(**self.seen), deaf).draft
 
     def rename(self, latents, states):
         model, parent = rename_latents(self.model, latents, states), self.seen["version"]
