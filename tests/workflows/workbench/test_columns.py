@@ -187,9 +187,19 @@ AMOUNTS = [f"{n}.{n * 37 % 900 + 100}" if n % 2 else str(n * 7) for n in range(1
         (cycle("EU", "NA", "APAC"), "unclear_na", {"missing": ("NA",)}, {"distinct": 2}),
         (cycle("EU", "NA", "APAC"), "unclear_na", {"not_missing": ("NA",)}, {"distinct": 3}),
         (cycle(*range(40, 90), *[99] * 10), "unclear_code", {"missing": ("99",)}, {"distinct": 50}),
-        (cycle(*range(40, 90), *[99] * 10), "unclear_code", {"not_missing": ("99",)}, {"missing": 0}),
+        (
+            cycle(*range(40, 90), *[99] * 10),
+            "unclear_code",
+            {"not_missing": ("99",)},
+            {"missing": 0},
+        ),
         (cycle("1,2", "2,1", "1", "3", "2,3"), "unclear_list", {"decimal": ","}, {"distinct": 5}),
-        (cycle("1,2", "2,1", "1", "3", "2,3"), "unclear_list", {"decimal": "."}, {"is_split": True}),
+        (
+            cycle("1,2", "2,1", "1", "3", "2,3"),
+            "unclear_list",
+            {"decimal": "."},
+            {"is_split": True},
+        ),
         (AMOUNTS, "ambiguous_decimals", {"decimal": ","}, {"labels": ["14", "119,903"]}),
     ],
 )
@@ -230,6 +240,14 @@ def test_listed_options_are_changed_together_or_kept_whole(opened):
     assert page.edit("x", split=True) == Setup()
 
 
+def test_a_choice_that_is_spread_over_columns_can_lose_an_answer(opened):
+    picked = cycle("Bus", "Car", "Unsure")
+    page = opened(survey(**{f"Way [{n}]": np.where(picked == n, n, "") for n in picked[:3]}))
+    page.edit("Way", missing=("Unsure",))
+    assert (page["Way"]["labels"], page["Way"]["missing"]) == (["Bus", "Car"], 1 / 3)
+    assert page.edit("Way", not_missing=("Unsure",)) == Setup()
+
+
 def test_labels_and_their_codes(opened, tmp_path):
     labels = {"x": {1: "Low", 2: "Middle", 3: "High", 9: "Refused"}}
     frame = survey(x=cycle(1, 2, 3, 9))
@@ -241,7 +259,11 @@ def test_labels_and_their_codes(opened, tmp_path):
 
 
 def test_a_file_asks_how_it_is_read_with_its_cells_in_view(opened):
-    text = survey(x=cycle("täglich", "nie")).drop(columns=["id", "age"]).to_csv(index=False, header=False)
+    text = (
+        survey(x=cycle("täglich", "nie"))
+        .drop(columns=["id", "age"])
+        .to_csv(index=False, header=False)
+    )
     page = opened(text.encode("cp1252"))
     assert page.asked == ["encoding"]
     likeliest = cells.encodings(page.project, Seen(page.setup))[0]

@@ -1,11 +1,14 @@
 """A project's table, which is read again only for a codebook that has its cells read otherwise."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
 
+from latentree.data.answers import Answers
 from latentree.data.reading import parse_values, read_text
+from latentree.data.table import Table
 from latentree.data.values import Hints
 from latentree.errors import Notice, listen_to_notices
 from latentree.workflows import inputs
@@ -17,6 +20,7 @@ _Marks = frozenset[tuple[str, str]]
 class Parsed(NamedTuple):
     frame: pd.DataFrame
     notices: list[Notice]  # of reading it
+    table: Table
 
 
 def parsed(source: Source, coding: Coding, digest: str) -> Parsed:
@@ -35,4 +39,17 @@ def _parsed(source: Source, marks: _Marks, verbatim: frozenset[str], digest: str
     hints, notices = Hints(source.keep_na, source.decimal, dict(marks), verbatim), list[Notice]()
     with listen_to_notices(notices.append):
         frame = parse_values(read_text(source.path, inputs.read_options(source)), hints)
-    return Parsed(frame, notices)
+    return Parsed(frame, notices, _remembering(Table.of(frame)))
+
+
+def _remembering(table: Table) -> Table:
+    """Each change of a codebook goes through all columns. One that is kept takes a byte a cell."""
+    kept: dict[str, Answers] = {}
+
+    def lookup(name: str) -> Answers:
+        answers = kept.get(name) or table.lookup(name)
+        if answers.which.itemsize == 1:
+            kept[name] = answers
+        return answers
+
+    return replace(table, lookup=lookup)

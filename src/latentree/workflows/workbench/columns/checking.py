@@ -88,8 +88,8 @@ def _check(project: Project, setup: Setup, digest: str) -> Checked:
 
 def _go_through(project: Project, setup: Setup, checked: Checked) -> None:
     """As `prepare` does for a fit, but on past each doubt."""
-    frame, notices = project.parsed(setup)
-    checked.table, checked.notices = (table := Table.of(frame)), list(notices)
+    frame, notices, table = project.parsed(setup)
+    checked.table, checked.notices = table, list(notices)
     edits = inputs.edits(frame, project.source(setup), project.coding(setup))
     column = weight_column(table, edits)
     try:

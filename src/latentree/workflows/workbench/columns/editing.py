@@ -1,6 +1,7 @@
 """Turn an edit into a codebook's rows, which say no more than they must."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import Any
 
 from latentree.data.cells import fold_answer, label_of
@@ -73,36 +74,49 @@ class Editor:
             self._differ(name, "use", None if use == "auto" else use)
 
     def _set_missing(
-        self, chosen: list[Finding], more: Iterable[str], fewer: Iterable[str]
+        self, chosen: list[Finding], more: Collection[str], fewer: Collection[str]
     ) -> None:
         """An option's codes are those of the column that lists it."""
         names = (own.entry.question if own.entry.option else own.entry.column for own in chosen)
         met: set[str] = set()
         for finding in findings_of(self._checked, list(names)):
-            entry, aliases = finding.entry, finding.aliases
-            if entry.choices or entry.use == "weight":
-                continue
-            answers = self._reader.answers(entry.column)
-            blanks, members = (
-                answers.among(()),
-                held_by(finding, self._checked, self._reader).members,
-            )
-            kept = {fold_answer(own) for own in fewer}
-            codes = [
-                own
-                for own in entry.missing
-                if kept.isdisjoint(map(fold_answer, with_aliases((own,), aliases)))
-            ]
-            for given in more:
-                is_merged = given in dict(entry.recode).values() or given == WRITE_IN
-                own = tuple(members.get(given, ())) if is_merged else (label_of(given),)
-                if (answers.among(with_aliases(own, aliases)) != blanks).any():
-                    codes += own
-                    met.add(given)
-            if (codes := list(dict.fromkeys(codes))) != list(entry.missing) or finding.doubts:
-                self._differ(entry.column, "missing", tuple(codes))
+            if finding.entry.use != "weight":
+                met |= self._set_codes(finding, more, fewer)
         if unmet := [own for own in more if own not in met]:
+            if all(own.entry.question for own in chosen):
+                raise InputError("A tick, or its lack, cannot be missing. Leave the column out.")
             raise InputError(f"No cell of the chosen columns holds {quote_list(unmet)}.")
+
+    def _set_codes(
+        self, finding: Finding, more: Collection[str], fewer: Collection[str]
+    ) -> set[str]:
+        """Those of `more` that it holds."""
+        entry, aliases = finding.entry, finding.aliases
+        answers, members = self._reader.answers(entry.column), self._members(finding)
+        news, blanks = {WRITE_IN, *dict(entry.recode).values()}, answers.among(())
+        olds = {own: members.get(own, []) if own in news else [label_of(own)] for own in more}
+        added = {
+            given: own
+            for given, own in olds.items()
+            if (answers.among(with_aliases(tuple(own), aliases)) != blanks).any()
+        }
+        kept = set(map(fold_answer, fewer))
+
+        def stays(code: str) -> bool:
+            return kept.isdisjoint(map(fold_answer, with_aliases((code,), aliases)))
+
+        codes = [*filter(stays, entry.missing), *chain(*added.values())]
+        rules = {old: new for old, new in entry.recode if new or stays(old)}
+        if entry.choices:  # it has no cells of its own, so a rule blanks its answers
+            rules |= dict.fromkeys(chain(*added.values()), "")
+        elif (codes := list(dict.fromkeys(codes))) != list(entry.missing) or finding.doubts:
+            self._differ(entry.column, "missing", tuple(codes))
+        if rules != dict(entry.recode):
+            self._say(entry.column, recode=tuple(rules.items()) or None)
+        return set(added)
+
+    def _members(self, finding: Finding) -> dict[str, list[str]]:
+        return held_by(finding, self._checked, self._reader).members
 
     def _set_fields(self, finding: Finding, edit: Edit) -> None:
         entry, name = finding.entry, finding.entry.column
@@ -133,7 +147,7 @@ class Editor:
         entry = finding.entry
         if not (merged := [own for own in answers if own in entry.order]):
             return
-        members = held_by(finding, self._checked, self._reader).members
+        members = self._members(finding)
         rules = {old: into if new in merged else new for old, new in entry.recode}
         for answer in merged:
             is_new = answer in dict(entry.recode).values()

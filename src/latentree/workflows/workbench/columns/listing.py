@@ -63,7 +63,9 @@ def _listed(
     is_firm = checked.found and entry.column in checked.found.orderer.firm
     was_open = bool(plain and plain.doubts)
     changed = [
-        own for own in SHOWN if own in row and (was_open or getattr(entry, own) != getattr(usual, own))
+        own
+        for own in SHOWN
+        if own in row and (was_open or getattr(entry, own) != getattr(usual, own))
     ]
     if is_firm and "scale" not in changed:
         changed.append("scale")
@@ -145,17 +147,18 @@ def held_by(finding: Finding, checked: Checked, reader: Reader) -> Held:
         places = places[:0]
     olds = [answers.label(place) for place in places.tolist()]
     given, members = dict.fromkeys(entry.order, 0.0), defaultdict(list)
+    absent = {answers.label(at): counts[at] for at in np.flatnonzero(is_absent & ~is_blank)}
     for old, new, count in zip(olds, _recoded(olds, finding), counts[places], strict=True):
-        given[new] = given.get(new, 0) + count
-        members[new].append(old)
+        if new:
+            given[new] = given.get(new, 0) + count
+            members[new].append(old)
+        else:
+            absent[old] = count
     if not entry.order:
         given = {own: given[own] for own in sorted(given, key=natural_key)}
-    blank = given.pop("", 0) + counts[is_blank].sum()
+    blank = counts[is_blank].sum()
     if UNTICKED in given:
         given[UNTICKED], blank = blank, 0
-    absent = {
-        answers.label(at): counts[at] for at in np.flatnonzero(is_absent & ~is_blank).tolist()
-    }
     return Held(given, members, absent, blank)
 
 
