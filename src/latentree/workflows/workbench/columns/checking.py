@@ -78,7 +78,7 @@ def _check(project: Project, setup: Setup, digest: str) -> Checked:
         _go_through(project, setup, checked)
     except InputError as error:
         message = error.message.removeprefix(f"{project.source(setup).path}: ")
-        message = message[0].upper() + message[1:]
+        message = message if message.startswith("latentree") else message[0].upper() + message[1:]
         if checked.table is None and error.code in OF_READING:
             checked.questions.append(Question(error.code, message))
         else:

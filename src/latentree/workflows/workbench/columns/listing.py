@@ -11,7 +11,7 @@ from latentree.data.codebook.examining import Finding
 from latentree.data.codebook.ordering import UNTICKED
 from latentree.data.codebook.reading import Reader, recode_answers, with_aliases
 from latentree.data.codebook.rules.free_text import WRITE_IN
-from latentree.data.codebook.sheet import as_cell
+from latentree.data.codebook.sheet import BLANK, as_cell
 from latentree.data.codebook.tally import Tally
 from latentree.data.columns import Column
 from latentree.data.limits import MAX_CATEGORIES
@@ -183,15 +183,15 @@ def answers(project: Project, request: Chosen) -> dict[str, Any]:
         given.update(held.given)
         absent.update(held.absent)
         blank += held.blank
-        for new in {*dict(finding.entry.recode).values()} & {*held.members}:
-            members[new] |= dict.fromkeys(held.members[new])
+        for old, new in finding.entry.recode:
+            members[new][old or BLANK] = None
     first = findings[0].entry if findings else Entry("")
     return {
         "given": [
             {
                 "answer": own,
                 "count": float(count),
-                "members": sorted(members[own], key=natural_key)[:BARS],
+                "members": [*members[own]],
             }
             for own, count in list(given.items())[:MAX_CATEGORIES]
         ],

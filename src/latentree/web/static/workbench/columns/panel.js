@@ -3,6 +3,7 @@
 import { button, countNoun, html } from "../../dom.js";
 import { checkbox, field, fold, number, select } from "../controls.js";
 import { ROLES, SCALES, USES, answersTo, choose, edit, own, pick, set } from "./codebook.js";
+import { matching } from "./table.js";
 
 const MIXED = [null, "(they differ)"];
 
@@ -116,6 +117,7 @@ export function panel(book) {
   const isOne = columns.length === 1;
   if (book.isFresh && answersTo(book, names)) own().moving = null;
   const held = answersTo(book, names, { keep: true });
+  const hidden = columns.length - matching({ columns }).length;
   const isSplit = isOne && first.is_split;
   const kinds = [["sampling", "Sampling weights"], ["frequency", "Counts of identical rows"]];
   const close = () => {
@@ -127,6 +129,7 @@ export function panel(book) {
     { class: "card stack chosen", "aria-label": "Chosen columns", keydown: (event) => event.key === "Escape" && close() },
     html("header", {}, html("h2", { tabindex: -1, dir: "auto" }, isOne ? first.name : countNoun(columns.length, "column")), button("Close", close, { class: "quiet" })),
     html("p", { class: isOne ? "note" : "note clipped", dir: "auto" }, isOne ? first.label : names.slice(0, 20).join(", ")),
+    hidden > 0 && !isOne && html("p", { class: "note changed", "data-id": "hidden" }, `Changes reach them all, though the search or filter hides ${number(hidden)}.`),
     html("div", { class: "pair" }, !isSplit && [picker("Use", USES.slice(0, isOne ? undefined : 3), columns, "use"), picker("Scale", SCALES, columns, "scale")]),
     isOne && first.use === "weight" && book.weight_kind && select("Kind of weights", kinds, book.weight_kind, (kind) => edit([], { weight_kind: kind })),
     isSplit && button("Keep each combination as one answer", () => edit(names, { split: false })),

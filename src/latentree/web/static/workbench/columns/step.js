@@ -8,7 +8,7 @@ import { startFit } from "../fit/step.js";
 import { codebook, send, settled, show } from "./codebook.js";
 import { panel } from "./panel.js";
 import { questions, whichSheet } from "./questions.js";
-import { readingCard } from "./reading.js";
+import { fileCells, readingCard } from "./reading.js";
 import { columnTable, finders } from "./table.js";
 
 const MAX_CODEBOOK = 5e6; // bytes
@@ -114,7 +114,7 @@ function guide() {
 
 function body(book) {
   const tools = (...own) => html("div", { class: "tools" }, own, history());
-  if (!book.columns.length) return [bench.state.earlier.length > 0 && tools(), book.fault && readingCard(book)];
+  if (!book.columns.length) return [bench.state.earlier.length > 0 && tools(), book.fault && (fileCells()?.top.length > 0 || fileCells()?.sheets.length > 1) && readingCard(book)];
   if (place().reading) return [tools(), readingCard(book)];
   return html("div", { class: "checking", "data-id": "checking" }, html("div", {}, tools(finders()), columnTable(book)), panel(book) ?? guide());
 }

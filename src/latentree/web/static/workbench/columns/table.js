@@ -2,7 +2,7 @@
 
 import { button, countNoun, html, svg } from "../../dom.js";
 import { checkbox, field, number, percent, select } from "../controls.js";
-import { SCALES, USES, choose, own, pick, set } from "./codebook.js";
+import { SCALES, USES, choose, codebook, own, pick, set } from "./codebook.js";
 
 const PAGE = 50; // columns
 const [WIDTH, HEIGHT] = [132, 26]; // of a chart
@@ -16,7 +16,7 @@ const FILTERS = {
 };
 const CHANGES = { missing: "missing codes", reference: "reference level", recode: "recoding", decimal: "decimal mark" };
 
-function matching(book) {
+export function matching(book) {
   const { search, filter, only } = own();
   const words = search.toLowerCase().split(/\s+/);
   const holdsWords = ({ name, label }) => words.every((word) => `${name} ${label}`.toLowerCase().includes(word));
@@ -49,8 +49,8 @@ function chart({ kind, labels, counts }) {
 let last; // the name of the box that was last ticked
 let isRange = false;
 
-function tick(name, isOn, shown) {
-  const names = shown.map((column) => column.name);
+function tick(name, isOn) {
+  const names = matching(codebook()).map((column) => column.name);
   const ends = [names.indexOf(name), names.indexOf(isRange && names.includes(last) ? last : name)];
   const chosen = new Set(own().chosen);
   for (const other of names.slice(Math.min(...ends), Math.max(...ends) + 1)) chosen[isOn ? "add" : "delete"](other);
@@ -58,10 +58,13 @@ function tick(name, isOn, shown) {
   choose(chosen);
 }
 
-function line(column, shown) {
+/** `drawn` has what each row on the page was made from. To make them all anew would slow each click. */
+function line(column, drawn) {
   const { name, label, use, scale, changed, codes, why } = column;
   const listed = codes.join(", ");
   const isChosen = own().chosen.has(name);
+  const from = JSON.stringify([column, isChosen]);
+  if (drawn.has(from)) return html("tr", { "data-id": name, "data-from": from });
   const picker = (field, options, value) => select(`${field === "use" ? "Use" : "Scale"} of ${name}`, options, value, (picked) => pick([name], { [field]: picked }), { class: "unlabelled", id: field });
   const open = async () => {
     choose([(last = name)]);
@@ -70,8 +73,8 @@ function line(column, shown) {
   };
   return html(
     "tr",
-    { "data-id": name, class: use === "answer" ? "" : "unused", "aria-current": isChosen && "true" },
-    html("td", {}, checkbox(`Choose ${name}`, isChosen, (isOn) => tick(name, isOn, shown), { class: "unlabelled", click: (event) => (isRange = event.shiftKey) })),
+    { "data-id": name, "data-from": from, class: use === "answer" ? "" : "unused", "aria-current": isChosen && "true" },
+    html("td", {}, checkbox(`Choose ${name}`, isChosen, (isOn) => tick(name, isOn), { class: "unlabelled", click: (event) => (isRange = event.shiftKey) })),
     html(
       "th",
       { scope: "row" },
@@ -124,7 +127,8 @@ export function columnTable(book) {
   const isAll = shown.length > 0 && shown.every(({ name }) => own().chosen.has(name));
   const all = checkbox(`Choose all ${number(shown.length)}`, isAll, (isOn) => choose(isOn ? shown.map(({ name }) => name) : []), { class: "unlabelled", id: "all" });
   const headings = [all, "Column", "Use", "Scale", "Answers", "Missing"].map((text, place) => html("th", { scope: "col", class: place === 5 && "figure" }, text));
-  const lines = shown.slice(page * PAGE, (page + 1) * PAGE).map((column) => line(column, shown));
+  const drawn = new Set([...document.querySelectorAll(".codebook [data-from]")].map((row) => row.dataset.from));
+  const lines = shown.slice(page * PAGE, (page + 1) * PAGE).map((column) => line(column, drawn));
   return html(
     "div",
     { class: "card codebook" },
