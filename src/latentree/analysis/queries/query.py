@@ -39,17 +39,12 @@ class Given:
     """What follows from some answers for each node that is not among them.
 
     Among columns alone, by the tables that score new rows. With a latent, by those as fitted.
-    `coded` has further columns' states by node, which no recoding applies to.
     """
 
-    def __init__(
-        self, mixture: Mixture, given: Any, coded: Mapping[int, int] | None = None
-    ) -> None:
+    def __init__(self, mixture: Mixture, given: Any) -> None:
         self._mixture, self._model = mixture, mixture.first
         self._states, reader = _split(mixture, given)
         self._codes, self._numbers = _read(self._model, reader)
-        for node, code in (coded or {}).items():
-            self._codes[node] = code
         self._terms, self._found = _terms(self._model, reader), dict[bool, Conditionals]()
 
     def __contains__(self, node: int) -> bool:

@@ -18,8 +18,6 @@ from latentree.workflows.workbench.steps import Name
 
 
 class Answers(OfVersion):
-    """Text is one of the model's own answers or states, after any recoding."""
-
     given: Annotated[tuple[tuple[Name, Name | float], ...], Meta(max_length=MAX_COLUMNS)] = ()
 
 
@@ -69,14 +67,9 @@ def _belief(given: Given, node: int, question: Reply) -> Reply:
 def beliefs(project: Project, request: Answers) -> Reply:
     """One for each node among the `questions`, or None where it is given."""
     subject = subject_of(project, request.version)
-    model, told, coded = subject.model, dict(request.given), dict[int, int]()
-    for node, own in enumerate(model.columns):
-        if (answer := told.get(own.name)) in own.states and not (
-            own.measure and own.states.index(answer) <= len(own.cuts)
-        ):
-            coded[node] = own.states.index(told.pop(own.name))
+    model = subject.model
     with collect_notices() as notices:
-        given = Given(Mixture.of(model), told, coded)
+        given = Given(Mixture.of(model), dict(request.given))
     nodes = enumerate(_questions(subject)[: len(model.nodes)])
     return {
         "version": request.version,

@@ -23,7 +23,7 @@ from latentree.workflows.workbench.steps import Name
 
 class Crossing(OfLatent):
     column: Name
-    as_categories: bool | None = None  # for numbers that are not in the model
+    as_categories: bool | None = None  # for a column that is not in the model
 
 
 def choices(project: Project, request: OfVersion) -> Reply:
@@ -56,7 +56,9 @@ def cross(project: Project, request: Crossing) -> Reply:
         raise InputError(f"{request.latent!r} has one state, so nothing can differ by it.")
     is_coded = _is_coded(subject, request.column)
     as_categories = is_coded if request.as_categories is None else request.as_categories
-    categorical = [request.column] if as_categories and is_coded is not None else None
+    categorical = (
+        [request.column] if as_categories and request.column not in _fitted(subject) else None
+    )
     with study.lock, collect_notices() as notices:
         table = study.banner([request.column], subject.studied_name(node), categorical=categorical)
     columns = data.banner(table.assign(value=table["estimate"]))

@@ -98,7 +98,11 @@ export function crossTab(found, latent) {
   }
   const own = later("cross", { ...about, column, as_categories });
   if (!own) return [chooser(choices, column), waiting("Working out the figures and their tests…")];
-  if (own.refusal) return [chooser(choices, column), caution(own.refusal), as_categories !== null && button("Go back", () => set({ as_categories: null }))];
+  if (own.refusal) {
+    const canRetry = as_categories === null && choices.outside.some(({ name }) => name === column);
+    const retry = canRetry && button("Try each different answer as a category", () => set({ as_categories: true }));
+    return [chooser(choices, column), caution("There is nothing to show. ", own.refusal), retry || (as_categories !== null && button("Go back", () => set({ as_categories: null })))];
+  }
   const block = (one) =>
     html("section", { "data-id": one.name }, html("p", { class: "verdict", role: "status" }, verdict(found, own, one)), one.chart ? [picture(one.chart), figures(found, own, one)] : means(found, own, one));
   return [

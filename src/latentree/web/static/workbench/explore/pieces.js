@@ -4,7 +4,13 @@ import { button, capital, html, svg } from "../../dom.js";
 import { go, refresh, view } from "../bench.js";
 import { percent } from "../controls.js";
 
-export const choose = (selected) => go({ latent: selected?.latent, column: selected?.column });
+export const placeOf = (selected) => ({ latent: selected?.latent, column: selected?.column });
+
+/** For a control that goes away with the panel's content. The focus stays in the panel. */
+export function follow(changes) {
+  document.querySelector(".explore-body").focus({ preventScroll: true });
+  go(changes);
+}
 
 /** From the server's nested lists. */
 export function picture([tag, attributes, ...children]) {
@@ -24,7 +30,7 @@ export const notices = (all = []) => all.length > 0 && html("ul", { class: "noti
 export const part = (title, about, ...children) =>
   html("section", { "data-id": title }, html("h3", {}, title, about && html("small", {}, about)), children);
 
-const link = (label, selected, title) => html("button", { type: "button", class: "link", title, click: () => choose(selected) }, text(label));
+const link = (label, selected, title) => html("button", { type: "button", class: "link", title, click: () => follow(placeOf(selected)) }, text(label));
 
 export const columnLink = ({ name, label, question }) => link(label, { column: name }, question || (label !== name && name));
 

@@ -1,10 +1,10 @@
 // A latent's states and profiles, and a column in each state.
 
 import { button, capital, html } from "../../dom.js";
-import { go, refresh, view } from "../bench.js";
+import { refresh, view } from "../bench.js";
 import { fold, percent, table } from "../controls.js";
 import { nameBox } from "./naming.js";
-import { bar, caution, columnLink, consent, grid, head, heat, later, latentLink, listed, note, notices, nounOf, nounsOf } from "./pieces.js";
+import { bar, caution, columnLink, consent, follow, grid, head, heat, later, latentLink, listed, note, notices, nounOf, nounsOf } from "./pieces.js";
 import { pager, part, passing, picture, share, stateHead, stateKey, stateTitle, swatch, switcher, text, waiting } from "./pieces.js";
 
 const SURE = 0.8; // of the rows rightly assigned. Below this, the likeliest state is a poor guide
@@ -73,7 +73,7 @@ function assignment(found, own, placed) {
     ),
     grid("Classification", heads, html("tbody", {}, own.states.map(line))),
     note(`Each line shows how likely, on average, the rows assigned there are to belong to each ${noun}.`),
-    html("p", {}, button("See the rows", () => go({ tab: "rows" }), { id: "see-rows" })),
+    html("p", {}, button("See the rows", () => follow({ tab: "rows" }), { id: "see-rows" })),
   ];
 }
 
@@ -154,6 +154,6 @@ export function columnTab(found, column) {
     html("p", {}, divides ? whose : own.together.length ? "" : "The model treats it as unrelated to the other columns."),
     together(found, own),
     part(divides ? `In each ${nounOf(found)}` : "Among all rows", own.remark.trim(), picture(own.chart), divides && stateKey(found, latent.states), figures(found, divides ? latent.states : [], [own], false)),
-    html("p", {}, button("Set an answer to it", () => go({ tab: "answers" }), { id: "set" })),
+    html("p", {}, button("Set an answer to it", () => follow({ tab: "answers" }), { id: "set" })),
   ];
 }

@@ -9,7 +9,7 @@ import { answersNote, answersTab, treeBeliefs } from "./answers.js";
 import { crossTab } from "./crossing.js";
 import { findingsTab } from "./findings.js";
 import { columnTab, latentTab } from "./profiles.js";
-import { choose, nounOf } from "./pieces.js";
+import { follow, nounOf, placeOf } from "./pieces.js";
 import { rowsTab } from "./rows.js";
 
 const TABS = { rows: "Rows", cross: "Cross", answers: "What if", change: "Change" };
@@ -40,7 +40,7 @@ function byLatent(found, latent, tab) {
   const options = found.latents.toSorted((a, b) => a.place - b.place).map(title);
   const undivided = `This has one ${nounOf(found)}, which holds all the rows, so there are no groups to compare.`;
   return [
-    options.length > 1 && select("Latent", options, latent.name, (name) => choose({ latent: name }), { class: "whole" }),
+    options.length > 1 && select("Latent", options, latent.name, (name) => go(placeOf({ latent: name })), { class: "whole" }),
     latent.sizes.length > 1 ? tab(found, latent) : html("p", {}, undivided),
   ];
 }
@@ -51,7 +51,7 @@ function content(found, selected, tab) {
   if (tab === "answers") return answersTab(found, selected);
   if (tab === "change") return editTools(selected);
   if (selected) {
-    const back = button("← What was found", () => choose(null), { class: "quiet back", id: "back" });
+    const back = button("← What was found", () => follow(placeOf(null)), { class: "quiet back", id: "back" });
     return [back, selected.column ? columnTab(found, selected.column) : latentTab(found, latent)];
   }
   return findingsTab(found, found.latents.length === 1 && latentTab(found, latent));
@@ -69,7 +69,7 @@ function panel(found, selected, tab) {
   return [
     html("nav", { "aria-label": "Ways to explore" }, [["", first], ...Object.entries(TABS)].map(control)),
     tab !== "answers" && answersNote(found),
-    html("div", { class: "explore-body", "data-id": `body-${tab}`, tabindex: 0, role: "group", "aria-label": TABS[tab] ?? first }, content(found, selected, tab)),
+    html("div", { class: "explore-body", "data-id": "body", tabindex: 0, role: "group", "aria-label": TABS[tab] ?? first }, content(found, selected, tab)),
   ];
 }
 
@@ -79,7 +79,7 @@ export function draw() {
   if (found) for (const ahead of ["questions", "read-rows"]) view(ahead, { version: found.version }, { quiet: true });
   const selected = found ? selection(found) : null;
   const tab = Object.hasOwn(TABS, place().tab) ? place().tab : "";
-  const onSelect = (own) => (tab === "cross" && own?.column ? go({ cross: own.column }) : choose(own));
+  const onSelect = (own) => (tab === "cross" && own?.column ? go({ cross: own.column }) : go(placeOf(own)));
   return [
     html("h1", { tabindex: -1, class: "unseen" }, "Explore the model"),
     html("section", { class: "explore-tree", "aria-label": "The tree" }, treeCanvas({ selected, onSelect, beliefs: found ? treeBeliefs(found) : null })),
