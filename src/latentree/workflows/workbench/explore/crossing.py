@@ -9,7 +9,7 @@ from latentree.errors import InputError, collect_notices
 from latentree.report.charts import data, leaf_pictures, leaves, pictures
 from latentree.report.tables.table import decimals, number_text
 from latentree.workflows.workbench.drafts import OfVersion
-from latentree.workflows.workbench.explore.latents import test
+from latentree.workflows.workbench.explore.latents import verdict
 from latentree.workflows.workbench.explore.subject import (
     OfLatent,
     Reply,
@@ -96,7 +96,7 @@ def _block(subject: Subject, latent: int, name: str, lines: dict[str, list[data.
         chart = leaves.Bars(data.Grid(states, answers, shares), 0)
     return {
         **subject.column(name),
-        **test(first[0].p),
+        **verdict(first[0].p),
         "defines": first[0].method == MODEL,
         "chart": chart and drawn(leaf_pictures.distribution(label, chart)),
         "intervals": list(map(drawn, pictures.intervals(means))) if means else [],

@@ -12,7 +12,7 @@ from latentree.analysis.descriptions import state_marks
 from latentree.analysis.marks import answer_shares, family_name, levels, pouches
 from latentree.analysis.moments import display_groups
 from latentree.analysis.profiles import profile_columns
-from latentree.errors import collect_notices
+from latentree.errors import InputError, collect_notices
 from latentree.model.information import edge_information
 from latentree.model.naming import rename_latents
 from latentree.report import look
@@ -33,7 +33,7 @@ from latentree.workflows.workbench.explore.subject import (
 from latentree.workflows.workbench.project import Project, advance
 from latentree.workflows.workbench.steps import Name, Number, Rename
 
-PAGE = 24  # columns
+PAGE, FEW_STATES = 24, 5  # columns. With more states, half as many keep a click quick
 COLUMN_WIDTH = 28  # pixels along a profile plot, at least
 
 
@@ -65,8 +65,9 @@ def profiles(project: Project, request: Profiles) -> Reply:
     model, tree = subject.model, subject.model.tree
     node = model.latent_node(request.latent)
     columns, reply = profile_columns(tree, node), subject.latent(node)
-    page = min(request.page, max(len(columns) - 1, 0) // PAGE)
-    shown = columns[PAGE * page :][:PAGE]
+    size = PAGE if tree.states[node] <= FEW_STATES else PAGE // 2
+    page = min(request.page, max(len(columns) - 1, 0) // size)
+    shown = columns[size * page :][:size]
     with collect_notices() as notices:
         errors = _Errors(subject, node, request.errors)
     for state, marks in zip(reply["states"], state_marks(model, node), strict=True):
@@ -81,7 +82,7 @@ def profiles(project: Project, request: Profiles) -> Reply:
         "borrows": bool(columns) and tree.parent[columns[0]] != node,
         "count": len(columns),
         "page": page,
-        "perPage": PAGE,
+        "perPage": size,
         "plot": plot and drawn(leaf_pictures.profile_plot(plot, request.width)),
         "plotted": len(plot.columns) if plot else 0,
         "columns": [leaf(subject, node, own, errors) for own in shown],
@@ -231,7 +232,7 @@ def predictors(project: Project, request: OfLatent) -> Reply:
         if own not in found:
             chart = charts.get(own)
             chart = chart and chart._replace(states=states, predictor=subject.labels[own])
-            found[own] = subject.column(own) | test(rows[0].overall_p)
+            found[own] = subject.column(own) | verdict(rows[0].overall_p)
             found[own] |= {"chart": chart and drawn(sizes_along(chart)), "terms": []}
         places = decimals(rows, rows[0].unit, 2)
         found[own]["terms"] += [
@@ -246,7 +247,7 @@ def predictors(project: Project, request: OfLatent) -> Reply:
     return {"predictors": list(found.values()), "notices": subject.reworded(node, notices)}
 
 
-def test(p: float) -> Reply:
+def verdict(p: float) -> Reply:
     """`differs` is None where there is no test."""
     text = p_text(p)
     words = f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
@@ -261,6 +262,8 @@ def name(project: Project, request: Naming) -> str:
     old, states = model.latents[place]
     if request.state is None:
         step = Rename(latents={old: request.name})
+    elif request.name.strip() in states[: request.state] + states[request.state + 1 :]:
+        raise InputError(f"Another is already called {request.name.strip()!r}. Choose a new name.")
     else:
         new = (request.name if n == request.state else own for n, own in enumerate(states))
         step = Rename(states={old: tuple(new)})

@@ -56,10 +56,15 @@ export const nounOf = (found) => (found.isClasses ? "class" : "state");
 
 export const nounsOf = (found, count) => [count, found.isClasses ? "classes" : "states"].filter(Boolean).join(" ");
 
-export const stateTitle = (found, name) => (/^\d+$/.test(name) ? `${capital(nounOf(found))} ${name}` : name);
+export const stateTitle = (found, name) => (/^\d+$/.test(name) ? `${capital(nounOf(found))}\u00a0${name}` : name);
 
 export const stateHead = (found, state, after) =>
-  html("th", { scope: "col", class: "figure", title: state.about || null }, swatch(state), text(stateTitle(found, state.name)), after);
+  html(
+    "th",
+    { scope: "col", class: "figure", title: state.about || null },
+    html("span", { class: "state" }, swatch(state), text(stateTitle(found, state.name))),
+    after,
+  );
 
 export const grid = (label, head, ...bodies) =>
   html(
