@@ -130,7 +130,7 @@ def drawn(picture: Picture) -> list[Any]:
     """Its SVG as nested lists of a tag, attributes and children, since the page parses none."""
 
     def nested(element: ElementTree.Element) -> list[Any]:
-        children = list(map(nested, element)) or [element.text or ""]
+        children: list[Any] = list(map(nested, element)) or [element.text or ""]
         return [element.tag.rpartition("}")[2], element.attrib, *children]
 
     return nested(ElementTree.fromstring(svg(picture)))

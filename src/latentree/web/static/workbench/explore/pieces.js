@@ -1,7 +1,7 @@
 // What the panel's tabs share.
 
 import { button, capital, html, svg } from "../../dom.js";
-import { go, refresh, view } from "../bench.js";
+import { go, place, refresh, view } from "../bench.js";
 import { percent } from "../controls.js";
 
 export const placeOf = (selected) => ({ latent: selected?.latent, column: selected?.column });
@@ -12,9 +12,18 @@ export function follow(changes) {
   go(changes);
 }
 
-/** From the server's nested lists. */
-export function picture([tag, attributes, ...children]) {
-  return svg(tag, attributes, children.map((child) => (Array.isArray(child) ? picture(child) : child)));
+const built = ([tag, attributes, ...children]) => svg(tag, attributes, children.map((own) => (Array.isArray(own) ? built(own) : own)));
+
+const numbers = new WeakMap();
+let pictures = 0;
+
+/** From the server's nested lists. It is built once, in a shadow root, which a redraw leaves alone. */
+export function picture(lists) {
+  if (!numbers.has(lists)) numbers.set(lists, (pictures += 1));
+  const host = html("div", { class: "picture", "data-id": numbers.get(lists) });
+  const [tag, attributes, ...children] = lists;
+  queueMicrotask(() => host.isConnected && host.attachShadow({ mode: "open" }).append(built([tag, { ...attributes, part: "svg" }, ...children])));
+  return host;
 }
 
 export const text = (words, attributes = {}) => html("bdi", attributes, words);
@@ -123,12 +132,13 @@ let slow; // the last that was asked for
  * the browser's few connections, and what the person has already left is never begun.
  */
 export function later(name, request) {
-  const key = name + JSON.stringify(request);
+  const { project } = place();
+  const key = JSON.stringify([project, name, request]);
   if (!begun.has(key)) {
-    if (slow && view(...slow) === undefined) return undefined;
+    if (slow?.project === project && view(slow.name, slow.request, { quiet: true }) === undefined) return undefined;
     if (begun.size > MAX_REMEMBERED) begun.clear();
     begun.add(key);
-    slow = [name, request, { quiet: true }];
+    slow = { project, name, request };
   }
   return view(name, request, { quiet: true });
 }
@@ -137,7 +147,7 @@ const wanted = new Set();
 
 /** On a large table, slow work waits for this button. It is null once the work may begin. */
 export function consent(found, label) {
-  const key = `${found.version} ${label}`;
+  const key = `${place().project} ${found.version} ${label}`;
   if (!found.isLarge || wanted.has(key)) return null;
   return html("p", {}, button(label, () => refresh(wanted.add(key)), { id: label }));
 }
