@@ -51,7 +51,7 @@ function figures(found, own, block) {
     return html("tr", {}, html("th", { scope: "row" }, text(one.title)), one.texts.map(cell));
   };
   const base = html("tr", { class: "base" }, html("th", { scope: "row" }, "Respondents"), block.bases.map((count) => html("td", { class: "figure" }, number(count))));
-  const heads = [head("Answer"), own.states.map((state, at) => stateHead(found, state, ` (${block.letters[at]})`)), head("All rows", "figure")];
+  const heads = [head("Answer"), own.states.map((_, at) => stateHead(found, own.states, at, ` (${block.letters[at]})`)), head("All rows", "figure")];
   return grid(`${block.label} by ${nounOf(found)}`, heads, html("tbody", {}, block.lines.map(line), base));
 }
 

@@ -67,11 +67,12 @@ export const nounsOf = (found, count) => [count, found.isClasses ? "classes" : "
 
 export const stateTitle = (found, name) => (/^\d+$/.test(name) ? `${capital(nounOf(found))}\u00a0${name}` : name);
 
-export const stateHead = (found, state, after) =>
+/** Of more than a few states, there is room only for the bare names. */
+export const stateHead = (found, states, at, after) =>
   html(
     "th",
-    { scope: "col", class: "figure", title: state.about || null },
-    html("span", { class: "state" }, swatch(state), text(stateTitle(found, state.name))),
+    { scope: "col", class: "figure", title: states[at].about || null },
+    html("span", { class: "state" }, swatch(states[at]), text(states.length > 4 ? states[at].name : stateTitle(found, states[at].name))),
     after,
   );
 

@@ -40,7 +40,7 @@ function figures(found, states, columns, titled = true) {
   };
   const title = (own) => html("tr", { class: "group" }, html("th", { scope: "rowgroup", colspan: states.length + 2 }, columnLink(own)));
   const body = (own) => html("tbody", {}, titled && title(own), own.lines.map(line));
-  return grid(`Figures by ${nounOf(found)}`, [head("Answer"), states.map((own) => stateHead(found, own)), head("All rows", "figure")], columns.map(body));
+  return grid(`Figures by ${nounOf(found)}`, [head("Answer"), states.map((_, at) => stateHead(found, states, at)), head("All rows", "figure")], columns.map(body));
 }
 
 const chart = (own) => html("figure", { "data-id": own.name }, html("figcaption", {}, columnLink(own), own.remark), picture(own.chart));
@@ -61,7 +61,7 @@ function assignment(found, own, placed) {
       html("td", { class: "figure" }, share(placed.shares[at])),
       placed.means[at].map((mean) => html("td", { class: `figure ${heat(mean)}` }, share(mean))),
     );
-  const heads = [head("Assigned to"), head("Rows", "figure"), own.states.map((one) => stateHead(found, one))];
+  const heads = [head("Assigned to"), head("Rows", "figure"), own.states.map((_, at) => stateHead(found, own.states, at))];
   return [
     html(
       "p",
@@ -135,7 +135,7 @@ export function latentTab(found, latent) {
       pager(own, "Columns", (to) => set({ page: to })),
       notices(own.notices),
     ),
-    own.together.length > 0 && part("Columns that go together", "", together(found, own), html("div", { class: "charts" }, placed?.scatters?.map(picture))),
+    own.together.length > 0 && part("Columns that go together", placed?.scatters?.length > 0 && `An ellipse holds 95% of a ${noun}, and a dot is the mean of some neighbouring rows.`, together(found, own), html("div", { class: "charts" }, placed?.scatters?.map(picture))),
     divides && part("How surely rows are assigned", "", assignment(found, own, placed)),
     latent.sizes.length > 1 && found.hasPredictors && part("Predictors", `Each ${noun}’s size, were every row to have that value.`, predictors(found, own, about)),
     own.links.length > 0 &&

@@ -11,7 +11,7 @@ const local = passing({ state: null, doubtful: false, page: 0 });
 
 function line(found, own, row) {
   const [first, second] = [...row.probabilities.keys()].sort((a, b) => row.probabilities[b] - row.probabilities[a]);
-  const chance = (at) => [text(stateTitle(found, own.states[at].name)), ` ${share(row.probabilities[at])}`];
+  const chance = (at) => [text(stateTitle(found, own.states[at].name)), ` (${share(row.probabilities[at])})`];
   const cells = row.cells.map((cell) => html("td", {}, cell ? text(cell) : html("span", { class: "note" }, "blank")));
   return html(
     "tr",
