@@ -224,6 +224,14 @@ def test_an_order_and_a_kind_of_weights_are_asked(opened):
     assert page["n"]["use"] == "answer"
 
 
+def test_a_doubt_about_a_column_that_is_left_out_stops_nothing(opened):
+    page = opened(survey(x=cycle("EU", "NA", "APAC")))
+    page.edit("x", use="ignore")
+    assert (page.asked, page.book["asides"][0]["code"]) == ([], "unclear_na")
+    page.edit("x", not_missing=("NA",))
+    assert (page.book["asides"], page["x"]["use"]) == ([], "ignore")
+
+
 def test_counts_of_patterns_are_asked_about(opened):
     page = opened(b"a,b,Freq\nx,u,10\nx,v,25\ny,u,31\ny,v,7\n")
     assert page.asked == ["unclear_weights"]
@@ -243,6 +251,8 @@ def test_listed_options_are_changed_together_or_kept_whole(opened):
 def test_a_choice_that_is_spread_over_columns_can_lose_an_answer(opened):
     picked = cycle("Bus", "Car", "Unsure")
     page = opened(survey(**{f"Way [{n}]": np.where(picked == n, n, "") for n in picked[:3]}))
+    assert page["Way [Bus]"]["counts"] == [80, 40]
+    assert page.edit("Way [Bus]", "Way", use="answer") == Setup()
     page.edit("Way", missing=("Unsure",))
     assert (page["Way"]["labels"], page["Way"]["missing"]) == (["Bus", "Car"], 1 / 3)
     assert page.edit("Way", not_missing=("Unsure",)) == Setup()

@@ -6,6 +6,11 @@ _COLUMNS = "Change that under Columns."
 
 REMEDIES: dict[str, Remedy] = {
     "left_out": _COLUMNS,
+    **dict.fromkeys(
+        ("unclear_na", "unclear_code", "unclear_list"),
+        "To settle it, click the column under Columns.",
+    ),
+    "ambiguous_decimals": "Under Columns, give the decimal mark in how the file is read.",
     "text_for_numbers": "First rename each word as a number, or treat it as missing.",
     "not_a_codebook": "Start from the one that you can download under Columns.",
     "no_measurements": "To take columns as normal, give them the scale Measurement under Columns.",

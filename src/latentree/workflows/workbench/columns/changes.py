@@ -34,7 +34,9 @@ class _Trial:
         self.files: list[str] = []
 
     def of(self, reading: Reading, rows: Mapping[str, Row]) -> Checked:
-        said = [{**row, "column": name} for name, row in rows.items() if row.keys() - {"column"}]
+        said: list[Row] = [
+            {**row, "column": name} for name, row in rows.items() if row.keys() - {"column"}
+        ]
         self.setup = Setup(reading, self._written(said) if said else None)
         checked = check(self._project, self.setup)
         if checked.found and reading.weight_kind and not checked.found.book.weight:

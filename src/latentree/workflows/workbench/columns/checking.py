@@ -18,6 +18,7 @@ from latentree.data.codebook.weighting import Weights
 from latentree.data.learning import learn_columns
 from latentree.data.table import Table
 from latentree.errors import InputError, Notice, listen_to_notices
+from latentree.model.rows import has_answers
 from latentree.workflows import inputs
 from latentree.workflows.workbench.index import Setup
 from latentree.workflows.workbench.project import Project
@@ -44,6 +45,7 @@ class Checked:
     weights: Weights = field(default_factory=Weights)
     notices: list[Notice] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+    asides: list[Question] = field(default_factory=list)  # about columns that are left out
     fault: InputError | None = None  # which no answer to a question would mend
 
     @property
@@ -106,19 +108,21 @@ def _go_through(project: Project, setup: Setup, checked: Checked) -> None:
     with listen_to_notices(checked.notices.append):
         checked.found = found = draft(table, edits, respondents)
         checked.rows = match_rows(edits.rows, list(found.findings))
-        checked.questions += _questions(found)
+        checked.questions += _questions(found, found.needed)
+        others = _questions(found, found.findings.keys() - found.needed)
+        checked.asides = [own for own in others if own.code != "unclear_weights"]
         found.report_decided(found.needed)
         table.report_voids()
         learned = learn_columns(found, table, respondents, None, weights.kind == "sampling")
-        answered = (learned.codes < [len(own.states) for own in learned.columns]).any(axis=1)
+        answered = has_answers(learned.codes, [len(own.states) for own in learned.columns])
         read_design(table, found.book, weights, weights.counts(answered))
 
 
-def _questions(found: Draft) -> list[Question]:
+def _questions(found: Draft, names: set[str]) -> list[Question]:
     """Columns that raise the same doubt share one."""
     asked: dict[object, Question] = {}
     for name, finding in found.findings.items():
-        for doubt in finding.doubts if name in found.needed else ():
+        for doubt in finding.doubts if name in names else ():
             answers: tuple[str, ...] = ("NA",) if doubt.code == "unclear_na" else ()
             if doubt.code == "unclear_code" and finding.tally:
                 answers = find_codes(finding.tally, finding.aliases).heaped

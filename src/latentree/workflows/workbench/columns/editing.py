@@ -72,6 +72,9 @@ class Editor:
             raise InputError(f"{quote_list(own.entry.column for own in chosen)} has no answers.")
         for name in (own.entry.column for own in chosen):
             self._differ(name, "use", None if use == "auto" else use)
+        if use == "answer":  # a single choice is used in place of its boxes
+            for box in (box for own in chosen for box, _ in own.entry.choices):
+                self._say(box, use=None)
 
     def _set_missing(
         self, chosen: list[Finding], more: Collection[str], fewer: Collection[str]

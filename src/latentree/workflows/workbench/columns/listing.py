@@ -49,6 +49,7 @@ def columns(project: Project, request: Seen) -> dict[str, Any]:
         ],
         "weight_kind": own.weights.kind,
         "questions": [question._asdict() for question in own.questions],
+        "asides": [question._asdict() for question in own.asides],
         "fault": fault,
         "notices": [vars(notice) for notice in own.notices],
     }
@@ -98,7 +99,7 @@ def _spread(finding: Finding, checked: Checked, reader: Reader) -> Spread:
         states = column.place(column.codes(answers), answers)[answers.which]
         *counts, blank = np.bincount(states, respondents, len(entry.order) + 1).tolist()
         return Spread("answers", [*entry.order], counts, len(counts), blank / respondents.sum())
-    if tally is None or entry.recode:
+    if tally is None or entry.recode or entry.question or entry.choices:  # whose tallies only list
         missing = with_aliases(entry.missing, finding.aliases)
         tally = Tally(recode_answers(reader.answers(entry.column), entry, missing), respondents)
     share = 1 - tally.filled / tally.total
@@ -147,7 +148,7 @@ def held_by(finding: Finding, checked: Checked, reader: Reader) -> Held:
         places = places[:0]
     olds = [answers.label(place) for place in places.tolist()]
     given, members = dict.fromkeys(entry.order, 0.0), defaultdict(list)
-    absent = {answers.label(at): counts[at] for at in np.flatnonzero(is_absent & ~is_blank)}
+    absent = {answers.label(int(at)): counts[at] for at in np.flatnonzero(is_absent & ~is_blank)}
     for old, new, count in zip(olds, _recoded(olds, finding), counts[places], strict=True):
         if new:
             given[new] = given.get(new, 0) + count

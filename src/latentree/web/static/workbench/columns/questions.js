@@ -98,10 +98,13 @@ async function announce(id, isRaised) {
   document.querySelector(".asking:not([role])")?.scrollIntoView({ block: "nearest" });
 }
 
+/** A doubt about a column that is left out matters only if it is to be a predictor. */
+const isOfChosen = ({ columns }) => own().chosen.size === 1 && columns.some((name) => own().chosen.has(name));
+
 /** The first that is open, or null. */
 export function questions() {
   const book = codebook();
-  const [first, ...others] = book?.questions ?? [];
+  const [first, ...others] = book ? [...book.questions, ...book.asides.filter(isOfChosen)] : [];
   const id = first ? `${first.code} ${first.columns[0]}` : "";
   announce(id, first && bench.state.earlier.length > 0);
   if (!first) return null;

@@ -23,13 +23,10 @@ export function matching(book) {
   return book.columns.filter((column) => (!only || only.has(column.name)) && FILTERS[filter][1](column) && holdsWords(column));
 }
 
-/** Its first and last answers, or else how many it has. */
 function caption({ kind, labels, distinct }) {
-  const isWhole = kind === "numbers" || (distinct > 0 && distinct === labels.length);
-  if (!isWhole) return html("div", { class: "note" }, kind === "text" ? `${number(distinct)} different` : countNoun(distinct, "answer"));
-  const end = (text) => html("span", { class: "clipped", dir: "auto" }, text);
-  const between = kind === "numbers" ? " to " : distinct > 2 ? " … " : ", ";
-  return html("div", { class: "note ends", title: labels.join(kind === "numbers" ? between : "\n") }, end(labels[0]), distinct > 1 && [between, end(labels.at(-1))]);
+  const listed = kind === "numbers" || distinct === labels.length ? labels.join(kind === "numbers" ? " to " : ", ") : "";
+  const text = listed || (kind === "text" ? `${number(distinct)} different` : countNoun(distinct, "answer"));
+  return html("div", { class: "note clipped", dir: "auto", title: text }, text);
 }
 
 function chart({ kind, labels, counts }) {
