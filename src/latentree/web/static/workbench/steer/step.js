@@ -50,12 +50,12 @@ function settings(offer) {
   if (offer.refusal) return first(offer.refusal, "columns", "Columns");
   if (ofModel && !draft()) return first("This starts from a model, and there is none yet.", "fit", "Fit");
   if (ofModel && offer.obstacle) return first(offer.obstacle, "fit", "Fit");
-  const texts = [[null, "None"], ...offer.texts.map((name) => [name, name])];
+  const texts = [[null, "All columns, and any free text"], ...offer.texts.map((name) => [name, `The text in ${name}`])];
   const open = (number) => place().step === "steer" && enter(number);
   return [
     ofModel && html("p", {}, "It starts from ", html("b", { dir: "auto" }, draft().name), ", which stays as it is."),
-    !ofModel && offer.texts.length > 0 && select("A column of free text", texts, textOf(offer), (text) => set({ text })),
-    !ofModel && textOf(offer) && checkbox("Go by that text alone", options.alone, (alone) => set({ alone })),
+    !ofModel && offer.texts.length > 0 && select("Go by", texts, textOf(offer), (text) => set({ text })),
+    !ofModel && textOf(offer) && checkbox("and the other columns", !options.alone, (too) => set({ alone: !too })),
     labels && field(labels, options.labels, (own) => set({ labels: own }), { id: "labels", placeholder: "Such as: price, service, quality" }),
     count && field(`Number of ${count}, if you know it`, options.groups, (groups) => set({ groups }), { id: "groups", type: "number", min: 1, placeholder: "Any" }),
     starter("Start the interview", "start", "start-interview", () => request(offer), open, { class: "primary" }),
