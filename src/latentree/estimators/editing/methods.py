@@ -84,6 +84,6 @@ class Editing(ModelHolder):
         for note in outcome.notes:
             notify(note, code="also_changed")
         new = estimator_of(outcome.model)
-        shared = new.get_params(deep=False).keys() & vars(self).keys() - {*OF_THE_MODEL}
-        vars(new).update({key: getattr(self, key) for key in shared})
+        for key in new.get_params(deep=False).keys() & vars(self).keys() - {*OF_THE_MODEL}:
+            setattr(new, key, getattr(self, key))
         return new

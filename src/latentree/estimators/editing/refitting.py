@@ -155,7 +155,7 @@ class Refitter:
         record = replace(record, **self._sample.design.sizes)  # type: ignore[arg-type]
         if old and np.allclose((old.rows, old.log_likelihood), (total, self._before), 1e-8):
             keys = ["method", "effort", "steps", "table_notices"]
-            if not model.is_classes:  # the classes that its search met
+            if not (model.is_classes or old.cut_short):  # the classes that its search met
                 keys += ["best_classes", "best_classes_bic", "class_counts", "brief_classes"]
             kept = {key: getattr(old, key) for key in keys}
             record = replace(record, notices=old.notices[: old.table_notices or 0], **kept)
