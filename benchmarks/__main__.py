@@ -40,7 +40,7 @@ from benchmarks.steering import (
     tagging,
     themes,
 )
-from benchmarks.workbench import edits
+from benchmarks.workbench import clicks, edits, kills
 
 BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
@@ -95,7 +95,8 @@ BENCHMARKS = {
     "own-segments": [own_segments.rules, own_segments.column_left_out],
     "settled": [settled.honesty],
     "page": [page.clicks],
-    "edits": [edits.hand_edits],
+    "workbench": [clicks.first_tree, edits.hand_edits, clicks.other_clicks],
+    "kills": [kills.kills],
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

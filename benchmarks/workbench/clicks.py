@@ -17,10 +17,10 @@ READY = 5  # seconds from the address to the first drop
 TIMED = """async (target, choice) => {
   const [start, frame] = [performance.now(), () => new Promise(requestAnimationFrame)];
   const send = (event) => target.dispatchEvent(event);
-  if (target.matches("select, input")) {
-    target.matches("select") ? (target.selectedIndex = choice) : choice ? (target.value = choice) : target.click();
-    if (choice) send(new Event("change", { bubbles: true }));
-  } else if (target.matches("button")) target.click();
+  if (choice) {
+    target[target.matches("select") ? "selectedIndex" : "value"] = choice;
+    send(new Event("change", { bubbles: true }));
+  } else if (target.matches("button, input")) target.click();
   else send(new KeyboardEvent("keydown", { key: "Enter", bubbles: true, composed: true }));
   do await frame();
   while (document.querySelector("main").ariaBusy === "true");
@@ -30,7 +30,7 @@ TIMED = """async (target, choice) => {
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([text], name));
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
 
 
