@@ -6,7 +6,7 @@ distinct pattern of them, however many rows share it. Most branches have few pat
 
 import numpy as np
 
-from latentree.arrays import Bytes, Ids, Ints
+from latentree.arrays import Bytes, Bytes2, Ids, Ids2, Ints, Ints2
 from latentree.model.inference.kernels.simd import at, width_of
 from latentree.runtime.jit import as_int, inner, kernel
 
@@ -222,7 +222,7 @@ def _fill_index(
 
 
 @kernel
-def lay_out(nodes: Ints, codes: Bytes, evidence_ids: Ids) -> tuple[Ints, Ids, Ids, Ints]:
+def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids, Ids, Ints]:
     """Build the circuit for `nodes` [node, field], listed parents first.
 
     `codes` is [column, row], with a column's number of states standing for a missing cell.

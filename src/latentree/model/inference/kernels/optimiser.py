@@ -8,11 +8,11 @@ The optimiser works by reverse communication: after `begin`, its caller runs the
 trial point and calls `advance`, for as long as that asks for more.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.arrays import Bytes1, Floats, Floats1, Floats2, Ids1, Ids2, Ints, Ints2
 from latentree.model.inference.kernels.blocks import (
     BEST,
     COUNTS,
@@ -64,7 +64,7 @@ RUN = np.dtype(
         ("recent", float, WINDOW),  # a ring of log-likelihoods
     ]
 )
-Run = Any  # a record of that type
+Run = Annotated[Any, RUN]  # a record of that type
 
 
 @inlined
@@ -143,7 +143,7 @@ def _is_finished(run: Run, tolerance: float, goal: float) -> bool:
 
 
 @in_place
-def begin(run: Run, vectors: Floats, blocks: Ints, theta: Floats) -> None:
+def begin(run: Run, vectors: Floats2, blocks: Ints2, theta: Floats1) -> None:
     """Start a run, with `theta` as its trial point. `vectors` is [VECTORS, parameter]."""
     run.converged = run.e_steps = run.first = run.last = 0
     run.taken, run.reach, run.trial = -1, 1.0, M_STEP
@@ -156,8 +156,8 @@ def begin(run: Run, vectors: Floats, blocks: Ints, theta: Floats) -> None:
 @in_place
 def advance(
     run: Run,
-    vectors: Floats,
-    blocks: Ints,
+    vectors: Floats2,
+    blocks: Ints2,
     log_likelihood: float,
     steps: int,
     tolerance: float,
@@ -212,16 +212,16 @@ def advance(
 
 @kernel
 def multistart_em(
-    circuit: tuple[Ints, Ids, Ids, Ints],
-    evidence: Floats,
-    values: Floats,
-    weights: Floats,
-    starts: Floats,
+    circuit: tuple[Ints2, Ids1, Ids2, Ints2],
+    evidence: Floats1,
+    values: Floats2,
+    weights: Floats1,
+    starts: Floats2,
     halving_interval: int,
     steps: int,
     tolerance: float,
     goal: float,
-    stop: Bytes,
+    stop: Bytes1,
 ) -> tuple[int, float, int, int]:
     """Successive halving of `starts` [start, parameter], which are improved in place.
 

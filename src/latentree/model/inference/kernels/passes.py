@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Floats, Ids, Ints
+from latentree.arrays import Floats, Floats1, Floats2, Ids, Ids1, Ids2, Ints, Ints1, Ints2
 from latentree.model.inference.kernels import normal
 from latentree.model.inference.kernels.layout import (
     DENSITY,
@@ -58,23 +58,23 @@ BATCH_ROWS = 128  # the root takes rows this many at a time, so that they stay i
 class Workspace(NamedTuple):
     """One thread's memory for one circuit."""
 
-    work: Floats  # messages, then, `shift` further on, their expected counts
+    work: Floats1  # messages, then, `shift` further on, their expected counts
     shift: int
-    table: Floats  # one edge's table and counts, padded
-    prior: Floats  # [2, padded state]: the root's table, and its expected counts
-    batch: Ints  # the root's operation, narrowed to the rows in hand
-    rows: Floats  # [2, row in hand]: likelihood, and its logarithm
-    rescale: Ints  # [1]: whether wide products keep their exponents apart
-    exponents: Floats  # [2, row]: taken out of one product's patterns, and out of each row in all
-    values: Floats  # [column of a normal leaf, row]
-    offsets: Floats  # [row]: the logarithms that its densities were divided by; none without any
-    inverses: Floats  # the normal leaves' precisions, in their parameters' places, and one more
-    tile: Floats  # [state or column, row in hand]
+    table: Floats1  # one edge's table and counts, padded
+    prior: Floats2  # [2, padded state]: the root's table, and its expected counts
+    batch: Ints1  # the root's operation, narrowed to the rows in hand
+    rows: Floats2  # [2, row in hand]: likelihood, and its logarithm
+    rescale: Ints1  # [1]: whether wide products keep their exponents apart
+    exponents: Floats2  # [2, row]: taken out of one product's patterns, and out of each row in all
+    values: Floats2  # [column of a normal leaf, row]
+    offsets: Floats1  # [row]: the logarithms that its densities were divided by; none without any
+    inverses: Floats1  # the normal leaves' precisions, in their parameters' places, and one more
+    tile: Floats2  # [state or column, row in hand]
 
 
 @kernel
 def workspace(
-    ops: Ints, evidence: Floats, values: Floats, parameters: int, batch_rows: int
+    ops: Ints2, evidence: Floats1, values: Floats2, parameters: int, batch_rows: int
 ) -> Workspace:
     root = ops[len(ops) - 1]
     shift = root[VALUES] + batch_rows * width_of(root[STATES])
@@ -225,13 +225,13 @@ def _downward_pass(ops: Ints, index: Ids, theta: Floats, space: Workspace, count
 
 @in_place
 def e_step(
-    ops: Ints,
-    index: Ids,
-    ids: Ids,
-    weights: Floats,
-    theta: Floats,
+    ops: Ints2,
+    index: Ids1,
+    ids: Ids2,
+    weights: Floats1,
+    theta: Floats1,
     space: Workspace,
-    counts: Floats,
+    counts: Floats1,
 ) -> float:
     """Write each parameter's expected count, and return the log-likelihood."""
     root = ops[len(ops) - 1]
@@ -255,7 +255,7 @@ def e_step(
 
 @kernel
 def messages(
-    ops: Ints, index: Ids, ids: Ids, evidence: Floats, values: Floats, theta: Floats
+    ops: Ints2, index: Ids1, ids: Ids2, evidence: Floats1, values: Floats2, theta: Floats1
 ) -> tuple[Floats, Floats]:
     """The workspace after the upward pass, and each row's log-likelihood."""
     rows = ids.shape[1]

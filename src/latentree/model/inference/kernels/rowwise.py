@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.arrays import Bytes2, Floats, Floats1, Floats2, Floats3, Ids1, Ints2
 from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
 from latentree.model.inference.kernels.simd import LANES, at, load, splat, store, total, width_of
 from latentree.runtime.jit import as_int, kernel
 
 
 @kernel
-def scale_and_normalise(values: Floats, factors: Floats) -> Floats:
+def scale_and_normalise(values: Floats2, factors: Floats1) -> Floats:
     """Multiply each state by its factor, then make each row sum to 1."""
     out = np.empty(values.shape, np.float64)
     width = values.shape[1]
@@ -27,7 +27,7 @@ def scale_and_normalise(values: Floats, factors: Floats) -> Floats:
 
 
 @kernel
-def matmul(values: Floats, table: Floats) -> Floats:
+def matmul(values: Floats2, table: Floats2) -> Floats:
     """The matrix product of `values` with an unpadded `table`."""
     height, width = table.shape
     inputs, outputs, zero = width_of(height), width_of(width), as_int(0)
@@ -40,7 +40,7 @@ def matmul(values: Floats, table: Floats) -> Floats:
 
 
 @kernel
-def divide_message(belief: Floats, message: Floats, ids: Ids) -> Floats:
+def divide_message(belief: Floats2, message: Floats2, ids: Ids1) -> Floats:
     """Divide each row's belief by the message of its pattern."""
     rows, width = belief.shape
     out = np.empty((rows, width), np.float64)
@@ -52,7 +52,7 @@ def divide_message(belief: Floats, message: Floats, ids: Ids) -> Floats:
 
 
 @kernel
-def carry(belief: Floats, message: Floats, table: Floats, branch: Floats, ids: Ids) -> Floats:
+def carry(belief: Floats2, message: Floats2, table: Floats2, branch: Floats2, ids: Ids1) -> Floats:
     """Move a belief about one latent across an edge, keeping each row's total.
 
     `table` is [near state, far state], `branch` the evidence beyond the edge for each pattern, and
@@ -69,7 +69,7 @@ def carry(belief: Floats, message: Floats, table: Floats, branch: Floats, ids: I
 
 @kernel
 def column_tally(
-    ratio: Floats, weights: Floats, first: Floats, first_ids: Ids, codes: Bytes, offsets: Ints
+    ratio: Floats2, weights: Floats1, first: Floats2, first_ids: Ids1, codes: Bytes2, offsets: Ints2
 ) -> Floats:
     """Sum weight * first[a] * ratio[y] over the rows with each code, as [a, code, y].
 
@@ -95,12 +95,12 @@ def column_tally(
 
 @kernel
 def cross_tally(
-    ratio: Floats,
-    weights: Floats,
-    first: Floats,
-    first_ids: Ids,
-    second: Floats,
-    second_ids: Ids,
+    ratio: Floats2,
+    weights: Floats1,
+    first: Floats2,
+    first_ids: Ids1,
+    second: Floats2,
+    second_ids: Ids1,
 ) -> Floats:
     """Sum over rows of weight * first[a] * second[b] * ratio[y], as [a, b, y], all padded."""
     rows, width = ratio.shape
@@ -127,7 +127,7 @@ def cross_tally(
 
 
 @kernel
-def g_squared(counts: Floats, begin: int, end: int) -> tuple[float, int]:
+def g_squared(counts: Floats3, begin: int, end: int) -> tuple[float, int]:
     """G-squared for a and b given y, from [a, b, y] counts with b from `begin` up to `end`.
 
     Also returns the degrees of freedom, leaving out the states that are next to never seen.
@@ -158,7 +158,7 @@ def g_squared(counts: Floats, begin: int, end: int) -> tuple[float, int]:
 
 @kernel
 def trend_squared(
-    counts: Floats, begin: int, end: int, steps_a: int, steps_b: int
+    counts: Floats3, begin: int, end: int, steps_a: int, steps_b: int
 ) -> tuple[float, int]:
     """As `g_squared`, where the first steps of a, of b or of both are in order: N r^2, or N eta^2.
 
@@ -193,7 +193,7 @@ def trend_squared(
 
 
 @kernel
-def weighted_sum(belief: Floats, weights: Floats) -> Floats:
+def weighted_sum(belief: Floats2, weights: Floats1) -> Floats:
     """The weighted sum over rows, in an order that no threading library can change."""
     rows, width = belief.shape
     out = np.empty(width, np.float64)
