@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.common import Result
 from benchmarks.discovery.synthetic import random_tree
 from latentree.model.inference.circuit import Circuit, Stopping, flatten, links_of
-from latentree.model.inference.kernels import layout, passes
+from latentree.model.inference.kernels import layout
 from latentree.model.inference.kernels.simd import width_of
 from latentree.model.model import ancestral_sample
 from latentree.model.rows import Rows
@@ -59,7 +59,7 @@ def limits() -> Iterator[Result]:
     seconds, ops = _least(optimise) / optimise().steps, circuit.arrays[0]
     flops, moved = _demands(ops)
     yield Result("One step of EM: 70 columns, 10,240 rows", f"{1e3 * seconds:.2f} ms")
-    size = int(ops[-1, layout.VALUES]) + passes.BATCH_ROWS  # messages, and as many counts
+    size = int(ops[-1, layout.VALUES]) + layout.BATCH_ROWS  # messages, and as many counts
     a, b, square = np.zeros(size), np.ones(size), np.ones((1_000, 1_000))
     bandwidth = 24 * size * 50 / _least(lambda: _stream(a, b, 50))
     peak = 2e9 / _least(lambda: square @ square)

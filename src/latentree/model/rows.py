@@ -4,17 +4,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Bytes, Floats, Ints
+from latentree.arrays import Bytes, Floats, Ids, Ints
 from latentree.model.leaves.family import Family
 
 # A shard's messages should stay under 32 MB. Past that, glibc maps fresh pages for each E step,
 # and threads wait on each other's page faults.
 SHARD_CELLS, MIN_SHARDS = 500_000, 4
+
+
+class CellIndex(NamedTuple):
+    """The rows with each code of each column, but for its commonest, whose sums are the rest."""
+
+    rows: Ids
+    bounds: Ints  # [code of each column in turn, and one more]: where its rows begin
+    origins: Ints  # [column, and one more]: where its codes begin
+    modes: Ints  # [column]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +136,19 @@ class Rows:
         return np.array([self.weights[codes < states].sum() for codes, states in each])
 
     @cached_property
+    def cells(self) -> CellIndex:
+        lists, sizes, modes = [], [np.zeros(1, np.int64)], []
+        for codes, states in zip(self.codes, self.states, strict=True):
+            sizes.append(np.bincount(codes, minlength=states + 1))
+            modes.append(int(sizes[-1].argmax()))
+            sizes[-1][modes[-1]] = 0
+            rare = (codes != modes[-1]).nonzero()[0].astype(np.uint32)
+            lists.append(rare[codes[rare].argsort(kind="stable")])
+        origins = np.cumsum([0, *map(len, sizes[1:])])
+        bounds = np.concatenate(sizes).cumsum()
+        return CellIndex(np.concatenate(lists), bounds, origins, np.array(modes, np.int64))
+
+    @cached_property
     def shards(self) -> list["Rows"]:
         """A large table in an even number of equal parts, which depends on nothing but its size."""
         if self.codes.size <= MIN_SHARDS * SHARD_CELLS:
@@ -198,14 +220,25 @@ def _distinct(columns: Iterable[NDArray[Any]], rows: int) -> tuple[Ints, Ints]:
     for column in columns:  # as the digits of one number, which is renumbered before it overflows
         base = int(column.max(initial=0)) + 1
         if size * base >= 2**63:
-            seen, which = np.unique(which, return_inverse=True)
-            size = len(seen)
+            which, size = _ranks(which, size)
             if size == rows:  # all differ already, so later columns cannot reorder them
                 break
         which *= base
         which += column
         size *= base
-    seen, which = np.unique(which, return_inverse=True)
-    example = np.empty(len(seen), np.int64)
+    which, size = _ranks(which, size)
+    example = np.empty(size, np.int64)
     example[which] = np.arange(rows)
     return example, which
+
+
+def _ranks(keys: Ints, bound: int) -> tuple[Ints, int]:
+    """Each key's place among the distinct keys, and their number."""
+    if bound > 16 * len(keys):
+        distinct, ranks = np.unique(keys, return_inverse=True)
+        return ranks, len(distinct)
+    is_seen, places = np.zeros(bound, bool), np.empty(bound, np.int32)
+    is_seen[keys] = True
+    distinct = is_seen.nonzero()[0]
+    places[distinct] = np.arange(len(distinct))
+    return places[keys].astype(np.int64), len(distinct)

@@ -15,6 +15,9 @@ from latentree.model.leaves.normal import Normal, Pouch
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
+Layout = tuple[Ints, Ids, Ids, Ints]  # as `lay_out` gives it
+NO_VALUES = np.empty((0, 0))
+
 
 class Evidence(NamedTuple):
     """Numbers for a node's states, shared by the rows of each pattern."""
@@ -107,6 +110,8 @@ class Circuit:
     have free tables.
     """
 
+    _streams = True  # in its E steps, which then keep no message for each row
+
     def __init__(
         self,
         links: Sequence[Link],
@@ -146,16 +151,28 @@ class Circuit:
             )
             evidence.append(prior)
         ids = np.array([item.ids for item in evidence], np.uint32).reshape(-1, len(rows))
-        self._evidence = np.concatenate([item.values.ravel() for item in evidence] or [np.empty(0)])
-        self._links = links
-        self._values = rows.values_of(measured) if measured else np.empty((0, 0))
-        self.arrays = layout.lay_out(np.array(nodes, np.int64), rows.codes, ids)
-        if families and any(link.joint for link in links):
-            self.arrays = *self.arrays[:3], self._restricted_blocks(families)
+        numbers = [item.values.ravel() for item in evidence] or [NO_VALUES.ravel()]
+        self._evidence = np.concatenate(numbers) if numbers[1:] else numbers[0]
+        self._links, self._families = links, families
+        self._values = rows.values_of(measured) if measured else NO_VALUES
+        self._nodes, self._ids = np.array(nodes, np.int64), ids
+        self._layouts: dict[bool, Layout] = {}
 
-    def _restricted_blocks(self, families: Sequence[Family]) -> Ints:
+    @property
+    def arrays(self) -> Layout:
+        return self._layout(self._streams)
+
+    def _layout(self, streams: bool) -> Layout:
+        if streams not in self._layouts:
+            arrays = layout.lay_out(self._nodes, self.rows.codes, self._ids, streams)
+            if self._families and any(link.joint for link in self._links):
+                arrays = *arrays[:3], self._restricted_blocks(arrays[3])
+            self._layouts[streams] = arrays
+        return self._layouts[streams]
+
+    def _restricted_blocks(self, blocks: Ints) -> Ints:
         """With each joint table's log-linear terms."""
-        blocks, parts = self.arrays[3], []
+        families, parts = self._families, []
         for link, block in zip(self._links[-len(blocks) :], blocks, strict=True):
             if link.joint:
                 answers = [self.rows.states[column] for column in link.joint]
@@ -165,9 +182,11 @@ class Circuit:
 
     def lift(self, theta: Floats, least: float | None = None) -> Floats:
         """Raise free probabilities off zero, where EM would leave them whatever else changed."""
-        least, blocks = least or min(1e-3, 0.3 / self.rows.total), self.arrays[3]
-        if not (families := blocks[:, layout.FAMILY]).any():
+        least = least or min(1e-3, 0.3 / self.rows.total)
+        if not self._families and not len(self._values):
             return np.maximum(theta, least)
+        blocks = (next(iter(self._layouts.values()), None) or self.arrays)[3]
+        families = blocks[:, layout.FAMILY]
         floors = np.where(
             families == layout.NORMAL, -np.inf, np.where(families, layout.FLOOR, least)
         )
@@ -194,7 +213,7 @@ class Circuit:
     def repeated_e_step(self, parameters: int) -> Callable[[Floats], tuple[float, Floats]]:
         """An `e_step` that keeps its workspace between calls, so threads cannot share it."""
         ops, index, ids, _ = self.arrays
-        space = passes.workspace(ops, self._evidence, self._values, parameters, passes.BATCH_ROWS)
+        space = passes.workspace(ops, self._evidence, self._values, parameters, layout.BATCH_ROWS)
 
         def e_step(theta: Floats) -> tuple[float, Floats]:
             counts = np.empty_like(theta)
@@ -204,7 +223,7 @@ class Circuit:
 
     def propagate(self, theta: Floats) -> tuple[dict[int, Evidence], Floats]:
         """The evidence from beneath each latent, up to scale, and each row's log-likelihood."""
-        ops, index, ids, _ = self.arrays
+        ops, index, ids, _ = self._layout(streams=False)
         theta = self.lift(theta, layout.FLOOR)
         work, scores = passes.messages(ops, index, ids, self._evidence, self._values, theta)
         products = ops[(ops[:, layout.KIND] == layout.PRODUCT) & (ops[:, layout.NODE] >= 0)]

@@ -21,6 +21,8 @@ class TiltedCircuit(Circuit):
     It keeps a workspace between E steps, so threads cannot share one.
     """
 
+    _streams = False
+
     def __init__(
         self, links: Sequence[Link], rows: Rows, tilts: Mapping[int, Floats], patterns: Ids
     ) -> None:
@@ -42,7 +44,7 @@ class TiltedCircuit(Circuit):
         ops, index, ids, _ = self.arrays
         whole = np.concatenate([theta, self._identities])
         if self._space is None:
-            size = whole.size, passes.BATCH_ROWS
+            size = whole.size, layout.BATCH_ROWS
             self._space = passes.workspace(ops, self._evidence, self._values, *size)
         space, counts, states = self._space, np.empty_like(whole), {}
         for op in ops[ops[:, layout.NODE] >= self._first].tolist():

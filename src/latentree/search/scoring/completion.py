@@ -1,19 +1,21 @@
 """Data completion: score moves from the current model's expected counts, with no iterations."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ids
+from latentree.arrays import Bytes, Floats, Ids, Ints
 from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Evidence, fit_table, flatten
+from latentree.model.inference.circuit import NO_VALUES, fit_table, flatten
 from latentree.model.inference.kernels import rowwise
 from latentree.model.leaves.family import NOMINAL
 from latentree.model.leaves.normal import Normal, Pouch
 from latentree.model.regularity import closest_states, merge_matrix
 from latentree.model.tree import normalise
 from latentree.search.moves import Move, Operator, moved, new_leaves
+
+ONE = np.ones((1, 1))
 
 
 def _expected_log(counts: Floats, table: Floats | None = None) -> float:
@@ -34,8 +36,9 @@ class DataCompletion:
         self._beliefs = beliefs
         self._tree = beliefs.tree
         self._weights = beliefs.rows.weights
-        self._whole = Evidence(np.ones((1, 1)), np.zeros(len(self._weights), np.uint32))
-        self._column_tallies: dict[int, tuple[Floats, list[int]]] = {}
+        self._zeros = np.zeros(len(self._weights), np.uint32)
+        self._column_tallies: dict[int, tuple[Floats, Ints]] = {}
+        self._column_information: dict[int, list[float]] = {}
         self._factorised: dict[tuple[int, int], Floats] = {}
         self._latent_counts: dict[tuple[int, int], Floats] = {}
         self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
@@ -115,25 +118,31 @@ class DataCompletion:
             self._latent_counts[latent, node] = np.array(sums).T[: tree.states[latent]]
         return self._latent_counts[latent, node]
 
-    def _column_counts(self, latent: int) -> tuple[Floats, list[int]]:
+    def _column_counts(self, latent: int) -> tuple[Floats, Ints]:
         """[state, code of each column in turn, 1], and where each column's codes begin."""
         if latent not in self._column_tallies:
-            columns = list(range(self._tree.columns))
-            tally, starts = self._tally(self._beliefs.posterior(latent), *self._whole, columns)
-            self._column_tallies[latent] = np.ascontiguousarray(tally.T), starts
+            posterior, columns = self._beliefs.posterior(latent), np.arange(self._tree.columns)
+            tally, starts = self._tally(posterior, NO_VALUES, self._zeros, 1, columns)
+            self._column_tallies[latent] = tally.T[: self._tree.states[latent]].copy(), starts
         return self._column_tallies[latent]
 
     def mutual_information(self, latent: int, node: int, distant: bool = False) -> float:
-        """The `information` in their counts."""
-        if node >= self._tree.columns:
-            return information((self.factorised_counts if distant else self.counts)(latent, node))
-        tally, starts = self._column_counts(latent)
-        total = 0.0
-        for column in self._tree.members(node):
-            statistic, freedom = rowwise.g_squared(tally, starts[column], starts[column + 1] - 1)
-            # Fine bins show much by chance, which their family would not fit.
-            total += max(statistic - freedom * bool(self._steps(column)), 0) / 2
-        return total
+        """The `information` in their counts. Neighbours' are the tree's, as EM has left it."""
+        tree = self._tree
+        if node >= tree.columns:
+            if distant:
+                return information(self.factorised_counts(latent, node))
+            if node not in tree.neighbours[latent]:
+                return information(self.counts(latent, node))
+            sizes = self._beliefs.rows.total * tree.marginal(latent)
+            return information(sizes[:, None] * tree.conditional(latent, node))
+        if latent not in self._column_information:
+            statistics, freedoms = rowwise.g_squared_of_each(*self._column_counts(latent))
+            if tree.families:  # fine bins show much by chance, which their family would not fit
+                statistics -= freedoms * [bool(own.ordered_steps) for own in tree.families]
+            self._column_information[latent] = (np.maximum(statistics, 0) / 2).tolist()
+        known = self._column_information[latent]
+        return sum(known[column] for column in tree.members(node)) if tree.families else known[node]
 
     def _steps(self, node: int) -> int:
         return self._tree.family(node).ordered_steps
@@ -160,8 +169,8 @@ class DataCompletion:
             return self.factorised_counts(node, latent).T
         if (latent, node) not in self._factorised:
             beliefs, states = self._beliefs, self._tree.states
-            own = beliefs.posterior(latent), beliefs.every_row
-            counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *self._whole, *own)
+            whole, own = (ONE, self._zeros, 1), (beliefs.posterior(latent), beliefs.every_row)
+            counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *whole, *own)
             self._factorised[latent, node] = counts[0, : states[latent], : states[node]]
         return self._factorised[latent, node]
 
@@ -184,33 +193,34 @@ class DataCompletion:
         own, states = tree.states[node], tree.states[site]
         values, ids = beliefs.branch_likelihood(node, site)
         if node < tree.columns:
-            ratio, values, table = beliefs.posterior(site), np.eye(own + 1, own), np.ones((1, 1, 1))
+            ratio, values, table = beliefs.posterior(site), NO_VALUES, ONE
         else:
             ratio, table = beliefs.cavity(site, node), beliefs.table(site, node).T[:, None, :]
         columns = [other for other in others if other < tree.columns]
         if columns:
-            tally, starts = self._tally(ratio, values, ids, columns)
-            counts = np.multiply(tally[:own, :, :states], table, order="C")
-            for column, begin, end in zip(columns, starts, starts[1:], strict=False):
-                yield column, self._statistic(counts, begin, end - 1, node, column)
+            tally, starts = self._tally(ratio, values, ids, own, np.array(columns))
+            counts = np.multiply(tally[:, :, :states], table, order="C")
+            if tree.families:
+                for column, (begin, end) in zip(columns, pairwise(starts.tolist()), strict=True):
+                    yield column, self._statistic(counts, begin, end - 1, node, column)
+            else:
+                found = (own.tolist() for own in rowwise.g_squared_of_each(counts, starts))
+                yield from zip(columns, zip(*found, strict=True), strict=True)
         for other in others[len(columns) :]:
             both = rowwise.divide_message(ratio, *beliefs.message(other, site))
             tally = rowwise.cross_tally(
-                both, self._weights, values, ids, *beliefs.branch_likelihood(other, site)
+                both, self._weights, values, ids, own, *beliefs.branch_likelihood(other, site)
             )
             theirs = beliefs.table(site, other).T
-            counts = np.multiply(tally[:own, : len(theirs), :states], table * theirs, order="C")
+            counts = np.multiply(tally[:, : len(theirs), :states], table * theirs, order="C")
             yield other, self._statistic(counts, 0, len(theirs), node, other)
 
     def _tally(
-        self, ratio: Floats, first: Floats, ids: Ids, columns: list[int]
-    ) -> tuple[Floats, list[int]]:
-        starts = [0]
-        for column in columns:
-            starts.append(starts[-1] + self._tree.states[column] + 1)
-        blocks = np.array(list(zip([*columns, 0], starts, strict=True)), np.int64)
-        codes = self._beliefs.rows.codes
-        return rowwise.column_tally(ratio, self._weights, first, ids, codes, blocks), starts
+        self, ratio: Floats, first: Floats, ids: Ids, across: int, columns: Ints
+    ) -> tuple[Floats, Ints]:
+        listed, bounds, origins, modes = self._beliefs.rows.cells
+        cells = listed, bounds, origins, modes
+        return rowwise.column_tally(ratio, self._weights, first, ids, across, cells, columns)
 
     def _joint(self, latent: int, origin: int) -> Iterator[Floats]:
         """P(origin = s, latent | row), for each state s in turn."""

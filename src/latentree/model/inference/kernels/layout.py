@@ -1,7 +1,8 @@
 """Turn a tree and its rows into a circuit: a list of operations over distinct patterns.
 
 The message from a branch depends only on that branch's columns, so it is computed once for each
-distinct pattern of them, however many rows share it. Most branches have few patterns.
+distinct pattern of them, however many rows share it. Most branches have few patterns. Those
+with about as many as there are rows are *streamed*: they go up and down a batch of rows at a time.
 """
 
 import numpy as np
@@ -41,65 +42,71 @@ LOOKUP, CONSTANT, PRODUCT, EDGE, LEAF, DENSITY = range(6)
     FACTORS,
     FREE_FACTORS,  # the leading factors, which depend on parameters
     SPAN,  # leaves beneath it
+    STREAMED,  # its patterns are the rows, of which any but a CONSTANT holds only a batch
     FIELDS,
-) = range(12)
+) = range(13)
 
 # No probability is below FLOOR, so a message over SAFE_SPAN leaves cannot underflow.
 FLOOR = 1e-12
-SAFE_SPAN = 20
+SAFE_SPAN, ANY_SPAN = 20, 2**40
 DENSITY_SPAN = 10  # the leaves that could make a message as small as a DENSITY can be
 MIN_VARIANCE = 1e-4  # of a normal leaf in any direction, on its columns' standard scales
 # Factors are multiplied in advance while their joint patterns stay this few and fit the cache.
 # Without that, every row pays for every factor.
 GROUP_SHARE = 8
 GROUP_PATTERNS = 1024
+# Rows that add to one and the same sum wait for each other. So at the root, a factor with few
+# patterns has copies of each.
+FEW_PATTERNS, COPIES = 16, 4
+BATCH_ROWS = 128  # a power of 2, and so few that their messages stay in the nearest caches
 
 
 @inner
-def _number_pairs(a: Ids, count_a: int, b: Ids, count_b: int, out: Ids, slots: Ints) -> int:
-    """Number the distinct pairs (a, b) by first appearance, and count them."""
-    rows = a.size
+def _number_keys(keys: Ids, bound: int, slots: Ints) -> int:
+    """Number the distinct keys by first appearance, in place, and count them."""
     count = 0
-    if count_a * count_b <= slots.size:
-        for key in range(count_a * count_b):
-            slots[key] = -1
-        for row in range(rows):
-            key = at(a, row) * count_b + at(b, row)
-            if at(slots, key) < 0:
-                slots[key] = count
-                count += 1
-            out[row] = at(slots, key)
-    elif 4 * max(count_a, count_b) > 3 * rows:  # too few repeats to pay for finding them
-        for row in range(rows):
-            out[row] = row
-        count = rows
-    else:
-        for key in range(slots.size):
-            slots[key] = -1
-        for row in range(rows):
-            key = ((at(a, row) * count_b + at(b, row)) * 0x1E3779B97F4A7C15 >> 30) & slots.size - 1
-            first = at(slots, key)
-            while first >= 0 and (at(a, first) != at(a, row) or at(b, first) != at(b, row)):
-                key = (key + 1) & slots.size - 1
-                first = at(slots, key)
-            if first < 0:
-                slots[key] = row
-                out[row] = count
-                count += 1
-            else:
-                out[row] = at(out, first)
+    for key in range(bound):
+        slots[key] = -1
+    for row in range(keys.size):
+        number = at(slots, keys[row])
+        if number < 0:
+            number = slots[keys[row]] = count
+            count += 1
+        keys[row] = number
     return count
 
 
 @inner
-def _copy_patterns(op: Ints, codes: Bytes, ids: Ids, out: Ids) -> None:
-    start = op[SOURCE] * out.size
+def _number_pairs(a: Ids, b: Ids, count_b: int, out: Ids, slots: Ints) -> int:
+    """The same for pairs (a, b), of which there could be too many for a slot each."""
+    count = 0
+    for key in range(slots.size):
+        slots[key] = -1
+    for row in range(a.size):
+        key = ((at(a, row) * count_b + at(b, row)) * 0x1E3779B97F4A7C15 >> 30) & slots.size - 1
+        first = at(slots, key)
+        while first >= 0 and (at(a, first) != at(a, row) or at(b, first) != at(b, row)):
+            key = (key + 1) & slots.size - 1
+            first = at(slots, key)
+        if first < 0:
+            slots[key] = row
+            out[row] = count
+            count += 1
+        else:
+            out[row] = at(out, first)
+    return count
+
+
+@inner
+def _append_digit(keys: Ids, base: int, op: Ints, codes: Bytes, ids: Ids) -> None:
+    """Multiply each row's key by `base`, and add its pattern in `op`."""
+    start = op[SOURCE] * keys.size
     if op[KIND] == LOOKUP:
-        for row in range(out.size):
-            out[row] = at(codes, start + row)
+        for row in range(keys.size):
+            keys[row] = at(keys, row) * base + at(codes, start + row)
     else:
-        for row in range(out.size):
-            out[row] = at(ids, start + row)
+        for row in range(keys.size):
+            keys[row] = at(keys, row) * base + at(ids, start + row)
 
 
 @inner
@@ -107,38 +114,54 @@ def _join(
     ops: Ints,
     factors: Ints,
     limit: int,
+    span: int,
     codes: Bytes,
     ids: Ids,
     out: Ids,
     spare: Ids,
     slots: Ints,
 ) -> tuple[int, int]:
-    """Write to `out` the joint patterns of the leading factors, as many as keep within `limit`.
-
-    Returns how many factors that is, and their number of patterns. A negative limit takes all.
+    """Write to `out` the joint patterns of as many leading factors as have `limit` patterns and
+    `span` leaves at most. Returns how many factors that is, and their number of patterns.
     """
-    _copy_patterns(ops[factors[0]], codes, ids, out)
-    patterns, span = ops[factors[0], PATTERNS], ops[factors[0], SPAN]
-    other, paired = spare[0], spare[1]
-    for taken in range(1, factors.size):
+    other, paired, none = spare[0], spare[1], as_int(0)
+    taken, patterns, is_numbered = none, as_int(1), False
+    while taken < factors.size:
         op = ops[factors[taken]]
-        span += op[SPAN]
-        if limit >= 0 and (op[PATTERNS] > limit or span > SAFE_SPAN or op[KIND] == CONSTANT):
-            return taken, patterns
-        _copy_patterns(op, codes, ids, other)
-        count = _number_pairs(out, patterns, other, op[PATTERNS], paired, slots)
-        if count > limit >= 0:
-            return taken, patterns
-        patterns = count
-        for row in range(out.size):
-            out[row] = paired[row]
-    return factors.size, patterns
+        own = op[PATTERNS]
+        if own > limit or op[SPAN] > span or op[KIND] == CONSTANT:
+            break
+        if patterns * own <= limit:  # so far, `patterns` need only be a bound
+            _append_digit(out, own * (taken > 0), op, codes, ids)
+            patterns, is_numbered = patterns * own, False
+        elif not is_numbered:
+            patterns, is_numbered = _number_keys(out, patterns, slots), True
+            continue
+        else:
+            if patterns * own <= slots.size:
+                for row in range(out.size):
+                    paired[row] = out[row]
+                _append_digit(paired, own, op, codes, ids)
+                count = _number_keys(paired, patterns * own, slots)
+            else:
+                _append_digit(other, none, op, codes, ids)
+                count = _number_pairs(out, other, own, paired, slots)
+            if count > limit:
+                break
+            patterns = count
+            for row in range(out.size):
+                out[row] = paired[row]
+        taken, span = taken + 1, span - op[SPAN]
+    if taken and not is_numbered:
+        patterns = _number_keys(out, patterns, slots)
+    return taken, patterns
 
 
 @inner
 def _set_op(op: Ints, kind: int, node: int, states: int, patterns: int, source: int) -> None:
     op[KIND], op[NODE], op[STATES], op[PATTERNS], op[SOURCE] = kind, node, states, patterns, source
     op[TABLE], op[INDEX], op[FACTORS], op[FREE_FACTORS], op[SPAN] = -1, 0, 0, 0, 1
+    op[STREAMED] = 0
 
 
 @inner
@@ -154,11 +177,11 @@ def _record_factors(ops: Ints, product: int, factors: Ints, members: Ints, used:
 
 
 @inner
-def _list_inputs(nodes: Ints, node: int, ops: Ints, output: Ints, out: Ints) -> int:
+def _list_inputs(children: Ints, ops: Ints, output: Ints, out: Ints) -> int:
     """List the operations that feed a node: fewest patterns first, constants last."""
     count = 0
-    for child in range(node + 1, len(nodes)):
-        if nodes[child, NODE_PARENT] == node and output[child] >= 0:
+    for child in children:
+        if output[child] >= 0:
             op = ops[output[child]]
             place = count
             while place > 0 and op[KIND] != CONSTANT:
@@ -174,13 +197,20 @@ def _list_inputs(nodes: Ints, node: int, ops: Ints, output: Ints, out: Ints) -> 
 
 @inner
 def _add_density(
-    nodes: Ints, node: int, tables: Ints, ops: Ints, count: int, ids: Ids, source: int, output: Ints
+    nodes: Ints,
+    children: Ints,
+    tables: Ints,
+    ops: Ints,
+    count: int,
+    ids: Ids,
+    source: int,
+    output: Ints,
 ) -> int:
     """Add the operations for a latent's normal leaves, from `count` on, and count the leaves."""
-    leaves, last, states, rows = 0, 0, nodes[node, NODE_STATES], ids.shape[1]
-    for child in range(node + 1, len(nodes)):
-        if nodes[child, NODE_PARENT] == node and nodes[child, NODE_KIND] == MEASURED:
-            op = ops[count + leaves]
+    leaves, last, states, rows = 0, 0, 0, ids.shape[1]
+    for child in children:
+        if nodes[child, NODE_KIND] == MEASURED:
+            op, states = ops[count + leaves], nodes[nodes[child, NODE_PARENT], NODE_STATES]
             _set_op(op, as_int(LEAF), child, states, as_int(0), nodes[child, NODE_SOURCE])
             op[TABLE], op[INDEX] = tables[child], nodes[child, NODE_BLOCK + SIZE]
             leaves, last = leaves + 1, child
@@ -206,29 +236,33 @@ def _fill_index(
         patterns, factors, width = op[PATTERNS], op[FACTORS], width_of(op[STATES])
         seen = 0
         for row in range(rows):
-            first_rows[seen] = row
-            seen += at(ids, op[SOURCE] * rows + row) == seen
-            if seen == patterns:
-                break
+            if patterns == rows:
+                first_rows[row] = row
+            elif seen < patterns and at(ids, op[SOURCE] * rows + row) == seen:
+                first_rows[seen] = row
+                seen += 1
         for position in range(factors):
             factor = ops[members[op[INDEX] + position]]
             start, values, lookup = factor[SOURCE] * rows, factor[VALUES], factor[KIND] == LOOKUP
+            mask = BATCH_ROWS - 1 if factor[STREAMED] else -1
             for p in range(patterns):
                 row = start + at(first_rows, p)
-                pattern = at(codes, row) if lookup else at(ids, row)
-                index[used + p * factors + position] = values + pattern * width
+                pattern = at(codes, row) if lookup else at(ids, row) & mask
+                index[np.uint64(used + p * factors + position)] = values + pattern * width
         op[INDEX] = used
         used += patterns * factors
 
 
 @kernel
-def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids, Ids, Ints]:
+def lay_out(
+    nodes: Ints2, codes: Bytes2, evidence_ids: Ids2, streams: bool
+) -> tuple[Ints, Ids, Ids, Ints]:
     """Build the circuit for `nodes` [node, field], listed parents first.
 
     `codes` is [column, row], with a column's number of states standing for a missing cell.
     Returns the operations (inputs first, the root's product last), the products' index, each
     row's pattern in each operation, and the blocks of parameters. Those follow the order of the
-    nodes, and so does the evidence in the workspace.
+    nodes, and so does the evidence in the workspace. Without `streams`, only the root streams.
     """
     rows, size = codes.shape[1], len(nodes)
     tables, output = np.empty(size, np.int64), np.empty(size, np.int64)
@@ -250,7 +284,7 @@ def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids,
             blocks[free, START], blocks[free, END] = tables[node], parameters
             free += 1
 
-    ids = np.empty((len(evidence_ids) + 2 * latents + size // 2, rows), np.uint32)
+    ids = np.empty((len(evidence_ids) + 2 * latents + size, rows), np.uint32)
     for sources in range(len(evidence_ids)):
         for row in range(rows):
             ids[sources, row] = evidence_ids[sources, row]
@@ -259,11 +293,18 @@ def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids,
     while capacity < 2 * rows:
         capacity *= 2
     slots, spare = np.empty(capacity, np.int64), np.empty((2, rows), np.uint32)
-    ops = np.empty((3 * size, FIELDS), np.int64)
-    members, factors = np.empty(2 * size, np.int64), np.empty(size, np.int64)
+    ops = np.empty((4 * size, FIELDS), np.int64)
+    members, factors = np.empty(3 * size, np.int64), np.empty(size, np.int64)
     limit = min(rows // GROUP_SHARE, GROUP_PATTERNS)
+    eldest, sibling = np.empty(size, np.int64), np.empty(size, np.int64)
+    family = np.empty(size, np.int64)
+    for node in range(size):
+        eldest[node] = 0
     count = used = as_int(0)
     for node in range(size - 1, -1, -1):
+        sibling[node] = eldest[nodes[node, NODE_PARENT]]
+        child, brood = eldest[node], 0
+        eldest[nodes[node, NODE_PARENT]] = node
         kind, states = nodes[node, NODE_KIND], nodes[node, NODE_STATES]
         source, above = nodes[node, NODE_SOURCE], nodes[nodes[node, NODE_PARENT], NODE_STATES]
         if kind == MEASURED:
@@ -275,20 +316,34 @@ def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids,
         elif kind != LATENT:
             patterns = nodes[node, NODE_PATTERNS]
             _set_op(ops[count], as_int(CONSTANT), node, states, patterns, source)
+            if streams and kind == BORDER and patterns == rows:
+                misplaced = 0
+                for row in range(rows):
+                    misplaced += ids[source, row] != row
+                ops[count, STREAMED] = misplaced == 0
         else:
-            leaves = _add_density(nodes, node, tables, ops, count, ids, sources, output)
+            while child:
+                family[brood], child, brood = child, sibling[child], brood + 1
+            leaves = _add_density(nodes, family[:brood], tables, ops, count, ids, sources, output)
             count, sources = count + leaves + (leaves > 0), sources + (leaves > 0)
-            children = _list_inputs(nodes, node, ops, output, factors)
-            done = kept = as_int(0)
-            patterns = -1
+            children = _list_inputs(family[:brood], ops, output, factors)
+            done = kept = patterns = as_int(0)
             while done < children:
-                group = factors[done:children]
-                taken, joint = _join(ops, group, limit, codes, ids, ids[sources], spare, slots)
+                group, own, span = factors[done:children], ids[sources], as_int(SAFE_SPAN)
+                taken, joint = as_int(1), as_int(0)
+                is_copied = node == 0 and streams and ops[group[0], PATTERNS] <= FEW_PATTERNS
+                if group.size > 1 or is_copied:
+                    taken, joint = _join(ops, group, limit, span, codes, ids, own, spare, slots)
                 if taken == children > 1:
                     patterns, kept = joint, children
                     break
+                is_copied &= taken > 0 and joint <= FEW_PATTERNS and COPIES * joint <= limit
+                if is_copied:
+                    for row in range(rows):
+                        own[row] = at(own, row) * COPIES + (row & COPIES - 1)
+                    joint = _number_keys(own, COPIES * joint, slots)
                 factor = group[0]
-                if taken > 1:
+                if taken > 1 or is_copied:
                     _set_op(ops[count], as_int(PRODUCT), as_int(-1), states, joint, sources)
                     used = _record_factors(ops, count, group[:taken], members, used)
                     factor = count
@@ -296,16 +351,20 @@ def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids,
                     sources += 1
                 factors[kept] = factor
                 kept += 1
-                done += taken
-            own = ids[sources]
-            if node == 0 or (patterns < 0 and kept == 1):
+                done += max(taken, 1)
+            own, group = ids[sources], factors[:kept]
+            # Fewer repeats than these would not pay for finding them.
+            if node > 0 and patterns == 0 and 3 * ops[group[kept - 1], PATTERNS] <= rows:
+                span = as_int(ANY_SPAN)
+                taken, joint = _join(ops, group, rows // 2, span, codes, ids, own, spare, slots)
+                patterns = joint * (taken == kept)
+            if node == 0 or patterns == 0:
                 patterns = rows
                 for row in range(rows):
                     own[row] = row
-            elif patterns < 0:
-                patterns = _join(ops, factors[:kept], as_int(-1), codes, ids, own, spare, slots)[1]
             _set_op(ops[count], as_int(PRODUCT), node, states, patterns, sources)
-            used = _record_factors(ops, count, factors[:kept], members, used)
+            ops[count, STREAMED] = node == 0 or (streams and patterns == rows)
+            used = _record_factors(ops, count, group, members, used)
             sources += 1
         if node == 0:
             ops[count, TABLE] = tables[node]
@@ -314,6 +373,7 @@ def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids,
             count += 1
             _set_op(ops[count], as_int(EDGE), node, above, below[PATTERNS], below[SOURCE])
             ops[count, TABLE], ops[count, SPAN] = tables[node], below[SPAN]
+            ops[count, STREAMED] = below[STREAMED]
         output[node] = count
         count += 1
 
@@ -326,7 +386,8 @@ def lay_out(nodes: Ints2, codes: Bytes2, evidence_ids: Ids2) -> tuple[Ints, Ids,
     for number in range(count):
         if ops[number, KIND] != CONSTANT:
             ops[number, VALUES] = offset
-            offset += ops[number, PATTERNS] * width_of(ops[number, STATES])
+            held = BATCH_ROWS if ops[number, STREAMED] else ops[number, PATTERNS]
+            offset += held * width_of(ops[number, STATES])
         entries += ops[number, PATTERNS] * ops[number, FACTORS]
     if offset >= 2**32:
         raise MemoryError("the circuit is too large to index")

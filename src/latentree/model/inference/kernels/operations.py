@@ -210,7 +210,7 @@ def project(
 def edge_counts(
     work: Floats, table: Floats, shift: int, op: Ints, below: Ints, theta: Floats, counts: Floats
 ) -> None:
-    """Collect an edge's expected counts, and leave its input's in place of that input."""
+    """Add to an edge's expected counts, and leave its input's in place of that input."""
     own, above, patterns = below[STATES], op[STATES], op[PATTERNS]
     inputs, outputs = width_of(own), width_of(above)
     source, ratios = below[VALUES], op[VALUES]
@@ -239,7 +239,7 @@ def edge_counts(
     for j in range(own):
         for k in range(above):
             cell = op[TABLE] + j * above + k
-            counts[cell] = theta[cell] * table[sums + j * outputs + k]
+            counts[cell] += theta[cell] * table[sums + j * outputs + k]
             table[k * inputs + j] = theta[cell]
     if below[KIND] != PRODUCT:
         return

@@ -28,7 +28,8 @@ from latentree.model.inference.kernels.blocks import (
     precondition,
     pull_back,
 )
-from latentree.model.inference.kernels.passes import BATCH_ROWS, e_step, workspace
+from latentree.model.inference.kernels.layout import BATCH_ROWS
+from latentree.model.inference.kernels.passes import e_step, workspace
 from latentree.runtime.jit import as_int, in_place, inlined, inner, kernel
 
 MEMORY = 8  # pairs of steps and gradient changes that L-BFGS keeps
@@ -226,26 +227,28 @@ def multistart_em(
     """Successive halving of `starts` [start, parameter], which are improved in place.
 
     The worse half drops out after every `halving_interval` steps, and the last one left runs as
-    `advance` says. Returns which that is, its log-likelihood, whether it converged, and the E steps
-    of its last run.
+    `advance` says. None gives up on `goal` before the first halving. Returns which is left, its
+    log-likelihood, whether it converged, and its E steps.
     """
     ops, index, ids, blocks = circuit
     alive, size = starts.shape
     space = workspace(ops, evidence, values, size, as_int(BATCH_ROWS))
     order, runs = np.empty(alive, np.int64), np.empty(alive, RUN)
-    vectors = np.empty((VECTORS, size), np.float64)
-    theta, counts = vectors[THETA], vectors[COUNTS]
+    memory, more = np.empty((alive, VECTORS, size), np.float64), np.empty(alive, np.bool_)
     for start in range(alive):
-        order[start] = start
+        order[start], more[start] = start, True
+        begin(runs[start], memory[start], blocks, starts[start])
+    pause, aim = 1, goal if alive == 1 else -np.inf
     while True:
-        allowed, aim = (steps, goal) if alive == 1 else (halving_interval, -np.inf)
+        most = pause - 1 + (steps if alive == 1 else 2 * halving_interval)
+        pause = most + 1 if alive == 1 else pause + halving_interval
         for place in range(alive):
             start = order[place]
-            run, more = runs[start], True
-            begin(run, vectors, blocks, starts[start])
-            while more:
-                value = e_step(ops, index, ids, weights, theta, space, counts)
-                more = advance(run, vectors, blocks, value, allowed, tolerance, aim) and not stop[0]
+            run, vectors = runs[start], memory[start]
+            while more[start] and run.e_steps < pause:
+                value = e_step(ops, index, ids, weights, vectors[THETA], space, vectors[COUNTS])
+                goes_on = advance(run, vectors, blocks, value, most, tolerance, aim)
+                more[start] = goes_on and not stop[0]
             for i in range(size):
                 starts[start, i] = vectors[BEST + THETA, i]
             slot = place
@@ -256,4 +259,4 @@ def multistart_em(
             if stop[0] or alive == 1:
                 run = runs[order[0]]
                 return order[0], run.log_likelihood, run.converged, run.e_steps
-        alive = (alive + 1) // 2
+        alive, aim = (alive + 1) // 2, goal

@@ -7,9 +7,12 @@ import numpy as np
 from latentree.arrays import Floats, Floats1, Floats2, Ids, Ids1, Ids2, Ints, Ints1, Ints2
 from latentree.model.inference.kernels import normal
 from latentree.model.inference.kernels.layout import (
+    ANY_SPAN,
+    CONSTANT,
     DENSITY,
     EDGE,
     FACTORS,
+    FIELDS,
     INDEX,
     KIND,
     LEAF,
@@ -21,6 +24,7 @@ from latentree.model.inference.kernels.layout import (
     SOURCE,
     SPAN,
     STATES,
+    STREAMED,
     TABLE,
     VALUES,
 )
@@ -39,9 +43,11 @@ from latentree.model.inference.kernels.operations import (
 from latentree.model.inference.kernels.simd import (
     LANES,
     at,
+    half_sums,
     larger,
     largest,
     load,
+    pair_sums,
     splat,
     store,
     total,
@@ -52,7 +58,6 @@ from latentree.runtime.jit import as_int, in_place, inner, kernel
 # Every factor is at most 1. So while each row's likelihood stays above this, whatever
 # underflowed on the way was negligible. Below it, wide products are redone with exponents apart.
 SAFE_LIKELIHOOD = 1e-200
-BATCH_ROWS = 128  # the root takes rows this many at a time, so that they stay in the nearest cache
 
 
 class Workspace(NamedTuple):
@@ -62,7 +67,7 @@ class Workspace(NamedTuple):
     shift: int
     table: Floats1  # one edge's table and counts, padded
     prior: Floats2  # [2, padded state]: the root's table, and its expected counts
-    batch: Ints1  # the root's operation, narrowed to the rows in hand
+    batch: Ints2  # the streamed operations, narrowed to the rows in hand
     rows: Floats2  # [2, row in hand]: likelihood, and its logarithm
     rescale: Ints1  # [1]: whether wide products keep their exponents apart
     exponents: Floats2  # [2, row]: taken out of one product's patterns, and out of each row in all
@@ -77,17 +82,16 @@ def workspace(
     ops: Ints2, evidence: Floats1, values: Floats2, parameters: int, batch_rows: int
 ) -> Workspace:
     root = ops[len(ops) - 1]
-    shift = root[VALUES] + batch_rows * width_of(root[STATES])
-    width = size = 0
+    shift = root[VALUES] + width_of(batch_rows) * width_of(root[STATES])
+    width = size = streamed = 0
     for number in range(len(ops)):
         size = max(size, ops[number, INDEX] * (ops[number, KIND] == LEAF))
         width = max(width, width_of(ops[number, STATES]))
+        streamed += ops[number, STREAMED]
     work = np.empty(shift + root[VALUES], np.float64)
     for position in range(evidence.size):
         work[position] = evidence[position]
-    batch, rescale = np.empty(root.size, np.int64), np.empty(1, np.int64)
-    for field in range(root.size):
-        batch[field] = root[field]
+    batch, rescale = np.empty((streamed, FIELDS), np.int64), np.empty(1, np.int64)
     rescale[0] = 0
     return Workspace(
         work,
@@ -106,16 +110,43 @@ def workspace(
 
 
 @inner
-def _upward_pass(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace) -> None:
-    """Compute every message below the root."""
-    work, table, root = space.work, space.table, ops[len(ops) - 1]
-    taken, exponents, rows = space.exponents[0], space.exponents[1], root[PATTERNS]
-    for row in range(rows if space.rescale[0] else 0):
-        exponents[row] = 0.0
+def _begin(ops: Ints, theta: Floats, space: Workspace) -> None:
+    """Make ready for the first batch of rows."""
+    root, batch, count = ops[len(ops) - 1], space.batch, 0
+    for row in range(root[PATTERNS] if space.rescale[0] else 0):
+        space.exponents[1, row] = 0.0
     for row in range(space.offsets.size):
         space.offsets[row] = 0.0
-    for number in range(len(ops) - 1):
+    clear(space.prior, as_int(0), space.prior.size)
+    for state in range(root[STATES]):
+        space.prior[0, state] = theta[root[TABLE] + state] if root[TABLE] >= 0 else 1.0
+    for number in range(len(ops)):
+        if ops[number, STREAMED]:
+            for field in range(FIELDS):
+                batch[count, field] = ops[number, field]
+            batch[count, STREAMED] = batch[count, PATTERNS] = 0
+            count += 1
+    batch[count - 1, SPAN] = ANY_SPAN  # fixed evidence may be of any size
+
+
+@inner
+def _next_batch(batch: Ints, rows: int) -> None:
+    for number in range(len(batch)):
+        op = batch[number]
+        op[INDEX] += op[PATTERNS] * op[FACTORS]
+        op[VALUES] += op[PATTERNS] * width_of(op[STATES]) * (op[KIND] == CONSTANT)
+        op[PATTERNS] = rows
+
+
+@inner
+def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace, first: int) -> None:
+    """Compute a batch's messages, from row `first` on, or else those that are not streamed."""
+    work, table, rows = space.work, space.table, ops[len(ops) - 1, PATTERNS]
+    taken, exponents = space.exponents[0], space.exponents[1]
+    for number in range(len(ops)):
         op = ops[number]
+        if op[STREAMED]:
+            continue
         if op[KIND] == LOOKUP:
             look_up(work, op, theta)
         elif op[KIND] == DENSITY:
@@ -131,49 +162,40 @@ def _upward_pass(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspac
         elif op[KIND] == PRODUCT and space.rescale[0] and op[SPAN] > SAFE_SPAN:
             multiply_rescaled(work, index, op, table, taken)
             for row in range(rows):
-                exponents[row] += at(taken, at(ids, op[SOURCE] * rows + row))
+                exponents[first + row] += at(taken, at(ids, op[SOURCE] * ids.shape[1] + row))
         elif op[KIND] == PRODUCT:
             multiply(work, index, op)
-    clear(space.prior, as_int(0), space.prior.size)
-    for state in range(root[STATES]):
-        space.prior[0, state] = theta[root[TABLE] + state] if root[TABLE] >= 0 else 1.0
 
 
 @inner
-def _score_batch(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
-    """The root's product and the likelihoods, for the batch of rows from `first` on.
+def _score_batch(space: Workspace, first: int) -> bool:
+    """The likelihoods of the rows in hand, from the root's product.
 
     Returns False, and turns rescaling on, if the pass must be redone with it.
     """
-    work, batch, prior = space.work, space.batch, space.prior
-    likelihood, logs, taken = space.rows[0], space.rows[1], space.exponents[0]
-    rows = batch[PATTERNS] = min(likelihood.size, root[PATTERNS] - first)
-    batch[INDEX] = root[INDEX] + first * root[FACTORS]
-    if space.rescale[0]:
-        multiply_rescaled(work, index, batch, space.table, taken)
-    else:
-        multiply(work, index, batch)
-    width, place, leading = width_of(root[STATES]), root[VALUES], load(prior, 0)
-    if width == LANES:
-        for row in range(rows):
-            likelihood[row] = total(load(work, place + row * LANES) * leading)
-    else:
-        for row in range(rows):
-            value = load(work, place) * leading + load(work, place + LANES) * load(prior, LANES)
-            for lane in range(2 * LANES, width, LANES):
-                value = value + load(work, place + lane) * load(prior, lane)
-            likelihood[row] = total(value)
-            place += width
-    for row in range(rows, width_of(rows)):
-        likelihood[row] = 1.0
+    work, root, prior = space.work, space.batch[len(space.batch) - 1], space.prior
+    likelihood, logs = space.rows[0], space.rows[1]
+    rows, width, place = root[PATTERNS], width_of(root[STATES]), root[VALUES]
+    for spare in range(place + rows * width, place + width_of(rows) * width, LANES):
+        store(work, spare, splat(1.0))
     least = splat(-1.0)
     for row in range(0, rows, LANES):
-        value = load(likelihood, row)
+        a = b = c = d = splat(0.0)
+        lane = 0
+        while lane < width:
+            own, read = load(prior, lane), place + lane
+            a, b = a + load(work, read) * own, b + load(work, read + width) * own
+            c, d = c + load(work, read + 2 * width) * own, d + load(work, read + 3 * width) * own
+            lane += LANES
+        value = half_sums(pair_sums(a, b), pair_sums(c, d))
         least = larger(least, splat(0.0) - value)
-        store(logs, row, log(value))
+        store(likelihood, row, value)
+        place += LANES * width
+    for row in range(0, rows, LANES):
+        store(logs, row, log(load(likelihood, row)))
     if space.rescale[0]:
         for row in range(rows):
-            logs[row] += LN2 * (taken[row] + space.exponents[1, first + row])
+            logs[row] += LN2 * space.exponents[1, first + row]
     elif -largest(least) < SAFE_LIKELIHOOD:
         space.rescale[0] = 1
         return False
@@ -184,30 +206,46 @@ def _score_batch(root: Ints, index: Ids, space: Workspace, first: int) -> bool:
 
 @inner
 def _weigh_batch(weights: Floats, space: Workspace, first: int) -> float:
-    """Turn the batch's products into expected counts, and return its log-likelihood."""
-    work, batch, share, logs = space.work, space.batch, space.rows[0], space.rows[1]
-    width, log_likelihood = width_of(batch[STATES]), 0.0
-    for row in range(batch[PATTERNS]):
-        log_likelihood += at(weights, first + row) * logs[row]
-        share[row] = at(weights, first + row) / share[row]
+    """Turn the root's products into expected counts, and return their log-likelihood."""
+    work, root = space.work, space.batch[len(space.batch) - 1]
+    share, logs, rows = space.rows[0], space.rows[1], root[PATTERNS]
+    width, whole, sums = width_of(root[STATES]), rows - rows % LANES, splat(0.0)
+    for row in range(0, whole, LANES):
+        sums = sums + load(weights, first + row) * load(logs, row)
+        store(share, row, load(weights, first + row) / load(share, row))
+    log_likelihood = total(sums)
+    for row in range(whole, width_of(rows)):
+        weight = at(weights, first + row) if row < rows else 0.0
+        log_likelihood += weight * logs[row]
+        share[row] = weight / share[row]
     for lane in range(0, width, LANES):
-        prior, mass, place = load(space.prior, lane), splat(0.0), batch[VALUES] + lane
-        for row in range(batch[PATTERNS]):
-            value = load(work, place) * prior * splat(at(share, row))
-            store(work, place, value)
-            mass = mass + value
-            place += width
-        store(space.prior, width + lane, load(space.prior, width + lane) + mass)
+        prior, place = load(space.prior, lane), root[VALUES] + lane
+        even = odd = splat(0.0)
+        for row in range(0, rows, 2):
+            one = load(work, place) * prior * splat(at(share, row))
+            other = load(work, place + width) * prior * splat(at(share, row + 1))
+            store(work, place, one)
+            store(work, place + width, other)
+            even, odd, place = even + one, odd + other, place + 2 * width
+        store(space.prior, width + lane, load(space.prior, width + lane) + even + odd)
     return log_likelihood
 
 
 @inner
-def _downward_pass(ops: Ints, index: Ids, theta: Floats, space: Workspace, counts: Floats) -> None:
-    work, root = space.work, ops[len(ops) - 1]
-    for state in range(root[STATES] if root[TABLE] >= 0 else 0):
-        counts[root[TABLE] + state] = space.prior[1, state]
-    for number in range(len(ops) - 2, -1, -1):
+def _clear_counts(ops: Ints, space: Workspace) -> None:
+    for number in range(len(ops) - 1):
         op = ops[number]
+        if (op[TABLE] >= 0 or op[NODE] < 0) and not op[STREAMED]:
+            clear(space.work, op[VALUES] + space.shift, op[PATTERNS] * width_of(op[STATES]))
+
+
+@inner
+def _send_down(ops: Ints, index: Ids, theta: Floats, space: Workspace, counts: Floats) -> None:
+    work = space.work
+    for number in range(len(ops) - 1, -1, -1):
+        op = ops[number]
+        if op[STREAMED]:
+            continue
         if op[KIND] == PRODUCT:
             scatter_counts(work, index, op, space.shift)
         elif op[KIND] == EDGE:
@@ -234,22 +272,28 @@ def e_step(
     counts: Floats1,
 ) -> float:
     """Write each parameter's expected count, and return the log-likelihood."""
-    root = ops[len(ops) - 1]
+    root, batch = ops[len(ops) - 1], space.batch
     log_likelihood, first = 0.0, as_int(0)
     while first < weights.size:
         if first == 0:
-            _upward_pass(ops, index, ids, theta, space)
-            for number in range(len(ops) - 1):
-                op = ops[number]
-                if op[TABLE] >= 0 or op[NODE] < 0:
-                    clear(space.work, op[VALUES] + space.shift, op[PATTERNS] * width_of(op[STATES]))
-        if _score_batch(root, index, space, first):
+            for place in range(counts.size):
+                counts[place] = 0.0
+            _begin(ops, theta, space)
+            _send_up(ops, index, ids, theta, space, first)
+            _clear_counts(ops, space)
+        rows = min(space.rows.shape[1], weights.size - first)
+        _next_batch(batch, rows)
+        _send_up(batch, index, ids, theta, space, first)
+        if _score_batch(space, first):
             log_likelihood += _weigh_batch(weights, space, first)
-            scatter_counts(space.work, index, space.batch, space.shift)
-            first += space.batch[PATTERNS]
+            _clear_counts(batch, space)
+            _send_down(batch, index, theta, space, counts)
+            first += rows
         else:
             log_likelihood, first = 0.0, 0
-    _downward_pass(ops, index, theta, space, counts)
+    for state in range(root[STATES] if root[TABLE] >= 0 else 0):
+        counts[root[TABLE] + state] = space.prior[1, state]
+    _send_down(ops, index, theta, space, counts)
     return log_likelihood
 
 
@@ -257,11 +301,16 @@ def e_step(
 def messages(
     ops: Ints2, index: Ids1, ids: Ids2, evidence: Floats1, values: Floats2, theta: Floats1
 ) -> tuple[Floats, Floats]:
-    """The workspace after the upward pass, and each row's log-likelihood."""
-    rows = ids.shape[1]
+    """The workspace after the upward pass, and each row's log-likelihood.
+
+    Only the root may be streamed.
+    """
+    rows, first, done = ids.shape[1], as_int(0), False
     space = workspace(ops, evidence, values, theta.size, rows)
-    done = False
     while not done:
-        _upward_pass(ops, index, ids, theta, space)
-        done = _score_batch(ops[len(ops) - 1], index, space, as_int(0))
+        _begin(ops, theta, space)
+        _send_up(ops, index, ids, theta, space, first)
+        _next_batch(space.batch, rows)
+        _send_up(space.batch, index, ids, theta, space, first)
+        done = _score_batch(space, first)
     return space.work, space.rows[1][:rows]

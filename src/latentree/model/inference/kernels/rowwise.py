@@ -2,10 +2,21 @@
 
 import numpy as np
 
-from latentree.arrays import Bytes2, Floats, Floats1, Floats2, Floats3, Ids1, Ints2
+from latentree.arrays import Floats, Floats1, Floats2, Floats3, Ids1, Ints, Ints1
+from latentree.model.inference.kernels.layout import COPIES
 from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
-from latentree.model.inference.kernels.simd import LANES, at, load, splat, store, total, width_of
-from latentree.runtime.jit import as_int, kernel
+from latentree.model.inference.kernels.simd import (
+    LANES,
+    Vector,
+    at,
+    larger,
+    load,
+    splat,
+    store,
+    total,
+    width_of,
+)
+from latentree.runtime.jit import as_int, inlined, kernel
 
 
 @kernel
@@ -67,30 +78,70 @@ def carry(belief: Floats2, message: Floats2, table: Floats2, branch: Floats2, id
     return out
 
 
+@inlined
+def _collect(sums: Floats, group: int) -> Vector:
+    """Add up a group's copies, and empty them."""
+    value = splat(0.0)
+    for copy in range(COPIES):
+        value = value + load(sums, (group * COPIES + copy) * LANES)
+        store(sums, (group * COPIES + copy) * LANES, splat(0.0))
+    return value
+
+
 @kernel
 def column_tally(
-    ratio: Floats2, weights: Floats1, first: Floats2, first_ids: Ids1, codes: Bytes2, offsets: Ints2
-) -> Floats:
+    ratio: Floats2,
+    weights: Floats1,
+    first: Floats2,
+    first_ids: Ids1,
+    across: int,
+    cells: tuple[Ids1, Ints1, Ints1, Ints1],
+    columns: Ints1,
+) -> tuple[Floats, Ints]:
     """Sum weight * first[a] * ratio[y] over the rows with each code, as [a, code, y].
 
-    `offsets` is [column, where its codes begin], closed by a last entry that gives the total.
+    An empty `first` is 1 where `a` is the row's id. `cells` is a `CellIndex`. Also returns where
+    each column's codes begin, and their number.
     """
-    rows, width = ratio.shape
-    across, size = first.shape[1], offsets[len(offsets) - 1, 1]
-    out = np.empty((across, size, width), np.float64)
-    clear(out, as_int(0), out.size)
+    listed, bounds, origins, modes = cells
+    (rows, width), is_hard = ratio.shape, first.size == 0
+    starts = np.empty(columns.size + 1, np.int64)
+    starts[0] = 0
+    for place in range(columns.size):
+        starts[place + 1] = starts[place] + origins[columns[place] + 1] - origins[columns[place]]
+    size, groups = starts[columns.size], across if is_hard else 1
+    out, values = np.empty((across, size, width), np.float64), np.empty(rows * LANES, np.float64)
+    sums, slots = np.empty((groups + 1) * COPIES * LANES, np.float64), np.empty(rows, np.uint32)
+    totals, rest = np.empty(groups * LANES, np.float64), np.empty(groups * LANES, np.float64)
     for row in range(rows):
-        for a in range(across):
-            factor = at(weights, row) * at(first, at(first_ids, row) * across + a)
-            if factor == 0:
-                continue
-            for lane in range(0, width, LANES):
-                value = load(ratio, row * width + lane) * splat(factor)
-                for entry in range(len(offsets) - 1):
-                    column, offset = at(offsets, 2 * entry), at(offsets, 2 * entry + 1)
-                    place = (a * size + offset + at(codes, column * rows + row)) * width + lane
-                    store(out, place, load(out, place) + value)
-    return out
+        slots[row] = (at(first_ids, row) * is_hard * COPIES + (row & COPIES - 1)) * LANES
+    clear(sums, as_int(0), sums.size)
+    for a in range(1 if is_hard else across):
+        for lane in range(0, width, LANES):
+            for row in range(rows):
+                factor = 1.0 if is_hard else at(first, at(first_ids, row) * first.shape[1] + a)
+                value = load(ratio, row * width + lane) * splat(factor * at(weights, row))
+                store(values, row * LANES, value)
+                store(sums, at(slots, row), load(sums, at(slots, row)) + value)
+            for group in range(groups):
+                store(totals, group * LANES, _collect(sums, group))
+            for place in range(columns.size):
+                origin, corner = origins[columns[place]], (a * size + starts[place]) * width + lane
+                for group in range(groups):
+                    store(rest, group * LANES, load(totals, group * LANES))
+                for code in range(starts[place + 1] - starts[place]):
+                    for entry in range(bounds[origin + code], bounds[origin + code + 1]):
+                        row = at(listed, entry)
+                        slot = at(slots, row)
+                        store(sums, slot, load(sums, slot) + load(values, row * LANES))
+                    for group in range(groups):
+                        value = _collect(sums, group)
+                        store(out, corner + (group * size + code) * width, value)
+                        store(rest, group * LANES, load(rest, group * LANES) - value)
+                for group in range(groups):
+                    value = larger(load(rest, group * LANES), splat(0.0))
+                    store(out, corner + (group * size + modes[columns[place]]) * width, value)
+    return out, starts
 
 
 @kernel
@@ -99,19 +150,20 @@ def cross_tally(
     weights: Floats1,
     first: Floats2,
     first_ids: Ids1,
+    across: int,
     second: Floats2,
     second_ids: Ids1,
 ) -> Floats:
-    """Sum over rows of weight * first[a] * second[b] * ratio[y], as [a, b, y], all padded."""
+    """Sum over rows of weight * first[a] * second[b] * ratio[y], as [a, padded b, padded y]."""
     rows, width = ratio.shape
-    across, down = first.shape[1], second.shape[1]
+    stride, down = first.shape[1], second.shape[1]
     out = np.empty((across, down, width), np.float64)
     for a in range(across):
         for b in range(0, down, LANES):
             for lane in range(0, width, LANES):
                 c0 = c1 = c2 = c3 = splat(0.0)
                 for row in range(rows):
-                    factor = at(weights, row) * at(first, at(first_ids, row) * across + a)
+                    factor = at(weights, row) * at(first, at(first_ids, row) * stride + a)
                     value = load(ratio, row * width + lane) * splat(factor)
                     read = at(second_ids, row) * down + b
                     c0 = c0 + value * splat(at(second, read))
@@ -154,6 +206,16 @@ def g_squared(counts: Floats3, begin: int, end: int) -> tuple[float, int]:
                     statistic += 2 * cell * np.log(cell / left[a] * mass / right[b])
         freedom += max(seen_a - 1, 0) * max(seen_b - 1, 0)
     return statistic, freedom
+
+
+@kernel
+def g_squared_of_each(counts: Floats3, starts: Ints1) -> tuple[Floats, Ints]:
+    """For each column of a `column_tally`, without its missing cells."""
+    size = starts.size - 1
+    statistics, freedoms = np.empty(size, np.float64), np.empty(size, np.int64)
+    for place in range(size):
+        statistics[place], freedoms[place] = g_squared(counts, starts[place], starts[place + 1] - 1)
+    return statistics, freedoms
 
 
 @kernel

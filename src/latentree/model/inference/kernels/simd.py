@@ -126,6 +126,14 @@ def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(value, _LANE(0))
 
 
+def _add_shuffled(one: list[int], other: list[int]) -> Any:
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        orders = (ir.Constant(ir.VectorType(_LANE, LANES), order) for order in (one, other))
+        return builder.fadd(*(builder.shuffle_vector(a, b, order) for order in orders))
+
+    return _binary(build)
+
+
 def _words(value: int) -> Any:
     return _WORDS([value] * LANES)
 
@@ -157,6 +165,9 @@ at = intrinsic(_at)  # at(array, position): one element, without the test for a 
 splat = intrinsic(_splat)  # one double in every lane
 larger = _binary(_larger)
 total = _unary(types.float64, lambda builder, v: _fold(builder, v, builder.fadd))
+# half_sums(pair_sums(a, b), pair_sums(c, d)) holds the totals of a, b, c and d.
+pair_sums = _add_shuffled([0, 4, 2, 6], [1, 5, 3, 7])
+half_sums = _add_shuffled([0, 1, 4, 5], [2, 3, 6, 7])
 largest = _unary(types.float64, lambda b, v: _fold(b, v, lambda x, y: _larger(b, x, y)))
 exponent = _unary(_vector, _exponent)  # v = mantissa(v) * 2 ** exponent(v), for v > 0
 mantissa = _unary(_vector, _mantissa)
