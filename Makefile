@@ -6,16 +6,20 @@ ONE_THREAD := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 QUICK := $(PARALLEL) -m "not (slow or browser or dask)"
 
-.PHONY: demo test quick lowest lint docs benchmarks clean
+.PHONY: demo kernels test quick lowest lint docs benchmarks clean
 
 demo: .venv/made-run
 	mkdir -p build
 	$(BIN)/latentree discover examples/anes96.csv --out build/anes96.json --report build/anes96.html
 
-test: .venv/made-dev
+# Whichever have been edited. Otherwise each of the tests' workers would compile them.
+kernels: .venv/made-dev
+	$(BIN)/python -m latentree.runtime.compiling
+
+test: kernels
 	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL)
 
-quick: .venv/made-dev
+quick: kernels
 	$(ONE_THREAD) $(BIN)/pytest $(QUICK)
 
 # The oldest release allowed of each direct dependency, with the newest of all that those need.
@@ -23,8 +27,9 @@ lowest: .venv/made-uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
 		--extra dask --extra text pyproject.toml > $(LOWEST)/bounds.txt
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/bounds.txt \
-		--editable ".[test]"
+	HATCH_BUILD_NO_HOOKS=1 $(BIN)/uv pip install --quiet --python $(LOWEST) \
+		--constraint $(LOWEST)/bounds.txt --editable ".[test]"
+	$(LOWEST)/bin/python -m latentree.runtime.compiling
 	$(LOWEST)/bin/pytest $(QUICK)
 
 docs: .venv/made-docs

@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 
 import latentree as lt
 from latentree.cli import app
+from latentree.runtime.compiling.building import declared
+from latentree.runtime.compiling.store import KERNELS
 from tests import ROOT
 
 # Only the tests that ask for a pretrained model get one, in this process or another.
@@ -34,6 +36,16 @@ def pytest_collection_finish():
     """Otherwise the collector goes through every imported module and test, again and again."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def only_built_kernels(reported=set()):  # noqa: B006
+    """A call with other types than a kernel's annotations would make a user's first run compile."""
+    yield
+    built = {pair for module in list(KERNELS) for pair in declared(module)}
+    others = {(kernel, own) for kernel, _ in built for own in kernel.overloads} - built - reported
+    reported |= others
+    assert not others, "a test in this file called a kernel with types that it is not built for"
 
 
 def absent(reason):

@@ -15,7 +15,7 @@ from latentree.runtime.threads import Progress, Workers, available_cores
 from latentree.search.codec import TreeCodec
 from latentree.search.context import Context, Outcome
 from latentree.search.settings import LEVELS, Settings
-from latentree.search.warm_up import load_kernels
+from latentree.search.warm_up import compile_ahead, load_kernels
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Run:
         self, rows: Rows, job: Callable[[Context], Outcome]
     ) -> tuple[Outcome, str | None]:
         """The job's outcome, and what cut it short, if anything did."""
+        compile_ahead(self.threads)
         workers, cluster = Workers(self.threads or available_cores()), None
         with ExitStack() as stack:
             if self.checkpoint:

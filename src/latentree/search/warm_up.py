@@ -1,27 +1,17 @@
-"""Compile the kernels, or load them from the cache, ahead of a fit."""
+"""Load the model's kernels ahead of a fit, or compile them where the package has none that fit."""
 
 from functools import cache
 
-import numpy as np
+from latentree.runtime.compiling import building
 
-from latentree.model.inference.beliefs import Beliefs
-from latentree.model.inference.circuit import Stopping
-from latentree.model.inference.em import refit
-from latentree.model.inference.kernels import rowwise
-from latentree.model.rows import Rows
-from latentree.model.tree import NO_PARENT, Tree
-from latentree.search.scoring.completion import DataCompletion
+_KERNELS = "latentree.model.inference.kernels"
+
+
+def compile_ahead(threads: int | None = None) -> None:
+    """Start on any that need compiling, in so many other processes, while this one goes on."""
+    building.compile_ahead(_KERNELS, threads)
 
 
 @cache
 def load_kernels() -> None:
-    """Call each kernel once, on a root with two latents of one column each."""
-    rows = Rows(np.eye(2, dtype=np.uint8), np.ones(2), (2, 2))
-    tables = dict.fromkeys(range(4), np.full((2, 2), 0.5)) | {4: np.full((1, 2), 0.5)}
-    tree = Tree(2, {0: 2, 1: 3, 2: 4, 3: 4, 4: NO_PARENT}, tables)
-    refit(tree, rows, Stopping(1, 1.0), np.zeros(1, np.uint8))
-    completion = DataCompletion(Beliefs(tree, rows))
-    completion.dependence(4)
-    completion.dependence(2)
-    completion.counts(2, 3)
-    rowwise.trend_squared(np.ones((2, 2, 1)), 0, 2, 2, 2)
+    building.load(_KERNELS)

@@ -29,6 +29,7 @@ from latentree.runtime.checkpoint import Checkpoint
 from latentree.runtime.files import atomic_text
 from latentree.runtime.interrupts import raise_if_interrupted, was_interrupted
 from latentree.search.run import Run
+from latentree.search.warm_up import compile_ahead
 from latentree.workflows import inputs
 from latentree.workflows.discovery import reports
 from latentree.workflows.discovery.auxiliary import Auxiliary
@@ -100,6 +101,7 @@ def _fit_job(
         files.append(report.path)
     inputs.check_destination(spec.run.checkpoint, *files, setting="checkpoint")
 
+    compile_ahead(run.threads)
     with collect_notices() as notices:
         frame = inputs.read_frame(spec.source, spec.coding)
         auxiliary = Auxiliary.of(frame, report)

@@ -19,6 +19,7 @@ from latentree.model.exchange import open_model
 from latentree.model.model import Model
 from latentree.model.storage import save_model
 from latentree.report.curves import Curves
+from latentree.runtime.compiling.building import compile_ahead
 from latentree.runtime.interrupts import raise_if_interrupted
 from latentree.runtime.threads import Progress
 from latentree.steering.engine import MAX_ANSWERS, Interview, SharedInterview
@@ -75,6 +76,7 @@ def start(
     task = select_task(spec)
     _check_display(task, display, spec.source)
     check_destination(path, setting="file")
+    compile_ahead(f"latentree.steering.structures.{task.name}", spec.run.threads)
     table = CardTable(spec.source, display, spec.coding, _given_model(spec))
     if answers is not None:
         spec = task.preview_known(spec, answers, table)

@@ -9,34 +9,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from latentree.arrays import Bytes, Floats, Ints
-from latentree.runtime.jit import kernel
 from latentree.steering.structures.clustering.committee import Committee, Sampler
+from latentree.steering.structures.clustering.tallies import hamming_distances, tally
 from latentree.steering.structures.partitions.constraints import Constraints, adjusted_rand
-
-
-@kernel
-def _hamming_distances(labels: Bytes) -> Floats:
-    """For labels [item, member], the share of members that part each pair, as SciPy's `pdist`."""
-    items, members = labels.shape
-    apart, at = np.empty(items * (items - 1) // 2), 0
-    for i in range(items):
-        for j in range(i + 1, items):
-            count = np.int32(0)
-            for m in range(members):
-                count = np.int32(count + np.int32(labels[i, m] != labels[j, m]))
-            apart[at] = count / members
-            at += 1
-    return apart
-
-
-@kernel
-def _tally(labels: Bytes, matching: Floats) -> Floats:
-    shares = np.zeros((labels.shape[1], matching.shape[2]))
-    for m in range(len(labels)):
-        for i in range(labels.shape[1]):
-            for c in range(matching.shape[2]):
-                shares[i, c] += matching[m, labels[m, i], c]
-    return shares
 
 
 def _contingency(labels: Bytes, classes: int, groups: Ints) -> Floats:
@@ -52,7 +27,7 @@ def _link_and_cut(labels: Bytes, n_clusters: int | None) -> Ints:
     items = labels.shape[1]
     if items < 2:
         return np.zeros(items, np.int64)
-    apart = _hamming_distances(np.ascontiguousarray(labels.T))
+    apart = hamming_distances(np.ascontiguousarray(labels.T))
     tree = linkage(apart, "average")
     if n_clusters is None:
         sizes = np.concatenate([np.ones(items), tree[:, 3]])
@@ -110,7 +85,7 @@ class Vote:
 
     def shares(self, labels: Bytes) -> Floats:
         """[item, cluster]: the committee's vote, for labels [member, item]."""
-        return _tally(np.ascontiguousarray(labels), self._matching)
+        return tally(np.ascontiguousarray(labels), self._matching)
 
     def agreement(self) -> float:
         """The adjusted Rand index of the consensus with the members, their pairs pooled."""

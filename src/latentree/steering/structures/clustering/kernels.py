@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from latentree.arrays import Bytes1, Flags1, Floats1, Floats2, Ints1, Singles1, Singles2
 from latentree.runtime.jit import allocating, inner, kernel
 
 Array = NDArray[Any]
@@ -24,20 +25,20 @@ FLOOR = -40.0  # of a log share, so that no product of them underflows
 
 
 class Edges(NamedTuple):
-    starts: Array
-    others: Array
-    couplings: Array
+    starts: Ints1
+    others: Ints1
+    couplings: Floats1
 
 
 class Forest(NamedTuple):
-    order: Array  # its items, parents first
-    parents: Array  # [item]: -1 for a root
-    gains: Array  # [item]: exp(its coupling to the parent) - 1
-    held: Array  # [item]: whether it is left out, and keeps its label
+    order: Ints1  # its items, parents first
+    parents: Ints1  # [item]: -1 for a root
+    gains: Floats1  # [item]: exp(its coupling to the parent) - 1
+    held: Flags1  # [item]: whether it is left out, and keeps its label
 
 
 @kernel
-def best_classes(scores: Array, counts: Array) -> Array:
+def best_classes(scores: Singles2 | Floats2, counts: Ints1) -> Array:
     """[member, item], for scores [each member's classes in turn, item]."""
     best = np.zeros((len(counts), scores.shape[1]), np.int32)
     first = 0
@@ -52,7 +53,7 @@ def best_classes(scores: Array, counts: Array) -> Array:
 
 
 @kernel
-def grow_forest(edges: Edges, roots: Array) -> Forest:
+def grow_forest(edges: Edges, roots: Ints1) -> Forest:
     """Breadth first from each root in turn, by the items that have one edge to it at most."""
     items, size = len(roots), 0
     order, parents, gains = np.empty(items, np.int64), np.full(items, -1), np.zeros(items)
@@ -184,13 +185,13 @@ def _log_density(
 
 @kernel
 def hmc_step(
-    points: Array,
-    loadings: Array,
+    points: Singles2,
+    loadings: Singles2,
     edges: Edges,
     forest: Forest,
-    labels: Array,
-    at: Array,
-    momentum: Array,
+    labels: Bytes1,
+    at: Singles1,
+    momentum: Singles1,
     step: float,
     steps: int,
 ) -> float:
@@ -226,12 +227,12 @@ def _swap_classes(scores: Array, classes: Array, labels: Array, a: int, b: int) 
 
 @kernel
 def jump(
-    scores: Array,
+    scores: Singles2,
     edges: Edges,
     forest: Forest,
-    labels: Array,
+    labels: Bytes1,
     count: int,
-    count_prior: Array,
+    count_prior: Floats1,
     seed: int,
 ) -> Array:
     """Reversible jumps, each the birth or death of a class.
@@ -265,7 +266,7 @@ def jump(
 
 
 @kernel
-def draw_labels(scores: Array, edges: Edges, forest: Forest, labels: Array, seed: int) -> None:
+def draw_labels(scores: Singles2, edges: Edges, forest: Forest, labels: Bytes1, seed: int) -> None:
     """Those of the forest together, and then the held ones by a Gibbs sweep."""
     np.random.seed(seed)
     count = scores.shape[1]

@@ -5,7 +5,17 @@ A comparison is a row (i, j, k, l) which says that i is nearer to j than k is to
 
 import numpy as np
 
-from latentree.arrays import Floats, Ints, Singles
+from latentree.arrays import (
+    Floats1,
+    Floats2,
+    Ints,
+    Ints1,
+    Ints2,
+    Singles,
+    Singles1,
+    Singles2,
+    Singles3,
+)
 from latentree.runtime.jit import inlined, kernel
 
 BOUND = 16.0  # the paper's B: predictions are clipped to it
@@ -42,7 +52,9 @@ def _log_likelihood(
 
 
 @kernel
-def log_likelihoods(points: Singles, rows: Ints, sharpness: Singles, tables: Singles) -> Singles:
+def log_likelihoods(
+    points: Singles3, rows: Ints2, sharpness: Singles1, tables: Singles2
+) -> Singles:
     """[comparison, chain], for points as [item, axis, chain] and tables as [chain, bin]."""
     fits = np.empty((len(rows), points.shape[2]), np.float32)
     work = np.empty((2, points.shape[2]), np.float32)
@@ -53,18 +65,18 @@ def log_likelihoods(points: Singles, rows: Ints, sharpness: Singles, tables: Sin
 
 @kernel
 def move_items(
-    points: Singles,
-    centres: Singles,
-    offset_sd: Singles,
-    rows: Ints,
-    starts: Ints,
-    involved: Ints,
-    sharpness: Singles,
-    tables: Singles,
-    visits: Ints,
-    steps: Singles,
-    normals: Singles,
-    exponentials: Singles,
+    points: Singles3,
+    centres: Singles3,
+    offset_sd: Singles1,
+    rows: Ints2,
+    starts: Ints1,
+    involved: Ints1,
+    sharpness: Singles1,
+    tables: Singles2,
+    visits: Ints2,
+    steps: Singles1,
+    normals: Singles3,
+    exponentials: Singles2,
 ) -> None:
     """Metropolis steps on one item at a time, in place.
 
@@ -105,17 +117,17 @@ def move_items(
 
 @kernel
 def move_weights(
-    points: Singles,
-    weights: Singles,
-    basis: Singles,
+    points: Singles3,
+    weights: Singles3,
+    basis: Singles2,
     degrees_of_freedom: float,
-    rows: Ints,
-    sharpness: Singles,
-    tables: Singles,
-    visits: Ints,
-    steps: Singles,
-    normals: Singles,
-    exponentials: Singles,
+    rows: Ints2,
+    sharpness: Singles1,
+    tables: Singles2,
+    visits: Ints2,
+    steps: Singles1,
+    normals: Singles3,
+    exponentials: Singles2,
 ) -> None:
     """The same for one feature's weights at a time, which carry every point along with them.
 
@@ -160,7 +172,7 @@ def move_weights(
 
 
 @kernel
-def project(points: Floats, rows: Ints, mobility: Floats, margin: float, passes: int) -> bool:
+def project(points: Floats2, rows: Ints2, mobility: Floats1, margin: float, passes: int) -> bool:
     """Move points [item, axis] by cyclic projections until the comparisons hold. Says if they do.
 
     Each step is the shortest that makes one comparison hold. An item moves by its `mobility`.

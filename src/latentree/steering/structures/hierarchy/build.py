@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Ints
+from latentree.arrays import Ints, Ints1, Ints2
 from latentree.runtime.jit import inlined, kernel
 from latentree.steering.structures.hierarchy.trees import children, layout, outgroups
 
@@ -73,7 +73,7 @@ def _split(own: Ints, gaps: Ints, rows: Ints, triplets: Ints, roots: Ints, lean:
 
 
 @kernel
-def _build(order: Ints, gaps: Ints, triplets: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+def _build(order: Ints1, gaps: Ints1, triplets: Ints2) -> tuple[Ints, NDArray[np.bool_]]:
     """The guide is its leaves in order, and the node where each meets the one before it."""
     leaves = len(order)
     tree, made = np.empty(2 * leaves - 1, np.int64), 2 * leaves - 2

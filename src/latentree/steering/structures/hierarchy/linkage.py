@@ -6,7 +6,7 @@ trees, and with fewer the columns' weights are learnt less well.
 
 import numpy as np
 
-from latentree.arrays import Ints, Singles
+from latentree.arrays import Ints, Singles, Singles2
 from latentree.runtime.jit import kernel
 from latentree.steering.structures.hierarchy.trees import sort_by_height
 
@@ -20,7 +20,7 @@ def linkage_tree(distances: Singles, method: int) -> Ints:
 
 
 @kernel
-def to_distances(products: Singles, squared: bool) -> None:
+def to_distances(products: Singles2, squared: bool) -> None:
     """Turn points' inner products into their distances, up to a factor."""
     halves = np.empty(len(products), np.float32)
     for i in range(len(halves)):
@@ -34,7 +34,7 @@ def to_distances(products: Singles, squared: bool) -> None:
 
 
 @kernel
-def _agglomerate(distances: Singles, method: int) -> tuple[Ints, Singles]:
+def _agglomerate(distances: Singles2, method: int) -> tuple[Ints, Singles]:
     """Each node's parent and height, in the order of merging."""
     count = len(distances)
     parents, heights = np.empty(2 * count - 1, np.int64), np.zeros(2 * count - 1, np.float32)

@@ -9,7 +9,7 @@ spans: the nodes in each clade.
 
 import numpy as np
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats1, Floats2, Ints, Ints1, Ints2
 from latentree.runtime.jit import allocating, inlined, kernel
 
 CLADES, SPANS = range(2)
@@ -106,7 +106,7 @@ def _with_top(guide: Ints, masks: Ints, halves: Ints, top: Ints) -> Ints:
 
 @kernel
 def sample_top(
-    guide: Ints, triplets: Ints, gain: float, chances: Floats, kept: Ints, uniforms: Floats
+    guide: Ints1, triplets: Ints2, gain: float, chances: Floats1, kept: Ints1, uniforms: Floats2
 ) -> tuple[Ints, Ints, float]:
     """Draw a top, with uniforms as [split, particle]. A path is as long as `chances`.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Floats1, Floats2, Ints, Ints1, Ints2
 from latentree.runtime.jit import inlined, kernel
 
 NEGLIGIBLE = 16.0  # a term this far below the largest, in logs, is left out of a sum
@@ -25,7 +25,9 @@ def _sample_index(logs: Floats, uniform: float) -> int:
 
 
 @kernel
-def regraft(tree: Ints, triplets: Ints, mistakes: int, weights: Floats, uniforms: Floats) -> Ints:
+def regraft(
+    tree: Ints1, triplets: Ints2, mistakes: int, weights: Floats1, uniforms: Floats2
+) -> Ints:
     """Gibbs steps that each prune a random subtree and regraft it anywhere, one for two uniforms.
 
     They keep the distribution where a tree's log weight is `weights[its mistakes]`.

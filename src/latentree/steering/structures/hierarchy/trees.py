@@ -8,7 +8,7 @@ the outgroup.
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints, Singles
+from latentree.arrays import Floats, Ints, Ints1, Ints2, Singles, Singles1, Singles2
 from latentree.runtime.jit import inlined, kernel
 
 
@@ -23,7 +23,7 @@ def _common_ancestor(ancestors: NDArray[np.int32], levels: Ints, one: int, other
 
 
 @kernel
-def outgroups(trees: Ints, triplets: Ints) -> Ints:
+def outgroups(trees: Ints2, triplets: Ints2) -> Ints:
     """[tree, triplet]: which of the three is the odd one. 0 if all are the same leaf."""
     places, leaves = np.empty((len(trees), len(triplets)), np.int64), (trees.shape[1] + 1) // 2
     levels = np.zeros(leaves + 1, np.int64)  # floor(log2(i))
@@ -80,7 +80,7 @@ def children(tree: Ints) -> Ints:
 
 
 @kernel
-def layout(tree: Ints) -> tuple[Ints, Ints]:
+def layout(tree: Ints1) -> tuple[Ints, Ints]:
     """Each node's number of leaves, and the place of its first leaf in the dendrogram."""
     sizes, starts = np.zeros(len(tree), np.int64), np.zeros(len(tree), np.int64)
     for node in range(len(tree)):
@@ -94,7 +94,7 @@ def layout(tree: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
-def add_clade_sizes(tree: Ints, sizes: Ints, starts: Ints, totals: Singles) -> None:
+def add_clade_sizes(tree: Ints1, sizes: Ints1, starts: Ints1, totals: Singles2) -> None:
     """For each two leaves, in one of their two cells, add the size of their smallest clade."""
     leaves = np.empty(len(totals), np.uint32)
     for leaf in range(len(totals)):
@@ -110,7 +110,7 @@ def add_clade_sizes(tree: Ints, sizes: Ints, starts: Ints, totals: Singles) -> N
 
 @kernel
 def nearest_landmarks(
-    points: Singles, landmarks: Singles, weights: Singles
+    points: Singles2, landmarks: Singles2, weights: Singles1
 ) -> tuple[Ints, Singles]:
     """Each point's nearest column of `landmarks`, and its weighted squared distance.
 
@@ -135,7 +135,7 @@ def nearest_landmarks(
 
 
 @kernel
-def ward_heights(merges: Ints, sizes: Ints, points: Singles) -> Floats:
+def ward_heights(merges: Ints2, sizes: Ints1, points: Singles2) -> Floats:
     """Ward's height of each node, raised where needed to be above both of its children."""
     count, width = points.shape
     means = np.empty((len(sizes), width), np.float32)

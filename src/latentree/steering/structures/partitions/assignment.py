@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentree.arrays import Floats, Ints
-from latentree.runtime.jit import kernel
 from latentree.steering.protocol import Answer, Corrected, Implied
 from latentree.steering.structures.partitions.constraints import Constraints, adjacency
+from latentree.steering.structures.partitions.kernels import min_conflicts, sweep_until_still
 
 SMOOTHING = 0.01  # added to a share before its logarithm, or no item could leave a sure group
 MAX_NEW_GROUPS = 100  # for answered items that fit none of the model's
@@ -18,55 +18,13 @@ MAX_RECOLOURINGS = 20_000
 CONFLICT_COSTS = 4.0, 2.5  # tried in turn: with little noise, a colouring can stay stuck
 
 
-@kernel
-def _sweep_until_still(
-    scores: Floats, labels: Ints, starts: Ints, others: Ints, couplings: Floats, order: Ints
-) -> None:
-    """Move one node at a time to its best group, until none moves. A label of -1 is unassigned."""
-    for _ in range(50):
-        still = True
-        for i in order:
-            local = scores[i].copy()
-            for edge in range(starts[i], starts[i + 1]):
-                if others[edge] != i and labels[others[edge]] >= 0:
-                    local[labels[others[edge]]] += couplings[edge]
-            for c in range(len(local)):
-                if labels[i] < 0 or local[c] > local[labels[i]] + 1e-9:
-                    labels[i], still = c, False
-        if still:
-            return
-
-
-@kernel
-def _min_conflicts(
-    labels: Ints, colours: int, starts: Ints, others: Ints, draws: Floats, cost: float
-) -> bool:
-    """Colour a graph by recolouring nodes that conflict, with noise. Says whether it succeeded."""
-    step, i, calm = 0, 0, 0
-    while calm < len(labels) and step < len(draws):
-        conflicts = np.zeros(colours)
-        for edge in range(starts[i], starts[i + 1]):
-            conflicts[labels[others[edge]]] += 1
-        calm += 1
-        if conflicts[labels[i]]:
-            for c in range(colours):  # now the cumulative weight of each colour
-                weight = np.exp(-cost * min(conflicts[c], 100))
-                conflicts[c] = weight + (conflicts[c - 1] if c else 0)
-            labels[i] = 0
-            while conflicts[labels[i]] < draws[step] * conflicts[-1]:
-                labels[i] += 1
-            step, calm = step + 1, 0
-        i = (i + 1) % len(labels)
-    return calm == len(labels)
-
-
 def _iterated_conditional_modes(
     scores: Floats, pairs: Ints, couplings: Floats, start: Ints
 ) -> Ints:
     """A local optimum of the scores, plus the coupling of each pair that shares a group."""
     labels, (starts, others, which) = start.copy(), adjacency(len(scores), pairs)
     surest = np.argsort(scores.mean(axis=1) - scores.max(axis=1), kind="stable")
-    _sweep_until_still(scores, labels, starts, others, couplings[which], surest)
+    sweep_until_still(scores, labels, starts, others, couplings[which], surest)
     return labels
 
 
@@ -80,7 +38,7 @@ def _hard_assignment(scores: Floats, constraints: Constraints) -> Ints:
     if np.diff(apart).all() and not np.diff(labels[apart]).all():
         coloured, draws = labels.copy(), np.random.default_rng(0).random(MAX_RECOLOURINGS)
         starts, others, _ = adjacency(len(pooled), np.unique(np.sort(apart), axis=0))
-        colour = partial(_min_conflicts, coloured, scores.shape[1], starts, others, draws)
+        colour = partial(min_conflicts, coloured, scores.shape[1], starts, others, draws)
         if any(map(colour, CONFLICT_COSTS)):
             labels = _iterated_conditional_modes(pooled, apart, couplings, coloured)
     return labels[components]

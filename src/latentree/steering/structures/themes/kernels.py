@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Floats1, Floats2, Ints, Ints1, Ints2, Singles3
 from latentree.runtime.jit import allocating, inner, kernel
 
 
@@ -24,7 +24,7 @@ def _categorical(weights: Floats, count: int) -> int:
 
 
 @kernel
-def sample_prior(links: Floats, freedom: Ints, cuts: Floats, levels: Ints, seed: int) -> Ints:
+def sample_prior(links: Singles3, freedom: Ints1, cuts: Floats2, levels: Ints1, seed: int) -> Ints:
     """An exact draw for each of `levels`, by Wilson's loop-erased walks."""
     np.random.seed(seed)
     size = cuts.shape[1]
@@ -92,16 +92,16 @@ def _detach(node: int, parent: Ints, top: Ints, branch: Ints) -> int:
 
 @kernel
 def gibbs_sweep(
-    parents: Ints,
-    links: Floats,
-    freedom: Ints,
-    cuts: Floats,
-    offsets: Floats,
-    starts: Ints,
-    partners: Ints,
-    costs: Ints,
-    mistakes: Ints,
-    log_weights: Floats,
+    parents: Ints2,
+    links: Singles3,
+    freedom: Ints1,
+    cuts: Floats2,
+    offsets: Floats1,
+    starts: Ints1,
+    partners: Ints1,
+    costs: Ints1,
+    mistakes: Ints1,
+    log_weights: Floats1,
     seed: int,
 ) -> Ints:
     """Gibbs-sample each node's link, in place. Returns each node's theme, as [chain, node].

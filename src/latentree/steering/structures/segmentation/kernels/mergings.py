@@ -4,18 +4,22 @@ A merging gives each cell a segment, numbered in order of first appearance. `cel
 `rates` holds the error rates that the person may have, and beneath them their prior.
 """
 
+from typing import Annotated
+
 import numpy as np
 from numpy.typing import NDArray
 
-from latentree.arrays import Floats, Ints, Singles
+from latentree.arrays import Floats, Floats2, Floats3, Ints1, Ints2, Singles2
 from latentree.runtime.jit import allocating, inner, kernel
 
 Mergings = NDArray[np.int16]
+Mergings1 = Annotated[Mergings, 1]
+Mergings2 = Annotated[Mergings, 2]
 
 
 @kernel
 def filter_answers(
-    merging: Mergings, cells: Singles, pairs: Ints, rates: Floats, rows: Floats
+    merging: Mergings1, cells: Singles2, pairs: Ints2, rates: Floats2, rows: Floats2
 ) -> float:
     """The answers' log-likelihood. Leaves in `rows` [segment, row] where they put each row.
 
@@ -91,14 +95,14 @@ def propose_merging(merging: Mergings, size: int, segments: int, draws: Floats) 
 
 @kernel
 def metropolis_walks(
-    sites: Ints,
-    mergings: Mergings,
-    starts: Ints,
-    cells: Singles,
-    pairs: Ints,
-    rates: Floats,
-    log_prior: Floats,
-    draws: Floats,
+    sites: Ints1,
+    mergings: Mergings2,
+    starts: Ints1,
+    cells: Singles2,
+    pairs: Ints2,
+    rates: Floats2,
+    log_prior: Floats2,
+    draws: Floats3,
 ) -> tuple[Mergings, Floats]:
     """A walk from each member. Returns all that it tried, with scores.
 

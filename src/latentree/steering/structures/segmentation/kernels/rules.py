@@ -10,16 +10,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ints, Singles
+from latentree.arrays import (
+    Bytes,
+    Bytes2,
+    Floats,
+    Floats1,
+    Floats2,
+    Floats3,
+    Ints1,
+    Ints2,
+    Singles,
+    Singles2,
+    Singles3,
+)
 from latentree.runtime.jit import allocating, inner, kernel
 from latentree.steering.structures.segmentation.kernels.mergings import (
     Mergings,
+    Mergings1,
+    Mergings2,
     filter_answers,
     propose_merging,
     renumber,
 )
 
 Rules = Mergings
+Rules1 = Mergings1
+Rules2 = Mergings2
 
 NONE, MAX_TERMS, MAX_CUTS, MAX_LEVELS, MAX_CELLS = -1, 8, 4, 16, 32
 WEIGHTS, CUTS = MAX_TERMS, 2 * MAX_TERMS  # where they start in an axis
@@ -33,19 +49,19 @@ RULED_OUT = 1e5  # off the log prior, for each segment short of the number asked
 class Space(NamedTuple):
     """All rules, and their log prior. Arrays by [term, place] have a last row for sums."""
 
-    columns: Ints  # [term]
-    values: Singles  # [term, code]: a standard score or a level, and NaN where there is none
-    levels: Ints  # [term]: 0 unless it is categorical
-    thresholds: Floats  # [term, place]
-    places: Ints  # [term, place]: the one that stands for all that cut the rows alike
-    widths: Floats  # [softness]: of the zone around a cut where a row may go either way
+    columns: Ints1  # [term]
+    values: Singles2  # [term, code]: a standard score or a level, and NaN where there is none
+    levels: Ints1  # [term]: 0 unless it is categorical
+    thresholds: Floats2  # [term, place]
+    places: Ints2  # [term, place]: the one that stands for all that cut the rows alike
+    widths: Floats1  # [softness]: of the zone around a cut where a row may go either way
     stray: float
-    term_prior: Floats  # [term]
-    place_prior: Floats  # [term, place]
-    size_prior: Floats  # [terms of an axis], in any order, as is the next
-    cuts_prior: Floats  # [cuts of an axis]
-    weight_prior: Floats  # [size of a weight]
-    shape_prior: Floats  # [axes less 1, softness]
+    term_prior: Floats1  # [term]
+    place_prior: Floats2  # [term, place]
+    size_prior: Floats1  # [terms of an axis], in any order, as is the next
+    cuts_prior: Floats1  # [cuts of an axis]
+    weight_prior: Floats1  # [size of a weight]
+    shape_prior: Floats2  # [axes less 1, softness]
 
 
 @inner
@@ -104,7 +120,7 @@ def _level_shares(axis: Rules, width: float, space: Space, codes: Bytes, out: Si
 
 
 @kernel
-def cell_shares(rule: Rules, space: Space, codes: Bytes, work: Singles, cells: Singles) -> int:
+def cell_shares(rule: Rules1, space: Space, codes: Bytes2, work: Singles3, cells: Singles2) -> int:
     """Fill [cell, row] from `codes` [column, row], and count the cells.
 
     `work` is [axis, MAX_LEVELS, row].
@@ -286,16 +302,16 @@ def _step(
 
 @kernel
 def rule_walks(
-    rules: Rules,
-    mergings: Mergings,
+    rules: Rules2,
+    mergings: Mergings2,
     space: Space,
-    codes: Bytes,
+    codes: Bytes2,
     answered: int,
-    pairs: Ints,
-    rates: Floats,
-    merging_prior: Floats,
-    terms: Ints,
-    draws: Floats,
+    pairs: Ints2,
+    rates: Floats2,
+    merging_prior: Floats2,
+    terms: Ints2,
+    draws: Floats3,
 ) -> tuple[Rules, Mergings, Floats]:
     """A walk from each member, or from a new one where its rule is blank. Returns all it tried.
 
