@@ -15,6 +15,7 @@ from latentree.model.leaves.family import Family
 # A shard's messages should stay under 32 MB. Past that, glibc maps fresh pages for each E step,
 # and threads wait on each other's page faults.
 SHARD_CELLS, MIN_SHARDS = 500_000, 4
+SHARD_COLUMNS = 400  # more make it no shorter, or its rows would share too few patterns
 
 
 class CellIndex(NamedTuple):
@@ -153,7 +154,8 @@ class Rows:
         """A large table in an even number of equal parts, which depends on nothing but its size."""
         if self.codes.size <= MIN_SHARDS * SHARD_CELLS:
             return [self[:]]
-        size = -(-len(self) // (2 * -(-self.codes.size // (2 * SHARD_CELLS))))
+        cells = len(self) * min(len(self.states), SHARD_COLUMNS)
+        size = -(-len(self) // (2 * -(-cells // (2 * SHARD_CELLS))))
         return [self[start : start + size] for start in range(0, len(self), size)]
 
     def __getitem__(self, part: slice) -> "Rows":

@@ -11,7 +11,7 @@ from latentree.search.east import full_em
 from latentree.search.large import sharded
 from latentree.search.large.distant import relocate_distant
 from latentree.search.large.islands import bridged_islands
-from latentree.search.large.regions import refine_regions
+from latentree.search.large.regions import Ledger, refine_regions
 from latentree.search.perturb.perturbations import merge_latents
 from latentree.search.scoring.completion import information
 from latentree.search.steps import Trajectory
@@ -26,11 +26,13 @@ def shape_of(model):
     return naive.splits(parents, range(len(number)))
 
 
-def test_all_pairs_at_once_match_one_pair_at_a_time():
+@pytest.mark.parametrize("share", [0, 1], ids=["dense", "sparse"])
+def test_all_pairs_at_once_match_one_pair_at_a_time(monkeypatch, share):
     rng = np.random.default_rng(0)
     rows = naive.random_rows(naive.random_tree(rng), rng)
-    every = range(len(rows.states))
-    found = pairs.dependences(pairs.two_way(rows, every, every), rows.states, rows.states)
+    monkeypatch.setattr(pairs, "SPARSE_SHARE", share)
+    band = pairs.of_columns(rows, range(len(rows.states)))
+    found = pairs.information(band, band, rows.weights)
     for a, b in np.ndindex(found.shape):
         counts = np.zeros((rows.states[a] + 1, rows.states[b] + 1))
         np.add.at(counts, (rows.codes[a], rows.codes[b]), rows.weights)
@@ -48,7 +50,7 @@ def test_regions_undo_fused_latents_in_a_tree_larger_than_one_region():
     context = simulated(truth, 2_000)[1]
     start = full_em([merge_latents(merge_latents(truth, 41, 42), 47, 48)], context)
     assert shape(start.tree) != shape(truth)
-    end = refine_regions(context, Trajectory.start(start, "fused"), False, set()).fit
+    end = refine_regions(context, Trajectory.start(start, "fused"), False, Ledger()).fit
     assert shape(end.tree) == shape(truth)
     assert end.score == pytest.approx(full_em([truth], context).score, abs=0.5)
 

@@ -38,10 +38,9 @@ def _deciding_column(rows: Rows) -> int | None:
     gaps = is_blank[is_blank.any(axis=1) & ~is_blank.all(axis=1)].T
     if rows.total < MIN_ROWS or not gaps.size:
         return None
-    columns = range(len(rows.states))
-    sides = np.stack([gaps, ~gaps], axis=2).reshape(len(rows), -1).astype(float)
-    counts = pairs.two_way(rows, sides, columns)
-    gains = pairs.dependences(counts, [2] * gaps.shape[1], rows.states)
+    sides = pairs.of_beliefs([np.array([own, ~own], float) for own in gaps.T])
+    bands = (pairs.of_columns(rows, span) for span in pairs.spans(rows.states))
+    gains = np.hstack([pairs.information(sides, band, rows.weights) for band in bands])
     gains = (gains - np.subtract(rows.states, 1) * rows.bic_penalty).clip(0).sum(axis=0)
     # A filter comes before the questions behind it, which tell of the same gaps in fewer rows.
     return int((gains * rows.answers**4).argmax()) if gains.max() > 0 else None

@@ -17,7 +17,7 @@ from latentree.search.forest.donors import Donors, find_donors
 from latentree.search.forest.members import Recipe, grow
 from latentree.search.forest.recipes import Trials
 from latentree.search.forest.sampling import Units, at_most
-from latentree.search.large.islands import pairwise_information
+from latentree.search.large.dependence import pairwise_information
 from latentree.search.leaves.choice import Chooser, needs_settling, recode
 from latentree.search.leaves.course import Settled, settle
 from latentree.search.leaves.fitted import Guide, pilot_rows
@@ -71,7 +71,7 @@ def _dependence(context: Context) -> Floats:
     rows = at_most(context.rows, PAIR_ROWS, context.rng(Purpose.SAMPLE))
     coarse = pilot_rows(rows, context.settings.pilot_steps)
     with one_thread():
-        return np.asarray(pairwise_information(replace(context, rows=coarse)))
+        return pairwise_information(replace(context, rows=coarse)).astype(float)
 
 
 def _member(

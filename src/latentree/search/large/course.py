@@ -1,7 +1,7 @@
 """The course of a search on a long or wide table."""
 
 import dataclasses
-from collections.abc import Hashable
+import os
 
 from latentree.model.tree import Tree
 from latentree.search import classes as lca
@@ -9,7 +9,7 @@ from latentree.search.context import Context, Purpose
 from latentree.search.east import run_east
 from latentree.search.large.distant import relocate_distant
 from latentree.search.large.islands import bridged_islands
-from latentree.search.large.regions import refine_regions
+from latentree.search.large.regions import Ledger, refine_regions
 from latentree.search.large.sharded import repair_and_refit
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
@@ -48,7 +48,8 @@ def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, Cl
 
 def _search_wide(context: Context) -> Trajectory:
     fit = context.checkpointed("bridged", bridged_islands, context)
-    return _refine(context, Trajectory.start(fit, "bridged islands"))
+    best = Trajectory.start(fit, "bridged islands")
+    return _refine(context, context.checkpointed("distant", relocate_distant, context, best))
 
 
 def _search_long(context: Context) -> Trajectory:
@@ -74,14 +75,16 @@ def on_sample(context: Context, share: float) -> Context:
 def _refine(context: Context, best: Trajectory) -> Trajectory:
     """Search region by region, then across the regions, and then again with perturbations."""
     settings = context.settings
+    ledger = Ledger(float(os.environ.get("W", "inf")))
     for turn in range(1 + settings.region_rounds):
-        own, searched = context.subscope(("round", turn)), set[Hashable]()
-        best = refine_regions(own, best, turn > 0, searched)
+        own = context.subscope(("round", turn))
+        ledger.searched.clear()
+        best = refine_regions(own, best, turn > 0, ledger)
         for number in range(0 if is_long(context) else settings.distant_rounds):
             moved = own.checkpointed(("distant", number), relocate_distant, own, best)
             if moved.fit.score <= best.fit.score:
                 break
-            best = refine_regions(own.subscope(number), moved, False, searched)
+            best = refine_regions(own.subscope(number), moved, False, ledger)
     if fits_whole(context):
         best = context.checkpointed("whole", run_east, context, best, (0,))
         budget = settings.perturbation_work * best.work / 3

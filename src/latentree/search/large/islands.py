@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Floats
-from latentree.model import pairs
+from latentree.arrays import Floats, Singles
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import Fit
 from latentree.model.joining import Edges, tree_from_edges
@@ -16,8 +15,11 @@ from latentree.search import moves
 from latentree.search.classes import two_classes
 from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em
+from latentree.search.large.dependence import (belief_bands, column_gains, information_among, pairwise_information)
 from latentree.search.large.sharded import repair_and_refit
 from latentree.search.scoring.patches import patch_for, split_state
+
+PARTNERS = 8  # of a column, for grouping: with one, it stays alone when that one's group is full
 
 
 class Island(NamedTuple):
@@ -39,23 +41,7 @@ def bridged_islands(context: Context) -> Fit:
     return repair_and_refit(tree, context)
 
 
-def pairwise_information(context: Context) -> Floats:
-    rows = context.rows
-    strength = np.zeros((len(rows.states),) * 2)
-
-    def fill(band: range) -> None:
-        if not context.workers.stopped:
-            rest = range(band.start, len(rows.states))
-            sizes = rows.states[band.start : band.stop], rows.states[band.start :]
-            counts = pairs.two_way(rows, band, rest)
-            strength[band, band.start :] = pairs.dependences(counts, *sizes)
-
-    context.workers.map(fill, pairs.bands(rows.states))
-    strength = np.triu(strength, 1)
-    return strength + strength.T
-
-
-def spanning_edges(strength: Floats) -> list[tuple[int, int]]:
+def spanning_edges(strength: Floats | Singles) -> list[tuple[int, int]]:
     """The maximum spanning forest of the positive entries, strongest edge first."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 
@@ -64,16 +50,22 @@ def spanning_edges(strength: Floats) -> list[tuple[int, int]]:
     return [(first, second) for _, first, second in sorted(edges)]
 
 
-def _single_linkage(strength: Floats, max_size: int) -> list[list[int]]:
+def _single_linkage(strength: Singles, max_size: int) -> list[list[int]]:
     """Groups of columns, short of any merger that would make a group too large."""
     group = {column: [column] for column in range(len(strength))}
-    for first, second in spanning_edges(strength):
-        if len(both := sorted(group[first] + group[second])) <= max_size:
-            group |= dict.fromkeys(both, both)
+    edges = [
+        (-float(own[other]), column, other)
+        for column, own in enumerate(strength)
+        for other in np.argpartition(-own, min(PARTNERS, len(own) - 1))[:PARTNERS].tolist()
+    ]
+    for weakness, first, second in sorted(edges):
+        one, other = group[first], group[second]
+        if weakness < 0 and one is not other and len(one) + len(other) <= max_size:
+            group |= dict.fromkeys(both := sorted(one + other), both)
     return [own for column, own in group.items() if own[0] == column]
 
 
-def _find_islands(context: Context, group: tuple[list[int], Floats]) -> list[Island]:
+def _find_islands(context: Context, group: tuple[list[int], Singles]) -> list[Island]:
     columns, strength = group
     left, islands = list(range(len(columns))), []
     while len(left) > 1 and not context.workers.stopped:
@@ -93,7 +85,7 @@ def _find_islands(context: Context, group: tuple[list[int], Floats]) -> list[Isl
     return islands
 
 
-def _grow_island(context: Context, columns: list[int], strength: Floats) -> Island:
+def _grow_island(context: Context, columns: list[int], strength: Singles) -> Island:
     """Take the columns in order until they fail the unidimensionality test.
 
     They fail when two latents beat one. The island is then the first two columns' side.
@@ -131,23 +123,23 @@ def _join_islands(islands: list[Island], context: Context) -> Tree:
     columns, edges = len(rows.states), Edges()
     if not islands:
         return tree_from_edges(edges, rows.frequencies)
-    sizes = [tree.states[tree.root] for _, tree in islands]
-    spans = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
-    posteriors = np.empty((len(rows), sum(sizes)))
-    for latent, ((own, tree), span) in enumerate(zip(islands, spans, strict=True), columns):
-        beliefs = Beliefs(tree, rows.of_columns(own, merge=False))
-        posteriors[:, span] = beliefs.posterior(tree.root)[:, : tree.states[tree.root]]
+
+    def posterior(island: Island) -> Singles:
+        tree = island.tree
+        beliefs = Beliefs(tree, rows.of_columns(island.columns, merge=False))
+        return beliefs.posterior(tree.root).T[: tree.states[tree.root]].astype(np.float32, "C")
+
+    posteriors = context.workers.map(posterior, islands)
+    for latent, (own, tree) in enumerate(islands, columns):
         for place, column in enumerate(own):
             edges[latent, column] = tree.marginal(tree.root)[:, None] * tree.tables[place]
-    counts = (posteriors.T * rows.weights) @ posteriors
-    for first, second in spanning_edges(pairs.dependences(counts, sizes, sizes) - 1):
-        edges[columns + first, columns + second] = counts[spans[first], spans[second]]
+    bands = belief_bands(posteriors, context)
+    for first, second in spanning_edges(information_among(bands, context) - 1):
+        counts = (posteriors[first] * rows.weights) @ posteriors[second].T
+        edges[columns + first, columns + second] = counts
     if loose := sorted(set(range(columns)).difference(*(own for own, _ in islands))):
-        states = [rows.states[column] for column in loose]
-        counts = pairs.two_way(rows, posteriors, loose)
-        costs = np.outer(np.subtract(sizes, 1), np.subtract(states, 1)) * rows.bic_penalty
-        gains = pairs.dependences(counts, sizes, states) - costs / 2
-        for column, own, end in zip(loose, gains.T, np.cumsum(states), strict=True):
-            if own[best := int(own.argmax())] > 0:
-                edges[columns + best, column] = counts[spans[best], end - rows.states[column] : end]
+        for column, gains in zip(loose, column_gains(bands, loose, context).T, strict=True):
+            if gains[best := int(gains.argmax())] > 0:
+                answers = rows.codes[column] == np.arange(rows.states[column])[:, None]
+                edges[columns + best, column] = (posteriors[best] * rows.weights) @ answers.T
     return tree_from_edges(edges, rows.frequencies)

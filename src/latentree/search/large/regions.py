@@ -7,6 +7,7 @@ share no latent are searched at once, and the tree is put together again and ref
 """
 
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
@@ -43,18 +44,21 @@ class _Job(NamedTuple):
     perturb: bool
 
 
-def refine_regions(
-    context: Context, best: Trajectory, perturb: bool, searched: set[Hashable]
-) -> Trajectory:
-    """Sweep until each edge has been inside a region since it last changed.
+@dataclass
+class Ledger:
+    """What sweeps have done so far."""
 
-    `searched` holds the signatures of the edges that have been, and is added to.
-    """
-    settings = context.settings
+    work_left: float = np.inf  # as `Trajectory.work` counts it. A sweep that has begun is finished
+    searched: set[Hashable] = field(default_factory=set)  # the signatures of edges
+
+
+def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Ledger) -> Trajectory:
+    """Sweep until each edge has been inside a region since it last changed, or no work is left."""
+    settings, searched = context.settings, ledger.searched
     for sweep in range(MAX_SWEEPS):
         tree, identity = best.fit.tree, (len(best.steps), sweep)
         regions = _regions(tree, context, searched, context.rng(Purpose.REGION, *identity))
-        if not regions or context.workers.stopped:
+        if not regions or ledger.work_left <= 0 or context.workers.stopped:
             break
         context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic)
         exits = _exit_columns(tree, [exit for own in regions for exit in own.exits], context)
@@ -66,7 +70,9 @@ def refine_regions(
         del exits
         found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
         searched.update(*(_signatures(tree, own.latents).values() for own in regions))
-        if changed := [(own, new) for own, new in zip(regions, found, strict=True) if new]:
+        ledger.work_left -= sum(work for _, work in found)
+        context.report(f"WORK {sum(work for _, work in found):.0f} changed {sum(bool(t) for t,_ in found)}")
+        if changed := [(own, new) for own, (new, _) in zip(regions, found, strict=True) if new]:
             spliced, insides = _splice(tree, changed, context.rows)
             key = "spliced", *identity
             fit = context.checkpointed(key, repair_and_refit, spliced, context, best.fit.score)
@@ -165,13 +171,15 @@ def _extract(
     return rows, small
 
 
-def _search_region(context: Context, job: _Job) -> Tree | None:
+def _search_region(context: Context, job: _Job) -> tuple[Tree | None, float]:
+    """A better tree, if it finds one, and about the work that it took."""
     own = context.subsearch(job.rows, Purpose.REGION, *job.identity)
     start = full_em([job.tree], own)
     end = run_east(own, Trajectory(start, []), (0,))
     if job.perturb:
         end = iterated_search(own, end, 0, own.settings.region_perturbation_work * end.work)
-    return end.fit.tree if end.fit.score > start.score + own.settings.min_local_gain else None
+    gains = end.fit.score > start.score + own.settings.min_local_gain
+    return end.fit.tree if gains else None, end.work * (1 + job.perturb)
 
 
 def _splice(

@@ -11,6 +11,9 @@ from latentree.model.regularity import regularise
 from latentree.model.tree import Tree
 from latentree.search.context import Context
 
+USUAL_PARAMETERS = 100  # for which tolerances are set
+MIN_GAIN = 1e-6  # a parameter: each is then within about a hundredth of its standard error
+
 
 def repair_and_refit(
     tree: Tree, context: Context, to_beat: float = -np.inf, stopping: Stopping | None = None
@@ -23,6 +26,8 @@ def repair_and_refit(
 
 def fit_tables(tree: Tree, context: Context, stopping: Stopping, to_beat: float = -np.inf) -> Fit:
     """EM from the tree's own tables. It may give up once its score cannot reach `to_beat`."""
+    if tree.columns > context.settings.whole_columns:
+        stopping = _for_size(stopping, tree.n_parameters)
     if len(context.rows.shards) == 1:
         return refit(tree, context.rows, stopping, context.workers.stop, to_beat)
     links, rows = links_of(tree), context.rows
@@ -35,3 +40,9 @@ def fit_tables(tree: Tree, context: Context, stopping: Stopping, to_beat: float 
     goal = to_beat + tree.n_parameters * rows.bic_penalty - rows.offset
     best = optimise(tree, rows, e_step, stopping, context.workers.stop, goal)
     return Fit.of(tree_of(best.theta, links, tree), best, rows)
+
+
+def _for_size(stopping: Stopping, parameters: int) -> Stopping:
+    """What EM has still to gain is a sum over the parameters, so its bound grows with them."""
+    each = max(stopping.tolerance / USUAL_PARAMETERS, MIN_GAIN)
+    return stopping._replace(tolerance=max(stopping.tolerance, each * parameters))
