@@ -4,8 +4,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-import numpy as np
-
 from latentree.arrays import Floats
 from latentree.data.columns import Column
 from latentree.model.resampling import systematic_resample

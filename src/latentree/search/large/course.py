@@ -1,7 +1,6 @@
 """The course of a search on a long or wide table."""
 
 import dataclasses
-import os
 
 from latentree.model.tree import Tree
 from latentree.search import classes as lca
@@ -14,6 +13,10 @@ from latentree.search.large.sharded import repair_and_refit
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
 from latentree.search.steps import Trajectory
+
+# For all the regions of a wide tree, in about a minute. Words in documents would go on gaining a
+# little for hours.
+WORK_PER_ROUND = 200_000
 
 
 def is_long(context: Context) -> bool:
@@ -75,16 +78,23 @@ def on_sample(context: Context, share: float) -> Context:
 def _refine(context: Context, best: Trajectory) -> Trajectory:
     """Search region by region, then across the regions, and then again with perturbations."""
     settings = context.settings
-    ledger = Ledger(float(os.environ.get("W", "inf")))
+    ledger = Ledger()
+    if len(context.rows.states) > settings.whole_columns:
+        ledger.work_left = WORK_PER_ROUND * (1 + settings.region_rounds)
     for turn in range(1 + settings.region_rounds):
-        own = context.subscope(("round", turn))
+        own, before = context.subscope(("round", turn)), best
         ledger.searched.clear()
         best = refine_regions(own, best, turn > 0, ledger)
         for number in range(0 if is_long(context) else settings.distant_rounds):
+            if turn and best is before:  # they have been tried on this very tree
+                break
             moved = own.checkpointed(("distant", number), relocate_distant, own, best)
+            ledger.charge(best.fit.tree, context.rows, passes=3)
             if moved.fit.score <= best.fit.score:
                 break
             best = refine_regions(own.subscope(number), moved, False, ledger)
+            if ledger.work_left <= 0:
+                break
     if fits_whole(context):
         best = context.checkpointed("whole", run_east, context, best, (0,))
         budget = settings.perturbation_work * best.work / 3

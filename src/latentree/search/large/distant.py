@@ -46,7 +46,9 @@ def relocate_distant(context: Context, best: Trajectory) -> Trajectory:
         scored = context.workers.map(scorer.score, moves, 50 * len(context.rows))
     del scorer
     ranked = sorted(zip(moves, scored, strict=True), key=lambda own: -own[1][0])
-    gaining = [(move, own) for move, (gain, own) in ranked if gain > context.settings.min_local_gain]
+    gaining = [
+        (move, own) for move, (gain, own) in ranked if gain > context.settings.min_local_gain
+    ]
     edges, taken = _apply(tree, gaining)
     if taken:
         moved = tree_from_edges(edges, context.rows.frequencies)

@@ -1,6 +1,7 @@
 """Bridged islands (Liu, Zhang, Chen, Liu and Poon 2015): a quick first tree for many columns."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,14 @@ from latentree.search import moves
 from latentree.search.classes import two_classes
 from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em
-from latentree.search.large.dependence import (belief_bands, column_gains, information_among, pairwise_information)
+from latentree.search.large.dependence import (
+    belief_bands,
+    column_gains,
+    information_among,
+    pairwise_information,
+)
 from latentree.search.large.sharded import repair_and_refit
+from latentree.search.scoring.completion import DataCompletion
 from latentree.search.scoring.patches import patch_for, split_state
 
 PARTNERS = 8  # of a column, for grouping: with one, it stays alone when that one's group is full
@@ -80,42 +87,58 @@ def _find_islands(context: Context, group: tuple[list[int], Singles]) -> list[Is
                 break
             order.append(int(nearness.argmax()))
         nearest = [columns[left[place]] for place in order]
-        islands.append(_grow_island(context, nearest, among[np.ix_(order, order)]))
+        islands.append(_grow_island(context, nearest))
         left = [place for place in left if columns[place] not in islands[-1].columns]
     return islands
 
 
-def _grow_island(context: Context, columns: list[int], strength: Singles) -> Island:
+def _grow_island(context: Context, columns: list[int]) -> Island:
     """Take the columns in order until they fail the unidimensionality test.
 
-    They fail when two latents beat one. The island is then the first two columns' side.
+    They fail when a second latent gains, and more for its parameters than a further state, which
+    could otherwise stand in for it. The island is then the first two columns' side.
     """
     every = context.subsearch(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
-    kept = list(range(len(columns)))
+    rng = every.rng(Purpose.FIRST_START)
+
+    def among(places: Sequence[int]) -> Context:
+        return replace(every, rows=every.rows.of_columns(places))
+
+    own = among(range(min(3, len(columns))))
+    tree = _add_state(two_classes(own, rng), own, rng).tree
     for newest in range(3, len(columns)):
-        own = every.subsearch(every.rows.of_columns(range(newest + 1)), Purpose.ISLAND, newest)
-        nearest = int(strength[newest, :newest].argmax())
-        fits, rng = _class_models(own), partial(own.rng, Purpose.MOVE)
-        move = moves.Move(moves.Operator.NODE_INTRODUCTION, newest + 1, nearest, newest)
-        goal = fits[-1].score + context.settings.unidimensionality_threshold
-        candidates = (patch_for(fit.tree, move, rng).trees(fit.tree) for fit in fits[-3:])
-        if any(full_em(trees, own, goal).score > goal for trees in candidates):
-            kept = [place for place in range(newest) if place != nearest or nearest < 2]
-            break
-    final = every.subsearch(every.rows.of_columns(kept), Purpose.ISLAND)
-    return Island([columns[place] for place in kept], _class_models(final)[-1].tree)
+        own, sizes = among(range(newest + 1)), tree.marginal(tree.root)
+        tables = [tree.tables[place] for place in range(newest)]
+        unlinked = np.tile(every.rows.frequencies[newest], (len(sizes), 1))
+        one = full_em([Tree.star(sizes, [*tables, unlinked])], own)
+        left = DataCompletion(Beliefs(one.tree, own.rows)).dependence(one.tree.root)
+        mate = max(range(newest), key=lambda n: left[n, newest][0] - left[n, newest][1])
+        if sum(statistic - freedom for statistic, freedom in left.values()) < own.rows.bic_penalty:
+            tree = one.tree
+            continue
+        move = moves.Move(moves.Operator.NODE_INTRODUCTION, one.tree.root, mate, newest)
+        goal = one.score + context.settings.unidimensionality_threshold
+        two = full_em(patch_for(one.tree, move, lambda: rng).trees(one.tree), own, goal)
+        larger = _add_state(one, own, rng)
+        if two.score > goal and _gain_per_parameter(two, one) > _gain_per_parameter(larger, one):
+            kept = [place for place in range(newest) if place != mate or mate < 2]
+            tree = full_em([Tree.star(sizes, [tables[n] for n in kept])], among(kept)).tree
+            return Island([columns[place] for place in kept], tree)
+        tree = larger.tree
+    return Island(columns, tree)
 
 
-def _class_models(context: Context) -> list[Fit]:
-    """Latent class models from two classes up to the best."""
-    rng = context.rng(Purpose.FIRST_START)
-    fits = [two_classes(context, rng)]
-    while moves.state_introductions(tree := fits[-1].tree, tree.root):
-        larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fits[-1].score)
-        if larger.score <= fits[-1].score or context.workers.stopped:
-            break
-        fits.append(larger)
-    return fits
+def _add_state(fit: Fit, context: Context, rng: np.random.Generator) -> Fit:
+    """A latent class model with one more class, if that gains."""
+    if not moves.state_introductions(tree := fit.tree, tree.root):
+        return fit
+    larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fit.score)
+    return larger if larger.score > fit.score else fit
+
+
+def _gain_per_parameter(after: Fit, before: Fit) -> float:
+    added = after.tree.n_parameters - before.tree.n_parameters
+    return (after.score - before.score) / max(added, 1)
 
 
 def _join_islands(islands: list[Island], context: Context) -> Tree:

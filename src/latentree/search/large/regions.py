@@ -6,8 +6,10 @@ makes a small table, whose rows merge well, and on which EAST runs as on any oth
 share no latent are searched at once, and the tree is put together again and refitted.
 """
 
+import sys
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from latentree.model.joining import edges_of, tree_from_edges
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.east import full_em, run_east
+from latentree.search.east import East, full_em
 from latentree.search.large.sharded import repair_and_refit
 from latentree.search.moves import linked, linked_latents
 from latentree.search.perturb.iterated_search import iterated_search
@@ -29,6 +31,8 @@ from latentree.search.steps import Trajectory
 MAX_ROWS = 300_000  # a region with more distinct rows is searched on a sample
 MAX_SWEEPS = 30
 MAX_LEAVES = 150  # around one edge, past which it is left as it is
+WORK_PER_LATENT = 80  # of a search that finds nothing
+BELIEFS_PER_WORK = 500  # latents times rows: their exits and refit take as long as a unit of work
 
 
 class Region(NamedTuple):
@@ -42,42 +46,57 @@ class _Job(NamedTuple):
     tree: Tree  # the region's columns, then its exits, then its latents
     identity: tuple[int, ...]
     perturb: bool
+    work: float  # after which it takes no further move
+
+
+class _Outcome(NamedTuple):
+    tree: Tree | None  # if it found a better one
+    work: float
 
 
 @dataclass
 class Ledger:
     """What sweeps have done so far."""
 
-    work_left: float = np.inf  # as `Trajectory.work` counts it. A sweep that has begun is finished
+    work_left: float = np.inf  # as `East.work` counts it
     searched: set[Hashable] = field(default_factory=set)  # the signatures of edges
+
+    def charge(self, tree: Tree, rows: Rows, passes: int = 1) -> None:
+        """For work on the whole tree, such as a refit."""
+        self.work_left -= passes * len(tree.latents) * len(rows) / BELIEFS_PER_WORK
 
 
 def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Ledger) -> Trajectory:
-    """Sweep until each edge has been inside a region since it last changed, or no work is left."""
+    """Sweep until each edge has been inside a region since it last changed.
+
+    It also stops once half of the work is spent, which leaves some for the relocations' aftermath.
+    """
+    reserve = min(abs(ledger.work_left) / 2, sys.float_info.max)
     settings, searched = context.settings, ledger.searched
     for sweep in range(MAX_SWEEPS):
         tree, identity = best.fit.tree, (len(best.steps), sweep)
         regions = _regions(tree, context, searched, context.rng(Purpose.REGION, *identity))
-        if not regions or ledger.work_left <= 0 or context.workers.stopped:
+        if not regions or ledger.work_left <= reserve or context.workers.stopped:
             break
         context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic)
         exits = _exit_columns(tree, [exit for own in regions for exit in own.exits], context)
         perturb &= sweep < settings.perturbed_sweeps
-        jobs = [
-            _Job(*_extract(tree, own, exits, context), (*identity, number), perturb)
-            for number, own in enumerate(regions)
-        ]
+        share = ledger.work_left / len(regions)
+        parts = context.workers.map(partial(_extract, tree, exits, context), regions)
+        jobs = [_Job(*own, (*identity, n), perturb, share) for n, own in enumerate(parts)]
         del exits
         found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
+        ledger.work_left -= sum(own.work for own in found)
+        ledger.charge(tree, context.rows)
         searched.update(*(_signatures(tree, own.latents).values() for own in regions))
-        ledger.work_left -= sum(work for _, work in found)
-        context.report(f"WORK {sum(work for _, work in found):.0f} changed {sum(bool(t) for t,_ in found)}")
-        if changed := [(own, new) for own, (new, _) in zip(regions, found, strict=True) if new]:
-            spliced, insides = _splice(tree, changed, context.rows)
+        if changed := [(own, end) for own, end in zip(regions, found, strict=True) if end.tree]:
+            trees = [(own, end.tree) for own, end in changed if end.tree]
+            spliced, insides = _splice(tree, trees, context.rows)
             key = "spliced", *identity
             fit = context.checkpointed(key, repair_and_refit, spliced, context, best.fit.score)
             if fit.score > best.fit.score + settings.min_gain:
-                searched.update(*(_signatures(fit.tree, own).values() for own in insides))
+                for latents, (_, end) in zip(insides, changed, strict=True):
+                    searched.update(_signatures(fit.tree, latents * (end.work <= share)).values())
                 best = best.then("refinement", f"in {len(changed)} of {len(jobs)} regions", fit)
     return best
 
@@ -150,7 +169,7 @@ def _exit_states(tree: Tree, latent: int) -> int:
 
 
 def _extract(
-    tree: Tree, region: Region, exits: dict[tuple[int, int], Bytes], context: Context
+    tree: Tree, exits: dict[tuple[int, int], Bytes], context: Context, region: Region
 ) -> tuple[Rows, Tree]:
     """The region as a table and a tree of its own."""
     leaves = [(tree.parent[column], column) for column in region.columns] + region.exits
@@ -171,15 +190,23 @@ def _extract(
     return rows, small
 
 
-def _search_region(context: Context, job: _Job) -> tuple[Tree | None, float]:
-    """A better tree, if it finds one, and about the work that it took."""
-    own = context.subsearch(job.rows, Purpose.REGION, *job.identity)
-    start = full_em([job.tree], own)
-    end = run_east(own, Trajectory(start, []), (0,))
+def _search_region(context: Context, job: _Job) -> _Outcome:
+    own, settings = context.subsearch(job.rows, Purpose.REGION, *job.identity), context.settings
+    search = East(start := full_em([job.tree], own), own, (0,))
+    # Among many regions, each of them searched already, only those with signs of misfit repay more.
+    is_sparing = job.perturb and job.work < np.inf and not settings.restarts
+    for _ in () if is_sparing else search.run():
+        if search.work > job.work:
+            break
+    fit, work = search.fit, search.work
     if job.perturb:
-        end = iterated_search(own, end, 0, own.settings.region_perturbation_work * end.work)
-    gains = end.fit.score > start.score + own.settings.min_local_gain
-    return end.fit.tree if gains else None, end.work * (1 + job.perturb)
+        own = replace(own, settings=replace(settings, min_patience=0)) if is_sparing else own
+        usual = work or WORK_PER_LATENT * len(job.tree.latents)
+        budget = min(settings.region_perturbation_work * usual, job.work - work)
+        fit = iterated_search(own, Trajectory(fit, []), 0, budget).fit
+        work += max(budget, 0) / 2  # about what they use
+    gains = fit.score > start.score + settings.min_local_gain
+    return _Outcome(fit.tree if gains else None, work)
 
 
 def _splice(
