@@ -19,7 +19,7 @@ def max_states(neighbour_states: Iterable[int]) -> int:
 def state_limit(tree: Tree, latent: int) -> int:
     """The most states that a latent may have where it stands."""
     linked = _informative_neighbours(tree, latent)
-    limit = max_states(tree.states[node] for node in linked)
+    limit = max_states([tree.states[node] for node in linked])
     # Between just two neighbours it must be a bottleneck, unless both are columns.
     return min(limit - (len(linked) == 2 and linked[-1] >= tree.columns), MAX_STATES)
 
@@ -43,11 +43,12 @@ def _repair(tree: Tree) -> Tree | None:
         moved = {node: (single[0], tree.tables[node]) for node in tree.children[single[1]]}
         return tree.edit(single[0], moved, [single[1]])
     for latent in tree.latents:
-        around, linked = tree.neighbours[latent], _informative_neighbours(tree, latent)
+        around = tree.neighbours[latent]
         if len(around) == 1 and around[0] >= tree.columns:
             return tree.edit(around[0], {}, [latent])
         if tree.states[latent] <= state_limit(tree, latent):
             continue
+        linked = _informative_neighbours(tree, latent)
         if len(linked) == 2 and linked[-1] >= tree.columns:
             return absorb_latent(tree, latent, linked[-1])
         return reduce_states(tree, latent, tree.states[latent] - 1)
@@ -83,11 +84,14 @@ def merge_matrix(states: int, *pairs: tuple[int, int]) -> Floats:
     membership = np.eye(states)
     for first, second in pairs:
         membership[second, first] = 1
-    return np.delete(membership, [second for _, second in pairs], axis=1)
+    gone = [second for _, second in pairs]
+    return membership.take([state for state in range(states) if state not in gone], axis=1)
 
 
 def closest_states(tree: Tree, latent: int) -> list[tuple[int, int]]:
     """Pairs of states, by how little information about the neighbours their merger would lose."""
+    if tree.states[latent] == 2:
+        return [(0, 1)]
     sizes = tree.marginal(latent) + 1e-300
     tables = [tree.conditional(latent, node) for node in tree.neighbours[latent]]
     joint = np.hstack(tables) * sizes[:, None] + 1e-300

@@ -18,7 +18,7 @@ NO_PARENT = -1
 def normalise(table: Floats) -> Floats:
     """Make each row sum to 1. A row of zeros becomes uniform."""
     table = table + 1e-300
-    result: Floats = table / table.sum(axis=-1, keepdims=True)
+    result: Floats = table / np.add.reduce(table, -1, keepdims=True)
     return result
 
 
@@ -58,16 +58,15 @@ class Tree:
         self.parent = parent
         self.tables = tables
         self.states: dict[int, int] = {node: table.shape[1] for node, table in tables.items()}
-        self.children: dict[int, list[int]] = {node: [] for node in parent}
+        children: dict[int, list[int]] = {node: [] for node in (NO_PARENT, *parent)}
         for node in sorted(parent):
-            if parent[node] == NO_PARENT:
-                self.root = node
-            else:
-                self.children[parent[node]].append(node)
-        self.order = [self.root]  # parents first
-        for node in self.order:
-            self.order.extend(self.children[node])
-        self.latents = [node for node in self.order if node >= columns]
+            children[parent[node]].append(node)
+        order = children.pop(NO_PARENT)[-1:]  # parents first
+        for node in order:
+            order += children[node]
+        self.root, self.children, self.order = order[0], children, order
+        self.latents = [node for node in order if node >= columns]
+        self.is_plain = not (families or self.normals or self.joints)  # it has only free tables
         self._marginals = {NO_PARENT: np.ones(1)}
         self._reversed: dict[int, Floats] = {}
 
@@ -83,6 +82,13 @@ class Tree:
         """With the same families, normal leaves and joints, whose latents keep their states."""
         leaves = self.normals.values(), self.joints.values()
         return Tree(self.columns, parent, tables, self.families, *leaves)
+
+    def with_tables(self, tables: dict[int, Floats]) -> "Tree":
+        """Of a plain tree, whose shape it shares."""
+        tree = Tree.__new__(Tree)
+        vars(tree).update(vars(self), tables=tables, _marginals={NO_PARENT: np.ones(1)})
+        tree._reversed = {}
+        return tree
 
     def with_leaves(
         self,
@@ -135,6 +141,8 @@ class Tree:
 
     def per_state(self, node: int) -> int:
         """The parameters that each state of a neighbouring latent spends on this unit."""
+        if self.is_plain:
+            return self.states[node] - 1
         if node in self.normals:
             return self.normals[node].pouch.per_state
         if joint := self.joints.get(node):
@@ -143,6 +151,8 @@ class Tree:
 
     @cached_property
     def n_parameters(self) -> int:
+        if self.is_plain and not self.regression:
+            return sum([table.size - len(table) for table in self.tables.values()])
         tabled = (node for node in self.order if node not in self.lead and node not in self.joined)
         return (
             sum(self.family(node).parameters(*self.tables[node].shape) for node in tabled)
@@ -165,6 +175,8 @@ class Tree:
         return max(self.latents) + 1
 
     def marginal(self, node: int) -> Floats:
+        if node in self._marginals:
+            return self._marginals[node]
         pending = []
         known = node
         while known not in self._marginals:

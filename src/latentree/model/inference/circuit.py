@@ -64,21 +64,27 @@ class Optimum(NamedTuple):
 
 def flatten(tables: Iterable[Floats]) -> Floats:
     """Tables as the kernels hold them: one vector, each table's parent state varying fastest."""
-    return np.concatenate([table.T.ravel() for table in tables])
+    return np.concatenate([table.T for table in tables], axis=None)
 
 
 def links_of(tree: Tree) -> list[Link]:
+    if tree.is_plain:
+        return [Link(node, tree.parent[node], tree.states[node]) for node in tree.order]
     return [Link.of(tree, n, tree.parent[n]) for n in tree.order if tree.unit(n) == n]
 
 
 def theta_of(tree: Tree, links: Sequence[Link]) -> Floats:
     """The tree's parameters, in the order of links that have its shape."""
+    if tree.is_plain:
+        return flatten([tree.tables[link.node] for link in links])
     normals, tables = tree.normals, tree.tables | {n: own.table for n, own in tree.joints.items()}
     return flatten(normals[own.node].moments if own.pouch else tables[own.node] for own in links)
 
 
 def tree_of(theta: Floats, links: Sequence[Link], shape: Tree) -> Tree:
     tables = unflatten(theta, links)
+    if shape.is_plain and not shape.regression:
+        return shape.with_tables(tables)
     normals = [Normal(own.pouch, tables.pop(own.node)) for own in links if own.pouch]
     joints = [joint.with_table(tables.pop(lead)) for lead, joint in shape.joints.items()]
     return Tree(shape.columns, shape.parent, tables, shape.families, normals, joints=joints)
@@ -95,7 +101,7 @@ def fit_table(family: Family, counts: Floats) -> Floats:
 def unflatten(theta: Floats, links: Sequence[Link], free_root: bool = True) -> dict[int, Floats]:
     states = {link.node: link.states for link in links} | {NO_PARENT: 1}
     tables, start = {}, 0
-    for node, parent, own, *_ in links[not free_root :]:
+    for node, parent, own, _, _ in links[not free_root :]:
         end = start + own * states[parent]
         tables[node] = theta[start:end].reshape(own, -1).T
         start = end
