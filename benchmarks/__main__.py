@@ -11,6 +11,7 @@ from benchmarks.discovery import (
     classes,
     cluster,
     command,
+    first_run,
     forms,
     imputing,
     kernel,
@@ -42,6 +43,7 @@ from benchmarks.steering import (
 BENCHMARKS = {
     "trees": [trees.scores_and_times, trees.true_shapes],
     "command": [command.coil, command.start_up],
+    "first-run": [first_run.after_install],
     "real": [real.coil, real.news, real.densities],
     "scale": [scale.wide, scale.long, scale.threads],
     "cluster": [cluster.two_workers],

@@ -58,11 +58,9 @@ def coil() -> Iterator[Result]:
 
 
 def start_up() -> Iterator[Result]:
-    with tempfile.TemporaryDirectory() as cache:
-        job = COMMAND, *DEMO, "--out", f"{cache}/demo.json", "--report", f"{cache}/demo.html"
-        first = run(*job, NUMBA_CACHE_DIR=cache).seconds
-        demo = statistics.median(run(*job, NUMBA_CACHE_DIR=cache).seconds for _ in range(5))
+    with tempfile.TemporaryDirectory() as folder:
+        job = COMMAND, *DEMO, "--out", f"{folder}/demo.json", "--report", f"{folder}/demo.html"
+        demo = statistics.median(run(*job).seconds for _ in range(5))
     helping = statistics.median(run(COMMAND, "--help").seconds for _ in range(5))
     yield Result("`latentree --help`", f"{helping:.2f} s", "under 0.3 s", helping < 0.3)
     yield Result("The demo, once compiled", f"{demo:.2f} s", "under 3 s", demo < 3)
-    yield Result("Compiling, on the first run", f"{first - demo:.0f} s")

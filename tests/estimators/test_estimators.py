@@ -229,7 +229,7 @@ def test_every_public_name_loads():
     ("module", "heavy"),
     [
         ("cli", {"numba", "sklearn", "pandas", "numpy"}),
-        ("workflows.discovery.jobs", {"sklearn", "typer"}),
+        ("workflows.discovery.jobs", {"sklearn", "typer", "scipy.optimize"}),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(module, heavy):

@@ -7,8 +7,8 @@ assigned states, this allows for groups that were asked different questions.
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from latentree.analysis.auxiliary.bch import complete_rows
 from latentree.analysis.auxiliary.first_step import FirstStep
@@ -96,7 +96,9 @@ def _likeliest_sizes(likelihoods: Floats, weights: Floats, start: Floats) -> Flo
         return float(sizes.sum() - weights @ np.log(fits)), 1 - (weights / fits) @ likelihoods
 
     bounds, options = [(MIN_SIZE, 1)] * len(start), {"ftol": 1e-15, "gtol": 1e-9}
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    found = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
     sizes: Floats = found.x * (found.x > 2 * MIN_SIZE)
     return sizes / float(sizes.sum())
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.linalg import block_diag
 
 from latentree.analysis.posteriors import chunks
 from latentree.analysis.uncertainty.observed_information import Cells, ExpectedCounts
@@ -47,7 +47,7 @@ class RegressionCovariance(Covariance):
         slopes = np.arange(self._first_slope, self._size)
 
         blocks = [own.information for own in self._parameters.values()]
-        complete = block_diag(*blocks, np.zeros((len(slopes),) * 2))
+        complete = scipy.linalg.block_diag(*blocks, np.zeros((len(slopes),) * 2))
         from_counts = np.linalg.inv(complete[np.ix_(tables, tables)])  # to the average tables
         complete[np.ix_(tables, tables)] = 0
         self._totals = {n: self._scores @ self._by_state(prior, n).T for n in cells.latents}
@@ -75,7 +75,7 @@ class RegressionCovariance(Covariance):
         self._whitening = np.hstack([as_averages(self._natural), sampling])
         if design.is_simple:
             between = self._score_products(between)[np.ix_(tables, tables)]
-            self._meat = block_diag(np.eye(int(identified.sum())), between)
+            self._meat = scipy.linalg.block_diag(np.eye(int(identified.sum())), between)
         else:
             self._meat = design.covariance(self._row_terms, pattern_of)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from latentree.analysis.auxiliary.bch import complete_rows
 from latentree.analysis.auxiliary.variables import Variable
@@ -256,5 +256,7 @@ def _align(tree: Tree, shared: Tree, rows: Rows) -> Tree:
         for node, total in overlaps.items():
             total += (posterior(theirs, node).T * rows.weights[part]) @ posterior(ours, node)
     for node, total in overlaps.items():
-        tree = reorder_states(tree, node, list(linear_sum_assignment(total, maximize=True)[1]))
+        tree = reorder_states(
+            tree, node, list(scipy.optimize.linear_sum_assignment(total, maximize=True)[1])
+        )
     return tree

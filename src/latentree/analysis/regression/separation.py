@@ -1,7 +1,7 @@
 """Find the slopes that have no finite estimate (Albert and Anderson 1984)."""
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from latentree.arrays import Floats
 from latentree.data.predictors import term_spans
@@ -32,13 +32,15 @@ def endless_directions(model: Model, terms: Terms) -> dict[int, Floats]:
     The first term is the intercept, at the centre.
     """
     found, steps = {}, np.append(1, typical_steps(terms))
-    to_units = block_diag(1, terms.basis)
+    to_units = scipy.linalg.block_diag(1, terms.basis)
     for latent, counts in prior_counts(model.tree, terms.distinct, terms.weights).items():
         shares = counts / terms.weights[:, None]
         size = (shares.shape[1] - 1) * len(terms.values)
         if shares.min() > shares.shape[1] * MAX_DOUBT or size > MAX_SLOPES:
             continue
-        information = block_diag(*((terms.values * own) @ terms.values.T for own in counts.T[1:]))
+        information = scipy.linalg.block_diag(
+            *((terms.values * own) @ terms.values.T for own in counts.T[1:])
+        )
         for part in chunk_slices(len(shares), size):
             values = terms.values.T[part] * np.sqrt(terms.weights[part, None])
             each = (shares[part, 1:, None] * values[:, None]).reshape(len(values), -1)

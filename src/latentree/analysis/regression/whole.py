@@ -8,7 +8,7 @@ regression estimates, and for a latent with no neighbours it is the model's own.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 from scipy.special import log_softmax
 
 from latentree.analysis.auxiliary.bch import logit_information
@@ -50,6 +50,6 @@ def _nearest_logit(counts: Floats, terms: Terms) -> WholeEffect:
         while (counts * log_softmax(x @ (beta + step).T, axis=1)).sum() < value * (1 + 1e-9) - 1e-9:
             step /= 2
         beta += step
-    to_units = block_diag(1, terms.basis)
+    to_units = scipy.linalg.block_diag(1, terms.basis)
     each = np.kron(np.eye(len(beta) - 1), to_units)
     return WholeEffect(beta[1:] @ to_units, each.T @ inverse @ each)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from latentree.arrays import Floats
 from latentree.model.inference.kernels.layout import FLOOR, MIN_VARIANCE
@@ -194,11 +194,11 @@ class NormalLeaf:
         spreads += axes[:, i][:, :, j] * axes[:, j][:, :, i]
         spreads *= (is_free[:, i] & is_free[:, j])[:, None, :]
         if self.leaf.pouch.varying:
-            spreads = block_diag(*spreads).reshape(states, len(i), -1)
+            spreads = scipy.linalg.block_diag(*spreads).reshape(states, len(i), -1)
         else:
             spreads = spreads[[0] * states]
-        means = block_diag(*axes).reshape(states, size, -1)
-        return np.array([block_diag(*own) for own in zip(means, spreads, strict=True)])
+        means = scipy.linalg.block_diag(*axes).reshape(states, size, -1)
+        return np.array([scipy.linalg.block_diag(*own) for own in zip(means, spreads, strict=True)])
 
     def parameters(self, counts: Floats, curvature: Floats | None = None) -> Parameters:
         """Without a `curvature`, each parameter that is off the floor counts."""

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from latentree.analysis.posteriors import chunks
 from latentree.analysis.uncertainty.coordinates import BOUNDARY
@@ -64,7 +64,7 @@ class Covariance:
         ends = np.cumsum([0, *(len(own.information) for own in self._parameters.values())])
         self._spans = dict(zip(self._parameters, pairwise(ends.tolist()), strict=True))
         self._size = int(ends[-1])
-        complete = block_diag(*(own.information for own in self._parameters.values()))
+        complete = scipy.linalg.block_diag(*(own.information for own in self._parameters.values()))
         scale = 1 / np.sqrt(abs(np.diag(complete)))
         observed = complete - self._score_products(missing)
         values, vectors = np.linalg.eigh(observed * np.outer(scale, scale))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+from scipy import sparse
 
 from latentree.model.joining import tree_tops
 from latentree.model.leaves.family import FREE
@@ -46,7 +46,7 @@ def answered_together(rows: Rows, columns: Sequence[int] | None = None) -> list[
         if not joins.any():
             break
         joins &= joins.cumsum(axis=1) == 1
-        block = connected_components(joins, directed=False)[1][block]
+        block = sparse.csgraph.connected_components(joins, directed=False)[1][block]
     return sorted(among[block == own].tolist() for own in np.unique(block))
 
 
