@@ -1,12 +1,12 @@
 """Bridged islands (Liu, Zhang, Chen, Liu and Poon 2015): a quick first tree for many columns."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from latentree.arrays import Floats
-from latentree.model import pairs
+from latentree.arrays import Floats, Singles
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import Fit
 from latentree.model.joining import Edges, tree_from_edges
@@ -16,8 +16,17 @@ from latentree.search import moves
 from latentree.search.classes import two_classes
 from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em
+from latentree.search.large.dependence import (
+    belief_bands,
+    column_gains,
+    information_among,
+    pairwise_information,
+)
 from latentree.search.large.sharded import repair_and_refit
+from latentree.search.scoring.completion import DataCompletion
 from latentree.search.scoring.patches import patch_for, split_state
+
+PARTNERS = 8  # of a column, for grouping: with one, it stays alone when that one's group is full
 
 
 class Island(NamedTuple):
@@ -39,23 +48,7 @@ def bridged_islands(context: Context) -> Fit:
     return repair_and_refit(tree, context)
 
 
-def pairwise_information(context: Context) -> Floats:
-    rows = context.rows
-    strength = np.zeros((len(rows.states),) * 2)
-
-    def fill(band: range) -> None:
-        if not context.workers.stopped:
-            rest = range(band.start, len(rows.states))
-            sizes = rows.states[band.start : band.stop], rows.states[band.start :]
-            counts = pairs.two_way(rows, band, rest)
-            strength[band, band.start :] = pairs.dependences(counts, *sizes)
-
-    context.workers.map(fill, pairs.bands(rows.states))
-    strength = np.triu(strength, 1)
-    return strength + strength.T
-
-
-def spanning_edges(strength: Floats) -> list[tuple[int, int]]:
+def spanning_edges(strength: Floats | Singles) -> list[tuple[int, int]]:
     """The maximum spanning forest of the positive entries, strongest edge first."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 
@@ -64,16 +57,22 @@ def spanning_edges(strength: Floats) -> list[tuple[int, int]]:
     return [(first, second) for _, first, second in sorted(edges)]
 
 
-def _single_linkage(strength: Floats, max_size: int) -> list[list[int]]:
+def _single_linkage(strength: Singles, max_size: int) -> list[list[int]]:
     """Groups of columns, short of any merger that would make a group too large."""
     group = {column: [column] for column in range(len(strength))}
-    for first, second in spanning_edges(strength):
-        if len(both := sorted(group[first] + group[second])) <= max_size:
-            group |= dict.fromkeys(both, both)
+    edges = [
+        (-float(own[other]), column, other)
+        for column, own in enumerate(strength)
+        for other in np.argpartition(-own, min(PARTNERS, len(own) - 1))[:PARTNERS].tolist()
+    ]
+    for weakness, first, second in sorted(edges):
+        one, other = group[first], group[second]
+        if weakness < 0 and one is not other and len(one) + len(other) <= max_size:
+            group |= dict.fromkeys(both := sorted(one + other), both)
     return [own for column, own in group.items() if own[0] == column]
 
 
-def _find_islands(context: Context, group: tuple[list[int], Floats]) -> list[Island]:
+def _find_islands(context: Context, group: tuple[list[int], Singles]) -> list[Island]:
     columns, strength = group
     left, islands = list(range(len(columns))), []
     while len(left) > 1 and not context.workers.stopped:
@@ -88,42 +87,58 @@ def _find_islands(context: Context, group: tuple[list[int], Floats]) -> list[Isl
                 break
             order.append(int(nearness.argmax()))
         nearest = [columns[left[place]] for place in order]
-        islands.append(_grow_island(context, nearest, among[np.ix_(order, order)]))
+        islands.append(_grow_island(context, nearest))
         left = [place for place in left if columns[place] not in islands[-1].columns]
     return islands
 
 
-def _grow_island(context: Context, columns: list[int], strength: Floats) -> Island:
+def _grow_island(context: Context, columns: list[int]) -> Island:
     """Take the columns in order until they fail the unidimensionality test.
 
-    They fail when two latents beat one. The island is then the first two columns' side.
+    They fail when a second latent gains, and more for its parameters than a further state, which
+    could otherwise stand in for it. The island is then the first two columns' side.
     """
     every = context.subsearch(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
-    kept = list(range(len(columns)))
+    rng = every.rng(Purpose.FIRST_START)
+
+    def among(places: Sequence[int]) -> Context:
+        return replace(every, rows=every.rows.of_columns(places))
+
+    own = among(range(min(3, len(columns))))
+    tree = _add_state(two_classes(own, rng), own, rng).tree
     for newest in range(3, len(columns)):
-        own = every.subsearch(every.rows.of_columns(range(newest + 1)), Purpose.ISLAND, newest)
-        nearest = int(strength[newest, :newest].argmax())
-        fits, rng = _class_models(own), partial(own.rng, Purpose.MOVE)
-        move = moves.Move(moves.Operator.NODE_INTRODUCTION, newest + 1, nearest, newest)
-        goal = fits[-1].score + context.settings.unidimensionality_threshold
-        candidates = (patch_for(fit.tree, move, rng).trees(fit.tree) for fit in fits[-3:])
-        if any(full_em(trees, own, goal).score > goal for trees in candidates):
-            kept = [place for place in range(newest) if place != nearest or nearest < 2]
-            break
-    final = every.subsearch(every.rows.of_columns(kept), Purpose.ISLAND)
-    return Island([columns[place] for place in kept], _class_models(final)[-1].tree)
+        own, sizes = among(range(newest + 1)), tree.marginal(tree.root)
+        tables = [tree.tables[place] for place in range(newest)]
+        unlinked = np.tile(every.rows.frequencies[newest], (len(sizes), 1))
+        one = full_em([Tree.star(sizes, [*tables, unlinked])], own)
+        left = DataCompletion(Beliefs(one.tree, own.rows)).dependence(one.tree.root)
+        mate = max(range(newest), key=lambda n: left[n, newest][0] - left[n, newest][1])
+        if sum(statistic - freedom for statistic, freedom in left.values()) < own.rows.bic_penalty:
+            tree = one.tree
+            continue
+        move = moves.Move(moves.Operator.NODE_INTRODUCTION, one.tree.root, mate, newest)
+        goal = one.score + context.settings.unidimensionality_threshold
+        two = full_em(patch_for(one.tree, move, lambda: rng).trees(one.tree), own, goal)
+        larger = _add_state(one, own, rng)
+        if two.score > goal and _gain_per_parameter(two, one) > _gain_per_parameter(larger, one):
+            kept = [place for place in range(newest) if place != mate or mate < 2]
+            tree = full_em([Tree.star(sizes, [tables[n] for n in kept])], among(kept)).tree
+            return Island([columns[place] for place in kept], tree)
+        tree = larger.tree
+    return Island(columns, tree)
 
 
-def _class_models(context: Context) -> list[Fit]:
-    """Latent class models from two classes up to the best."""
-    rng = context.rng(Purpose.FIRST_START)
-    fits = [two_classes(context, rng)]
-    while moves.state_introductions(tree := fits[-1].tree, tree.root):
-        larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fits[-1].score)
-        if larger.score <= fits[-1].score or context.workers.stopped:
-            break
-        fits.append(larger)
-    return fits
+def _add_state(fit: Fit, context: Context, rng: np.random.Generator) -> Fit:
+    """A latent class model with one more class, if that gains."""
+    if not moves.state_introductions(tree := fit.tree, tree.root):
+        return fit
+    larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fit.score)
+    return larger if larger.score > fit.score else fit
+
+
+def _gain_per_parameter(after: Fit, before: Fit) -> float:
+    added = after.tree.n_parameters - before.tree.n_parameters
+    return (after.score - before.score) / max(added, 1)
 
 
 def _join_islands(islands: list[Island], context: Context) -> Tree:
@@ -131,23 +146,23 @@ def _join_islands(islands: list[Island], context: Context) -> Tree:
     columns, edges = len(rows.states), Edges()
     if not islands:
         return tree_from_edges(edges, rows.frequencies)
-    sizes = [tree.states[tree.root] for _, tree in islands]
-    spans = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
-    posteriors = np.empty((len(rows), sum(sizes)))
-    for latent, ((own, tree), span) in enumerate(zip(islands, spans, strict=True), columns):
-        beliefs = Beliefs(tree, rows.of_columns(own, merge=False))
-        posteriors[:, span] = beliefs.posterior(tree.root)[:, : tree.states[tree.root]]
+
+    def posterior(island: Island) -> Singles:
+        tree = island.tree
+        beliefs = Beliefs(tree, rows.of_columns(island.columns, merge=False))
+        return beliefs.posterior(tree.root).T[: tree.states[tree.root]].astype(np.float32, "C")
+
+    posteriors = context.workers.map(posterior, islands)
+    for latent, (own, tree) in enumerate(islands, columns):
         for place, column in enumerate(own):
             edges[latent, column] = tree.marginal(tree.root)[:, None] * tree.tables[place]
-    counts = (posteriors.T * rows.weights) @ posteriors
-    for first, second in spanning_edges(pairs.dependences(counts, sizes, sizes) - 1):
-        edges[columns + first, columns + second] = counts[spans[first], spans[second]]
+    bands = belief_bands(posteriors, context)
+    for first, second in spanning_edges(information_among(bands, context) - 1):
+        counts = (posteriors[first] * rows.weights) @ posteriors[second].T
+        edges[columns + first, columns + second] = counts
     if loose := sorted(set(range(columns)).difference(*(own for own, _ in islands))):
-        states = [rows.states[column] for column in loose]
-        counts = pairs.two_way(rows, posteriors, loose)
-        costs = np.outer(np.subtract(sizes, 1), np.subtract(states, 1)) * rows.bic_penalty
-        gains = pairs.dependences(counts, sizes, states) - costs / 2
-        for column, own, end in zip(loose, gains.T, np.cumsum(states), strict=True):
-            if own[best := int(own.argmax())] > 0:
-                edges[columns + best, column] = counts[spans[best], end - rows.states[column] : end]
+        for column, gains in zip(loose, column_gains(bands, loose, context).T, strict=True):
+            if gains[best := int(gains.argmax())] > 0:
+                answers = rows.codes[column] == np.arange(rows.states[column])[:, None]
+                edges[columns + best, column] = (posteriors[best] * rows.weights) @ answers.T
     return tree_from_edges(edges, rows.frequencies)

@@ -8,11 +8,11 @@ The optimiser works by reverse communication: after `begin`, its caller runs the
 trial point and calls `advance`, for as long as that asks for more.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from latentree.arrays import Bytes, Floats, Ids, Ints
+from latentree.arrays import Bytes1, Floats, Floats1, Floats2, Ids1, Ids2, Ints, Ints2
 from latentree.model.inference.kernels.blocks import (
     BEST,
     COUNTS,
@@ -28,7 +28,8 @@ from latentree.model.inference.kernels.blocks import (
     precondition,
     pull_back,
 )
-from latentree.model.inference.kernels.passes import BATCH_ROWS, e_step, workspace
+from latentree.model.inference.kernels.layout import BATCH_ROWS
+from latentree.model.inference.kernels.passes import e_step, workspace
 from latentree.runtime.jit import as_int, in_place, inlined, inner, kernel
 
 MEMORY = 8  # pairs of steps and gradient changes that L-BFGS keeps
@@ -64,7 +65,7 @@ RUN = np.dtype(
         ("recent", float, WINDOW),  # a ring of log-likelihoods
     ]
 )
-Run = Any  # a record of that type
+Run = Annotated[Any, RUN]  # a record of that type
 
 
 @inlined
@@ -143,7 +144,7 @@ def _is_finished(run: Run, tolerance: float, goal: float) -> bool:
 
 
 @in_place
-def begin(run: Run, vectors: Floats, blocks: Ints, theta: Floats) -> None:
+def begin(run: Run, vectors: Floats2, blocks: Ints2, theta: Floats1) -> None:
     """Start a run, with `theta` as its trial point. `vectors` is [VECTORS, parameter]."""
     run.converged = run.e_steps = run.first = run.last = 0
     run.taken, run.reach, run.trial = -1, 1.0, M_STEP
@@ -156,8 +157,8 @@ def begin(run: Run, vectors: Floats, blocks: Ints, theta: Floats) -> None:
 @in_place
 def advance(
     run: Run,
-    vectors: Floats,
-    blocks: Ints,
+    vectors: Floats2,
+    blocks: Ints2,
     log_likelihood: float,
     steps: int,
     tolerance: float,
@@ -212,40 +213,42 @@ def advance(
 
 @kernel
 def multistart_em(
-    circuit: tuple[Ints, Ids, Ids, Ints],
-    evidence: Floats,
-    values: Floats,
-    weights: Floats,
-    starts: Floats,
+    circuit: tuple[Ints2, Ids1, Ids2, Ints2],
+    evidence: Floats1,
+    values: Floats2,
+    weights: Floats1,
+    starts: Floats2,
     halving_interval: int,
     steps: int,
     tolerance: float,
     goal: float,
-    stop: Bytes,
+    stop: Bytes1,
 ) -> tuple[int, float, int, int]:
     """Successive halving of `starts` [start, parameter], which are improved in place.
 
     The worse half drops out after every `halving_interval` steps, and the last one left runs as
-    `advance` says. Returns which that is, its log-likelihood, whether it converged, and the E steps
-    of its last run.
+    `advance` says. None gives up on `goal` before the first halving. Returns which is left, its
+    log-likelihood, whether it converged, and its E steps.
     """
     ops, index, ids, blocks = circuit
     alive, size = starts.shape
     space = workspace(ops, evidence, values, size, as_int(BATCH_ROWS))
     order, runs = np.empty(alive, np.int64), np.empty(alive, RUN)
-    vectors = np.empty((VECTORS, size), np.float64)
-    theta, counts = vectors[THETA], vectors[COUNTS]
+    memory, more = np.empty((alive, VECTORS, size), np.float64), np.empty(alive, np.bool_)
     for start in range(alive):
-        order[start] = start
+        order[start], more[start] = start, True
+        begin(runs[start], memory[start], blocks, starts[start])
+    pause, aim = 1, goal if alive == 1 else -np.inf
     while True:
-        allowed, aim = (steps, goal) if alive == 1 else (halving_interval, -np.inf)
+        most = pause - 1 + (steps if alive == 1 else 2 * halving_interval)
+        pause = most + 1 if alive == 1 else pause + halving_interval
         for place in range(alive):
             start = order[place]
-            run, more = runs[start], True
-            begin(run, vectors, blocks, starts[start])
-            while more:
-                value = e_step(ops, index, ids, weights, theta, space, counts)
-                more = advance(run, vectors, blocks, value, allowed, tolerance, aim) and not stop[0]
+            run, vectors = runs[start], memory[start]
+            while more[start] and run.e_steps < pause:
+                value = e_step(ops, index, ids, weights, vectors[THETA], space, vectors[COUNTS])
+                goes_on = advance(run, vectors, blocks, value, most, tolerance, aim)
+                more[start] = goes_on and not stop[0]
             for i in range(size):
                 starts[start, i] = vectors[BEST + THETA, i]
             slot = place
@@ -256,4 +259,4 @@ def multistart_em(
             if stop[0] or alive == 1:
                 run = runs[order[0]]
                 return order[0], run.log_likelihood, run.converged, run.e_steps
-        alive = (alive + 1) // 2
+        alive, aim = (alive + 1) // 2, goal
