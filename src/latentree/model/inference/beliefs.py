@@ -15,6 +15,12 @@ from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 
 
+def _unseen(states: int, rows: Rows) -> Evidence:
+    """That of a node of which no row says anything."""
+    values, _ = possible_cells(np.full((1, 1), states, np.uint8), [states])
+    return Evidence(values, np.zeros(len(rows), np.uint32))
+
+
 class Beliefs:
     """Messages and posteriors for one tree on one set of rows, computed as they are asked for.
 
@@ -33,7 +39,10 @@ class Beliefs:
             links = [link for link in links if link.node >= tree.columns]
             scores -= latents_alone(links, rows.weights, tilts).propagate(theta_of(tree, links))[1]
         else:
-            self._upward, scores = Circuit(links, rows).propagate(theta_of(tree, links))
+            # Segments have nothing below them, once another latent is the root.
+            bare = {n: _unseen(tree.states[n], rows) for n in tree.latents if not tree.children[n]}
+            self._upward, scores = Circuit(links, rows, bare).propagate(theta_of(tree, links))
+            self._upward |= bare
         self._prior = tree
         self.scores = scores + rows.offsets if rows.offsets.size else scores
         self._scales: dict[int, Floats] = {}

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 WIDTH, INDENT = 100, "    "
+_BRACKETS: dict[type, str] = {list: "[]", tuple: "()", dict: "{}"}
 
 
 class Code(str):
@@ -45,7 +46,7 @@ def source(value: Any, before: str = "", depth: int = 0) -> str:
 def _brackets(value: Any) -> tuple[str, ...]:
     if isinstance(value, Call):
         return f"{value.function}(", ")"
-    return tuple({list: "[]", tuple: "()", dict: "{}"}.get(type(value), ""))
+    return tuple(_BRACKETS.get(type(value), ""))
 
 
 def _parts(value: Any) -> list[tuple[str, Any]]:

@@ -73,8 +73,8 @@ class _Maker:
 
     def make(self, order: orders.AnyOrder) -> int:
         project = self.project
-        ending = ".py" if isinstance(order, orders.Script) else order.ending
-        ending = ending or shelf.own_ending(project)
+        asked = ".py" if isinstance(order, orders.Script) else order.ending
+        ending = asked or shelf.own_ending(project)
         what = "figures" if ending == ".zip" else WHAT[type(order)]
         self.listener(Progress(f"Making the {what}", math.inf))
         with shelf.new_file(project, FOLDER, ending) as file, collect_notices() as notices:

@@ -28,36 +28,36 @@ class Contents(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     support: Number | None = None
 
 
-class Report(Order):
+class Report(Order, frozen=True):
     ending: Literal[".html", ".xlsx", ".docx", ".zip"] = ".html"  # the last is of its figures
     contents: Contents = Contents()
 
 
-class Rows(Order):
+class Rows(Order, frozen=True):
     ending: RowsEnding | None = None  # by default the table's own
 
 
-class Imputation(Order):
+class Imputation(Order, frozen=True):
     how: Literal["likeliest", "mean", "draw"] = "likeliest"
     draws: Number = 20
     ending: RowsEnding | None = None
 
 
-class Form(Order):
+class Form(Order, frozen=True):
     ending: Literal[".html", ".xlsx"] = ".html"
     latent: Name | None = None
     size: Number = 6
 
 
-class Model(Order):
+class Model(Order, frozen=True):
     ending: Literal[".json", ".bif", ".xml", ".dot", ".nwk"] = ".json"
 
 
-class Codebook(Order):
+class Codebook(Order, frozen=True):
     ending: Literal[".xlsx", ".csv"] = ".xlsx"
 
 
-class Script(Order):
+class Script(Order, frozen=True):
     contents: Contents = Contents()
 
 
