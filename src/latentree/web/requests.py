@@ -10,7 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from latentree.errors import InputError
 from latentree.workflows.interviews.questions import MAX_NAME
 
-MAX_BYTES = 2**23  # room for a codebook, or for 30 cards of 200 tags each
+MAX_BYTES = 2**23  # room for a codebook
+MAX_ACT_BYTES = 2**21  # in an interview: room for 30 cards of 200 tags each
 Atom = Annotated[tuple[str | int, ...], Meta(min_length=1)]
 Answers = list[tuple[Atom, str | bool | int | float]]
 Words = Annotated[str, Meta(max_length=MAX_NAME)]
@@ -108,19 +109,19 @@ def read_query(request: Request) -> Query:
 
 
 async def read_act(request: Request) -> Act:
-    act: Act = await read_json(request, AnyAct)
+    act: Act = await read_json(request, AnyAct, MAX_ACT_BYTES)
     return act
 
 
-async def read_json(request: Request, kind: Any) -> Any:
+async def read_json(request: Request, kind: Any, limit: int = MAX_BYTES) -> Any:
     if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
         raise HTTPException(415, "Send the request as application/json.")
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MAX_BYTES:
-                raise HTTPException(413, f"A request may have at most {MAX_BYTES:,} bytes.")
+            if len(body) > limit:
+                raise HTTPException(413, f"A request may have at most {limit:,} bytes.")
     except ClientDisconnect as error:
         raise InputError("The request did not arrive whole.") from error
     return decode(body, kind)

@@ -36,7 +36,8 @@ def test_each_file_is_kept_with_its_model_and_notices(fitted):
     page = fitted.order("report", contents={"group": "wave", "covariates": ["age"]})[0].path
     assert "invariance" in page.read_text("utf-8")
     kept = fitted.project.index.handouts
-    assert [(own.made_from, own.version) for own in kept] == [("Classes", 0)] * 4
+    name = fitted.project.index.drafts[0].name
+    assert [(own.made_from, own.version) for own in kept] == [(name, 0)] * 4
     assert any("just 6 questions" in notice for notice in kept[2].notices)
 
     shelf.remove(fitted.project, which := shelf.Which(kept[-1].number))
