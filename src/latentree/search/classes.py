@@ -21,6 +21,7 @@ from latentree.model.tree import Tree, normalise
 from latentree.search.context import Context, Purpose
 from latentree.search.large.sharded import fit_tables, repair_and_refit
 from latentree.search.leaves.fitted import first_pouches, with_fitted_leaves
+from latentree.search.perturb.class_moves import move_classes, step_cells
 from latentree.search.scoring.patches import merge_states, split_state
 
 DEFAULT_STARTS = 100
@@ -110,7 +111,8 @@ def _fit_classes(context: Context, classes: int, starts: int) -> ClassFit:
     rows, settings = context.rows, context.settings
     size, dropped = settings.sketch_rows_per_class * classes, 0
     if len(rows) <= 4 * size:
-        ends = [(fit, 1) for fit in run_starts(context, classes, [None] * starts)]
+        fits = run_starts(context, classes, [None] * starts)
+        ends = [(fit, 1) for fit in move_classes(context, fits, SAME_OPTIMUM)]
     else:  # starts that meet on a sample go on as one
         sample = rows.resample(size, context.rng(Purpose.SKETCH, classes))
         own = dataclasses.replace(context.subscope("sketches"), rows=sample)
@@ -269,15 +271,13 @@ def quick_class_scan(context: Context) -> list[Fit]:
 
 
 def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:
-    """Fit the numbers of classes around the scan's as `fit_classes` does by default."""
+    """Fit the numbers of classes around the scan's from random starts."""
     rows, found = context.rows, class_count(scanned[0])
-    size = len(rows) + context.settings.family_rows * any(
-        own.ordered_steps for own in rows.families
-    )
-    affordable = context.settings.confirm_cells / (size * len(rows.states) * found)
+    affordable = context.settings.confirm_cells / step_cells(context, found)
     starts = int(np.clip(affordable, 4, DEFAULT_STARTS))
     around = range(max(found - 1, 2), min(found + 1, max_states(rows.states)) + 1)
-    confirmed = [fit_classes(context, size, starts).fit for size in around]
+    own = dataclasses.replace(context, settings=context.settings.without_class_moves())
+    confirmed = [fit_classes(own, size, starts).fit for size in around]
     return _best_of_each_size(scanned + confirmed)
 
 

@@ -60,11 +60,24 @@ class Settings:
     bridge_states: int = 8  # of a bridge's latent, or a column of many answers makes it slow
     min_bridge_gain: float = 10  # in parameters' penalty: less does not pay for a latent
     cleave_ratio: float = 0.5  # dependence between two sides over that within: more is one latent
+    plain_states: int = 4  # each state of a latent beyond these earns it a merger and a split
+
+    # Other starts. Each is tried only on a sign that it may win, or easy tables would pay for it.
+    regrowth_branches: int = 5  # latents next to one latent: fewer have few ways to be arranged
+    regrowths: int = 2  # a second mends groups of columns that the first search got wrong
+    halving_lead: float = 0.5  # of the classes' whole penalty: two latents can save no more
+    perturbation_share: float = 0.25  # of their budget, that these starts leave to perturbations
 
     # Latent classes. A lead is the tree's over them, in units of one class's penalty.
     class_em: Stopping = Stopping(2_000, 1e-4)  # tight enough to tell which starts agree
     sketch_em: Stopping = Stopping(60, 1e-3)  # without sketches, starts take three times as long
     sketch_rows_per_class: int = 1_000  # a long table's starts first run on such a sample
+    settled_share: float = 0.9  # of the starts at the best fit: with so many, no classes are moved
+    class_lines: int = 8  # starts that move classes in a round. One alone stays near its optimum
+    class_moves: int = 15  # that each tries in it
+    class_arrivals: int = 6  # at the best fit by such moves end them
+    class_moves_per_start: int = 20  # these two bound their time
+    class_move_cells: float = 4e7  # rows x columns x classes x moves
     scan_steps: int = 100  # rough fits, since only the best number of classes is finished
     scan_tolerance: float = 1 / 500  # of one class's penalty
     scan_starts: int = 8  # for each number of classes, by splitting a class of the last
@@ -115,6 +128,10 @@ class Settings:
     def rough(self) -> "Settings":
         """For a pilot, whose tree is only a start."""
         return replace(self, **QUICK, restarts=0, full_scan_lead=-math.inf, class_start_lead=0)
+
+    def without_class_moves(self) -> "Settings":
+        """For a tree's rivals, which have no classes to spare."""
+        return replace(self, class_move_cells=0)
 
     def brief(self) -> "Settings":
         """For a scan of latent classes that only has to show that a tree is far better."""
