@@ -3,11 +3,13 @@
 import argparse
 import os
 import sys
+from functools import partial
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # for the peers too
 
 from benchmarks.calibration import designs, gaps, means, rates, regressions
 from benchmarks.discovery import (
+    before,
     classes,
     cluster,
     command,
@@ -52,6 +54,8 @@ BENCHMARKS = {
     "first-run": [first_run.after_install],
     "real": [real.coil, real.news, real.densities],
     "scale": [scale.wide, scale.long, scale.threads],
+    "before": [partial(before.against_release, name) for name in before.TABLES],
+    "before-threads": [partial(before.threads, name) for name in before.LARGE],
     "cluster": [cluster.two_workers],
     "kernel": [kernel.limits],
     "slides": [slides.rl_against_dc, slides.scorers_against_bic],

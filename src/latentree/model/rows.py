@@ -51,9 +51,10 @@ class Rows:
         """With equal rows as one, and none of weight 0. Their order makes no difference."""
         examples, which = self._examples()
         # Sorted rows would add to the same count one after another, and stall the processor.
-        kept = np.random.default_rng(0).permutation(
-            np.flatnonzero(np.bincount(which, self.weights))
-        )
+        totals = np.bincount(which, self.weights).astype(np.float64)
+        kept = np.random.default_rng(0).permutation(np.flatnonzero(totals))
+        is_lightest = totals[kept] == totals[kept].min(initial=np.inf)
+        kept = np.concatenate([kept[is_lightest], kept[~is_lightest]])  # equal weights share a log
         return self._pooled(examples, which, kept)
 
     def distinct(self) -> tuple["Rows", Ints]:

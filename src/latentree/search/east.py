@@ -11,6 +11,7 @@ from latentree.model.tree import Tree
 from latentree.search.context import Context
 from latentree.search.moves import EXPANSIONS, Move, Operator, is_still_legal, wording
 from latentree.search.scoring.candidates import Candidate, MoveScorer
+from latentree.search.scoring.patches import Patch
 from latentree.search.steps import Trajectory
 
 CELLS_PER_CANDIDATE = 40_000  # arithmetic that takes about as long as setting up one candidate
@@ -32,7 +33,8 @@ def run_east(
 ) -> Trajectory:
     """`start`, with every move that `East` takes from there."""
     search, end = East(start.fit, context, identity, incumbent, searched), start
-    report = context.report if searched is None else lambda *said: None
+    is_trial = searched is not None and incumbent > -np.inf
+    report = (lambda *said: None) if is_trial else context.report
     report("Searching", start.fit.bic, start.fit.tree)
     for move, fit in search.run():
         action = move.operator.name.lower().replace("_", " ")
@@ -85,6 +87,7 @@ class East:
         self._local = searched is not None
         self._seen = dict.fromkeys(PHASES, _neighbourhoods(searched)) if searched else {}
         self._cached_scorer: MoveScorer | None = None
+        self._fitted: dict[Move, Patch] = {}
 
     def run(self) -> Iterator[tuple[Move, Fit]]:
         """The moves taken, through the three phases until each in turn has gained nothing."""
@@ -104,7 +107,7 @@ class East:
         if self._cached_scorer is None:
             context, turn = self._context, (*self._identity, len(self._scores))
             tree = self.fit.tree
-            self._cached_scorer = MoveScorer(tree, context, context.method, turn, self._local)
+            self._cached_scorer = MoveScorer(tree, context, context.method, turn, self._fitted)
         return self._cached_scorer
 
     def _should_stop(self) -> bool:
@@ -131,7 +134,7 @@ class East:
             for site in now:
                 if site not in same and not self._should_stop():
                     queue += self._score(phase(self._scorer, site))
-            failures = max(self._settings.max_failures, 0 if self._local else len(now))
+            failures = max(self._settings.max_failures, 0 if self._local else len(now) // 2)
             move = self._take_best(queue, failures)
             if move is None:
                 return

@@ -19,11 +19,11 @@ class Settings:
 
     # EAST
     full_em: Stopping = Stopping(150, 0.02)  # decides whether a move is taken
-    restricted_em: Stopping = Stopping(15, 0.3, 5)  # only ranks moves, so it can be rough
+    restricted_em: Stopping = Stopping(15, 0.3, 3)  # only ranks moves, so it can be rough
     two_class_starts: int = 4  # one can end in a poor first split
     min_gain: float = 0.05  # less may be only EM converging further
     same_optimum: float = 0.15  # nearer scores count as one, or an optimum is found over and over
-    max_failures: int = 6  # in a row under full EM, or one for each latent, end a phase
+    max_failures: int = 4  # in a row under full EM, or one for every two latents, end a phase
     # A run is dropped when its last moves' gain, this many times over, would leave it behind.
     # Otherwise failed perturbations use up the work that others need.
     pace_moves: int = 4
@@ -36,16 +36,19 @@ class Settings:
     likely_pairs: int = 2  # the others are scored only if none of these gains
     targets: int = 2  # relocations of a node, by each ranking
     enhancements: int = 3  # relocations to a latent that has just been introduced
-    relocation_share: float = 0.35  # by what the target knows of the node
-    state_share: float = 0.1  # by all the dependence left around the latent
-    node_share: float = 0.45  # by that between the two neighbours
+    target_share: float = 0.5  # by what the target knows of the node
+    relocation_share: float = 0.35  # the same for a distant one, or a detachment
+    state_share: float = 0.02  # by all the dependence left around the latent, beyond chance
+    node_share: float = 0.4  # by that between the two neighbours
     # A distant latent that knows more of a node than the tree implies is a target too, if it is
     # within this many parameters' penalty. Without it, every seed ends short on spect_heart.
     surprise_slack: float = 10
     state_loss: float = 20  # a merger is left out if it destroys this many times what it saves
-    node_loss: float = 8  # and so is a node deletion, after a perturbation
+    node_loss: float = 8  # and so is a node deletion
     split_share: float = 0.5  # by what a column tells of the rest of its pouch
     shortfall: float = 0.55  # of its penalty, by restricted likelihood: such a move gets no full EM
+    relocation_shortfall: float = 50  # the same, in parameters' penalty
+    deletion_shortfall: float = 10  # of a node
 
     # Iterated local search
     min_patience: int = 1  # perturbations in a row that may fail, with no sign of a better tree

@@ -56,16 +56,23 @@ def _search_wide(context: Context) -> Trajectory:
 
 
 def _search_long(context: Context) -> Trajectory:
-    """Search a sample, and carry its tree to ever larger ones, up to all the rows."""
+    """Search a sample, and carry its tree to ever larger ones, up to all the rows.
+
+    Once more rows have changed nothing, it goes straight to all of them.
+    """
     settings = context.settings
     share = min(settings.first_sample / context.rows.total, 1)
     first = on_sample(context, share)
     best = _search_wide(first) if is_wide(context) else multistart_east(first)[0]
+    is_settled = False
     while share < 1:
-        share = 1 if 2 * share * settings.sample_growth > 1 else share * settings.sample_growth
+        share *= settings.sample_growth
+        share = 1 if is_settled or 2 * share > 1 else share
         own = context if share == 1 else on_sample(context, share)
         fit = own.checkpointed("carried", repair_and_refit, best.fit.tree, own)
-        best = _refine(own, best.then("more rows", f"{own.rows.total:,.0f}", fit))
+        carried = best.then("more rows", f"{own.rows.total:,.0f}", fit)
+        best = _refine(own, carried, is_carried=True)
+        is_settled = len(best.steps) == len(carried.steps)
     return best
 
 
@@ -75,13 +82,19 @@ def on_sample(context: Context, share: float) -> Context:
     return dataclasses.replace(own, quiet=context.quiet, sample_name=f"On {rows.total:,.0f} rows")
 
 
-def _refine(context: Context, best: Trajectory) -> Trajectory:
-    """Search region by region, then across the regions, and then again with perturbations."""
-    settings = context.settings
+def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Trajectory:
+    """Search region by region, then across the regions, and then again with perturbations.
+
+    A tree that `is_carried` from a sample has withstood those there, so it is spared a round of
+    them unless it changes here.
+    """
+    settings, start = context.settings, best
     ledger = Ledger()
     if len(context.rows.states) > settings.whole_columns:
         ledger.work_left = WORK_PER_ROUND * (1 + settings.region_rounds)
     for turn in range(1 + settings.region_rounds):
+        if is_carried and turn == 1 and best is start:
+            continue
         own, before = context.subscope(("round", turn)), best
         ledger.searched.clear()
         best = refine_regions(own, best, turn > 0, ledger)

@@ -14,14 +14,11 @@ from latentree.search import moves
 from latentree.search.context import Context, Purpose
 from latentree.search.moves import EXPANSIONS, Move, Operator
 from latentree.search.scoring.completion import DataCompletion, information
-from latentree.search.scoring.patches import Patch, patch_for
+from latentree.search.scoring.patches import Patch, patch_for, resumed
 from latentree.search.scoring.restricted import RestrictedLikelihood
 
 Method = Literal["rl", "dc"]
 Option = TypeVar("Option")
-
-# Restricted likelihood is nearly tight for the other operators. These often recover in full EM.
-LOOSELY_BOUNDED = Operator.NODE_RELOCATION, Operator.NODE_DELETION
 
 
 class Candidate(NamedTuple):
@@ -34,13 +31,18 @@ class Candidate(NamedTuple):
 class MoveScorer:
     """Proposes and scores moves for one fitted tree. `turn` identifies it within the search.
 
-    A `local` one serves the search after a perturbation, and skips unlikely node deletions.
+    `fitted` holds the patches that have been fitted in this search. It is added to.
     """
 
     def __init__(
-        self, tree: Tree, context: Context, method: str, turn: tuple[int, ...], local: bool = False
+        self,
+        tree: Tree,
+        context: Context,
+        method: str,
+        turn: tuple[int, ...],
+        fitted: dict[Move, Patch] | None = None,
     ) -> None:
-        self._local = local
+        self._fitted = {} if fitted is None else fitted
         self.tree = tree
         self._context, self._settings = context, context.settings
         self._method = method
@@ -57,7 +59,7 @@ class MoveScorer:
         dependence = self._completion.dependence(site)
         if self._context.workers.stopped:
             return []
-        left = sum(statistic for statistic, _ in dependence.values()) / 2
+        left = sum(max(statistic - freedom, 0) for statistic, freedom in dependence.values()) / 2
         grown = [move for move in grown if left > self._settings.state_share * self._penalty(move)]
         introductions = self._most_dependent(moves.node_introductions(self.tree, site))
         return grown + introductions + self._most_dependent(merges)
@@ -66,7 +68,8 @@ class MoveScorer:
         ranked = []
         for move in options:
             statistic, freedom = self._completion.between(*move[1:])
-            if statistic / 2 > self._settings.node_share * self._penalty(move):
+            excess = (statistic - freedom) / 2
+            if excess > self._settings.node_share * self._penalty(move):
                 ranked.append(((freedom - statistic) / (2 * freedom + 1) ** 0.5, move))
         return _best(ranked, self._settings.pairs)
 
@@ -96,7 +99,7 @@ class MoveScorer:
             known = completion.mutual_information(target, node, near != site)
             kept = known - (states[target] - states[site]) * tree.per_state(node) * penalty
             towards[target] = near
-            if kept > settings.relocation_share * present:
+            if kept > settings.target_share * present:
                 informed.append((-kept, target))
             within_slack = kept > present - settings.surprise_slack * penalty
             if near != site and within_slack and known > penalty:
@@ -115,7 +118,7 @@ class MoveScorer:
                 move = Move(Operator.NODE_RELOCATION, site, node, new)
                 present, there = (self._completion.mutual_information(n, node) for n in (site, new))
                 share = (there - self._penalty(move)) / (present + 1e-9)
-                if share > self._settings.relocation_share:
+                if share > self._settings.target_share:
                     ranked.append((-share, move))
         return _best(ranked, self._settings.enhancements)
 
@@ -140,20 +143,24 @@ class MoveScorer:
         if move.operator == Operator.STATE_DELETION:
             merged = merge_matrix(len(sizes), closest_states(tree, site)[0])
             most = self._settings.state_loss
-        elif self._local:
+        else:
             merged, most = tree.conditional(site, move.first), self._settings.node_loss
             del joints[move.first]
-        else:
-            return True
         losses = [information(own) - information(merged.T @ own) for own in joints.values()]
         # What is lost about one neighbour alone only returns to that neighbour's own doubt.
         return sum(losses) - max(losses, default=0) < most * saved
 
     def is_hopeless(self, candidate: Candidate) -> bool:
         move, merit = candidate[:2]
-        if self._method != "rl" or move.operator in LOOSELY_BOUNDED:
+        if self._method != "rl":
             return False
-        penalty, added = self._context.rows.bic_penalty, moves.added_parameters(self.tree, move)
+        penalty = self._context.rows.bic_penalty
+        # The bound is nearly tight but for these two, which often recover in full EM.
+        if move.operator == Operator.NODE_RELOCATION:
+            return merit < -self._settings.relocation_shortfall * penalty
+        if move.operator == Operator.NODE_DELETION:
+            return merit < -self._settings.deletion_shortfall * penalty
+        added = moves.added_parameters(self.tree, move)
         net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
         return net < -self._settings.shortfall * penalty * max(abs(added), 2)
 
@@ -161,18 +168,21 @@ class MoveScorer:
         return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty
 
     def score(self, move: Move) -> Candidate:
-        cost, context = self._penalty(move), self._context
-        patch = patch_for(self.tree, move, lambda: context.rng(Purpose.MOVE, *self._turn, *move))
+        context, added = self._context, moves.added_parameters(self.tree, move)
+        cost, earlier = added * context.rows.bic_penalty, self._fitted.get(move)
+        patch = (earlier and resumed(self.tree, move, earlier)) or patch_for(
+            self.tree, move, lambda: context.rng(Purpose.MOVE, *self._turn, *move)
+        )
         theta: Floats | None
         if self._method == "rl":
             gain, theta = self._restricted.gain(move, patch, cost)
         else:
             gain, theta = self._completion.gain(move)
         if theta is not None:
-            patch = patch._replace(starts=theta[None, :])
+            patch = self._fitted[move] = Patch(patch.links, theta[None, :], *patch[2:])
         merit = gain - cost
         if move.operator in EXPANSIONS:
-            merit /= max(moves.added_parameters(self.tree, move), 1)
+            merit /= max(added, 1)
         return Candidate(move, merit, self.tree, patch)
 
     def score_all(self, options: Iterable[Move]) -> list[Candidate]:

@@ -39,6 +39,7 @@ class DataCompletion:
         self._zeros = np.zeros(len(self._weights), np.uint32)
         self._column_tallies: dict[int, tuple[Floats, Ints]] = {}
         self._column_information: dict[int, list[float]] = {}
+        self._triples: dict[tuple[int, int, int], Floats] = {}
         self._factorised: dict[tuple[int, int], Floats] = {}
         self._latent_counts: dict[tuple[int, int], Floats] = {}
         self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
@@ -127,13 +128,17 @@ class DataCompletion:
         return self._column_tallies[latent]
 
     def mutual_information(self, latent: int, node: int, distant: bool = False) -> float:
-        """The `information` in their counts. Neighbours' are the tree's, as EM has left it."""
+        """The `information` in their counts. Neighbours' are the tree's, as EM has left it.
+
+        Two latents that are not `distant` have one between them at most.
+        """
         tree = self._tree
         if node >= tree.columns:
             if distant:
                 return information(self.factorised_counts(latent, node))
             if node not in tree.neighbours[latent]:
-                return information(self.counts(latent, node))
+                site = tree.path(latent, node)[1]
+                return information(self._triple_counts(site, latent, node).sum(axis=2))
             sizes = self._beliefs.rows.total * tree.marginal(latent)
             return information(sizes[:, None] * tree.conditional(latent, node))
         if latent not in self._column_information:
@@ -191,13 +196,13 @@ class DataCompletion:
     ) -> Iterator[tuple[int, tuple[float, int]]]:
         beliefs, tree = self._beliefs, self._tree
         own, states = tree.states[node], tree.states[site]
-        values, ids = beliefs.branch_likelihood(node, site)
-        if node < tree.columns:
-            ratio, values, table = beliefs.posterior(site), NO_VALUES, ONE
-        else:
-            ratio, table = beliefs.cavity(site, node), beliefs.table(site, node).T[:, None, :]
-        columns = [other for other in others if other < tree.columns]
-        if columns:
+        if columns := [other for other in others if other < tree.columns]:
+            if node < tree.columns:
+                ids = beliefs.rows.codes[node].astype(np.uint32)
+                ratio, values, table = beliefs.posterior(site), NO_VALUES, ONE
+            else:
+                values, ids = beliefs.branch_likelihood(node, site)
+                ratio, table = beliefs.cavity(site, node), beliefs.table(site, node).T[:, None, :]
             tally, starts = self._tally(ratio, values, ids, own, np.array(columns))
             counts = np.multiply(tally[:, :, :states], table, order="C")
             if tree.families:
@@ -207,13 +212,22 @@ class DataCompletion:
                 found = (own.tolist() for own in rowwise.g_squared_of_each(counts, starts))
                 yield from zip(columns, zip(*found, strict=True), strict=True)
         for other in others[len(columns) :]:
-            both = rowwise.divide_message(ratio, *beliefs.message(other, site))
-            tally = rowwise.cross_tally(
-                both, self._weights, values, ids, own, *beliefs.branch_likelihood(other, site)
-            )
-            theirs = beliefs.table(site, other).T
-            counts = np.multiply(tally[:, : len(theirs), :states], table * theirs, order="C")
-            yield other, self._statistic(counts, 0, len(theirs), node, other)
+            counts = self._triple_counts(site, node, other)
+            yield other, self._statistic(counts, 0, counts.shape[1], node, other)
+
+    def _triple_counts(self, site: int, a: int, b: int) -> Floats:
+        """[state of `a`, of `b`, of `site`], for two of its latent neighbours."""
+        if a < b:
+            return self._triple_counts(site, b, a).transpose(1, 0, 2)
+        if (site, a, b) not in self._triples:
+            beliefs, states = self._beliefs, self._tree.states
+            first, second = beliefs.branch_likelihood(a, site), beliefs.branch_likelihood(b, site)
+            ratio = beliefs.cavity(site, a, b)
+            tally = rowwise.cross_tally(ratio, self._weights, *first, states[a], *second)
+            tables = beliefs.table(site, a).T[:, None, :] * beliefs.table(site, b).T
+            counts = np.multiply(tally[:, : states[b], : states[site]], tables, order="C")
+            self._triples[site, a, b] = counts
+        return self._triples[site, a, b]
 
     def _tally(
         self, ratio: Floats, first: Floats, ids: Ids, across: int, columns: Ints

@@ -62,6 +62,21 @@ def patch_for(tree: Tree, move: Move, rng: Callable[[], np.random.Generator]) ->
             return Patch(links, flatten(leaf.moments for leaf in leaves)[None, :])
 
 
+def resumed(tree: Tree, move: Move, earlier: Patch) -> Patch | None:
+    """An introduction from where it ended on an earlier tree, if its tables are the same."""
+    site = move.site
+    if move.operator == Operator.STATE_INTRODUCTION:
+        links = _links(tree, site, tree.units(site), tree.states[site] + 1)
+    elif move.operator == Operator.NODE_INTRODUCTION:
+        links = _links_through_new_latent(tree, site, introduced_states(tree, move), moved(move))
+    else:
+        return None
+    is_same = [own[2:] for own in links] == [own[2:] for own in earlier.links]
+    if is_same and (move.operator == Operator.NODE_INTRODUCTION or links == earlier.links):
+        return Patch(links, earlier.starts, earlier.free_root)
+    return None
+
+
 def _links(tree: Tree, root: int, nodes: list[int], states: int | None = None) -> list[Link]:
     top = Link(root, NO_PARENT, states or tree.states[root])
     return [top, *(Link.of(tree, node, root) for node in nodes)]
@@ -75,7 +90,7 @@ def _links_through_new_latent(tree: Tree, root: int, states: int, nodes: list[in
 def _star(tree: Tree, site: int) -> Floats:
     """The site's marginal, then its neighbours' tables, as [1 + their states, its state]."""
     tables = [tree.statistics(site, node).T for node in tree.units(site)]
-    return np.vstack([tree.marginal(site), *tables])
+    return np.concatenate([tree.marginal(site)[None], *tables])
 
 
 def identity_patch(tree: Tree, site: int) -> Patch:

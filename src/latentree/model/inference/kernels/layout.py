@@ -54,7 +54,7 @@ MIN_VARIANCE = 1e-4  # of a normal leaf in any direction, on its columns' standa
 # Factors are multiplied in advance while their joint patterns stay this few and fit the cache.
 # Without that, every row pays for every factor.
 GROUP_SHARE = 8
-GROUP_PATTERNS = 1024
+GROUP_CELLS = 4096  # patterns times padded states
 # Rows that add to one and the same sum wait for each other. So at the root, a factor with few
 # patterns has copies of each.
 FEW_PATTERNS, COPIES = 16, 4
@@ -295,7 +295,6 @@ def lay_out(
     slots, spare = np.empty(capacity, np.int64), np.empty((2, rows), np.uint32)
     ops = np.empty((4 * size, FIELDS), np.int64)
     members, factors = np.empty(3 * size, np.int64), np.empty(size, np.int64)
-    limit = min(rows // GROUP_SHARE, GROUP_PATTERNS)
     eldest, sibling = np.empty(size, np.int64), np.empty(size, np.int64)
     family = np.empty(size, np.int64)
     for node in range(size):
@@ -328,6 +327,7 @@ def lay_out(
             count, sources = count + leaves + (leaves > 0), sources + (leaves > 0)
             children = _list_inputs(family[:brood], ops, output, factors)
             done = kept = patterns = as_int(0)
+            limit = min(rows // GROUP_SHARE, max(GROUP_CELLS // width_of(states), 64))
             while done < children:
                 group, own, span = factors[done:children], ids[sources], as_int(SAFE_SPAN)
                 taken, joint = as_int(1), as_int(0)

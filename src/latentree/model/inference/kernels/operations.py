@@ -175,35 +175,44 @@ def pad_table(theta: Floats, start: int, height: int, width: int, out: Floats) -
     clear(out, as_int(0), width_of(height) * width_of(width))
     for j in range(height):
         for k in range(width):
-            out[j * width_of(width) + k] = theta[start + j * width + k]
+            out[np.uint64(j * width_of(width) + k)] = at(theta, start + j * width + k)
 
 
 @inner
 def project(
     source: Floats,
     start: int,
-    inputs: int,
+    states: int,
     table: Floats,
     target: Floats,
     out: int,
     outputs: int,
     patterns: int,
+    scales: bool,
 ) -> None:
-    """[pattern, input] times [input, output], one 4 x 4 tile of the table at a time."""
-    for k in range(0, outputs, LANES):
-        for j in range(0, inputs, LANES):
-            corner = j * outputs + k
-            t0, t1 = load(table, corner), load(table, corner + outputs)
-            t2, t3 = load(table, corner + 2 * outputs), load(table, corner + 3 * outputs)
-            read, write = start + j, out + k
-            for _ in range(patterns):
-                value = t0 * splat(at(source, read)) + t1 * splat(at(source, read + 1))
-                value = value + t2 * splat(at(source, read + 2)) + t3 * splat(at(source, read + 3))
-                if j > 0:
-                    value = value + load(target, write)
-                store(target, write, value)
-                read += inputs
-                write += outputs
+    """[pattern, state] times [state, output], which replaces the target or `scales` it."""
+    inputs, last, p = width_of(states), patterns - 1, 0
+    while p < patterns:  # four at a time, of which the last may be the same one
+        q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
+        k = 0
+        while k < outputs:
+            a = b = c = d = splat(0.0)
+            for j in range(states):
+                own, read = load(table, j * outputs + k), start + j
+                a = a + own * splat(at(source, read + p * inputs))
+                b = b + own * splat(at(source, read + q * inputs))
+                c = c + own * splat(at(source, read + r * inputs))
+                d = d + own * splat(at(source, read + s * inputs))
+            write = out + k
+            if scales:
+                a, b = a * load(target, write + p * outputs), b * load(target, write + q * outputs)
+                c, d = c * load(target, write + r * outputs), d * load(target, write + s * outputs)
+            store(target, write + p * outputs, a)
+            store(target, write + q * outputs, b)
+            store(target, write + r * outputs, c)
+            store(target, write + s * outputs, d)
+            k += LANES
+        p += 4
 
 
 @inner
@@ -215,46 +224,42 @@ def edge_counts(
     inputs, outputs = width_of(own), width_of(above)
     source, ratios = below[VALUES], op[VALUES]
     sums = inputs * outputs
+    for place in range(ratios, ratios + patterns * outputs, LANES):
+        store(work, place, load(work, place + shift) / (load(work, place) + splat(TINY)))
     for k in range(0, outputs, LANES):
         for j in range(0, inputs, LANES):
-            c0 = c1 = c2 = c3 = splat(0.0)
+            # Two sets of sums, since an addition to one takes longer than the four between.
+            c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = splat(0.0)
             read, place = source + j, ratios + k
-            for _ in range(patterns):
-                ratio = load(work, place)
-                if j == 0:
-                    ratio = load(work, place + shift) / (ratio + splat(TINY))
-                    store(work, place, ratio)
-                c0 = c0 + ratio * splat(at(work, read))
-                c1 = c1 + ratio * splat(at(work, read + 1))
-                c2 = c2 + ratio * splat(at(work, read + 2))
-                c3 = c3 + ratio * splat(at(work, read + 3))
-                read += inputs
-                place += outputs
+            for _ in range(patterns // 2):
+                c0, c1, c2, c3 = _add_outer(c0, c1, c2, c3, work, read, place)
+                d0, d1, d2, d3 = _add_outer(d0, d1, d2, d3, work, read + inputs, place + outputs)
+                read += 2 * inputs
+                place += 2 * outputs
+            if patterns % 2:
+                c0, c1, c2, c3 = _add_outer(c0, c1, c2, c3, work, read, place)
             corner = sums + j * outputs + k
-            store(table, corner, c0)
-            store(table, corner + outputs, c1)
-            store(table, corner + 2 * outputs, c2)
-            store(table, corner + 3 * outputs, c3)
+            store(table, corner, c0 + d0)
+            store(table, corner + outputs, c1 + d1)
+            store(table, corner + 2 * outputs, c2 + d2)
+            store(table, corner + 3 * outputs, c3 + d3)
     clear(table, as_int(0), sums)
     for j in range(own):
         for k in range(above):
             cell = op[TABLE] + j * above + k
-            counts[cell] += theta[cell] * table[sums + j * outputs + k]
-            table[k * inputs + j] = theta[cell]
-    if below[KIND] != PRODUCT:
-        return
-    for j in range(0, inputs, LANES):
-        t0, t1 = load(table, j), load(table, j + inputs)
-        t2, t3 = load(table, j + 2 * inputs), load(table, j + 3 * inputs)
-        read, write = ratios, source + j
-        for _ in range(patterns):
-            value = t0 * splat(at(work, read)) + t1 * splat(at(work, read + 1))
-            value = value + t2 * splat(at(work, read + 2)) + t3 * splat(at(work, read + 3))
-            for k in range(LANES, above):
-                value = value + load(table, j + k * inputs) * splat(at(work, read + k))
-            store(work, write, value * load(work, write))
-            read += outputs
-            write += inputs
+            counts[np.uint64(cell)] += at(theta, cell) * at(table, sums + j * outputs + k)
+            table[np.uint64(k * inputs + j)] = at(theta, cell)
+    if below[KIND] == PRODUCT:
+        project(work, ratios, above, table, work, source, inputs, patterns, np.bool_(True))
+
+
+@inlined
+def _add_outer(
+    a: Vector, b: Vector, c: Vector, d: Vector, work: Floats, read: int, place: int
+) -> tuple[Vector, Vector, Vector, Vector]:
+    own = load(work, place)
+    a, b = a + own * splat(at(work, read)), b + own * splat(at(work, read + 1))
+    return a, b, c + own * splat(at(work, read + 2)), d + own * splat(at(work, read + 3))
 
 
 @inner

@@ -8,6 +8,7 @@ from latentree.arrays import Floats, Floats1, Floats2, Ids, Ids1, Ids2, Ints, In
 from latentree.model.inference.kernels import normal
 from latentree.model.inference.kernels.layout import (
     ANY_SPAN,
+    BATCH_ROWS,
     CONSTANT,
     DENSITY,
     EDGE,
@@ -43,10 +44,12 @@ from latentree.model.inference.kernels.operations import (
 from latentree.model.inference.kernels.simd import (
     LANES,
     at,
+    exponent,
     half_sums,
     larger,
     largest,
     load,
+    mantissa,
     pair_sums,
     splat,
     store,
@@ -155,10 +158,10 @@ def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace, f
                 leaves, op, theta, values, space.inverses, space.tile, work, space.offsets
             )
         elif op[KIND] == EDGE:
-            below = ops[number - 1]
-            inputs, outputs = width_of(below[STATES]), width_of(op[STATES])
-            pad_table(theta, op[TABLE], below[STATES], op[STATES], table)
-            project(work, below[VALUES], inputs, table, work, op[VALUES], outputs, op[PATTERNS])
+            start, states = ops[number - 1, VALUES], ops[number - 1, STATES]
+            out, outputs, scales = op[VALUES], width_of(op[STATES]), np.bool_(False)
+            pad_table(theta, op[TABLE], states, op[STATES], table)
+            project(work, start, states, table, work, out, outputs, op[PATTERNS], scales)
         elif op[KIND] == PRODUCT and space.rescale[0] and op[SPAN] > SAFE_SPAN:
             multiply_rescaled(work, index, op, table, taken)
             for row in range(rows):
@@ -168,13 +171,13 @@ def _send_up(ops: Ints, index: Ids, ids: Ids, theta: Floats, space: Workspace, f
 
 
 @inner
-def _score_batch(space: Workspace, first: int) -> bool:
+def _score_batch(space: Workspace) -> bool:
     """The likelihoods of the rows in hand, from the root's product.
 
     Returns False, and turns rescaling on, if the pass must be redone with it.
     """
-    work, root, prior = space.work, space.batch[len(space.batch) - 1], space.prior
-    likelihood, logs = space.rows[0], space.rows[1]
+    work, root, prior = space.work, space.batch[-1], space.prior
+    likelihood = space.rows[0]
     rows, width, place = root[PATTERNS], width_of(root[STATES]), root[VALUES]
     for spare in range(place + rows * width, place + width_of(rows) * width, LANES):
         store(work, spare, splat(1.0))
@@ -191,33 +194,52 @@ def _score_batch(space: Workspace, first: int) -> bool:
         least = larger(least, splat(0.0) - value)
         store(likelihood, row, value)
         place += LANES * width
-    for row in range(0, rows, LANES):
-        store(logs, row, log(load(likelihood, row)))
-    if space.rescale[0]:
-        for row in range(rows):
-            logs[row] += LN2 * space.exponents[1, first + row]
-    elif -largest(least) < SAFE_LIKELIHOOD:
+    if -largest(least) < SAFE_LIKELIHOOD and not space.rescale[0]:
         space.rescale[0] = 1
         return False
-    for row in range(rows if space.offsets.size else 0):
-        logs[row] += space.offsets[first + row]
     return True
 
 
 @inner
-def _weigh_batch(weights: Floats, space: Workspace, first: int) -> float:
-    """Turn the root's products into expected counts, and return their log-likelihood."""
-    work, root = space.work, space.batch[len(space.batch) - 1]
-    share, logs, rows = space.rows[0], space.rows[1], root[PATTERNS]
-    width, whole, sums = width_of(root[STATES]), rows - rows % LANES, splat(0.0)
+def _take_logs(space: Workspace, first: int) -> None:
+    likelihood, logs, rows = space.rows[0], space.rows[1], space.batch[-1, PATTERNS]
+    for row in range(0, rows, LANES):
+        store(logs, row, log(load(likelihood, row)))
+    for row in range(rows if space.rescale[0] else 0):
+        logs[row] += LN2 * space.exponents[1, first + row]
+    for row in range(rows if space.offsets.size else 0):
+        logs[row] += space.offsets[first + row]
+
+
+@inner
+def _log_likelihood(weights: Floats, space: Workspace, first: int) -> float:
+    """Of the rows in hand. Where they weigh the same, one logarithm of their product will do."""
+    rows, weight, result = space.batch[-1, PATTERNS], weights[first], 0.0
+    if rows == BATCH_ROWS and not (space.rescale[0] or space.offsets.size):
+        product, power, uneven = splat(1.0), splat(0.0), 0
+        for row in range(BATCH_ROWS):
+            uneven += at(weights, first + row) != weight
+        if not uneven:
+            for row in range(0, BATCH_ROWS, LANES):
+                value = load(space.rows, row)
+                product, power = product * mantissa(value), power + exponent(value)
+            return float(weight * total(log(product) + power * splat(LN2)))
+    _take_logs(space, first)
+    for row in range(rows):
+        result += at(weights, first + row) * at(space.rows[1], row)
+    return result
+
+
+@inner
+def _weigh_batch(weights: Floats, space: Workspace, first: int) -> None:
+    """Turn the root's products into expected counts."""
+    work, root, share = space.work, space.batch[-1], space.rows[0]
+    rows, width = root[PATTERNS], width_of(root[STATES])
+    whole = rows - rows % LANES
     for row in range(0, whole, LANES):
-        sums = sums + load(weights, first + row) * load(logs, row)
         store(share, row, load(weights, first + row) / load(share, row))
-    log_likelihood = total(sums)
     for row in range(whole, width_of(rows)):
-        weight = at(weights, first + row) if row < rows else 0.0
-        log_likelihood += weight * logs[row]
-        share[row] = weight / share[row]
+        share[row] = at(weights, first + row) / share[row] if row < rows else 0.0
     for lane in range(0, width, LANES):
         prior, place = load(space.prior, lane), root[VALUES] + lane
         even = odd = splat(0.0)
@@ -228,7 +250,6 @@ def _weigh_batch(weights: Floats, space: Workspace, first: int) -> float:
             store(work, place + width, other)
             even, odd, place = even + one, odd + other, place + 2 * width
         store(space.prior, width + lane, load(space.prior, width + lane) + even + odd)
-    return log_likelihood
 
 
 @inner
@@ -284,8 +305,9 @@ def e_step(
         rows = min(space.rows.shape[1], weights.size - first)
         _next_batch(batch, rows)
         _send_up(batch, index, ids, theta, space, first)
-        if _score_batch(space, first):
-            log_likelihood += _weigh_batch(weights, space, first)
+        if _score_batch(space):
+            log_likelihood += _log_likelihood(weights, space, first)
+            _weigh_batch(weights, space, first)
             _clear_counts(batch, space)
             _send_down(batch, index, theta, space, counts)
             first += rows
@@ -312,5 +334,6 @@ def messages(
         _send_up(ops, index, ids, theta, space, first)
         _next_batch(space.batch, rows)
         _send_up(space.batch, index, ids, theta, space, first)
-        done = _score_batch(space, first)
+        done = _score_batch(space)
+    _take_logs(space, first)
     return space.work, space.rows[1][:rows]

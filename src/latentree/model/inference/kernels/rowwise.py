@@ -3,7 +3,7 @@
 import numpy as np
 
 from latentree.arrays import Floats, Floats1, Floats2, Floats3, Ids1, Ints, Ints1
-from latentree.model.inference.kernels.layout import COPIES
+from latentree.model.inference.kernels.layout import BATCH_ROWS, COPIES
 from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
 from latentree.model.inference.kernels.simd import (
     LANES,
@@ -46,7 +46,7 @@ def matmul(values: Floats2, table: Floats2) -> Floats:
     out = np.empty((len(values), outputs), np.float64)
     pad_table(table.reshape(table.size), zero, height, width, tiles)
     source, target = values.reshape(values.size), out.reshape(out.size)
-    project(source, zero, inputs, tiles, target, zero, outputs, len(values))
+    project(source, zero, height, tiles, target, zero, outputs, len(values), np.bool_(False))
     return out
 
 
@@ -69,13 +69,26 @@ def carry(belief: Floats2, message: Floats2, table: Floats2, branch: Floats2, id
     `table` is [near state, far state], `branch` the evidence beyond the edge for each pattern, and
     `message` that evidence as it arrives at the near latent.
     """
-    out = matmul(divide_message(belief, message, ids), table)
-    rows, width = out.shape
-    for row in range(rows):
-        for lane in range(0, width, LANES):
-            place = row * width + lane
-            store(out, place, load(out, place) * load(branch, at(ids, row) * width + lane))
-    return out
+    (near, far), rows, zero = table.shape, len(belief), as_int(0)
+    inputs, outputs = width_of(near), width_of(far)
+    tiles, ratios = (
+        np.empty(inputs * outputs, np.float64),
+        np.empty(BATCH_ROWS * inputs, np.float64),
+    )
+    out = np.empty(rows * outputs, np.float64)
+    pad_table(table.reshape(table.size), zero, near, far, tiles)
+    for first in range(0, rows, BATCH_ROWS):
+        count = min(BATCH_ROWS, rows - first)
+        for lane in range(0, inputs, LANES):
+            for row in range(count):
+                divisor = load(message, at(ids, first + row) * inputs + lane) + splat(TINY)
+                ratio = load(belief, (first + row) * inputs + lane) / divisor
+                store(ratios, row * inputs + lane, ratio)
+        for lane in range(0, outputs, LANES):
+            for row in range(first, first + count):
+                store(out, row * outputs + lane, load(branch, at(ids, row) * outputs + lane))
+        project(ratios, zero, near, tiles, out, first * outputs, outputs, count, np.bool_(True))
+    return out.reshape(rows, outputs)
 
 
 @inlined
