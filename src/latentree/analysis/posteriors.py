@@ -14,7 +14,7 @@ from latentree.model.tree import Tree, normalise
 
 def chunks(tree: Tree, rows: Rows, width: int = 0) -> Iterator[tuple[slice, Beliefs]]:
     """`width` is how many numbers the caller holds for each row."""
-    for part in chunk_slices(len(rows), max(width, tree.columns), 256):
+    for part in chunk_slices(len(rows), max(width, min(tree.columns, 1_000)), 256):
         yield part, Beliefs(tree, rows[part])
 
 

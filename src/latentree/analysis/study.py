@@ -20,11 +20,13 @@ from latentree.analysis.relations import Relations, on_one_thread
 from latentree.analysis.residuals.table import bivariate_residuals
 from latentree.analysis.sample import Sample
 from latentree.analysis.tidy import down, tidy
+from latentree.analysis.topics import outline, topics
 from latentree.analysis.uncertainty import bootstrap
 from latentree.arrays import Floats
 from latentree.data.codebook.weighting import Weights
 from latentree.data.design import Design
 from latentree.data.labels import Labels
+from latentree.data.limits import MAX_PAIRED_COLUMNS
 from latentree.data.metadata import QUESTIONS, metadata_of, question_of
 from latentree.errors import InputError
 from latentree.model.information import edge_information, strongest_first
@@ -114,6 +116,8 @@ class Study(Relations):
     @cached_property
     @on_one_thread()
     def pair_residuals(self) -> pd.DataFrame:
+        if len(self.model.columns) > MAX_PAIRED_COLUMNS:
+            raise InputError(f"Residuals are for models of up to {MAX_PAIRED_COLUMNS:,} columns.")
         sample = self._sample
         return bivariate_residuals(self.model, sample.rows, sample.design, sample.pattern_of)
 
@@ -234,6 +238,18 @@ class Study(Relations):
                 bits = edge_information(tree, far if tree.parent[far] == near else near)
                 parts.append((a.name, b.name, down(a.states), b.states, table, bits))
         return tidy("latent neighbour state neighbour_state probability bits", parts)
+
+    def topics(self) -> pd.DataFrame:
+        """The latents as a hierarchy of topics: `latent`, `level`, `beneath`, `size`, `words`.
+
+        It is for wide tables, such as words in documents. `size` is the share of rows in the
+        topic's `states`, and `beneath` the broader topic that it goes with, unless `level` is 1.
+        """
+        rows = [
+            (own.latent, level, above and above.latent, own.size, own.states, own.title)
+            for own, level, above in outline(topics(self.model))
+        ]
+        return pd.DataFrame(rows, columns=["latent", "level", "beneath", "size", "states", "words"])
 
     def support(
         self,

@@ -13,6 +13,7 @@ from latentree.analysis.marks import Levels, family_name, levels, pouches, scale
 from latentree.analysis.ranking import most_telling_first
 from latentree.analysis.regression.estimates import text_tables
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
+from latentree.analysis.topics import has_many_latents, is_like_words, outline, topics
 from latentree.data.labels import Labels
 from latentree.errors import count_noun
 from latentree.model.information import edge_information, strongest_first
@@ -21,6 +22,7 @@ from latentree.text import sharing, shortened, shortened_apart
 
 LINE = 100  # states that do not fit this width go below
 MAX_ANSWER_WIDTH = 24
+TOPIC_LEVELS = 2
 MAX_NAME_WIDTH, MAX_KEY_WIDTH, MAX_LABEL_WIDTH = 40, 16, 48
 PATTERN_FIGURES = "g_squared", "chi_squared", "residual_df"  # measurements have none
 
@@ -223,6 +225,9 @@ def _tree(model: Model) -> Iterator[str]:
     tree = model.tree
     real = [latent for latent in tree.latents if tree.states[latent] > 1]
     yield from _heading(model, f"Latent tree with {count_noun(len(real), 'latent')}")
+    if has_many_latents(model) and is_like_words(model):
+        yield from _topics(model)
+        return
     themes = shown_themes(model)
     if not themes:
         yield from _branch(model, set(tree.order), "")
@@ -252,6 +257,19 @@ def _tree(model: Model) -> Iterator[str]:
                 "low."
             )
         yield from _scale_ends(model, ordered)
+
+
+def _topics(model: Model) -> Iterator[str]:
+    yield ""
+    for topic, level, _ in outline(topics(model)):
+        if level <= TOPIC_LEVELS:
+            words = ", ".join(model.labels[name] for name in topic.title)
+            more = f" (+{topic.count:,})" * (level == TOPIC_LEVELS and topic.count > 0)
+            line = printable_text(f"{topic.latent} {topic.size:.1%}: {words}", LINE - 12)
+            yield "  " * (level - 1) + line + more
+    yield ""
+    yield "Each latent is a topic, shown with its share of the rows and its most telling columns."
+    yield "In brackets is the number of narrower topics beneath it. The report has them all."
 
 
 def _ordered(model: Model, columns: Sequence[int]) -> dict[int, Levels]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from latentree.errors import InputError, quote_list
 
 MAX_ROWS = 10_000_000
-MAX_COLUMNS = 5_000
+MAX_COLUMNS = 12_000
+MAX_PAIRED_COLUMNS = 5_000  # for a table with a row for each pair
 MAX_CELLS = 500_000_000
 MAX_CATEGORIES = 255  # a cell is one byte, and one value marks it missing
 MAX_FEATURE_CELLS = 100_000_000  # in an interview

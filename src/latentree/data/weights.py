@@ -1,9 +1,10 @@
 """Row weights."""
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, Literal
 
 import numpy as np
@@ -129,6 +130,9 @@ def is_crosstab(table: Table, names: Sequence[str]) -> bool:
     """Whether no two rows are alike, though they have half of all possible patterns."""
     if table.rows > MAX_CROSSTAB_ROWS or not names:
         return False
+    sizes = (max(len(table.lookup(name).values), 1) for name in names)
+    if any(possible > 2 * table.rows for possible in accumulate(sizes, operator.mul)):
+        return False  # which a wide table shows in its first columns
     distinct, possible = _count_patterns(table, names)
     return distinct == table.rows and 2 * distinct >= possible
 

@@ -44,10 +44,16 @@ def renumber_latents(tree: Tree, order: list[int]) -> Tree:
 
 
 def order_states(tree: Tree) -> Tree:
-    for latent in tree.latents:
-        order = state_order(tree, latent)
-        tree = tree.regroup(latent, np.eye(len(order))[:, order])
-    return tree
+    orders = {NO_PARENT: [0]} | {latent: state_order(tree, latent) for latent in tree.latents}
+    tables = {n: own[orders[tree.parent[n]]] for n, own in tree.tables.items()}
+    tables |= {latent: tables[latent].take(orders[latent], axis=1) for latent in tree.latents}
+
+    def shuffle(lead: int) -> Floats:
+        return np.eye(len(order := orders[tree.parent[lead]]))[order]
+
+    normals = [leaf.mix(shuffle(lead)) for lead, leaf in tree.normals.items()]
+    joints = [joint.mix(shuffle(lead)) for lead, joint in tree.joints.items()]
+    return Tree(tree.columns, tree.parent, tables, tree.families, normals, joints)
 
 
 def state_order(tree: Tree, latent: int) -> list[int]:

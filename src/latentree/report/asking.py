@@ -22,7 +22,7 @@ class Asking(NamedTuple):
 
 
 def asking(model: Model) -> Asking:
-    data, code = model_data(model), script("ask.js")
+    data, code = model_data(model), script("ask.js", "topics.js")
     labels = model.labels
     data["dividing"] = [len(model.columns) + place for place in model.dividing]
     for node in data["dividing"]:
@@ -34,12 +34,25 @@ def asking(model: Model) -> Asking:
     for node, column in enumerate(model.columns):
         if column.measure or column.is_count:
             data["nodes"][node]["ranges"] = number_ranges(model, node)
+    return _with_script(data, code)
+
+
+def topics_only() -> Asking:
+    """For a page with nothing to ask."""
+    return _with_script({}, _template("topics.js"))
+
+
+def _with_script(data: dict[str, Any], code: str) -> Asking:
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     return Asking(Markup(as_script_text(data)), Markup(code), digest)
 
 
 def asking_style() -> str:
-    return resources.files("latentree.report").joinpath("templates/ask.css").read_text("utf-8")
+    return _template("ask.css") + _template("topics.css")
+
+
+def _template(name: str) -> str:
+    return resources.files("latentree.report").joinpath(f"templates/{name}").read_text("utf-8")
 
 
 def number_ranges(model: Model, node: int) -> dict[str, Any]:

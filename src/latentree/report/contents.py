@@ -27,6 +27,7 @@ from latentree.report.sections import (
 
 ALPHA = 0.05  # shared among all the pairs of columns
 MAX_RESIDUALS = 10
+NO_PAIRS = pd.DataFrame(columns=["first", "second", "p"])
 
 FIT_COLUMNS = {  # the heading and the decimal places
     "log_likelihood": ("Log-likelihood", 2),
@@ -51,6 +52,7 @@ class Contents(NamedTuple):
     model: Model
     record: Record | None
     noun: str  # for a latent's state
+    is_overview: bool  # it has no diagram, sections or residuals
     tree: Picture
     fit: Row
     classes: list[Row]
@@ -85,6 +87,7 @@ def prepare(
     support: pd.DataFrame | None = None,
     predictors: pd.DataFrame | None = None,
     invariance: str | None = None,
+    overview: bool = False,
     **related: pd.DataFrame | None,
 ) -> Contents:
     """`notices` and `settings` are of the report's own run. The fit's come from its record.
@@ -100,16 +103,16 @@ def prepare(
         *(model.comparison.notices if model.comparison else ()),
     ]
     with collect_notices() as raised:
-        if not (is_banner_chosen := related.get("banner") is not None):
+        if not (is_banner_chosen := related.get("banner") is not None) and not overview:
             related["banner"] = study.banner()
         classes = study.classes() if fits is None else fits
         numbers = {
             "fit": rows_of(study.fit())[0],
             "classes": data.fits(classes) if len(classes) else [],
-            "sections": list(sections(study, branches, related)),
-            "regression": regression_parts(study, predictors),
-            "invariance": invariance_part(study, invariance),
-            **unexplained_pairs(study.pair_residuals, unrelated),
+            "sections": [] if overview else list(sections(study, branches, related)),
+            "regression": {} if overview else regression_parts(study, predictors),
+            "invariance": None if overview else invariance_part(study, invariance),
+            **unexplained_pairs(NO_PAIRS if overview else study.pair_residuals, unrelated),
         }
     return Contents(
         title=title,
@@ -117,9 +120,10 @@ def prepare(
         model=model,
         record=record,
         noun="class" if model.is_classes else "state",
-        tree=tree_picture(model, support),
+        is_overview=overview,
+        tree=Picture("") if overview else tree_picture(model, support),
         support=list(branches.values()),
-        themes=themes(model),
+        themes={} if overview else themes(model),
         brief=bool(fits is None and record and record.brief_classes and study.own_rows),
         shapes=rows_of(shape_comparison(model)),
         is_banner_chosen=is_banner_chosen,

@@ -10,9 +10,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from latentree.analysis.summary import PATTERN_FIGURES, row_count
+from latentree.analysis.topics import has_many_latents, is_like_words, topics
 from latentree.errors import count_noun
 from latentree.report import look
-from latentree.report.asking import asking, asking_style
+from latentree.report.asking import asking, asking_style, topics_only
 from latentree.report.charts import group_pictures, leaf_pictures, leaves, pictures
 from latentree.report.charts.predictors import sizes_along
 from latentree.report.charts.wording import worded_chart
@@ -28,11 +29,14 @@ HEATS = 10  # steps of shade in a table of probabilities
 
 
 def write_page(contents: Contents, path: PathLike) -> None:
-    style = _style()
+    style, model = _style(), contents.model
+    is_words = is_like_words(model)
     context = {
         "style": Markup(style),
         "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        "asking": asking(contents.model),
+        "asking": topics_only() if contents.is_overview else asking(model),
+        "topics": topics(model) if is_words or has_many_latents(model) else [],
+        "is_like_words": is_words,
         "banner_table": lambda section: banner_table(Words(contents, section)),
         "labels": contents.study.labels,
         "about": {own.name: own.description for own in contents.sections},
