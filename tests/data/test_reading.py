@@ -175,7 +175,7 @@ def test_a_qualtrics_export(shared):
         (CLEAN.replace("cat", '"cat'), "line 3.*quote"),
         ("a,b\né,1\n".encode("cp1252"), "not utf-8 text.* encoding="),
         (CLEAN.encode("utf-16-le"), "NUL.* encoding="),
-        (",".join(map(str, range(5001))) + "\n", "limit is 5,000"),
+        (",".join(map(str, range(12_001))) + "\n", "limit is 12,000"),
     ],
 )
 def test_bad_files(read, content, message):

@@ -125,7 +125,7 @@ def test_coding_takes_about_a_byte_a_cell():
     ("matrix", "message"),
     [
         (sparse.coo_array([1, 0, 1]), "2-D array"),
-        (sparse.coo_array((10**6, 10**6)), "limit is 5,000"),
+        (sparse.coo_array((10**6, 10**6)), "limit is 12,000"),
         (sparse.coo_array((10**6, 1_000)), "past the limit"),
         (sparse.csr_array([[1j, 0], [0, 1]]), "complex"),
         (sparse.csr_array((0, 3)), "0 rows"),

@@ -210,7 +210,7 @@ def test_bad_settings(survey, model):
         (pd.DataFrame({"a": [[1], [2]], "b": [1, 2]}), "containers"),
         (np.zeros(3), "Reshape your data"),
         (np.eye(3) * 1j, "Complex"),
-        (np.zeros((2, 5001)), "limit is 5,000"),
+        (np.zeros((2, 12_001)), "limit is 12,000"),
         (np.broadcast_to(0, (10_000_001, 2)), "limit of 10,000,000 rows"),
     ],
 )

@@ -127,7 +127,7 @@ def test_a_record_may_hold_the_largest_seed_and_nulls(tmp_path):
         (1, {"cuts": [float("nan")]}, "cuts"),
         (1, {"\ud800": 1}, "damaged"),
         (None, {"version": 0}, "'version'"),
-        (None, {"nodes": [{}] * 15_001}, "15000"),
+        (None, {"nodes": [{}] * 36_001}, "36000"),
         (None, {"nodes": [{}]}, "node 1 .*`name`"),
         (None, {"fit": FIT | {"rows": 0}}, "'fit' .*rows"),
         (None, {"fit": FIT | {"log_likelihood": float("inf")}}, "'fit' .*log_likelihood"),

@@ -18,6 +18,7 @@ from latentree.data.codebook.rules.roles import (
     is_body_weight,
     is_weight,
     reason_to_leave_out,
+    word_columns,
 )
 from latentree.data.codebook.sheet import split_list
 from latentree.data.codebook.tally import Tally
@@ -83,17 +84,18 @@ class Examiner:
 
     def findings(self) -> dict[str, Finding]:
         found = {name: self._read(name) for name in self._table.names}
+        words = word_columns({name: own.tally for name, own in found.items() if own.tally})
         codes = {
             name: no_answer.find_codes(own.tally, own.aliases)
             for name, own in found.items()
-            if own.tally and self._is_open(name)
+            if own.tally and self._is_open(name) and name not in words
         }
         usual, on_scale = no_answer.table_conventions(codes)
         usual.update(self._edits.usual_codes)
         for name, own in found.items():
             if name in codes:
                 self._take_codes(own, codes[name], usual, on_scale)
-            if own.tally is not None:
+            if own.tally is not None and name not in words:
                 self._find_role(own, own.tally)
         return found
 

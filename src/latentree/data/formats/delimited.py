@@ -42,6 +42,7 @@ from latentree.runtime.files import PathLike
 
 BLOCK = 3_000_000  # characters; larger blocks fall out of the processor's cache
 BLOCK_PER_COLUMN = 1_500  # without it, each column's fixed cost in a block slows a wide table
+MAX_BLOCK = 9 * MAX_LINE_LENGTH // 10  # one that could hide too long a line is not for Arrow
 BLOCKS_AT_ONCE = 4  # bounds the memory of reading ahead
 THREADS = 2
 MAX_BLANK_LINES = 4  # near the end of a file that is not double-spaced
@@ -121,7 +122,7 @@ class _Body:
 
     def blocks(self, opening: list[Record], width: int) -> Blocks:
         """`width` is that of a regular row, with any spare separators."""
-        lines, size = self.lines, max(BLOCK, BLOCK_PER_COLUMN * self.width)
+        lines, size = self.lines, max(BLOCK, min(BLOCK_PER_COLUMN * self.width, MAX_BLOCK))
         self.named = self.named or min(self.width, used_width(opening[0][1]))
         yield self._align(iter(opening), _records(lines, self.separator, lines.number))
         with ThreadPoolExecutor(THREADS) as pool:

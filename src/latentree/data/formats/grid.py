@@ -16,6 +16,7 @@ from latentree.data.cells import unescape_formula
 from latentree.data.limits import check_size
 
 BLOCK_CELLS = 200_000  # held as Python strings at a time
+MIN_BLOCK_ROWS = 400  # each column of a block has a fixed cost
 TEXT = pa.large_string()
 
 Rows = slice | NDArray[Any]
@@ -157,5 +158,5 @@ def join_blocks(blocks: Iterable[list[Fragment]], width: int) -> list[Cells]:
 
 
 def join_rows(rows: Iterator[Sequence[str | None]], width: int) -> list[Cells]:
-    blocks = iter(lambda: list(islice(rows, BLOCK_CELLS // width)), [])
+    blocks = iter(lambda: list(islice(rows, max(BLOCK_CELLS // width, MIN_BLOCK_ROWS))), [])
     return join_blocks((to_fragments(block, width) for block in blocks), width)

@@ -1,7 +1,7 @@
 """Columns that are no answers: identifiers, dates, weights and the numbers of clusters."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 import numpy as np
@@ -16,6 +16,7 @@ from latentree.data.scales import MANY_VALUES, SCALE_POINTS
 SAMPLE = 200  # answers by which dates are told
 FEW_KINDS = 5  # so few numbers under "site" may be kinds of site
 SHORT_HEADING = 4  # words. A longer heading is a question, and "ID" in it is only a word
+MIN_WORDS, WORDS_SHARE = 100, 0.95  # columns, and their share of all, that make a table of words
 
 
 class Reason(StrEnum):
@@ -117,6 +118,18 @@ def reason_to_leave_out(name: str, label: str, tally: Tally, declared: str | Non
     is_unique = len(tally) >= 0.95 * tally.filled and len(tally) > SCALE_POINTS
     has_spaces = any(" " in text for text in tally.texts)
     return Reason.IDENTIFIER if is_unique and not has_spaces else Reason.TEXT
+
+
+def word_columns(tallies: Mapping[str, Tally]) -> set[str]:
+    """In a table of words in documents, "weight" and "strata" are words too, and 99 is a count."""
+
+    def is_seldom(tally: Tally) -> bool:
+        is_count = tally.is_numeric and tally.is_whole and not tally.texts and not tally.blanks
+        return is_count and tally.numbers[0] == 0 and 2 * tally.number_counts[0] > tally.total
+
+    varied = {name: tally for name, tally in tallies.items() if len(tally) > 1}
+    words = {name for name, tally in varied.items() if is_seldom(tally)}
+    return words if len(words) >= max(MIN_WORDS, WORDS_SHARE * len(varied)) else set()
 
 
 def _is_date(heading: str, tally: Tally) -> bool:
