@@ -23,6 +23,7 @@ from benchmarks.discovery import (
     report,
     scale,
     slides,
+    topics,
     trees,
 )
 from benchmarks.forests import coverage, hidden_cells, likelihoods
@@ -56,6 +57,8 @@ BENCHMARKS = {
     "scale": [scale.wide, scale.long, scale.threads],
     "before": [partial(before.against_release, name) for name in before.TABLES],
     "before-threads": [partial(before.threads, name) for name in before.LARGE],
+    "topics": [topics.from_python],
+    "topics-file": [topics.from_a_file],
     "cluster": [cluster.two_workers],
     "kernel": [kernel.limits],
     "slides": [slides.rl_against_dc, slides.scorers_against_bic],

@@ -30,7 +30,7 @@ NAMES = {
     "load": "",
     "compare_classes": "",
     "Analysis": "fit classes residuals sizes profiles means information assignment links support "
-    "outcomes covariates groups predictors predicted_sizes invariance banner write_report "
+    "topics outcomes covariates groups predictors predicted_sizes invariance banner write_report "
     "save_figures " + " ".join(f"plot_{name}" for name in PLOTS.split()),
     "ShortForm": "next_question classify assign save",
     "Interview": "open ask tell skip undo redo revise retract insist relabel change move split "
