@@ -9,11 +9,16 @@ import os
 import secrets
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
+Result = TypeVar("Result")
+
+# Windows refuses to replace a file while it is being read, and to open it while it is replaced.
+RETRIES = 200 * (os.name == "nt")
 _DESCRIPTORS = Path("/proc/self/fd")
 _TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _names_in_use: set[Path] = set()
@@ -46,7 +51,7 @@ class Draft:
         elif not replace:
             self._target.touch(exist_ok=False)  # claim the name
         self.close()  # Windows renames no open file
-        self._path.replace(self._target)
+        patiently(lambda: self._path.replace(self._target))
 
     def _link(self, name: Path) -> None:
         # Given a folder's descriptor, which an absolute path ignores, Python follows the link.
@@ -56,6 +61,15 @@ class Draft:
         if not self._closed:
             self._closed = True
             os.close(self.descriptor)
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """For a file that another thread or process may have for a moment."""
+    for _ in range(RETRIES):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.01)
+    return action()
 
 
 def _open_unnamed(folder: Path, mode: int) -> int | None:

@@ -15,6 +15,10 @@ from latentree.runtime.permissions import PRIVATE, set_permissions
 PathLike = str | os.PathLike[str]
 
 
+def file_error(error: OSError) -> InputError:
+    return InputError(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.")
+
+
 def check_writable(path: PathLike) -> None:
     """Refuse a destination before the work that would fill it."""
     target = Path(path)

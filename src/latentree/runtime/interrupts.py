@@ -1,9 +1,10 @@
 """A first Ctrl-C only stops a search, so that its best result can be kept. The job ends later."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from threading import Event
+from threading import Event, current_thread, main_thread
 
 _interrupted: ContextVar[Event | None] = ContextVar("interrupted", default=None)
 
@@ -17,6 +18,19 @@ def deferring_interrupt() -> Iterator[None]:
         raise_if_interrupted()
     finally:
         _interrupted.reset(token)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For saving what took long to find. A Ctrl-C meanwhile is deferred."""
+    if current_thread() is not main_thread():  # no other hears one
+        yield
+        return
+    usual = signal.signal(signal.SIGINT, lambda number, frame: defer_interrupt())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def defer_interrupt() -> None:

@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from latentree.errors import InputError
+from latentree.runtime.files import file_error
 
 Task = Callable[[Callable[[Any], None]], Any]  # it is given a function that tells the parent
 _STOP = b""
@@ -68,40 +69,46 @@ class Child:
 
 
 def _serve(pipe: Any, warm_up: tuple[str, str]) -> None:
-    tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    stopping, working, sending = threading.Event(), threading.Event(), threading.Lock()
+    """A stop may strike this thread anywhere, so it takes no lock and leaves the pipe to others."""
+    tasks, told = queue.SimpleQueue[bytes](), queue.SimpleQueue[bytes]()
+    stopping = working = False
 
     def interrupt(number: int, frame: object) -> None:
-        if stopping.is_set() and working.is_set():  # the terminal's Ctrl-C is for the parent
-            working.clear()
+        nonlocal working
+        if stopping and working:  # the terminal's Ctrl-C is for the parent
+            working = False
             raise KeyboardInterrupt
 
     def listen() -> None:
+        nonlocal stopping
         with suppress(EOFError, OSError):
             while True:
-                if (message := pipe.recv_bytes()) == _STOP:
-                    stopping.set()
+                if stopping := (message := pipe.recv_bytes()) == _STOP:
                     _thread.interrupt_main()
                 else:
-                    stopping.clear()
                     tasks.put(message)
         os._exit(0)
 
+    def speak() -> None:
+        with suppress(OSError):
+            while True:
+                pipe.send_bytes(told.get())
+
     def tell(message: object) -> None:
-        with sending:
-            pipe.send(message)
+        told.put(pickle.dumps(message))
 
     signal.signal(signal.SIGINT, interrupt)
     os.dup2(2, 1)  # standard output is the parent's alone
-    threading.Thread(target=listen, daemon=True).start()
+    for own in (listen, speak):
+        threading.Thread(target=own, daemon=True).start()
     getattr(import_module(warm_up[0]), warm_up[1])()
     while True:
         message, ended = tasks.get(), Ended()
         with suppress(KeyboardInterrupt):
-            working.set()
-            if not stopping.is_set():
+            working = True
+            if not stopping:
                 ended = _run(message, tell)
-            working.clear()
+            working = False
         tell(ended)
 
 
@@ -110,6 +117,8 @@ def _run(message: bytes, tell: Callable[[Any], None]) -> Ended:
         return Ended(pickle.loads(message)(tell))
     except InputError as error:
         return Ended(error=InputError(error.message, code=error.code, columns=error.columns))
+    except OSError as error:
+        return Ended(error=file_error(error))
     except MemoryError:
         return Ended(error=InputError("There is too little memory for that. Use fewer columns."))
     except Exception:

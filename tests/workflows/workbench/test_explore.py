@@ -1,5 +1,7 @@
 """What the workbench shows of a model, against the library's own tables and queries."""
 
+from hashlib import sha256
+
 import msgspec
 import numpy as np
 import pytest
@@ -36,8 +38,8 @@ def frame(survey):
 
 def project_of(folder, frame, estimator):
     (folder / "data").mkdir()
-    frame.to_csv(folder / "data" / "table.csv", index=False)
-    write_index(folder, Index(table="data/table.csv", digest=""))
+    (folder / "data" / "table.csv").write_bytes(content := frame.to_csv(index=False).encode())
+    write_index(folder, Index(table="data/table.csv", digest=sha256(content).hexdigest()))
     estimator.save(folder / "fitted.json")
     project = Project(folder)
     version = project.store(stored_model(folder / "fitted.json"), Tree(), project.index.setup, None)

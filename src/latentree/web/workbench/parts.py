@@ -1,7 +1,7 @@
 """What the page may ask of a project, by name.
 
 Each is a function of the project and a request, whose type is that of its second argument. It
-returns what msgspec can write as JSON, with NumPy's arrays too, or an `Svg` or a `Download`.
+returns what msgspec can write as JSON, with NumPy's arrays too, or a `Download`.
 """
 
 from collections.abc import Callable

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from anyio import from_thread
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -18,17 +19,18 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from latentree.errors import InputError, Notice
+from latentree.runtime.files import file_error
 from latentree.search.warm_up import load_kernels
 from latentree.text import shortened
 from latentree.web.requests import decode, read_json
-from latentree.web.serving import FILES, MEDIA_TYPES, STATIC_ROUTE
+from latentree.web.serving import FILES, STATIC_ROUTE
 from latentree.web.workbench import interviews
 from latentree.web.workbench.parts import ACTS, JOBS, VIEWS, Part
 from latentree.web.workbench.remedies import REMEDIES
 from latentree.workflows.workbench.home import Home, check_size, describe
 from latentree.workflows.workbench.jobs import Job, Jobs
 from latentree.workflows.workbench.project import Conflict, Project
-from latentree.workflows.workbench.replies import Download, Svg
+from latentree.workflows.workbench.replies import Download, Passing
 
 MAX_MESSAGE = 1_000  # characters
 
@@ -59,7 +61,7 @@ class Workbench:
             Route("/projects/{project}/stop/{number:int}", self.stop, methods=["POST"]),
             Mount(interviews.PATH, interviews.Interviews(self._home)),
         ]
-        app = Starlette(routes=routes, exception_handlers={InputError: _refusal})
+        app = Starlette(routes=routes, exception_handlers={InputError: _refusal, OSError: _refusal})
         app.router.redirect_slashes = False
         return app
 
@@ -149,12 +151,10 @@ def _plain(value: Any) -> Any:
 
 
 def _reply(content: Any) -> Response:
-    if isinstance(content, Svg):
-        return Response(content.text, media_type=MEDIA_TYPES[".svg"])
     if isinstance(content, Download):
-        return FileResponse(
-            content.path, media_type="application/octet-stream", filename=content.name
-        )
+        path, name = content
+        after = BackgroundTask(path.unlink) if isinstance(content, Passing) else None
+        return FileResponse(path, 200, None, "application/octet-stream", after, name)
     return Response(msgspec.json.encode(content, enc_hook=_plain), media_type="application/json")
 
 
@@ -163,4 +163,5 @@ def _worded(message: Notice | InputError) -> str:
 
 
 def _refusal(request: Request, error: Any) -> Response:
+    error = file_error(error) if isinstance(error, OSError) else error
     return PlainTextResponse(_worded(error), 409 if isinstance(error, Conflict) else 400)

@@ -9,7 +9,7 @@ from latentree.errors import InputError
 from latentree.model.choice import choose_classes, n_classes
 from latentree.report.contents import FIT_COLUMNS
 from latentree.report.tables.whole import SEARCH_COLUMNS
-from latentree.workflows.workbench.project import Conflict, Project, advance, find_draft
+from latentree.workflows.workbench.project import Conflict, Project, advance, find_draft, free_name
 from latentree.workflows.workbench.steps import Choose, Number
 
 
@@ -69,6 +69,8 @@ def remove(project: Project, request: Removal) -> bool:
         if not (found := [own for own in here if own.number == request.draft]):
             raise Conflict
         here.remove(found[0])
+        if not request.removed:
+            found[0].name = free_name(found[0].name, (own.name for own in there))
         there[:] = sorted(there + found, key=lambda own: own.number)
     return True
 

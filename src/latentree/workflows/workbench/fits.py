@@ -1,13 +1,15 @@
 """Fit a project's table. A fit is noted when it begins, so that it outlasts its process."""
 
 import dataclasses
+import math
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
 from latentree.errors import InputError, whole_number
 from latentree.model.regularity import MAX_STATES
+from latentree.runtime.interrupts import uninterrupted
+from latentree.runtime.threads import Progress
 from latentree.workflows.discovery import jobs
 from latentree.workflows.events import Event, Fitted, Listener
 from latentree.workflows.settings import FitSpec, NameOrList, RunSpec
@@ -35,48 +37,48 @@ def fit(project: Project, request: Request, listener: Listener) -> int | None:
             raise Conflict("The columns were changed in another tab. Check them, and fit again.")
         pending = Pending(index.revision, request.step, request.setup)
         index.pending.append(pending)
-    return _run(project, pending, listener)
+    return _run(project, pending, listener, has_work=False)
 
 
 def resume(project: Project, request: Begun, listener: Listener) -> int | None:
     for pending in project.index.pending:
         if pending.number == request.number:
-            return _run(project, pending, listener)
+            return _run(project, pending, listener, has_work=True)
     raise Conflict
 
 
 def forget(project: Project, request: Begun) -> bool:
     with project.change() as index:
         index.pending = [own for own in index.pending if own.number != request.number]
-    _checkpoint(project, request.number).unlink(missing_ok=True)
+    project.discard(_checkpoint(request.number))
     return True
 
 
-def _checkpoint(project: Project, number: int) -> Path:
-    return project.folder / f"fit-{number}.checkpoint"
+def _checkpoint(number: int) -> str:
+    return f"fit-{number}.checkpoint"
 
 
-def _run(project: Project, pending: Pending, listener: Listener) -> int | None:
+def _run(project: Project, pending: Pending, listener: Listener, has_work: bool) -> int | None:
+    """If it ends with no model, it stays pending if it `has_work` to go on from, by then."""
     step, setup, drafts = pending.step, pending.setup, []
 
     def keep(event: Event) -> None:
-        listener(event)
+        nonlocal has_work
+        has_work |= isinstance(event, Progress) and math.isfinite(event.bic)
         if isinstance(event, Fitted):
-            version = project.store(event.model, step, setup, None)
-            with project.change() as index:
-                if pending in index.pending:  # or else another server has finished it
-                    index.pending.remove(pending)
-                    name = "Tree" if isinstance(step, Tree) else "Class model"
-                    drafts.append(add_draft(index, name, version).number)
+            with uninterrupted():
+                drafts.append(_keep(project, pending, event))
+        listener(event)
 
-    spec = FitSpec(
-        project.source(setup),
-        dataclasses.replace(project.coding(setup), predictors=step.predictors, group=step.group),
-        RunSpec(step.seed, checkpoint=_checkpoint(project, pending.number)),
-        command=(fit_text(step, setup),),
-        direct=tuple(NameOrList(",".join(own), own) for own in step.direct),
-    )
     try:
+        coding = project.coding(setup)
+        spec = FitSpec(
+            project.source(setup),
+            dataclasses.replace(coding, predictors=step.predictors, group=step.group),
+            RunSpec(step.seed, checkpoint=project.path(_checkpoint(pending.number))),
+            command=(fit_text(step, setup),),
+            direct=tuple(NameOrList(",".join(own), own) for own in step.direct),
+        )
         with suppress(KeyboardInterrupt):
             if isinstance(step, Tree):
                 jobs.discover(spec, keep, effort=step.effort)
@@ -85,8 +87,18 @@ def _run(project: Project, pending: Pending, listener: Listener) -> int | None:
                 options = step.bootstrap, step.variances, step.covariances
                 jobs.classes(spec, keep, _counts(step), starts, *options)
     finally:
-        forget(project, Begun(pending.number))
+        if drafts or not has_work:
+            forget(project, Begun(pending.number))
     return next(iter(drafts), None)
+
+
+def _keep(project: Project, pending: Pending, fitted: Fitted) -> int:
+    """Even if it was forgotten meanwhile, by another server that took it for dead."""
+    version = project.store(fitted.model, pending.step, pending.setup, None)
+    with project.change() as index:
+        index.pending = [own for own in index.pending if own != pending]
+        name = "Tree" if isinstance(pending.step, Tree) else "Class model"
+        return add_draft(index, name, version).number
 
 
 def _counts(step: Classes) -> range:

@@ -1,5 +1,6 @@
 """Where projects are kept: make one from a table, and find those that were used of late."""
 
+import glob
 import hashlib
 import os
 import re
@@ -14,7 +15,7 @@ import msgspec
 
 from latentree.errors import InputError
 from latentree.runtime.files import atomic_bytes
-from latentree.workflows.workbench.index import INDEX, Index, read_index, write_index
+from latentree.workflows.workbench.index import INDEX, Index, Stamp, read_index, write_index
 from latentree.workflows.workbench.project import Project
 
 MAX_BYTES = 4_000_000_000  # of a table's file
@@ -27,7 +28,9 @@ _EXAMPLES = _PACKAGE / "examples", _PACKAGE.parents[1] / "examples"  # in a whee
 
 
 class _Recent(msgspec.Struct):
-    format: str = "latentree recent projects"
+    """A later version's list is neither read nor replaced."""
+
+    format: str = "latentree-recent"
     version: int = 1
     folders: list[str] = []
 
@@ -53,10 +56,10 @@ class Home:
 
     def overview(self) -> dict[str, Any]:
         """With its own projects and the recent ones, the last changed first."""
-        own = (path.parent.resolve() for path in self.folder.glob(f"*/{INDEX}"))
+        own = (path.resolve() for path in self.folder.glob("*/"))
         projects = []
-        for folder in dict.fromkeys([*map(Path, self._read_recent()), *own]):
-            with suppress(InputError, OSError):
+        for folder in dict.fromkeys([*map(Path, self._read_recent() or ()), *own]):
+            with suppress(ValueError, InputError, OSError):
                 index, changed = read_index(folder), (folder / INDEX).stat().st_mtime
                 about = {"project": self._key(folder), "changed": changed}
                 projects.append(about | describe(folder, index) | {"models": len(index.drafts)})
@@ -66,12 +69,12 @@ class Home:
 
     def open(self, folder: Path) -> str:
         read_index(folder := folder.resolve())
-        name = str(folder)
-        others = (own for own in self._read_recent() if own != name)
-        with suppress(InputError, OSError, UnicodeError):  # the list is only a convenience
-            self._recent.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with atomic_bytes(self._recent) as stream:
-                stream.write(msgspec.json.encode(_Recent(folders=[name, *others][:MAX_RECENT])))
+        if (recent := self._read_recent()) is not None:
+            folders = list(dict.fromkeys([str(folder), *recent]))[:MAX_RECENT]
+            with suppress(InputError, OSError, UnicodeError):  # the list is only a convenience
+                self._recent.parent.mkdir(0o700, parents=True, exist_ok=True)
+                with atomic_bytes(self._recent) as stream:
+                    stream.write(msgspec.json.encode(_Recent(folders=folders)))
         return self._key(folder)
 
     def open_table(self, table: Path) -> str:
@@ -83,11 +86,12 @@ class Home:
             with table.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
                 place = table.parent if os.access(table.parent, os.W_OK) else self.folder
-                for folder in _folders(place, file_name(table.name)):
-                    if not os.path.lexists(folder):
-                        break
-                    if (folder / INDEX).is_file() and read_index(folder).digest == digest:
-                        return self.open(folder)
+                name = file_name(table.name)
+                for folder in sorted(place.glob(f"{glob.escape(stem_of(name))}*{ENDING}")):
+                    with suppress(InputError):  # on a shared drive it may be someone else's
+                        index = read_index(folder)
+                        if (index.table, index.digest) == (f"data/{name}", digest):
+                            return self.open(folder)
                 file.seek(0)
                 return self.add(table.name, _chunks(file), place)
         except OSError as error:
@@ -117,9 +121,12 @@ class Home:
         self._known[key] = Project(folder)
         return key
 
-    def _read_recent(self) -> list[str]:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._recent.read_bytes(), type=_Recent).folders
+    def _read_recent(self) -> list[str] | None:
+        with suppress(OSError, msgspec.DecodeError, UnicodeError):
+            text = self._recent.read_bytes()
+            if msgspec.json.decode(text, type=Stamp).version > _Recent().version:
+                return None
+            return msgspec.json.decode(text, type=_Recent).folders
         return []
 
 
@@ -165,9 +172,8 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
     return iter(lambda: file.read(2**20), b"")
 
 
-def _folders(place: Path, name: str) -> Iterator[Path]:
-    stem = Path(name.removesuffix(".gz")).stem
-    return (place / f"{stem}{f' {n}' * (n > 1)}{ENDING}" for n in count(1))
+def stem_of(name: str) -> str:
+    return Path(name.removesuffix(".gz")).stem
 
 
 @contextmanager
@@ -175,7 +181,8 @@ def _new_folder(place: Path, name: str) -> Iterator[Path]:
     """For its owner alone, since it holds rows. It is removed unless the block ends well."""
     try:
         place.mkdir(0o700, parents=True, exist_ok=True)
-        for folder in _folders(place, name):
+        for number in count(1):
+            folder = place / f"{stem_of(name)}{f' {number}' * (number > 1)}{ENDING}"
             with suppress(FileExistsError):
                 folder.mkdir(0o700)
                 break

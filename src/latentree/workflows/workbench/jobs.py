@@ -96,7 +96,7 @@ class Jobs:
         ended = job.child.wait(job.hear)
         with self._lock:
             (job.result, job.error), job.running = ended, False
-            # A stop may have cut a message in two, or left a search's threads running.
+            # A stop may have left a search's threads running.
             if job.child.is_alive and not job.stopping and len(self._idle) < MAX_IDLE:
                 self._idle.append(job.child)
             else:

@@ -4,9 +4,10 @@ The index on disk is the only state. A change writes its new files first and the
 a lock, so threads, jobs and other servers may share a project, and a kill leaves it whole.
 """
 
+import hashlib
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -26,6 +27,7 @@ from latentree.workflows.workbench.index import (
     Index,
     Setup,
     Version,
+    inside,
     read_index,
     write_index,
 )
@@ -53,7 +55,7 @@ class Project:
     def change(self) -> Iterator[Index]:
         """The index, which is saved if the block ends well. Keep slow work outside the block."""
         try:
-            lock = FileLock(self.folder / ".lock").acquire(LOCK_WAIT, poll_interval=0.005)
+            lock = FileLock(self.path(".lock")).acquire(LOCK_WAIT, poll_interval=0.005)
         except Timeout as error:
             raise InputError(f"Another program is writing to {self.folder}. Try again.") from error
         except OSError as error:
@@ -64,16 +66,39 @@ class Project:
             yield index
             write_index(self.folder, index)
 
+    def path(self, file: str) -> Path:
+        return inside(self.folder, file)
+
+    def discard(self, file: str) -> None:
+        """One that the index no longer names. If it is in use, it does no harm by staying."""
+        with suppress(InputError, OSError):
+            self.path(file).unlink()
+
     def new_file(self, folder: str, ending: str) -> str:
         """A name that nothing has had, so that what a name holds may be cached for good."""
-        (self.folder / folder).mkdir(exist_ok=True)
-        return f"{folder}/{self.index.revision + 1}-{secrets.token_hex(3)}{ending}"
+        file = f"{folder}/{self.index.revision + 1}-{secrets.token_hex(3)}{ending}"
+        self.path(file).parent.mkdir(exist_ok=True)
+        return file
+
+    @property
+    def table(self) -> Path:
+        """Its models say nothing of other rows, so a copy that has been changed is refused."""
+        index = self.index
+        path = self.path(index.table)
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            if _digest(path, status.st_size, status.st_mtime_ns) == index.digest:
+                return path
+        raise InputError(
+            f"The project's copy of its table, {path}, has been changed or removed. Put the "
+            "original back there, or open the changed table as a new project."
+        )
 
     def source(self, setup: Setup) -> Source:
-        return Source(self.folder / self.index.table, **msgspec.structs.asdict(setup.reading))
+        return Source(self.table, **msgspec.structs.asdict(setup.reading))
 
     def coding(self, setup: Setup) -> Coding:
-        return Coding(codebook=self.folder / setup.codebook if setup.codebook else None)
+        return Coding(codebook=self.path(setup.codebook) if setup.codebook else None)
 
     def frame(self, setup: Setup) -> pd.DataFrame:
         """Shared with other callers, so not to be changed."""
@@ -88,7 +113,7 @@ class Project:
         return versions[number]
 
     def model(self, version: int) -> Model:
-        return _model(self.folder / self.version(version).file)
+        return _model(self.path(self.version(version).file))
 
     def lineage(self, version: int) -> list[Version]:
         """From its fit to itself."""
@@ -100,14 +125,31 @@ class Project:
     def store(self, model: Model, step: AnyStep, setup: Setup, parent: int | None) -> Version:
         """Write its file. It joins the project through `add_draft` or `advance`."""
         file = self.new_file("models", ".json")
-        save_model(model, self.folder / file)
+        save_model(model, self.path(file))
         if parent is not None and isinstance(step, Rename):
             return Version(file, step, setup, parent, self.version(parent).figures)
         figures = figures_of(model, basis_of(model, self.frame(setup)))
         return Version(file, step, setup, parent, figures)
 
 
-_model = lru_cache(16)(inputs.stored_model)
+@lru_cache(16)
+def _model(path: Path) -> Model:
+    if (model := inputs.stored_model(path)).record is None:
+        raise InputError(f"{path} has no record of its fit, so it is not the project's model.")
+    return model
+
+
+@lru_cache(16)
+def _digest(path: Path, size: int, changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def free_name(name: str, others: Iterable[str], numbered: str = "{} {}") -> str:
+    """A name that is taken gets a number."""
+    taken = set(others)
+    names = (numbered.format(name, n) if n > 1 else name for n in range(1, len(taken) + 2))
+    return next(own for own in names if own not in taken)
 
 
 def find_draft(index: Index, number: int, seen: int | None) -> Draft:
@@ -119,12 +161,10 @@ def find_draft(index: Index, number: int, seen: int | None) -> Draft:
 
 
 def add_draft(index: Index, name: str, version: Version) -> Draft:
-    """A new row of the fit table. A name that is taken gets a number."""
-    taken = {own.name for own in index.drafts}
-    names = (f"{name} {number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    """A new row of the fit table."""
     index.versions.append(version)
-    free = next(own for own in names if own not in taken)
-    index.drafts.append(Draft(index.revision, free, len(index.versions) - 1))
+    name = free_name(name, (own.name for own in index.drafts))
+    index.drafts.append(Draft(index.revision, name, len(index.versions) - 1))
     return index.drafts[-1]
 
 

@@ -1,5 +1,6 @@
 """A project's table, which is read again only for a codebook that has its cells read otherwise."""
 
+import threading
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,7 +26,14 @@ class Parsed(NamedTuple):
 
 def parsed(source: Source, coding: Coding, digest: str) -> Parsed:
     """As `inputs.read_frame`. It is shared with other callers, so not to be changed."""
-    return _parsed(source, *_hints(source, coding), digest)
+    key = source, *_hints(source, coding), digest
+    with _lock(key):  # the page asks for several things at once, and one reading serves all
+        return _parsed(*key)
+
+
+@lru_cache(16)
+def _lock(key: object) -> threading.Lock:
+    return threading.Lock()
 
 
 @lru_cache(16)

@@ -19,9 +19,10 @@ from latentree.workflows import inputs
 from latentree.workflows.workbench.columns.checking import Checked, check, check_plain
 from latentree.workflows.workbench.columns.editing import Editor
 from latentree.workflows.workbench.columns.requests import Edit, Load, Reread, Seen, Sheet
+from latentree.workflows.workbench.home import stem_of
 from latentree.workflows.workbench.index import Reading, Setup
 from latentree.workflows.workbench.project import Conflict, Project
-from latentree.workflows.workbench.replies import Download
+from latentree.workflows.workbench.replies import Passing
 
 MAX_UNDO = 100
 
@@ -46,16 +47,14 @@ class _Trial:
 
     def _written(self, rows: list[Row]) -> str:
         """With a byte-order mark, or it would be read in the table's encoding."""
-        folder, sheet = self._project.folder, sheet_of(rows).astype(str)
+        path, sheet = self._project.path, sheet_of(rows).astype(str)
         self.files.append(file := self._project.new_file("codebooks", ".csv"))
-        with atomic_text(folder / file) as stream:
+        with atomic_text(path(file)) as stream:
             stream.write("\ufeff")
             writer = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n")
             writer.writerows(map(escape_formula, row) for row in [sheet.columns, *sheet.to_numpy()])
         seen = self._seen.codebook
-        return (
-            seen if seen and (folder / seen).read_bytes() == (folder / file).read_bytes() else file
-        )
+        return seen if seen and path(seen).read_bytes() == path(file).read_bytes() else file
 
 
 @contextmanager
@@ -74,7 +73,7 @@ def _trying(project: Project, seen: Setup) -> Iterator[_Trial]:
                 index.setup, kept = trial.setup, trial.setup.codebook
     finally:
         for file in set(trial.files) - {kept}:
-            (project.folder / file).unlink(missing_ok=True)
+            project.discard(file)
 
 
 def edit(project: Project, request: Edit) -> Setup:
@@ -165,14 +164,13 @@ def _read_loaded(path: Path, encoding: str | None) -> dict[str, Row]:
     raise InputError("The codebook is not UTF-8 text. Save it as an Excel workbook.")
 
 
-def download(project: Project, request: Sheet) -> Download:
+def download(project: Project, request: Sheet) -> Passing:
     """The whole codebook, to edit in a spreadsheet."""
     setup = request.setup
     frame, source = project.frame(setup), project.source(setup)
     sheet = draft_sheet(frame, inputs.edits(frame, source, project.coding(setup)))
-    (folder := project.folder / "downloads").mkdir(exist_ok=True)
-    write_table(path := folder / f"codebook{request.ending}", [sheet])
-    return Download(path, f"{source.path.name.partition('.')[0]} codebook{request.ending}")
+    write_table(path := project.path(project.new_file("downloads", request.ending)), [sheet])
+    return Passing(path, f"{stem_of(source.path.name)} codebook{request.ending}")
 
 
 def undo(project: Project, request: Seen) -> Setup:

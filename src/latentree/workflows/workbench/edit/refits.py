@@ -9,6 +9,7 @@ from latentree.errors import InputError
 from latentree.estimators.editing.refitting import Outcome, Refitter
 from latentree.estimators.editing.requests import Request
 from latentree.model.model import Model
+from latentree.runtime.interrupts import uninterrupted
 from latentree.search.run import Run
 from latentree.text import shortened
 from latentree.workflows.events import ColumnsChosen, Listener
@@ -58,6 +59,7 @@ def _begin(project: Project, asked: Seen, listener: Listener) -> tuple[Refitter,
     return Refitter(model, frame, weights_for(model, frame, None)), run
 
 
+@uninterrupted()
 def _keep(project: Project, asked: Seen, step: Edit | Search, outcome: Outcome) -> Changed:
     before, old = project.version(asked.version), project.model(asked.version)
     done = f"{outcome.done[0].upper()}{outcome.done[1:]}."

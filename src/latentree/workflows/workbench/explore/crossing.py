@@ -15,6 +15,7 @@ from latentree.workflows.workbench.explore.subject import (
     Reply,
     Subject,
     drawn,
+    fitted_names,
     subject_of,
 )
 from latentree.workflows.workbench.project import Project
@@ -29,16 +30,11 @@ class Crossing(OfLatent):
 def choices(project: Project, request: OfVersion) -> Reply:
     subject = subject_of(project, request.version)
     model, names = subject.model, project.frame(subject.setup).columns
-    inside = _fitted(subject)
+    inside = fitted_names(subject.model)
     return {
         "outside": [subject.column(name) for name in names if name not in inside],
         "inside": [subject.column(own.name) for own in model.columns],
     }
-
-
-def _fitted(subject: Subject) -> set[str]:
-    book = subject.model.codebook
-    return {name for own in subject.model.columns for name in (own.name, *book[own.name].sources)}
 
 
 def prepare(project: Project, request: OfLatent) -> bool:
@@ -57,7 +53,9 @@ def cross(project: Project, request: Crossing) -> Reply:
     is_coded = _is_coded(subject, request.column)
     as_categories = is_coded if request.as_categories is None else request.as_categories
     categorical = (
-        [request.column] if as_categories and request.column not in _fitted(subject) else None
+        [request.column]
+        if as_categories and request.column not in fitted_names(subject.model)
+        else None
     )
     with study.lock, collect_notices() as notices:
         table = study.banner([request.column], subject.studied_name(node), categorical=categorical)
@@ -74,7 +72,11 @@ def cross(project: Project, request: Crossing) -> Reply:
 def _is_coded(subject: Subject, name: str) -> bool | None:
     """Whether its numbers look like codes for answers. None if they can be read in one way only."""
     frame, entry = subject.project.frame(subject.setup), subject.model.codebook[name]
-    if name not in frame or name in _fitted(subject) or entry.scale in ("nominal", "ordinal"):
+    if (
+        name not in frame
+        or name in fitted_names(subject.model)
+        or entry.scale in ("nominal", "ordinal")
+    ):
         return None
     answers = Answers.of(frame[name])
     is_given = ~answers.among(entry.missing)

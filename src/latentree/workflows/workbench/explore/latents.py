@@ -49,7 +49,7 @@ class OfColumn(OfVersion):
 
 class Naming(OfLatent):
     draft: Number
-    name: str
+    name: Name
     state: Number | None = None  # its place, or None to name the latent
 
 

@@ -14,6 +14,7 @@ from latentree.analysis.queries.query import find_node
 from latentree.analysis.study import Study
 from latentree.arrays import Floats
 from latentree.errors import InputError
+from latentree.model.model import Model
 from latentree.model.queries.mixture import Mixture
 from latentree.report import look
 from latentree.report.drawing import svg
@@ -124,6 +125,12 @@ def _study(subject: Subject) -> SharedStudy:
     project, model = subject.project, subject.model
     frame, source = project.frame(subject.setup), project.source(subject.setup)
     return SharedStudy(model, frame, inputs.weights_for(frame, source, model, lambda _: None))
+
+
+def fitted_names(model: Model) -> set[str]:
+    """Of its columns, and of the table's that they were made from."""
+    book = model.codebook
+    return {name for own in model.columns for name in (own.name, *book[own.name].sources)}
 
 
 def drawn(picture: Picture) -> list[Any]:

@@ -17,6 +17,7 @@ from latentree.workflows.discovery import codebooks, forms, jobs, outputs, queri
 from latentree.workflows.events import Listener
 from latentree.workflows.settings import Coding, ReportSpec, RunSpec, Source
 from latentree.workflows.workbench.drafts import OfVersion, Seen
+from latentree.workflows.workbench.explore.subject import fitted_names
 from latentree.workflows.workbench.handover import orders, shelf
 from latentree.workflows.workbench.handover.script import is_repeatable, write_script
 from latentree.workflows.workbench.index import Handout
@@ -42,7 +43,7 @@ def choices(project: Project, request: OfVersion) -> dict[str, Any]:
     """What the page may offer for a model. Covariates and outcomes must be outside it."""
     model, setup = project.model(request.version), project.version(request.version).setup
     book, names = model.codebook, list(project.frame(setup).columns)
-    fitted = {name for own in model.columns for name in (own.name, *book[own.name].sources)}
+    fitted = fitted_names(model)
     usable = [name for name in names if book[name].use in ("answer", "ignore")]
     return {
         "table": shelf.table_name(project),
@@ -79,7 +80,7 @@ class _Maker:
         self.listener(Progress(f"Making the {what}", math.inf))
         with shelf.new_file(project, FOLDER, ending) as file, collect_notices() as notices:
             name = shelf.file_name(project, self.name, what, ending)
-            about = self._write(order, project.folder / file, name)
+            about = self._write(order, project.path(file), name)
             said = shelf.worded(project, notices)
             return shelf.shelve(
                 project, Handout(0, file, name, about, self.name, self.version, notices=said)
@@ -89,7 +90,7 @@ class _Maker:
         """Returns what the file holds, in a line."""
         project, listener = self.project, self.listener
         version = project.version(self.version)
-        source, model = project.source(version.setup), project.folder / version.file
+        source, model = project.source(version.setup), project.path(version.file)
         match order:
             case orders.Codebook():
                 sheet = codebooks.codebook(source, project.coding(version.setup), out)

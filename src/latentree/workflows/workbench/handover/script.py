@@ -126,7 +126,7 @@ def _step(project: Project, step: steps.AnyStep) -> str:
 
 def _steering(project: Project, step: steps.Steer) -> str:
     own = find_interview(project.index, step.interview, even_removed=True)
-    entries = StoredJournal(shelf.inside(project, own.file)).after(0)
+    entries = StoredJournal(project.path(own.file)).after(0)
     log = [
         (entry.kind, _as_lists(_essence(entry))) for entry in entries if entry.id <= step.revision
     ]

@@ -10,6 +10,7 @@ import msgspec
 from latentree.data.formats.detection import Format, format_of
 from latentree.errors import InputError
 from latentree.runtime.threads import CTRL_C
+from latentree.workflows.workbench.home import stem_of
 from latentree.workflows.workbench.index import Handout, Index
 from latentree.workflows.workbench.project import Conflict, Project
 from latentree.workflows.workbench.replies import Download
@@ -35,7 +36,7 @@ def table_name(project: Project) -> str:
 
 def own_ending(project: Project) -> str:
     """The table's format, for rows that go back to the program that it came from."""
-    path = project.folder / project.index.table
+    path = project.table
     return _WRITTEN_AS.get(format_of(path), ".tsv" if ".tsv" in path.suffixes else ".csv")
 
 
@@ -47,7 +48,7 @@ def file_name(project: Project, subject: str, what: str, ending: str) -> str:
         text = " ".join(re.sub(r'[/\\:*?"<>|]', " ", text).split())
         return text.encode()[:MAX_PART].decode(errors="ignore").strip(". ")
 
-    stem = Path(table_name(project).removesuffix(".gz")).stem
+    stem = stem_of(table_name(project))
     return " - ".join(filter(None, map(plain, (stem, subject, what)))) + ending
 
 
@@ -60,16 +61,8 @@ def new_file(project: Project, folder: str, ending: str) -> Iterator[str]:
     except BaseException:
         index = project.index
         if file not in {own.file for own in index.handouts} | {o.file for o in index.interviews}:
-            (project.folder / file).unlink(missing_ok=True)
+            project.discard(file)
         raise
-
-
-def inside(project: Project, file: str) -> Path:
-    """A project from someone else may hold links, which must not lead to other files."""
-    path = project.folder / file
-    if not path.resolve().is_relative_to(project.folder.resolve()):
-        raise InputError(f"{file} is a link to a place outside the project's folder.")
-    return path
 
 
 def worded(project: Project, notices: Iterable[str]) -> tuple[str, ...]:
@@ -102,7 +95,7 @@ def table(project: Project, request: dict[str, None]) -> Download:
 
 
 def _download(project: Project, file: str, name: str) -> Download:
-    if not (path := inside(project, file)).is_file():
+    if not (path := project.path(file)).is_file():
         raise InputError(f"{name} is no longer in the project's folder. Make it again.")
     return Download(path, name)
 
@@ -110,5 +103,5 @@ def _download(project: Project, file: str, name: str) -> Download:
 def remove(project: Project, request: Which) -> bool:
     with project.change() as index:
         index.handouts.remove(handout := _find(index, request.number))
-    inside(project, handout.file).unlink(missing_ok=True)
+    project.discard(handout.file)
     return True

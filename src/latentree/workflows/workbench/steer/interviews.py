@@ -18,7 +18,13 @@ from latentree.workflows.workbench.handover import shelf
 from latentree.workflows.workbench.handover.orders import Names, RowsEnding
 from latentree.workflows.workbench.handover.shelf import Which
 from latentree.workflows.workbench.index import Handout, Index, Interview, Setup
-from latentree.workflows.workbench.project import Conflict, Project, add_draft, find_draft
+from latentree.workflows.workbench.project import (
+    Conflict,
+    Project,
+    add_draft,
+    find_draft,
+    free_name,
+)
 from latentree.workflows.workbench.steps import Name, Number, Steer
 
 SEED = 0
@@ -82,14 +88,13 @@ def start(project: Project, request: Start, listener: Listener) -> int:
     spec, version, name = _spec(project, request)
     listener(Progress("Preparing the interview", math.inf))
     with shelf.new_file(project, "interviews", ".interview") as file, collect_notices() as notices:
-        session, _ = jobs.start(project.folder / file, spec, CardSpec(), None, listener, board=True)
+        session, _ = jobs.start(project.path(file), spec, CardSpec(), None, listener, board=True)
         listener(Progress("Choosing the first question", math.inf))
         settled = session.snapshot().settled  # the file keeps the work, so the page opens quickly
         said = shelf.worded(project, notices)
         with project.change() as index:
-            taken = {own.name for own in index.interviews if not own.removed}
-            names = (f"{name} ({n})" if n > 1 else name for n in range(1, len(taken) + 2))
-            name = next(own for own in names if own not in taken)
+            taken = (own.name for own in index.interviews if not own.removed)
+            name = free_name(name, taken, "{} ({})")
             own = Interview(index.revision, file, spec.task, name, version, request.groups)
             own.settled, own.notices = float(settled), said
             index.interviews.append(own)
@@ -113,7 +118,7 @@ def _spec(project: Project, request: Start) -> tuple[InterviewSpec, int | None, 
             raise InputError(f"{name} starts from a model. Fit one first.")
         draft = find_draft(index, request.draft, request.version)
         version = index.versions[draft.version]
-        source, model = project.source(version.setup), project.folder / version.file
+        source, model = project.source(version.setup), project.path(version.file)
         name = f"{name} of {draft.name[:200]}"
         return replace(spec, source=source, model=model), draft.version, name
     if request.setup not in (None, index.setup):
@@ -126,7 +131,7 @@ def _spec(project: Project, request: Start) -> tuple[InterviewSpec, int | None, 
 
 
 def open_session(project: Project, number: int) -> Session:
-    return Session.open(shelf.inside(project, find_interview(project.index, number).file))
+    return Session.open(project.path(find_interview(project.index, number).file))
 
 
 def note_progress(project: Project, number: int, now: Snapshot) -> None:
@@ -161,9 +166,7 @@ def take_table(project: Project, request: Take, listener: Listener) -> list[int]
     ending = request.ending or shelf.own_ending(project)
     listener(Progress("Writing the result", math.inf))
     with shelf.new_file(project, "downloads", ending) as file, collect_notices() as notices:
-        session, rows = jobs.open_result(
-            shelf.inside(project, own.file), project.folder / file, None
-        )
+        session, rows = jobs.open_result(project.path(own.file), project.path(file), None)
         about = (
             f"The result for {count_noun(rows or 0, session.cards.noun)}, after "
             f"{count_noun(session.interview.questions, 'question')}"
@@ -183,5 +186,5 @@ def remove(project: Project, request: Which) -> bool:
         if not own.removed:
             index.interviews.remove(own)
     if not own.removed:
-        shelf.inside(project, own.file).unlink(missing_ok=True)
+        project.discard(own.file)
     return True
