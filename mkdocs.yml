@@ -13,7 +13,8 @@ theme:
 markdown_extensions: [pymdownx.superfences]
 nav:
   - index.md
-  - Discover: [tutorial.md, switching.md, tables.md, codebook.md, designs.md, discovery.md, own-models.md, analysis.md, office.md, three-step.md, predictors.md, queries.md, forests.md, short-forms.md, topics.md, scale.md]
+  - Start: [tutorial.md, command-line.md, workbench.md, switching.md]
+  - Discover: [tables.md, codebook.md, designs.md, discovery.md, own-models.md, analysis.md, office.md, three-step.md, predictors.md, queries.md, forests.md, short-forms.md, topics.md, scale.md]
   - Steer: [interviews.md, page.md, structures.md, features.md, own-structure.md]
   - Background: [methods.md, statistics.md, steering-methods.md, files.md, benchmarks.md]
   - Reference: [reference/commands.md, reference/python.md]

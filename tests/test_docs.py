@@ -41,7 +41,7 @@ def test_the_python_examples_run(page, clone, quietly):
 
 
 def test_the_tutorial_runs(run, clone):
-    lines = "".join(blocks(ROOT / "docs/tutorial.md", "sh")).replace("\\\n", "")
+    lines = "".join(blocks(ROOT / "docs/command-line.md", "sh")).replace("\\\n", "")
     for line in lines.replace("--support 20", "--support 1").splitlines():
         run(*shlex.split(line)[1:])
     rows = pd.read_csv("rows.csv")
