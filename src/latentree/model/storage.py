@@ -117,6 +117,11 @@ def save_model(model: Model, path: PathLike) -> None:
         stream.write(text + "\n}\n")
 
 
+def as_stored(model: Model) -> Model:
+    """As its file would give it. How arrays lie in memory decides a refit's last bits."""
+    return model_from_document(json.loads(json.dumps(document_of(model))), "The model")
+
+
 def document_of(model: Model) -> dict[str, Any]:
     """What a model file holds, ready to be written as JSON."""
     tree, nodes = model.tree, model.nodes

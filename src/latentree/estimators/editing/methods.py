@@ -8,6 +8,7 @@ from latentree.errors import notify
 from latentree.estimators.editing.refitting import Outcome, Refitter
 from latentree.estimators.editing.requests import Request
 from latentree.estimators.fitted import ModelHolder, frame_for, model_of
+from latentree.model.storage import as_stored
 from latentree.search.run import Run
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class Editing(ModelHolder):
         return self._successor(self._refitter(X, sample_weight).search(self._run()))
 
     def _refitter(self, X: Any, given: Any) -> Refitter:
-        model, frame = model_of(self), frame_for(self, X)
+        model, frame = as_stored(model_of(self)), frame_for(self, X)
         return Refitter(model, frame, weights_for(model, frame, given))
 
     def _run(self) -> Run:

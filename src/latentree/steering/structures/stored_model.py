@@ -9,7 +9,7 @@ from latentree import estimators
 from latentree.errors import InputError, quote_list
 from latentree.model.model import Model
 from latentree.model.rows import Rows
-from latentree.model.storage import document_of, model_from_document
+from latentree.model.storage import as_stored, document_of, model_from_document
 from latentree.steering.protocol import Arrays
 
 
@@ -29,7 +29,7 @@ def checked_model(given: Any) -> Model:
         return given
     if isinstance(given, estimators.ModelHolder):
         if given.__sklearn_is_fitted__():
-            return checked_model(estimators.model_of(given))
+            return as_stored(checked_model(estimators.model_of(given)))
         raise InputError(f"This {type(given).__name__} is not fitted. Call its fit(frame) first.")
     raise InputError(
         "Give a fitted model first, such as LatentTree().fit(frame) or latentree.load(path), "
