@@ -26,6 +26,12 @@ export function checkbox(label, checked, onChange, { id = label, class: own = ""
   return html("label", { class: `tick ${own}`, "data-id": id }, box, html("span", { dir: "auto" }, label));
 }
 
+/** One of the group with this `name`, with a line about it. */
+export const radioCard = (name, id, title, about, checked, onChange) =>
+  checkbox([html("b", {}, title), html("small", {}, about)], checked, onChange, { type: "radio", name, id, class: "radio-card" });
+
+export const noticeList = (said = []) => said.length > 0 && html("ul", { class: "notices" }, said.map((text) => html("li", { dir: "auto" }, text)));
+
 /** A `<details>` that stays as the person left it. */
 const unfolded = new Set();
 

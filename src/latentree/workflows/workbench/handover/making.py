@@ -48,7 +48,10 @@ def choices(project: Project, request: OfVersion) -> dict[str, Any]:
     return {
         "table": shelf.table_name(project),
         "ending": shelf.own_ending(project),
-        "columns": [(name, book[name].label, name in fitted) for name in usable],
+        "columns": [
+            {"name": name, "label": book[name].label, "is_fitted": name in fitted}
+            for name in usable
+        ],
         "latents": [model.latents[place].name for place in model.dividing],
         "group": model.group,
         "has_branches": len(model.latents) > 1,

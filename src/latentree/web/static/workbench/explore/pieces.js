@@ -34,7 +34,7 @@ export const waiting = (words) => html("p", { class: "note waiting", "data-id": 
 
 export const caution = (...words) => html("p", { class: "caution" }, words);
 
-export const notices = (all = []) => all.length > 0 && html("ul", { class: "notices" }, all.map((own) => html("li", {}, own)));
+export { noticeList as notices } from "../controls.js";
 
 export const part = (title, about, ...children) =>
   html("section", { "data-id": title }, html("h3", {}, title, about && html("small", {}, about)), children);

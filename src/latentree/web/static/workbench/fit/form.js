@@ -1,9 +1,10 @@
 // What to fit. The choices are kept in the address, and weights and design in the codebook.
 
 import { button, countNoun, html } from "../../dom.js";
-import { go, place } from "../bench.js";
+import { go } from "../bench.js";
+import { choices, columnOption as option } from "../choices.js";
 import { codebook, pick as pickUse, settled } from "../columns/codebook.js";
-import { checkbox, field, fold, select } from "../controls.js";
+import { fold, radioCard, select } from "../controls.js";
 
 const USUAL = { kind: "tree", predictors: [], group: null, direct: [], seed: 0, effort: "normal", least: 1, most: 6, starts: 100, bootstrap: null, variances: null, covariances: null };
 const SHARED = ["kind", "predictors", "group", "seed"];
@@ -15,38 +16,12 @@ const KINDS = [
 const DESIGN = [["weight", "Weights"], ["stratum", "Strata"], ["psu", "Clusters (PSU)"]];
 const NONE = [null, "None"];
 
-function chosen() {
-  try {
-    return { ...USUAL, ...JSON.parse(place().fit) };
-  } catch {
-    return USUAL;
-  }
-}
-
-function choose(changes) {
-  const unusual = Object.entries({ ...chosen(), ...changes }).filter(([key, own]) => String(own) !== String(USUAL[key]));
-  go({ fit: unusual.length ? JSON.stringify(Object.fromEntries(unusual)) : null });
-}
-
-const option = ({ column, label }) => [column, label && label !== column ? `${column}: ${label}`.slice(0, 90) : column];
-
-function whole(label, key, min, max) {
-  const take = (text) => choose({ [key]: text === "" ? USUAL[key] : Math.min(max, Math.max(min, Math.round(Number(text)))) });
-  return field(label, chosen()[key], take, { type: "number", min, max, placeholder: USUAL[key] ?? "None" });
-}
-
-const pick = (label, key, options) => select(label, options, chosen()[key], (own) => choose({ [key]: own }));
-
-const chips = (key, text) =>
-  chosen()[key].map((own, at) => {
-    const drop = () => choose({ [key]: chosen()[key].toSpliced(at, 1) });
-    return button(`${text(own)} ×`, drop, { class: "quiet chip", id: text(own), "aria-label": `Remove ${text(own)}` });
-  });
+const { chosen, choose, pick, whole, chips, several } = choices("fit", USUAL);
 
 function predictors(columns) {
   const own = chosen();
-  const free = columns.filter(({ column, use }) => ["answer", "ignore"].includes(use) && !own.predictors.includes(column));
-  const add = (column) => choose({ predictors: [...own.predictors, column] });
+  const usable = columns.filter(({ use }) => ["answer", "ignore"].includes(use));
+  const free = usable.filter(({ name }) => !own.predictors.includes(name));
   const count = own.predictors.length + Boolean(own.group);
   return fold(
     `Predictors and groups${count ? ` (${count})` : ""}`,
@@ -54,8 +29,7 @@ function predictors(columns) {
       "div",
       { class: "stack" },
       html("p", { class: "note" }, "These explain who is in which group, and do not define the groups."),
-      select("Predictors", [[null, "Add a column…"], ...free.filter(({ column }) => column !== own.group).map(option)], null, add),
-      own.predictors.length > 0 && html("div", { class: "chips" }, chips("predictors", String)),
+      several("Predictors", "predictors", usable.filter(({ name }) => name !== own.group)),
       pick("Groups to compare, such as years or countries", "group", [NONE, ...free.map(option)]),
     ),
     { id: "predictors" },
@@ -63,7 +37,7 @@ function predictors(columns) {
 }
 
 function design(columns) {
-  const holder = (role) => columns.find(({ use }) => use === role)?.column ?? null;
+  const holder = (role) => columns.find(({ use }) => use === role)?.name ?? null;
   const give = (role) => (column) => pickUse(column === null ? [] : [column], { use: role });
   const given = DESIGN.map(([role]) => holder(role)).filter(Boolean);
   const controls = DESIGN.map(([role, label]) => select(label, [NONE, ...columns.map(option)], holder(role), give(role)));
@@ -81,7 +55,7 @@ function direct(answers) {
   const label = half ? `Direct effect between ${half} and` : "Direct effect: two columns that go together within a class";
   return [
     select(label, [[null, half ? "Choose the other…" : "Add one…"], ...answers.map(option)], null, take, { id: "direct" }),
-    chosen().direct.length > 0 && html("div", { class: "chips" }, chips("direct", (pair) => pair.join(" with "))),
+    chips("direct", chosen().direct, (pair) => pair.join(" with ")),
   ];
 }
 
@@ -91,28 +65,26 @@ function more(answers) {
     chosen().kind === "tree"
       ? pick("Effort", "effort", [["quick", "Quick"], ["normal", "Normal"], ["thorough", "Thorough"]])
       : [
-          html("div", { class: "row" }, whole("Random starts", "starts", 1, 100_000), whole("Bootstrap test's draws", "bootstrap", 1, 10_000)),
+          html("div", { class: "row" }, whole("Random starts", "starts", 100_000), whole("Bootstrap test's draws", "bootstrap", 10_000)),
           pick("Variances of measurements", "variances", [auto, ["equal", "Equal in all classes"], ["varying", "Varying"]]),
           pick("Covariances of measurements", "covariances", [auto, ["zero", "Zero"], ["equal", "Equal in all classes"], ["varying", "Varying"]]),
           direct(answers),
         ];
-  return fold("More", html("div", { class: "stack" }, own, whole("Seed", "seed", 0, 2 ** 31 - 1)));
+  return fold("More", html("div", { class: "stack" }, own, whole("Seed", "seed", 2 ** 31 - 1, 0)));
 }
 
 export function form(start) {
   const own = chosen();
-  const { columns: listed = [], rows, fault } = codebook() ?? {};
-  const columns = listed.map(({ name, label, use }) => ({ column: name, label, use }));
-  const answers = columns.filter(({ column, use }) => use === "answer" && column !== own.group && !own.predictors.includes(column));
-  const kind = ([key, title, about]) =>
-    checkbox([html("b", {}, title), html("small", {}, about)], own.kind === key, () => choose({ kind: key }), { type: "radio", name: "kind", id: key, class: "kind" });
+  const { columns = [], rows, fault } = codebook() ?? {};
+  const answers = columns.filter(({ name, use }) => use === "answer" && name !== own.group && !own.predictors.includes(name));
+  const kind = ([key, title, about]) => radioCard("kind", key, title, about, own.kind === key, () => choose({ kind: key }));
   const submit = () => settled().then(() => start(Object.fromEntries([...SHARED, ...OWN[chosen().kind]].map((key) => [key, chosen()[key]]))));
   const extent = rows != null && `${countNoun(rows, "row")} and ${countNoun(answers.length, "column")}.`;
   return html(
     "section",
     { class: "card stack", "aria-label": "What to fit" },
     html("fieldset", {}, html("legend", { class: "unseen" }, "Kind of model"), KINDS.map(kind)),
-    own.kind === "classes" && html("div", { class: "row", "data-id": "range" }, whole("Fewest classes", "least", 1, 500), whole("Most classes", "most", 1, 500)),
+    own.kind === "classes" && html("div", { class: "row", "data-id": "range" }, whole("Fewest classes", "least", 500), whole("Most classes", "most", 500)),
     html("div", { "data-id": "folds" }, predictors(columns), design(columns), more(answers)),
     button(own.kind === "tree" ? "Find the tree" : "Fit the classes", submit, { class: "primary", id: "start" }),
     html("p", { class: "note" }, fault?.message ?? extent, button("Check the columns", () => go({ step: "columns" }), { class: "quiet" })),

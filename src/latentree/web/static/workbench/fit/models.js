@@ -2,7 +2,7 @@
 
 import { button, countNoun, html } from "../../dom.js";
 import { act, bench, draft, go, view } from "../bench.js";
-import { field, fold, number, percent, signed, table } from "../controls.js";
+import { field, fold, noticeList, number, percent, signed, table } from "../controls.js";
 
 const figure = (text) => [text, "figure"];
 const unseen = (text) => html("span", { class: "unseen" }, text);
@@ -72,12 +72,11 @@ function chosenModel() {
   const own = draft();
   const range = view("class-range", { version: own.version }, { keep: own.step.kind === "choose" });
   if (!range || !(range.fits.length || range.notices.length)) return null;
-  const notices = html("ul", { class: "notices" }, range.notices.map((text) => html("li", {}, text)));
   return html(
     "section",
     { class: "card stack", "data-id": "range" },
     range.fits.length > 0 ? classRange(own, range) : html("h2", { dir: "auto" }, `${own.name}: notices`),
-    range.notices.length > 0 && notices,
+    noticeList(range.notices),
   );
 }
 

@@ -3,7 +3,7 @@
 import { button, countNoun, html, speak } from "../../dom.js";
 import { address } from "../../server.js";
 import { act, asked, bench, job, refresh, route } from "../bench.js";
-import { fold, number } from "../controls.js";
+import { fold, noticeList, number } from "../controls.js";
 
 export const FORMATS = [[".sav", "SPSS (.sav)"], [".xlsx", "Excel (.xlsx)"], [".csv", "CSV (.csv)"], [".tsv", "Tab-separated (.tsv)"], [".dta", "Stata (.dta)"], [".parquet", "Parquet"]];
 
@@ -36,8 +36,7 @@ function save(numbers) {
 export const maker = (label, id, name, request, attributes) => starter(label, id, name, request, save, attributes);
 
 export function notices(said, id) {
-  const list = html("ul", { class: "notices" }, said.map((text) => html("li", { dir: "auto" }, text)));
-  return said.length > 2 ? fold(countNoun(said.length, "notice"), list, { id }) : said.length > 0 && list;
+  return said.length > 2 ? fold(countNoun(said.length, "notice"), noticeList(said), { id }) : noticeList(said);
 }
 
 function origin({ version, made_from: name }) {

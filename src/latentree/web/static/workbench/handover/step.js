@@ -1,43 +1,23 @@
 // Reports, rows, models and a script, to take away.
 
 import { button, html } from "../../dom.js";
-import { bench, draft, go, place, view } from "../bench.js";
-import { field, fold, select } from "../controls.js";
+import { bench, draft, go, view } from "../bench.js";
+import { choices, columnOption } from "../choices.js";
+import { field, fold, noticeList } from "../controls.js";
 import { FORMATS, link, maker, shelf } from "./shelf.js";
 
 const USUAL = { title: "", covariates: [], outcomes: [], group: null, banner: [], support: null, rows: null, how: "likeliest", draws: 20, latent: null, size: 6, model: ".json" };
 const MODELS = [[".json", "latentree (.json)"], [".bif", "BIF (.bif)"], [".xml", "XMLBIF (.xml)"], [".dot", "Graphviz (.dot)"], [".nwk", "Newick (.nwk)"]];
 const FILLINGS = [["likeliest", "The likeliest answer"], ["mean", "The mean"], ["draw", "Draws, for multiple imputation"]];
 
-/** The choices are kept in the address. */
-function chosen() {
-  try {
-    return { ...USUAL, ...JSON.parse(place().handover) };
-  } catch {
-    return USUAL;
-  }
-}
+const { chosen, choose, pick, whole, several } = choices("handover", USUAL);
 
-function choose(changes) {
-  const unusual = Object.entries({ ...chosen(), ...changes }).filter(([key, own]) => String(own) !== String(USUAL[key]));
-  go({ handover: unusual.length ? JSON.stringify(Object.fromEntries(unusual)) : null });
-}
-
-const pick = (label, key, options, value = chosen()[key]) => select(label, options, value, (own) => choose({ [key]: own }));
-
-function whole(label, key, max) {
-  const take = (text) => choose({ [key]: text === "" ? USUAL[key] : Math.min(max, Math.max(1, Math.round(Number(text)))) });
-  return field(label, chosen()[key], take, { type: "number", min: 1, max, placeholder: USUAL[key] ?? "None" });
-}
-
-const option = ([name, label]) => [name, label && label !== name ? `${name}: ${label}`.slice(0, 90) : name];
-
-const outside = (offer) => offer.columns.filter(([, , isFitted]) => !isFitted);
+const outside = (offer) => offer.columns.filter((own) => !own.is_fitted);
 
 /** The report's optional parts, less any that were chosen for another model and do not suit this. */
 function contents(offer) {
   const { title, covariates, outcomes, group, banner, support } = chosen();
-  const among = (columns, names) => names.filter((name) => columns.some(([own]) => own === name));
+  const among = (columns, names) => names.filter((name) => columns.some((own) => own.name === name));
   return {
     title,
     covariates: among(outside(offer), covariates),
@@ -48,22 +28,10 @@ function contents(offer) {
   };
 }
 
-function several(label, key, columns, names) {
-  const free = columns.filter(([name]) => !names.includes(name)).map(option);
-  const chip = (name) =>
-    button(`${name} ×`, () => choose({ [key]: names.filter((own) => own !== name) }), { class: "quiet chip", id: `${key} ${name}`, "aria-label": `Remove ${name}` });
-  return html(
-    "div",
-    { class: "several", "data-id": key },
-    select(label, [[null, "Add a column…"], ...free], null, (name) => name !== null && choose({ [key]: [...names, name] })),
-    names.length > 0 && html("div", { class: "chips" }, names.map(chip)),
-  );
-}
-
 function parts(offer) {
   const [own, others] = [contents(offer), outside(offer)];
   const count = Object.values(own).filter((part) => (Array.isArray(part) ? part.length : part)).length;
-  const groups = [[null, offer.group ?? "None"], ...others.filter(([name]) => name !== offer.group).map(option)];
+  const groups = [[null, offer.group ?? "None"], ...others.filter(({ name }) => name !== offer.group).map(columnOption)];
   const controls = [
     field("Title", own.title, (title) => choose({ title }), { placeholder: offer.table, maxlength: 200 }),
     several("Banner table: columns to show by state", "banner", offer.columns, own.banner),
@@ -153,7 +121,7 @@ export function draw() {
     html(
       "div",
       { class: "handing" },
-      html("div", { class: "stack" }, isStale && html("ul", { class: "notices" }, html("li", {}, stale)), offer && sections(offer)),
+      html("div", { class: "stack" }, isStale && noticeList([stale]), offer && sections(offer)),
       html(
         "section",
         { class: "card", "aria-label": "Files made so far" },

@@ -3,7 +3,7 @@
 import { button, countNoun, html, speak } from "../../dom.js";
 import { address } from "../../server.js";
 import { act, bench, draft, go, place, refresh, route, view } from "../bench.js";
-import { checkbox, field, percent, select } from "../controls.js";
+import { checkbox, field, percent, radioCard, select } from "../controls.js";
 import { FORMATS, maker, notices, shelf, starter } from "../handover/shelf.js";
 
 const TASKS = {
@@ -63,8 +63,7 @@ function settings(offer) {
 }
 
 function form(offer) {
-  const choice = ([key, { title, about }]) =>
-    checkbox([html("b", {}, title), html("small", {}, about)], task() === key, () => go({ task: key }), { type: "radio", name: "task", id: key, class: "task" });
+  const choice = ([key, { title, about }]) => radioCard("task", key, title, about, task() === key, () => go({ task: key }));
   const kinds = (legend, ofModel) =>
     html("fieldset", {}, html("legend", { class: "note" }, legend), Object.entries(TASKS).filter(([, own]) => Boolean(own.ofModel) === ofModel).map(choice));
   return html(
