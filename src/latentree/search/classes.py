@@ -11,7 +11,7 @@ from latentree.arrays import Floats
 from latentree.errors import count_noun
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import Stopping, links_of, theta_of
-from latentree.model.inference.em import FINAL, Fit, Fitter, refit
+from latentree.model.inference.em import FINAL, Fit, Fitter, lift_tables, refit
 from latentree.model.leaves.joint import independent_joints
 from latentree.model.leaves.normal import Normal
 from latentree.model.model import ClassCount
@@ -251,8 +251,11 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     return _best_of_each_size([finished, *fits, *earlier])
 
 
-def quick_class_scan(context: Context) -> list[Fit]:
-    """A brief search, for a large table: double the classes on a sample until that loses."""
+def quick_class_scan(context: Context, to_beat: float = -np.inf) -> list[Fit]:
+    """A brief search, for a large table: double the classes on a sample until that loses.
+
+    Classes that are far short of the score `to_beat` get few steps on all the rows, or none.
+    """
     rows, stop, settings = context.rows, context.workers.stop, context.settings
     share = min(settings.quick_scan_cells / len(rows.states) / rows.total, 1)
     sample, stopping = rows.subsample(share, context.rng(Purpose.SAMPLE)), settings.quick_scan_em
@@ -267,7 +270,13 @@ def quick_class_scan(context: Context) -> list[Fit]:
         if fit.score < best.score or context.workers.stopped:
             break
         best = fit
-    return [repair_and_refit(best.tree, context, stopping=stopping._replace(steps=8))]
+    if to_beat > -np.inf and (larger := share * settings.sample_growth) < 1 / 2:
+        sample = rows.subsample(larger, context.rng(Purpose.SAMPLE))
+        tree = refit(lift_tables(best.tree, sample), sample, stopping._replace(steps=3), stop).tree
+        best = repair_and_refit(tree, context, stopping=stopping._replace(steps=0))
+        if best.score + tree.n_parameters / larger < to_beat:  # twice what the sample has cost
+            return [best]
+    return [repair_and_refit(best.tree, context, to_beat, stopping._replace(steps=8))]
 
 
 def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:

@@ -39,7 +39,7 @@ def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, Cl
     else:
         best = _search_long(context) if is_long(context) else _search_wide(context)
     if is_long(context) or not fits_whole(context):
-        fits = context.checkpointed("classes", lca.quick_class_scan, context)
+        fits = context.checkpointed("classes", lca.quick_class_scan, context, best.fit.score)
         baseline = ClassBaseline(fits, brief=True)
     else:
         greedy = context.checkpointed("classes", lca.greedy_class_scan, context)
