@@ -78,7 +78,7 @@ class Settings:
     settled_share: float = 0.9  # of the starts at the best fit: with so many, no classes are moved
     class_lines: int = 8  # starts that move classes in a round. One alone stays near its optimum
     class_moves: int = 15  # that each tries in it
-    class_arrivals: int = 6  # at the best fit by such moves end them
+    class_arrivals: int = 10  # at the best fit by such moves end them
     class_moves_per_start: int = 20  # these two bound their time
     class_move_cells: float = 4e7  # rows x columns x classes x moves
     scan_steps: int = 100  # rough fits, since only the best number of classes is finished

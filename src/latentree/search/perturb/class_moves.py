@@ -12,7 +12,8 @@ import numpy as np
 from latentree.arrays import Floats
 from latentree.errors import count_noun
 from latentree.model.inference.circuit import links_of, theta_of
-from latentree.model.inference.em import Fit, Fitter
+from latentree.model.inference.em import Fit, Fitter, refit
+from latentree.model.regularity import closest_states, merge_matrix
 from latentree.search.context import Context, Purpose
 
 NEW_SIZE = 0.02  # of a class that is drawn afresh
@@ -39,6 +40,8 @@ def move_classes(context: Context, ends: list[Fit], tie: float) -> list[Fit]:
     turns = int(min(affordable, settings.class_moves_per_start * len(ends)) / settings.class_moves)
     if not turns or tree.normals or np.mean(scores > scores.max() - tie) >= settings.settled_share:
         return ends
+    if step_cells(context, classes) > STEP_CELLS and not _is_over_fitted(context, ends):
+        return ends  # its optima lie far apart, and these moves would take longer than the starts
     links, arrived = links_of(tree), 0
     donors = np.hstack([theta_of(fit.tree, links).reshape(-1, classes) for fit in ends])
     while turns and arrived < settings.class_arrivals and not context.workers.stopped:
@@ -54,6 +57,16 @@ def move_classes(context: Context, ends: list[Fit], tie: float) -> list[Fit]:
         arrived = arrived * (scores.max() < best + tie) + sum(scores[behind] > scores.max() - tie)
         context.report(f"{count_noun(classes, 'class')}: moving classes", -2 * scores.max())
     return ends
+
+
+def _is_over_fitted(context: Context, ends: list[Fit]) -> bool:
+    """Whether the best would score higher with two classes merged."""
+    best = max(ends, key=lambda fit: fit.score)
+    tree = best.tree
+    merger = merge_matrix(tree.states[tree.root], closest_states(tree, tree.root)[0])
+    fewer = tree.regroup(tree.root, merger)
+    stopping, stop = context.settings.full_em, context.workers.stop
+    return refit(fewer, context.rows, stopping, stop, best.score).score > best.score
 
 
 def _most_promising(scores: Floats, tie: float) -> list[int]:
