@@ -18,6 +18,7 @@ from latentree.search.context import Context, Purpose
 
 NEW_SIZE = 0.02  # of a class that is drawn afresh
 LIFT = 0.02  # every probability is at least this after a move: EM never leaves a zero
+MIN_ROUNDS = 4  # since the best fit was found: a near tie can draw many starts before it is beaten
 STEP_CELLS = 10_000  # arithmetic that takes as long as the rest of an EM step
 
 
@@ -42,11 +43,12 @@ def move_classes(context: Context, ends: list[Fit], tie: float) -> list[Fit]:
         return ends
     if step_cells(context, classes) > STEP_CELLS and not _is_over_fitted(context, ends):
         return ends  # its optima lie far apart, and these moves would take longer than the starts
-    links, arrived = links_of(tree), 0
+    links, arrived, rounds = links_of(tree), 0, 0
     donors = np.hstack([theta_of(fit.tree, links).reshape(-1, classes) for fit in ends])
-    while turns and arrived < settings.class_arrivals and not context.workers.stopped:
+    while turns and not context.workers.stopped:
         best = scores.max()
-        if not (behind := scores <= best - tie).any():
+        behind = scores <= best - tie
+        if rounds >= MIN_ROUNDS and (arrived >= settings.class_arrivals or not behind.any()):
             break
         chosen = _most_promising(scores, tie)[: min(turns, settings.class_lines)]
         task, items = partial(_try_moves, donors, turns), [(n, ends[n]) for n in chosen]
@@ -54,7 +56,9 @@ def move_classes(context: Context, ends: list[Fit], tie: float) -> list[Fit]:
         for number, fit in zip(chosen, moved, strict=True):
             ends[number], scores[number] = fit, fit.score
         turns -= len(chosen)
-        arrived = arrived * (scores.max() < best + tie) + sum(scores[behind] > scores.max() - tie)
+        if scores.max() >= best + tie:
+            arrived = rounds = 0
+        arrived, rounds = arrived + sum(scores[behind] > scores.max() - tie), rounds + 1
         context.report(f"{count_noun(classes, 'class')}: moving classes", -2 * scores.max())
     return ends
 
