@@ -333,7 +333,10 @@ def test_limits(opened, monkeypatch):
         (declared("a", 501), "500 states"),
         (declared("a", 256) + table("a", 256), "255 states in the column 'a'"),
         ("".join(declared(f"v{n}", 1) for n in range(36_001)), "36,000 variables"),
-        ("".join(declared(f"v{n}", 1) + table(f"v{n}", 1) for n in range(12_001)), "12,000 columns"),
+        (
+            "".join(declared(f"v{n}", 1) + table(f"v{n}", 1) for n in range(12_001)),
+            "12,000 columns",
+        ),
         ("".join(chain), "10,000,000 probabilities"),
     ]:
         with pytest.raises(lt.InputError, match=f"past the limit of {limit}"):

@@ -16,7 +16,7 @@ from latentree.workflows.events import ColumnsChosen, Fitted
 from latentree.workflows.workbench import drafts, fits, steps
 from latentree.workflows.workbench.columns import changes, listing
 from latentree.workflows.workbench.columns.requests import Seen, Sheet
-from latentree.workflows.workbench.explore import rows
+from latentree.workflows.workbench.explore import findings, rows
 from latentree.workflows.workbench.home import Home
 from latentree.workflows.workbench.project import Project
 from tests.workflows.workbench.handover.desk import Desk, deaf
@@ -100,6 +100,19 @@ def test_a_stop_while_a_fit_is_being_saved_does_not_lose_it(desk, monkeypatch):
     with pytest.raises(KeyboardInterrupt), deferring_interrupt():
         desk.fit(TWO)
     assert (len(desk.project.index.drafts), desk.project.index.pending) == (1, [])
+
+
+def test_a_stopped_search_is_said_to_have_been_stopped(desk):
+    heard = []
+
+    def stop(event):
+        if isinstance(event, Progress) and not heard:
+            heard.append(event)
+            raise KeyboardInterrupt
+
+    desk.fit(steps.Tree(effort="thorough"), stop)
+    for part in findings.findings, drafts.class_range:
+        assert "cut short by Stop" in part(desk.project, drafts.OfVersion(0))["notices"][0]
 
 
 def test_a_fit_that_another_server_forgets_is_still_kept(desk):

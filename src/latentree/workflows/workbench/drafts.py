@@ -87,11 +87,11 @@ def class_range(project: Project, request: OfVersion) -> dict[str, Any]:
     """The fit table of the range that it was chosen from, if any, and the notices of its fit."""
     model = project.model(request.version)
     if (comparison := model.comparison) is None:
-        return {"fits": [], "notices": model.record.notices if model.record else ()}
+        return {"fits": [], "notices": project.worded(model.record.notices if model.record else ())}
     fields = FIT_COLUMNS | SEARCH_COLUMNS
     return {
         "fields": [(key, *own) for key, own in fields.items() if key in comparison.table[0]],
         "fits": comparison.table,
         "chosen": n_classes(model),
-        "notices": list(dict.fromkeys(comparison.notices)),
+        "notices": project.worded(comparison.notices),
     }

@@ -70,6 +70,15 @@ def test_the_table_is_read_as_the_project_reads_it(tmp_path, survey):
     assert ours == theirs
 
 
+def test_no_answer_becomes_a_formula_in_the_rows_that_it_writes(tmp_path, survey):
+    frame = survey.replace("yes", "=1+1").rename(columns={"a": "@a"}).assign(n=[-1, 2] * 200)
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    desk = Desk(tmp_path, path)
+    desk.fit(steps.Classes(least=2, most=2, starts=2))
+    rows = pd.read_csv(next(desk.run_script()[0].glob("*rows.csv")))
+    assert (set(rows["'@a"]), set(rows["n"])) == ({"'=1+1", "no"}, {-1, 2})
+
+
 def test_a_stopped_search_is_loaded(spss):
     heard = []
 

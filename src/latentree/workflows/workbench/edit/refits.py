@@ -76,7 +76,7 @@ def _keep(project: Project, asked: Seen, step: Edit | Search, outcome: Outcome) 
         else:
             name = shortened(draft.name, 200).removesuffix(", edited") if draft else "Tree"
             draft = add_draft(index, f"{name}, edited", version)
-    notes = *outcome.notes, *_cautions(outcome.model)
+    notes = project.worded([*outcome.notes, *_cautions(outcome.model)])
     names = {own.name for own in outcome.model.latents} - {own.name for own in old.latents}
     added = names.pop() if len(names) == 1 else None
     return Changed(draft.number, version.file, done, *_verdict(outcome.cost), notes, added)

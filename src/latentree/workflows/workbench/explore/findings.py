@@ -56,7 +56,7 @@ def findings(project: Project, request: OfVersion) -> Reply:
             "lead": record.best_classes_bic - model.bic,
             "brief": record.brief_classes,
         },
-        "notices": list(dict.fromkeys([*record.notices, *(compared.notices if compared else ())])),
+        "notices": project.worded([*record.notices, *(compared.notices if compared else ())]),
     }
 
 

@@ -84,7 +84,7 @@ class _Maker:
         with shelf.new_file(project, FOLDER, ending) as file, collect_notices() as notices:
             name = shelf.file_name(project, self.name, what, ending)
             about = self._write(order, project.path(file), name)
-            said = shelf.worded(project, notices)
+            said = project.worded(notices)
             return shelf.shelve(
                 project, Handout(0, file, name, about, self.name, self.version, notices=said)
             )

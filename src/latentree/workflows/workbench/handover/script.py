@@ -28,6 +28,7 @@ Put this file beside the table, and run it with Python. It saves the model, the 
 the report there.
 """
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -35,6 +36,17 @@ import pandas as pd
 import latentree as lt
 
 here = Path(__file__).parent'''
+AS_TEXT = r"""
+
+def as_text(cell):
+    is_formula = isinstance(cell, str) and re.match(r"[=@\t\r]|[+-](?![\d.]+$)", cell)
+    return f"'{cell}" if is_formula else cell
+
+
+# An apostrophe keeps a spreadsheet from running an answer as a formula.
+for name in rows.select_dtypes(exclude="number"):
+    rows[name] = rows[name].map(as_text)
+rows = rows.rename(columns=as_text)"""
 
 
 def is_repeatable(project: Project, version: int) -> bool:
@@ -196,6 +208,7 @@ def _rows(model: Model, path: Code) -> str:
             ),
             source(chances, "probabilities = "),
             "rows = pd.concat([table, states, probabilities], axis=1)",
+            AS_TEXT,
             source(call("rows.to_csv", path, index=Code("False"))),
         ]
     )

@@ -1,7 +1,7 @@
 """The files that a project has made to be downloaded."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import msgspec
 
 from latentree.data.formats.detection import Format, format_of
 from latentree.errors import InputError
-from latentree.runtime.threads import CTRL_C
 from latentree.workflows.workbench.home import stem_of
 from latentree.workflows.workbench.index import Handout, Index
 from latentree.workflows.workbench.project import Conflict, Project
@@ -63,13 +62,6 @@ def new_file(project: Project, folder: str, ending: str) -> Iterator[str]:
         if file not in {own.file for own in index.handouts} | {o.file for o in index.interviews}:
             project.discard(file)
         raise
-
-
-def worded(project: Project, notices: Iterable[str]) -> tuple[str, ...]:
-    """Each once, and in the words that the person knows for the table and for stopping."""
-    path = project.folder / project.index.table
-    named = (own.replace(str(path), path.name) for own in notices)
-    return tuple(dict.fromkeys(own.replace(f"by {CTRL_C}", "by Stop") for own in named))
 
 
 def shelve(project: Project, handout: Handout) -> int:

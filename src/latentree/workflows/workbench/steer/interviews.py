@@ -91,7 +91,7 @@ def start(project: Project, request: Start, listener: Listener) -> int:
         session, _ = jobs.start(project.path(file), spec, CardSpec(), None, listener, board=True)
         listener(Progress("Choosing the first question", math.inf))
         settled = session.snapshot().settled  # the file keeps the work, so the page opens quickly
-        said = shelf.worded(project, notices)
+        said = project.worded(notices)
         with project.change() as index:
             taken = (own.name for own in index.interviews if not own.removed)
             name = free_name(name, taken, "{} ({})")
@@ -171,7 +171,7 @@ def take_table(project: Project, request: Take, listener: Listener) -> list[int]
             f"The result for {count_noun(rows or 0, session.cards.noun)}, after "
             f"{count_noun(session.interview.questions, 'question')}"
         )
-        name, said = shelf.file_name(project, own.name, "", ending), shelf.worded(project, notices)
+        name, said = shelf.file_name(project, own.name, "", ending), project.worded(notices)
         return [
             shelf.shelve(project, Handout(0, file, name, about, own.name, None, own.number, said))
         ]
