@@ -72,6 +72,15 @@ def test_version_1_is_written_as_it_was_read(tmp_path):
     assert new == old | {"fit": old["fit"] | {"brief_classes": False}}
 
 
+def test_version_2_keeps_a_shapes_comparison_and_whole_effects(tmp_path):
+    model = lt.load(path := FIXTURES / "model-v2-shape.json")
+    assert model.comparison_["bic"].tolist() == pytest.approx([model.bic_, 682.176937])
+    model.save(tmp_path / "m.json")
+    old, new = (json.loads(own.read_bytes())["fit"] for own in (path, tmp_path / "m.json"))
+    assert new == old
+    assert {"searched", "table_notices", "whole_effects"} <= old.keys()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_written_by_hand(tmp_path, encoding):
     (tmp_path / "m.json").write_text(json.dumps(minimal() | {"unknown": 1}), encoding)
