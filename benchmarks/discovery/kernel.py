@@ -1,7 +1,9 @@
 """How near the E step comes to the processor's limits, on one thread."""
 
+import time
 import timeit
 from collections.abc import Iterator
+from functools import partial
 
 import numba
 import numpy as np
@@ -24,7 +26,7 @@ def _stream(a, b, times):
 
 def _least(job) -> float:
     job()
-    return min(timeit.repeat(job, number=1, repeat=7))
+    return min(timeit.repeat(job, timer=time.thread_time, number=1, repeat=7))
 
 
 def _demands(ops: np.ndarray) -> tuple[float, float]:
@@ -38,8 +40,9 @@ def _demands(ops: np.ndarray) -> tuple[float, float]:
             moved += patterns * (8 * own * (factors + 2 + 2 * free) + 4 * (factors + free))
         elif op[layout.KIND] == layout.EDGE:
             other = width_of(below[layout.STATES])
-            flops += patterns * (6 * own * other + own + other)
-            moved += patterns * 8 * (6 * own + 4 * other)
+            products = below[layout.STATES] * own + own * other + op[layout.STATES] * other
+            flops += patterns * (2 * products + own + other)
+            moved += patterns * 8 * (7 * own + 4 * other)
     return flops, moved
 
 
@@ -60,14 +63,17 @@ def limits() -> Iterator[Result]:
     flops, moved = _demands(ops)
     yield Result("One step of EM: 70 columns, 10,240 rows", f"{1e3 * seconds:.2f} ms")
     size = int(ops[-1, layout.VALUES]) + layout.BATCH_ROWS  # messages, and as many counts
-    a, b, square = np.zeros(size), np.ones(size), np.ones((1_000, 1_000))
-    bandwidth = 24 * size * 50 / _least(lambda: _stream(a, b, 50))
+    for memory, numbers in ("as much memory", size), ("the nearest cache", 1_024):
+        a, b, times = np.zeros(numbers), np.ones(numbers), 5_000_000 // numbers
+        bandwidth = 24 * numbers * times / _least(partial(_stream, a, b, times))
+        measure = f"Its loads and stores, against `a += b` in {memory}"
+        yield Result(measure, _share(moved / seconds, bandwidth, "GB/s"))
+    square = np.ones((1_000, 1_000))
     peak = 2e9 / _least(lambda: square @ square)
     yield Result(
-        "Its loads and stores, against `a += b` in as much memory",
-        f"{moved / seconds / 1e9:.0f} of {bandwidth / 1e9:.0f} GB/s",
+        "Its arithmetic, against a matrix product", _share(flops / seconds, peak, "GFLOP/s")
     )
-    yield Result(
-        "Its arithmetic, against a matrix product",
-        f"{flops / seconds / 1e9:.1f} of {peak / 1e9:.0f} GFLOP/s",
-    )
+
+
+def _share(rate: float, limit: float, unit: str) -> str:
+    return f"{rate / limit:.0%}: {rate / 1e9:.0f} of {limit / 1e9:.0f} {unit}"

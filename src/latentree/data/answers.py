@@ -18,6 +18,7 @@ from latentree.errors import InputError
 
 EXACT_DIGITS = 15  # longer whole numbers may share a float
 PROBE = 1_000  # cells
+MAX_CODE = 99
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ class Answers:
         Durations are hours.
         """
         values: Any
+        if coded := _small_codes(column):
+            return cls(*coded)
         try:
             if isinstance(column.dtype, pd.SparseDtype) and column.dtype.subtype.kind in "biuf":
                 which, values = sparse.factorize(column)
@@ -104,6 +107,23 @@ class Answers:
 
     def blank(self, rows: NDArray[np.bool_]) -> "Answers":
         return Answers(np.where(rows, len(self.values), self.which), self.values)
+
+
+def _small_codes(column: pd.Series) -> tuple[Ints, NDArray[Any]] | None:
+    """As `pd.factorize` but far quicker, for a long column whose first cells show all its codes."""
+    if (
+        len(column) < PROBE
+        or not isinstance(column.dtype, np.dtype)
+        or column.dtype.kind not in "iu"
+    ):
+        return None
+    cells, unseen = np.ascontiguousarray(column), MAX_CODE + 1
+    if cells.min() < 0 or cells.max() > MAX_CODE:
+        return None
+    values, places = pd.unique(cells[:PROBE]), np.full(unseen, unseen, np.uint8)
+    places[values] = np.arange(len(values))
+    which: Any = places.take(cells.astype(np.intp, copy=False))
+    return None if which.max() == unseen else (which, values)
 
 
 def _is_measured(column: pd.Series) -> bool:

@@ -134,8 +134,12 @@ class Rows:
     @cached_property
     def answers(self) -> Floats:
         """[column]: how many rows answer it."""
+        return np.array([counts.sum() for counts in self._counts], float)
+
+    @cached_property
+    def _counts(self) -> list[Floats]:
         each = zip(self.codes, self.states, strict=True)
-        return np.array([self.weights[codes < states].sum() for codes, states in each])
+        return [np.bincount(codes, self.weights, states + 1)[:states] for codes, states in each]
 
     @cached_property
     def cells(self) -> CellIndex:
@@ -190,10 +194,7 @@ class Rows:
     @cached_property
     def frequencies(self) -> list[Floats]:
         """Each column's distribution among the rows that answer it."""
-        counts = [
-            np.bincount(codes, self.weights, states + 1)[:states] + 1e-300
-            for codes, states in zip(self.codes, self.states, strict=True)
-        ]
+        counts = [own + 1e-300 for own in self._counts]
         return [count / count.sum() for count in counts]
 
     @cached_property

@@ -77,6 +77,20 @@ def test_rows_far_below_the_smallest_double(latents):
     assert fit.log_likelihood == pytest.approx(naive.log_likelihood(fit.tree, rows), rel=1e-9)
 
 
+@pytest.mark.parametrize("columns", [30, 700])  # the latter's likelihoods need rescaling
+def test_counts_add_up_over_batches_of_equal_and_of_unequal_weights(columns):
+    rng = np.random.default_rng(2)
+    tree = random_tree(rng, 4, columns, most_states=6)
+    states = tuple(tree.states[column] for column in range(columns))
+    weights = np.concatenate([np.full(200, 2.5), rng.uniform(0.5, 3, 103)])
+    rows = Rows(rng.integers(0, 2, (columns, len(weights)), np.uint8), weights, states)
+    links, theta = links_of(tree), flatten(tree.tables[node] for node in tree.order)
+    log_likelihood, counts = Circuit(links, rows).e_step(theta)
+    assert log_likelihood == pytest.approx(naive.log_likelihood(tree, rows), rel=1e-11)
+    parts = [Circuit(links, rows[first : first + 7]).e_step(theta) for first in range(0, 303, 7)]
+    assert_allclose(counts, sum(own for _, own in parts), rtol=1e-9, atol=1e-12)
+
+
 def test_evidence_that_is_overwhelming_one_way_and_then_the_other():
     sure = np.array([[1 - 1e-9, 1e-9], [1e-9, 1 - 1e-9]])
     tree = Tree.star(np.array([0.5, 0.5]), [sure] * 201)
