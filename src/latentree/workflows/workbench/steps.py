@@ -15,7 +15,7 @@ class Step(
     pass
 
 
-class Fit(Step):
+class Fit(Step, frozen=True):
     """From the table alone. Weights, strata and clusters are the codebook's."""
 
     predictors: tuple[Name, ...] = ()
@@ -24,11 +24,11 @@ class Fit(Step):
     seed: Number = 0
 
 
-class Tree(Fit):
+class Tree(Fit, frozen=True):
     effort: Literal["quick", "normal", "thorough"] = "normal"
 
 
-class Classes(Fit):
+class Classes(Fit, frozen=True):
     least: Number = 1
     most: Number = 6
     starts: Number | None = None
@@ -40,18 +40,18 @@ class Classes(Fit):
 # The others start from an earlier version.
 
 
-class Choose(Step):
+class Choose(Step, frozen=True):
     """Another number of classes from a range."""
 
     classes: Number
 
 
-class Rename(Step):
+class Rename(Step, frozen=True):
     latents: dict[Name, Name] = {}
     states: dict[Name, tuple[Name, ...]] = {}
 
 
-class Edit(Step):
+class Edit(Step, frozen=True):
     """The keywords of an estimator's `edit`."""
 
     move: Name | None = None
@@ -63,11 +63,11 @@ class Edit(Step):
     remove_latent: Name | None = None
 
 
-class Search(Step):
+class Search(Step, frozen=True):
     """An estimator's `search`."""
 
 
-class Steer(Step):
+class Steer(Step, frozen=True):
     """The result of themes or a segmentation, as it stood."""
 
     interview: Number
