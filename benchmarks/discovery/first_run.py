@@ -1,5 +1,6 @@
 """The first run after an install, against later ones."""
 
+import filecmp
 import os
 import shutil
 import statistics
@@ -26,7 +27,7 @@ OTHERS = [
     ("classes", SURVEY, "--classes", "1-3", "--predictors", "age", "--report", "classes.docx"),
     ("discover", PENGUINS, "--report", "penguins.html"),
     ("classes", PENGUINS, "--classes", "2-3"),
-    ("forest", SURVEY, "--trees", 2),
+    ("forest", SURVEY, "--trees", 2, "--out", "forest.json"),
     ("steer", SURVEY, "--task", "themes", "--terminal"),
     ("steer", SURVEY, "--task", "tagging", "--labels", "left,right", "--terminal"),
     *(
@@ -95,6 +96,11 @@ def after_install() -> Iterator[Result]:
         for name, job in ("The demo", DEMO), ("`steer`", STEER):
             figure = _ratio(*install.first_and_later(job))
             yield Result(f"{name}, from a wheel built for another processor", figure)
+        install.run((*DEMO, "--out", "again.json"))
+        same = filecmp.cmp(Path(folder, "model.json"), Path(folder, "again.json"), shallow=False)
+        yield Result(
+            "Its model file is the same, bit for bit", "yes" if same else "no", "yes", same
+        )
     if before := os.environ.get("LATENTREE_BEFORE"):
         with tempfile.TemporaryDirectory() as folder:
             yield from _measure(Install(Path(before), folder), "Before: ")
