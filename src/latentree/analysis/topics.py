@@ -18,8 +18,9 @@ from latentree.model.information import edge_information
 from latentree.model.model import Model
 from latentree.model.tree import Tree
 
-MIN_WORDS, MAX_WORDS = 3, 6  # that name a topic. One with a single column of its own borrows
+MIN_WORDS, MAX_WORDS = 3, 6  # that name a topic. One with fewer borrows from those beneath
 MIN_CORRELATION = 0.05  # with a broader topic, to stand beneath it
+MAX_LEVELS = 5  # a longer chain of topics is laid side by side on the last
 MANY_LATENTS = 100  # more cannot be read one by one
 WORDS_COLUMNS, WORDS_LATENTS = 80, 10  # the least for which a table of words is shown by topics
 USUAL_SHARE = 0.8  # in such a table, so many of the cells hold their column's commonest answer
@@ -52,7 +53,9 @@ class Topic:
     def title(self) -> list[str]:
         """Its most telling columns, without any that its rows tend to lack."""
         marking = [word for word in self.words if word.inside > word.outside] or self.words
-        return [word.column for word in marking[:MAX_WORDS]]
+        own = [word.column for word in marking[:MAX_WORDS]]
+        borrowed = (topic.words[0].column for topic in self.beneath[:MIN_WORDS])
+        return list(dict.fromkeys([*own, *borrowed]))[: max(len(own), MIN_WORDS)]
 
 
 def has_many_latents(model: Model) -> bool:
@@ -98,6 +101,11 @@ def topics(model: Model) -> list[Topic]:
         }
         if apart:
             del above[max(apart, key=apart.__getitem__)]
+    level = dict[int, int]()
+    for n in order:
+        if n in above and level[above[n]] == MAX_LEVELS:
+            above[n] = above[above[n]]
+        level[n] = level[above[n]] + 1 if n in above else 1
     for n in order[::-1]:
         found[n].beneath.sort(key=_largest_first)
         if n in above:
@@ -122,8 +130,7 @@ def _topic(model: Model, latent: int) -> tuple[Topic, Floats]:
     """Also which states make it up, as 0 or 1."""
     tree, (name, states) = model.tree, model.latents[latent - model.tree.columns]
     columns, sizes = most_telling_first(model, latent), tree.marginal(latent) + 1e-300
-    if len(columns) < 2:
-        columns = list(dict.fromkeys([*columns, *defining_columns(model, latent)]))[:MIN_WORDS]
+    columns = columns or list(defining_columns(model, latent))
     rates = np.array([_unusual(tree, latent, column) for column in columns])  # [column, state]
     excess = rates - (rates @ sizes)[:, None]
     member = np.asarray(excess.sum(axis=0) >= min(1e-12, excess.sum(axis=0).max()), float)

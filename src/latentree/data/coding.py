@@ -129,7 +129,8 @@ class Coder:
         absent = [name for name in names if not reader.has(name)]
         unpredicted = [own.name for own in self._predictors if not reader.has(own.name)]
         known = {*map(reader.heading, [*names, *(entry.column for entry in self._book)])}
-        new = [name for name in reader.table.names if name not in known.union(self._inputs)]
+        known.update(self._inputs)
+        new = [name for name in reader.table.names if name not in known]
         needed = absent + unpredicted
         for name in dict.fromkeys(own for each in needed for own in self._book[each].sources):
             if close := misspelling_of(name, new):

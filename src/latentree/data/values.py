@@ -37,6 +37,7 @@ _LETTER = r"[A-DF-Za-df-z_]"  # that no number has
 _COUNT = r"(0|[1-9][0-9]{0,14})"
 _WHOLE = "-?" + _COUNT
 _PLAIN = _WHOLE + r"(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?"
+MANY_CELLS = 50_000_000  # at eight bytes each, more would be most of a fit's memory
 _PLACE = re.compile("countr|region|continent|nation|market|territor|geo|iso|land|pa[iy]s", re.I)
 _REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM", "MENA", "ASIA", "ROW", "ANZ"})
 
@@ -50,6 +51,7 @@ class Hints(NamedTuple):
     verbatim: Collection[str] = ()  # columns that stay text, with their marks for a missing cell
     large: Collection[str] = ()  # columns whose numbers are known to run into thousands
     used: Collection[str] | None = None  # if only some are, the others' marks go unmentioned
+    compact: bool = False  # no user will do sums with the frame, so small integers may be bytes
 
     def uses(self, name: str) -> bool:
         return self.used is None or fold_answer(name) in self.used
@@ -125,7 +127,8 @@ def typed_columns(
 ) -> tuple[dict[str, Any], Metadata]:
     rows = max(map(len, columns.values()), default=0)
     values, _, metadata = infer_formats(columns, rows, decimal_point, hints)
-    typed = {name: _expand(values.pop(name), cells.codes) for name, cells in columns.items()}
+    compact = hints.compact and rows * len(columns) > MANY_CELLS
+    typed = {name: _expand(values.pop(name), own.codes, compact) for name, own in columns.items()}
     return typed, metadata
 
 
@@ -234,17 +237,22 @@ def _has_two_spellings(values: NDArray[Any]) -> bool:
     return values.dtype.kind == "f" and bool(np.any(np.diff(np.sort(values[values % 1 > 0])) == 0))
 
 
-def _expand(values: NDArray[Any], codes: NDArray[Any]) -> Any:
+def _expand(values: NDArray[Any], codes: NDArray[Any], compact: bool = False) -> Any:
     """Each row's value, from the distinct ones."""
     if values.dtype.kind == "f":
         if codes.all():  # no cell is empty, so the first value is not used
             values = downcast_integers(np.concatenate([[0], values[1:]]))
+            values = values.astype(np.int8) if compact and _fit_a_byte(values) else values
         return values[codes]
     kind = pd.Series([""]).dtype
     if isinstance(kind, pd.StringDtype) and len(codes) > LONG_COLUMN:
         # The same dtype, but rows share their answer's letters, where Arrow would copy them.
         kind = pd.StringDtype("python", na_value=np.nan)
     return pd.Series(values, dtype=kind).array.take(codes)
+
+
+def _fit_a_byte(values: NDArray[Any]) -> bool:
+    return bool(values.dtype.kind == "i" and np.abs(values).max() < 128)
 
 
 def _decimal_marks(

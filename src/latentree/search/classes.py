@@ -27,6 +27,7 @@ from latentree.search.scoring.patches import merge_states, split_state
 DEFAULT_STARTS = 100
 MEANS_ROWS = 2_000  # on which k-means spreads out a random start's classes
 REASSIGNED = 0.3  # of the rows, in a perturbation. With far fewer, EM only goes back
+MIN_SCAN_ROWS = 1_500  # of a quick scan: on fewer, a very wide table could pay for no second class
 SKETCH_NOISE = 20  # in log-likelihood, beyond the parameters of two classes
 SAME_OPTIMUM = 0.01  # starts within this log-likelihood of the best have reached it
 
@@ -257,7 +258,7 @@ def quick_class_scan(context: Context, to_beat: float = -np.inf) -> list[Fit]:
     Classes that are far short of the score `to_beat` get few steps on all the rows, or none.
     """
     rows, stop, settings = context.rows, context.workers.stop, context.settings
-    share = min(settings.quick_scan_cells / len(rows.states) / rows.total, 1)
+    share = min(max(settings.quick_scan_cells / len(rows.states), MIN_SCAN_ROWS) / rows.total, 1)
     sample, stopping = rows.subsample(share, context.rng(Purpose.SAMPLE)), settings.quick_scan_em
     best = refit(independent(sample), sample, stopping, stop)
     most = min(settings.quick_scan_classes, max_states(rows.states))

@@ -100,7 +100,7 @@ def _runs_into_thousands(column: Column) -> bool:
 
 def read_frame(source: Source, by: Coding | Model) -> pd.DataFrame:
     told = hints(source, by)  # before a long read, since a codebook may be faulty
-    return parse_values(read_text(source.path, read_options(source)), told)
+    return parse_values(read_text(source.path, read_options(source)), told._replace(compact=True))
 
 
 def stream(

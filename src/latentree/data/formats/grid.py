@@ -154,7 +154,9 @@ def join_blocks(blocks: Iterable[list[Fragment]], width: int) -> list[Cells]:
         for own, part in zip(parts, block, strict=True):
             own.append(part)
     parts.reverse()  # each column's fragments are freed as soon as they are joined
-    return [Cells.of(*parts.pop()) for _ in range(width)]
+    joined = [Cells.of(*parts.pop()) for _ in range(width)]
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the fragments' memory
+    return joined
 
 
 def join_rows(rows: Iterator[Sequence[str | None]], width: int) -> list[Cells]:

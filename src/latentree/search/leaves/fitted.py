@@ -59,15 +59,19 @@ def with_fitted_leaves(tree: Tree, posteriors: Mapping[int, Floats], rows: Rows)
         if all(rows.families[node].kind == NORMAL for node in leaf.pouch.columns)
     ]
     held = {node for pouch in kept for node in pouch.columns}
-    weights = {n: own[:, : tree.states[n]] * rows.weights[:, None] for n, own in posteriors.items()}
+
+    def weights(column: int) -> Floats:
+        latent = tree.parent[column]
+        return posteriors[latent][:, : tree.states[latent]] * rows.weights[:, None]
+
     normals = [
-        Normal.fit(pouch, weights[tree.parent[pouch.columns[0]]], rows.values_of(pouch.columns))
+        Normal.fit(pouch, weights(pouch.columns[0]), rows.values_of(pouch.columns))
         for pouch in kept + [own for own in first_pouches(rows) if own.columns[0] not in held]
     ]
     tables = {latent: tree.tables[latent] for latent in tree.latents}
     for column, family in enumerate(rows.families or [FREE] * tree.columns):
         if family.kind != NORMAL:
-            counts = answer_counts(rows, column, weights[tree.parent[column]])
+            counts = answer_counts(rows, column, weights(column))
             tables[column] = normalise(counts + 1e-3 * rows.frequencies[column])
     joints = independent_joints(rows.families, tables)
     return Tree(tree.columns, tree.parent, tables, rows.families, normals, joints)
