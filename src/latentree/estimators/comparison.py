@@ -8,7 +8,7 @@ import pandas as pd
 
 from latentree.analysis.criteria import criteria
 from latentree.analysis.uncertainty.bootstrap import check_replicates, null_likelihood_gains
-from latentree.errors import InputError, collect_notices, notify
+from latentree.errors import InputError, Notice, listen_to_notices, notify
 from latentree.estimators.fitting.classes import fit_latent_classes
 from latentree.estimators.fitting.preparation import Prepared
 from latentree.model.choice import best_of, n_classes
@@ -29,12 +29,14 @@ def fit_range(
     """The model with the lowest BIC, which holds the others and their fit table."""
     if not counts:
         raise InputError("Give at least one number of classes, such as range(1, 7).")
-    with collect_notices() as notices:
+    heard: list[Notice] = []
+    with listen_to_notices(heard.append):
         models, table = compare(data, counts, starts, replicates, run)
         if len(models) == len(set(counts)):  # or else a notice says that it was cut short
             _warn_of_edge(models)
     rows = [{str(key): own for key, own in row.items()} for row in table.to_dict("records")]
-    return best_of(models, rows, notices)
+    # Advice to run it again is for now, and not for whoever reads the model or its report.
+    return best_of(models, rows, [own.message for own in heard if own.code != "checkpoint_kept"])
 
 
 def _warn_of_edge(models: Sequence[Model]) -> None:

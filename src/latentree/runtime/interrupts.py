@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event, current_thread, main_thread
 
+CTRL_C = "Ctrl-C"
+interrupt_name = ContextVar("interrupt_name", default=CTRL_C)  # as a reason why a run was cut short
 _interrupted: ContextVar[Event | None] = ContextVar("interrupted", default=None)
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from latentree.runtime.interrupts import defer_interrupt, was_interrupted
+from latentree.runtime.interrupts import defer_interrupt, interrupt_name, was_interrupted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +23,6 @@ Shape = tuple[Mapping[int, int], Mapping[int, int]]
 # Below this many cell updates in a task, handing it to another thread costs more than it saves.
 MIN_TASK_COST = 100_000
 RELAY_INTERVAL = 0.05  # seconds between looks at the reports: waking for each slows the workers
-CTRL_C = "Ctrl-C"  # as a reason to stop
 
 
 @dataclass(frozen=True)
@@ -220,9 +219,9 @@ class Workers:
                     if time.monotonic() >= deadline and not running.done():
                         self.halt("the time limit")
                 except KeyboardInterrupt:
-                    if self.stop_reason == CTRL_C or was_interrupted():
+                    if self.stop_reason == interrupt_name.get() or was_interrupted():
                         raise
-                    self.halt(CTRL_C)
+                    self.halt(interrupt_name.get())
                     defer_interrupt()
             return running.result()
         except BaseException:

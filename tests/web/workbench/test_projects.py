@@ -77,6 +77,16 @@ def test_choosing_undoing_and_removing_lose_nothing(workbench, survey):
     assert [own["name"] for own in project.state()["drafts"]] == ["<b>Two</b>"]
 
 
+def test_a_fit_says_what_to_do_about_its_notices(workbench, survey):
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(survey))
+    project = workbench.upload(survey.assign(weight=weights))
+    seen = project.fit("classes", least=1, most=2, starts=2)
+    chosen = project.act("choose", classes=1, **seen)
+    for part in "findings", "class-range":
+        said = " ".join(project.view(part, version=chosen)["notices"])
+        assert "choose them in Weights and design" in said and "Fit a wider range" in said
+
+
 def test_a_refused_fit_says_why_and_leaves_nothing(workbench, survey):
     project = workbench.upload(survey)
     with pytest.raises(Refused, match="from 4 to 2"):
@@ -107,6 +117,8 @@ def test_a_search_outlasts_a_kill_and_a_stop_keeps_its_best(tmp_path, slow):
         state = project.state()
         assert state["pending"] == []
         assert state["versions"][seen["version"]]["figures"]["cut_short"]
+        (said,) = project.view("findings", version=seen["version"])["notices"]
+        assert "cut short by the Stop button" in said
         assert lt.load(project.model_file(seen["version"])).columns_ == list(slow)
     finally:
         said = second.stop(signal.SIGINT)
@@ -155,12 +167,14 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(workbench):
 def test_the_guards_cover_every_route(workbench, survey):
     own = f"/projects/{workbench.upload(survey).key}"
     posted = "/upload", "/example", f"{own}/act/undo", f"{own}/job/fit", f"{own}/stop/1"
+    posted += (f"{own}/remove",)
     for path in ("/", "/home", f"{own}/state", f"{own}/view/class-range", *posted):
         body = "{}" if path in posted else None
         assert workbench.send(path, body, query="token=wrong").status == 403
         assert workbench.send(path, body, Host="elsewhere.example").status == 403
         assert workbench.send(path, body, Origin="http://elsewhere.example").status == 403
         assert "default-src 'none'" in workbench.send(path, body).headers["Content-Security-Policy"]
+    own = f"/projects/{workbench.upload(survey).key}"
     assert workbench.send(f"{own}/act/undo").status == 405
     assert workbench.send(f"{own}/view/undo").status == 404
     assert workbench.send(f"{own}/act/undo", "{}", **{"Content-Type": "text/plain"}).status == 415

@@ -102,7 +102,7 @@ def test_a_stop_while_a_fit_is_being_saved_does_not_lose_it(desk, monkeypatch):
     assert (len(desk.project.index.drafts), desk.project.index.pending) == (1, [])
 
 
-def test_a_stopped_search_is_said_to_have_been_stopped(desk):
+def test_a_stopped_search_claims_no_lead_over_latent_classes(desk):
     heard = []
 
     def stop(event):
@@ -111,8 +111,23 @@ def test_a_stopped_search_is_said_to_have_been_stopped(desk):
             raise KeyboardInterrupt
 
     desk.fit(steps.Tree(effort="thorough"), stop)
-    for part in findings.findings, drafts.class_range:
-        assert "cut short by Stop" in part(desk.project, drafts.OfVersion(0))["notices"][0]
+    found = findings.findings(desk.project, drafts.OfVersion(0))
+    assert found["cutShort"] and found["classes"] is None
+    ((report, _),) = desk.order("report")
+    assert "The tree fits" not in report.read_text(encoding="utf-8")
+
+
+def test_only_a_project_with_no_work_is_removed(desk):
+    home = Home(desk.folder)
+    wrong = home.add("letter.docx", [b"no table"])
+    folder = home.project(wrong).folder
+    home.remove(wrong)
+    assert not folder.exists()
+    desk.fit(TWO)
+    (own,) = home.overview()["projects"]
+    with pytest.raises(InputError, match="holds work"):
+        home.remove(own["project"])
+    assert not own["unused"] and desk.model.is_classes
 
 
 def test_a_fit_that_another_server_forgets_is_still_kept(desk):

@@ -24,7 +24,11 @@ from latentree.estimators.fitting.cautions import (
     warn_of_floors,
 )
 from latentree.estimators.fitting.trees import SHAPE_ADVICE, SMOOTHING, log_entry
-from latentree.estimators.gaps import report_gaps_in_classes, report_separate_trees
+from latentree.estimators.gaps import (
+    report_gaps_in_classes,
+    report_separate_trees,
+    report_unanswered,
+)
 from latentree.estimators.predictors import Predicted, is_identified_by_predictors, with_predictors
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import Fit, lift_tables
@@ -233,8 +237,10 @@ def _caution(model: Model, rows: Rows) -> None:
     warn_of_floors(subject, tree, model.columns)
     if model.is_classes:
         report_gaps_in_classes(tree, rows, model.columns)
-    elif len(answered_together(rows)) > 1:
+        return
+    if len(answered_together(rows)) > 1:
         report_separate_trees(tree, rows, model.columns)
+    report_unanswered("state of a latent", tree, rows, model.columns)
 
 
 def _moved_themes(old: Model, lineage: Lineage) -> tuple[int, ...]:

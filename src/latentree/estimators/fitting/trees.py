@@ -20,7 +20,7 @@ from latentree.estimators.fitting.cautions import (
     warn_of_floors,
 )
 from latentree.estimators.fitting.preparation import Prepared
-from latentree.estimators.gaps import report_separate_trees
+from latentree.estimators.gaps import report_separate_trees, report_unanswered
 from latentree.estimators.predictors import (
     refit_with_predictors,
 )
@@ -103,6 +103,7 @@ def _tree_model(
             warn_of_floors("The tree", tree, columns)
             if not baseline:
                 report_separate_trees(tree, rows, columns)
+            report_unanswered("state of a latent", tree, rows, columns)
             report_pouches(tree, columns, data.direct, data.rows.families)
     record = data.record(
         run,

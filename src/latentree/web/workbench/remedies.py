@@ -2,10 +2,13 @@
 
 from latentree.remedies import Remedy
 
-_COLUMNS = "Change that under Columns."
+_DESIGN = "{} in Weights and design, under Fit."
 
 REMEDIES: dict[str, Remedy] = {
-    "left_out": _COLUMNS,
+    "left_out": "To use one all the same, put it in the model under Columns.",
+    "possible_missing_code": "If one stands for no answer, treat it as missing under Columns.",
+    "unclear_order": "Put them in order, or make the column nominal, under Columns.",
+    "unclear_weights": _DESIGN.format("To weight by it, choose it"),
     **dict.fromkeys(
         ("unclear_na", "unclear_code", "unclear_list"),
         "To settle it, click the column under Columns.",
@@ -20,6 +23,6 @@ REMEDIES: dict[str, Remedy] = {
     "few_starts": "Fit again with more starts.",
     "auxiliary_in_model": "Leave them out under Columns, and fit again.",
     "straight_line": "To give each answer an effect of its own, make it nominal under Columns.",
-    "design_unused": "For standard errors and a BIC that allow for them, choose them under Fit.",
-    "weights_unused": "To apply them, choose them under Fit.",
+    "design_unused": _DESIGN.format("To allow for them, choose them"),
+    "weights_unused": _DESIGN.format("To apply them, choose them"),
 }

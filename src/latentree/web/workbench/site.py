@@ -54,6 +54,7 @@ class Workbench:
             Route("/home", self.home),
             Route("/upload", self.upload, methods=["POST"]),
             Route("/example", self.example, methods=["POST"]),
+            Route("/projects/{project}/remove", self.remove, methods=["POST"]),
             Route("/projects/{project}/state", self.state),
             Route("/projects/{project}/view/{name}", self.view),
             Route("/projects/{project}/act/{name}", self.act, methods=["POST"]),
@@ -82,6 +83,10 @@ class Workbench:
     async def example(self, request: Request) -> Response:
         name = (await read_json(request, Example)).name
         return _reply({"project": await run_in_threadpool(self._home.add_example, name)})
+
+    def remove(self, request: Request) -> Response:
+        self._home.remove(request.path_params["project"])
+        return self.home(request)
 
     def state(self, request: Request) -> Response:
         project = self._project(request)

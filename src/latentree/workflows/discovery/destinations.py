@@ -7,8 +7,7 @@ from pathlib import Path
 
 from latentree.errors import InputError, notify
 from latentree.model.exchange import open_distribution
-from latentree.runtime.interrupts import was_interrupted
-from latentree.runtime.threads import CTRL_C
+from latentree.runtime.interrupts import CTRL_C, was_interrupted
 
 
 def model_destination(path: Path) -> Path:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from latentree.errors import InputError
+from latentree.errors import InputError, Notice
 from latentree.model.choice import choose_classes, n_classes
 from latentree.report.contents import FIT_COLUMNS
 from latentree.report.tables.whole import SEARCH_COLUMNS
@@ -83,15 +83,22 @@ def choose(project: Project, request: Choice) -> int:
         return advance(index, request.draft, version).version
 
 
+def fit_notices(project: Project, version: int) -> list[Notice]:
+    """A model keeps only their messages, so the codes of their remedies come from the index."""
+    model, codes = project.model(version), dict(project.lineage(version)[0].codes)
+    said = [text for own in (model.record, model.comparison) if own for text in own.notices]
+    return [Notice(text, code=codes.get(text, "")) for text in project.worded(said)]
+
+
 def class_range(project: Project, request: OfVersion) -> dict[str, Any]:
     """The fit table of the range that it was chosen from, if any, and the notices of its fit."""
     model = project.model(request.version)
     if (comparison := model.comparison) is None:
-        return {"fits": [], "notices": project.worded(model.record.notices if model.record else ())}
+        return {"fits": [], "notices": fit_notices(project, request.version)}
     fields = FIT_COLUMNS | SEARCH_COLUMNS
     return {
         "fields": [(key, *own) for key, own in fields.items() if key in comparison.table[0]],
         "fits": comparison.table,
         "chosen": n_classes(model),
-        "notices": project.worded(comparison.notices),
+        "notices": fit_notices(project, request.version),
     }

@@ -5,13 +5,14 @@ import hashlib
 import numpy as np
 import pandas as pd
 
+from latentree.analysis.summary import design_text
 from latentree.data.table import Table
 from latentree.model.model import Model
 from latentree.workflows.workbench.index import Figures
 
 
 def figures_of(model: Model, basis: str) -> Figures:
-    record = model.record
+    record, weight = model.record, model.codebook.weight
     assert record is not None
     return Figures(
         model.is_classes,
@@ -23,6 +24,7 @@ def figures_of(model: Model, basis: str) -> Figures:
         model.bic,
         basis,
         bool(record.cut_short),
+        ". ".join(filter(None, [weight and f"Weighted by {weight}", design_text(record)])),
     )
 
 

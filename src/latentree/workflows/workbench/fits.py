@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from latentree.errors import InputError, whole_number
+from latentree.errors import InputError, Notice, listen_to_notices, whole_number
 from latentree.model.regularity import MAX_STATES
 from latentree.runtime.interrupts import uninterrupted
 from latentree.runtime.threads import Progress
@@ -61,13 +61,14 @@ def _checkpoint(number: int) -> str:
 def _run(project: Project, pending: Pending, listener: Listener, has_work: bool) -> int | None:
     """If it ends with no model, it stays pending if it `has_work` to go on from, by then."""
     step, setup, drafts = pending.step, pending.setup, []
+    notices: list[Notice] = []
 
     def keep(event: Event) -> None:
         nonlocal has_work
         has_work |= isinstance(event, Progress) and math.isfinite(event.bic)
         if isinstance(event, Fitted):
             with uninterrupted():
-                drafts.append(_keep(project, pending, event))
+                drafts.append(_keep(project, pending, event, notices))
         listener(event)
 
     try:
@@ -79,7 +80,7 @@ def _run(project: Project, pending: Pending, listener: Listener, has_work: bool)
             command=(fit_text(step, setup),),
             direct=tuple(NameOrList(",".join(own), own) for own in step.direct),
         )
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), listen_to_notices(notices.append):
             if isinstance(step, Tree):
                 jobs.discover(spec, keep, effort=step.effort)
             else:
@@ -92,9 +93,11 @@ def _run(project: Project, pending: Pending, listener: Listener, has_work: bool)
     return next(iter(drafts), None)
 
 
-def _keep(project: Project, pending: Pending, fitted: Fitted) -> int:
+def _keep(project: Project, pending: Pending, fitted: Fitted, notices: list[Notice]) -> int:
     """Even if it was forgotten meanwhile, by another server that took it for dead."""
     version = project.store(fitted.model, pending.step, pending.setup, None)
+    codes = {project.worded([own.message])[0]: own.code for own in notices}
+    version = msgspec.structs.replace(version, codes=tuple(codes.items()))
     with project.change() as index:
         index.pending = [own for own in index.pending if own != pending]
         name = "Tree" if isinstance(pending.step, Tree) else "Class model"

@@ -62,7 +62,8 @@ class Home:
             with suppress(ValueError, InputError, OSError):
                 index, changed = read_index(folder), (folder / INDEX).stat().st_mtime
                 about = {"project": self._key(folder), "changed": changed}
-                projects.append(about | describe(folder, index) | {"models": len(index.drafts)})
+                about |= {"models": len(index.drafts), "unused": _is_unused(index)}
+                projects.append(about | describe(folder, index))
         projects.sort(key=lambda own: -own["changed"])
         about = {"folder": _printable(str(self.folder)), "examples": EXAMPLES, "limit": MAX_BYTES}
         return about | {"projects": projects}
@@ -116,6 +117,19 @@ class Home:
             write_index(folder, Index(table=f"data/{name}", digest=digest.hexdigest()))
         return self.open(folder)
 
+    def remove(self, key: str) -> None:
+        """One that holds no work, as of a wrong file. Whatever else is in its folder stays."""
+        project = self.project(key)
+        with project.change() as index:
+            if not _is_unused(index):
+                raise InputError("That project holds work. To delete it, delete its folder.")
+        for file in INDEX, index.table, ".lock":
+            project.discard(file)
+        for folder in project.folder / "data", project.folder:
+            with suppress(OSError):
+                folder.rmdir()
+        self._known.pop(key, None)
+
     def _key(self, folder: Path) -> str:
         key = hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
         self._known[key] = Project(folder)
@@ -140,6 +154,11 @@ def open_home(given: Path | None) -> tuple[Home, str | None]:
     if not given.is_dir():
         return home, home.open_table(given)
     return (home, home.open(given)) if (given / INDEX).exists() else (Home(given.resolve()), None)
+
+
+def _is_unused(index: Index) -> bool:
+    codebooks = [own for own in (index.setup, *index.earlier, *index.later) if own.codebook]
+    return not (codebooks or index.versions or index.pending or index.interviews or index.handouts)
 
 
 def describe(folder: Path, index: Index) -> dict[str, Any]:

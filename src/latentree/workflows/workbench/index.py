@@ -57,6 +57,7 @@ class Figures(msgspec.Struct, frozen=True):
     bic: float
     basis: str  # equal for models whose BICs compare
     cut_short: bool = False
+    design: str = ""  # its weights and design in words, with what they do to BIC
 
 
 class Version(msgspec.Struct, frozen=True):
@@ -67,6 +68,7 @@ class Version(msgspec.Struct, frozen=True):
     setup: Setup
     parent: Number | None
     figures: Figures
+    codes: tuple[tuple[str, str], ...] = ()  # a fit's notices, each with the code of its remedy
 
 
 class Draft(msgspec.Struct):

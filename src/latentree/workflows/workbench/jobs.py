@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from latentree.errors import InputError, Notice
-from latentree.runtime.interrupts import deferring_interrupt
+from latentree.runtime.interrupts import deferring_interrupt, interrupt_name
 from latentree.runtime.processes import Child
 from latentree.workflows.events import ColumnsChosen
 
@@ -133,6 +133,7 @@ def _run(work: Any, project: "Project", request: Any, tell: Callable[[Any], None
             tell(event)
 
     result = None
+    interrupt_name.set("the Stop button")
     with suppress(KeyboardInterrupt), deferring_interrupt():
         result = work(project, request, listener)
     return result

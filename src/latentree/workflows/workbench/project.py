@@ -19,7 +19,6 @@ from filelock import FileLock, Timeout
 from latentree.errors import InputError
 from latentree.model.model import Model
 from latentree.model.storage import save_model
-from latentree.runtime.threads import CTRL_C
 from latentree.workflows import inputs
 from latentree.workflows.settings import Coding, Source
 from latentree.workflows.workbench.figures import basis_of, figures_of
@@ -96,10 +95,9 @@ class Project:
         )
 
     def worded(self, notices: Iterable[str]) -> tuple[str, ...]:
-        """Each once, and in the words that the person knows for the table and for stopping."""
+        """Each once, and with the table under the name that the person knows."""
         path = self.folder / self.index.table
-        named = (own.replace(str(path), path.name) for own in notices)
-        return tuple(dict.fromkeys(own.replace(f"by {CTRL_C}", "by Stop") for own in named))
+        return tuple(dict.fromkeys(own.replace(str(path), path.name) for own in notices))
 
     def source(self, setup: Setup) -> Source:
         return Source(self.table, **msgspec.structs.asdict(setup.reading))

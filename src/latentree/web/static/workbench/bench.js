@@ -63,6 +63,9 @@ export function draft() {
   return own && { ...versions[own.version], ...own };
 }
 
+/** Whether the columns have been changed since the chosen model was fitted. */
+export const isStale = () => JSON.stringify(draft().setup) !== JSON.stringify(bench.state.setup);
+
 export const route = (kind, name) => `projects/${project}/${kind}/${name}`;
 
 export const post = (path, body = {}, query = {}) =>
@@ -137,7 +140,7 @@ export async function job(name, request) {
 
 /** Each has `number`, `name`, `request`, `message`, `bic`, `sketch` and `seconds`. */
 export const running = (...names) =>
-  (bench.state?.jobs ?? []).filter((own) => own.running && (!names.length || names.includes(own.name)));
+  (bench.state?.jobs ?? []).filter((own) => own.running && !bench.away && (!names.length || names.includes(own.name)));
 
 export const stop = (number) => act(number, {}, "stop");
 
@@ -171,5 +174,5 @@ async function poll() {
     refresh();
   }
   clearTimeout(timer);
-  if (project) timer = setTimeout(poll, running().length && !bench.away ? BUSY_POLL : IDLE_POLL);
+  if (project) timer = setTimeout(poll, running().length ? BUSY_POLL : IDLE_POLL);
 }

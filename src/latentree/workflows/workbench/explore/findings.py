@@ -6,7 +6,7 @@ from latentree.model.information import edge_information, strongest_first
 from latentree.report.contents import unexplained_pairs
 from latentree.report.sections import independent_parts, unrelated_columns
 from latentree.report.tables.table import number_text, p_text
-from latentree.workflows.workbench.drafts import OfVersion
+from latentree.workflows.workbench.drafts import OfVersion, fit_notices
 from latentree.workflows.workbench.explore.subject import Reply, subject_of
 from latentree.workflows.workbench.project import Project
 
@@ -50,13 +50,13 @@ def findings(project: Project, request: OfVersion) -> Reply:
         "cutShort": record.cut_short,
         "converged": record.converged,
         "range": [[row["classes"], row["bic"]] for row in compared.table] if compared else [],
-        "classes": record.best_classes_bic
+        "classes": (None if record.cut_short else record.best_classes_bic)  # they had no fair try
         and {
             "count": record.best_classes,
             "lead": record.best_classes_bic - model.bic,
             "brief": record.brief_classes,
         },
-        "notices": project.worded([*record.notices, *(compared.notices if compared else ())]),
+        "notices": fit_notices(project, request.version),
     }
 
 

@@ -13,6 +13,7 @@ import { columnTable, finders } from "./table.js";
 
 const MAX_CODEBOOK = 5e6; // bytes
 const FEW = 3; // notices, past which the others are folded
+const UNAPPLIED = ["weights_unused", "unclear_weights", "design_unused"]; // these come first: every figure depends on them
 const OF_READING = ["header_row", "totals", "export", "missing_marks", "ambiguous_decimals"];
 
 const showReading = () => go({ reading: 1 });
@@ -28,7 +29,8 @@ async function findTree() {
 function head(book) {
   const used = book?.columns.filter(({ use }) => use === "answer").length;
   const extent = book?.columns.length > 0 && `${countNoun(book.rows, "row")}. The model will use ${number(used)} of ${countNoun(book.columns.length, "column")}.`;
-  const hint = book ? [extent, isStopped(book) ? "There is something to settle first." : "Change what is wrong, or go straight on."] : ["Reading the file…"];
+  const onward = bench.state.drafts.length ? "A change counts from the next fit." : "Change what is wrong, or go straight on.";
+  const hint = book ? [extent, isStopped(book) ? "There is something to settle first." : onward] : ["Reading the file…"];
   return html(
     "header",
     { class: "head" },
@@ -122,7 +124,7 @@ function body(book) {
 export function draw() {
   const book = codebook();
   if (!book) return [head(), html("span", { class: "spinner" })];
-  const others = book.notices.filter(({ code }) => code !== "sheet");
+  const others = book.notices.filter(({ code }) => code !== "sheet").sort((a, b) => UNAPPLIED.includes(b.code) - UNAPPLIED.includes(a.code));
   const sheet = others.length < book.notices.length && !place().reading && whichSheet();
   return [head(book), html("div", { class: "stack" }, fault(book), questions(), sheet, notices(others), body(book))];
 }

@@ -40,6 +40,10 @@ export class Stage {
     const said = JSON.stringify(beliefs);
     if (isNew || said !== this.said) this.#believe(drawing, beliefs);
     this.said = said;
+    const given = Object.keys(beliefs ?? {}).filter((name) => "given" in beliefs[name] && this.spots.has(name));
+    const latest = given.find((name) => !this.given?.includes(name));
+    if (latest) this.viewport.revealSide(this.spots.get(latest));
+    this.given = given;
     if (isNew || selected !== before.selected || String(found) !== String(before.found)) this.#mark();
     if (this.spots.has(selected) && (isNew || selected !== before.selected)) this.viewport.reveal(this.spots.get(selected));
   }

@@ -2,7 +2,7 @@
 
 const MAX_SCALE = 3;
 const MAX_FITTED = 1.25; // a small tree is not blown up to fill the room
-const LEGIBLE = 0.72; // at first a tree is no smaller than this, unless it is too wide
+const LEGIBLE = 0.78; // a tree is no smaller than this, unless the person asks
 const MARGIN = 12;
 
 export class Viewport {
@@ -27,7 +27,7 @@ export class Viewport {
   show(frame) {
     this.frame = frame;
     const [across, whole] = this.#fits;
-    const first = whole >= LEGIBLE ? whole : Math.max(Math.min(across, 1), 0.6);
+    const first = whole >= LEGIBLE ? whole : Math.max(Math.min(across, 1), LEGIBLE);
     this.scale = this.chosen === "whole" ? whole : (this.chosen ?? first);
     this.sheet.setAttribute("viewBox", `${frame.left} 0 ${frame.width} ${frame.height}`);
     this.sheet.setAttribute("width", frame.width * this.scale);
@@ -56,6 +56,13 @@ export class Viewport {
     const isBeside = own.left < room.left || own.right > room.left + this.host.clientWidth;
     const isBeyond = own.top < room.top || own.bottom > room.top + this.host.clientHeight;
     this.host.scrollBy(isBeside ? from.x - to.x : 0, isBeyond ? from.y - to.y : 0);
+  }
+
+  /** And the tree's edge on that side, where the figures of its neighbours stand. */
+  revealSide(element) {
+    const isRight = middleOf(element).x > middleOf(this.sheet).x - this.sheet.clientWidth / 8;
+    this.host.scrollLeft = isRight ? this.host.scrollWidth : 0;
+    this.reveal(element);
   }
 
   #wheel(event) {

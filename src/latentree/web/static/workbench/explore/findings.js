@@ -1,7 +1,7 @@
 // What the model has found, in sentences.
 
 import { button, countNoun, html } from "../../dom.js";
-import { go } from "../bench.js";
+import { go, isStale } from "../bench.js";
 import { fold, number, table } from "../controls.js";
 import { caution, columnLink, consent, later, latentLink, listed, note, notices, part, passing, share, waiting } from "./pieces.js";
 
@@ -75,6 +75,7 @@ export function findingsTab(found, profiles) {
   const dividing = found.latents.filter((own) => own.sizes.length > 1);
   return [
     html("header", { "data-id": "found" }, html("h2", {}, "What was found"), note([found.rows, countNoun(found.columns.length, "column"), found.design].filter(Boolean).join(" · "))),
+    isStale() && caution("The columns have been changed since this model was fitted. To use the changes, fit again."),
     found.cutShort ? caution("The fit was stopped early, so this is the best model found until then.") : !found.converged && caution("The fit stopped before it converged, so its figures may still be off."),
     html(
       "div",

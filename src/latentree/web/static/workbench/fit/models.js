@@ -37,10 +37,10 @@ function comparable(drafts) {
       ],
     ],
   });
-  const { rows, columns } = drafts[0].figures;
+  const { rows, columns, design } = drafts[0].figures;
   const basis = `${countNoun(Math.round(rows), "row")} and ${countNoun(columns, "column")}`;
   const headings = ["Model", "Holds", ...["Log-likelihood", "Parameters", "BIC"].map(figure), figure(drafts.length > 1 ? "Above best" : unseen("Above best")), figure(unseen("Actions"))];
-  return html("div", { "data-id": drafts[0].figures.basis }, html("h3", {}, `On ${basis}`), table(`Models on ${basis}`, headings, drafts.map(row)));
+  return html("div", { "data-id": drafts[0].figures.basis }, html("h3", {}, `On ${basis}`), design && html("p", { class: "note" }, `${design}.`), table(`Models on ${basis}`, headings, drafts.map(row)));
 }
 
 function classRange(own, { fields, fits, chosen }) {

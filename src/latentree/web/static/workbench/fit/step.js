@@ -52,8 +52,18 @@ const interrupted = ({ number: begun, step }) =>
     button("Forget it", () => act("forget-fit", { number: begun })),
   );
 
+let newest; // the number of the last fit that was brought into view
+
+/** A long form leaves the top of the page, where a fit shows, out of sight. */
+function reveal(fit) {
+  if (!fit || fit.number === newest) return;
+  newest = fit.number;
+  queueMicrotask(() => document.querySelector(`.searching[data-id="${fit.number}"] button`)?.scrollIntoView({ block: "center" }));
+}
+
 export function draw() {
   const fits = running().filter(isFit);
+  reveal(fits.at(-1));
   const isIdle = !fits.length && !starting;
   return [
     html("h1", { tabindex: -1 }, "Fit a model"),

@@ -1,7 +1,7 @@
 // Reports, rows, models and a script, to take away.
 
 import { button, html } from "../../dom.js";
-import { bench, draft, go, view } from "../bench.js";
+import { bench, draft, go, isStale, view } from "../bench.js";
 import { choices, columnOption } from "../choices.js";
 import { field, fold, noticeList } from "../controls.js";
 import { FORMATS, link, maker, shelf } from "./shelf.js";
@@ -113,7 +113,6 @@ const tableLink = (offer) => html("p", { class: "note" }, "Run it beside ", link
 export function draw() {
   const own = draft();
   const offer = view("handover-choices", { version: own.version }, { keep: true });
-  const isStale = JSON.stringify(own.setup) !== JSON.stringify(bench.state.setup);
   const stale = "The columns have been changed since this model was fitted. Its files take them as they were then. To use the changes, fit again.";
   return [
     html("h1", { tabindex: -1 }, "Hand over"),
@@ -121,7 +120,7 @@ export function draw() {
     html(
       "div",
       { class: "handing" },
-      html("div", { class: "stack" }, isStale && noticeList([stale]), offer && sections(offer)),
+      html("div", { class: "stack" }, isStale() && noticeList([stale]), offer && sections(offer)),
       html(
         "section",
         { class: "card", "aria-label": "Files made so far" },

@@ -115,18 +115,26 @@ function target() {
   );
 }
 
-const tile = (id, click, ...lines) => html("li", { "data-id": id }, html("button", { type: "button", class: "tile", click: single(click) }, lines));
+const tile = (id, click, lines, beside) => html("li", { "data-id": id }, html("button", { type: "button", class: "tile", click: single(click) }, lines), beside);
 
 function example(name) {
   const { title = name, about, credit } = EXAMPLES[name] ?? {};
   const open = () => start(name, () => post("example", { name }));
-  return tile(name, open, html("b", {}, title), html("span", {}, about), html("span", { class: "note" }, name, credit && ` · ${credit}`));
+  return tile(name, open, [html("b", {}, title), html("span", {}, about), html("span", { class: "note" }, name, credit && ` · ${credit}`)]);
 }
 
-function recent({ project, name, file, folder, models, changed }) {
+const remove = (project) =>
+  post(`projects/${project}/remove`)
+    .then((reply) => (home = reply))
+    .catch((refusal) => complain(refusal.message))
+    .finally(refresh);
+
+function recent({ project, name, file, folder, models, changed, unused }) {
   const when = new Date(1000 * changed).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const about = [file, models ? countNoun(models, "model") : "no model yet", when].join(" · ");
-  return tile(project, () => go({ project }), html("b", { dir: "auto", title: folder }, name), html("span", { class: "note" }, about));
+  const cross = { class: "quiet remove", title: "Remove this project. Your own file stays.", "aria-label": `Remove ${name}` };
+  const lines = [html("b", { dir: "auto", title: folder }, name), html("span", { class: "note" }, about)];
+  return tile(project, () => go({ project }), lines, unused && button("×", () => remove(project), cross));
 }
 
 export function draw() {
