@@ -3,6 +3,7 @@
 import filecmp
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.common import ROOT, Result
 
@@ -71,6 +73,18 @@ class Install:
     def first_and_later(self, job: tuple[object, ...]) -> tuple[float, float]:
         return self.run(job)[0], statistics.median(self.run(job)[0] for _ in range(3))
 
+    def open_and_fit(self) -> float:
+        """The seconds from typing `latentree open` to the demo's tree."""
+        from tests.web.workbench.driving import Workbench
+
+        with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, self._settings, True):
+            start, server = time.perf_counter(), Workbench(Path(home))
+            try:
+                server.upload(SURVEY.read_bytes()).fit()
+                return time.perf_counter() - start
+            finally:
+                server.stop(signal.SIGTERM)
+
 
 def _ratio(first: float, later: float) -> str:
     return f"{first / later:.1f} times ({first:.1f} s, {later:.1f} s)"
@@ -90,6 +104,9 @@ def after_install() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         install = Install(ROOT, folder)
         yield from _measure(install)
+        first, *others = (install.open_and_fit() for _ in range(4))
+        later, name = statistics.median(others), "`open` and a fit: first run against later"
+        yield Result(name, _ratio(first, later), "at most 4 times", first <= 4 * later)
         count = sum(install.run(job)[1] for job in OTHERS)
         yield Result("Other first jobs that compile", f"{count} of {len(OTHERS)}", "0", not count)
         shutil.rmtree(install.site / "latentree/runtime/compiling/built")

@@ -7,7 +7,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
@@ -105,9 +105,11 @@ def _feed(queue: deque[tuple[str, Event]]) -> None:
     """Hand one process module after module. If it fails, nobody is left waiting."""
     paths = os.pathsep.join(os.path.abspath(own) for own in sys.path)  # noqa: PTH100
     job = sys.executable, "-P", "-B", "-c", _SERVE
-    start = partial(Popen, job, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     settings = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
-    with suppress(OSError), start(env=settings) as process:
+    with (
+        suppress(OSError),
+        Popen(job, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=settings) as process,
+    ):
         assert process.stdin and process.stdout
         for module, end in _drain(queue):
             with suppress(OSError):

@@ -201,7 +201,7 @@ def hmc_step(
     for leap in range(steps + 1):
         density, gradient = _log_density(points, loadings, forest, evidence, labels, at)
         if leap == 0:
-            ratio -= density - 0.5 * (momentum @ momentum)
+            ratio -= density - 0.5 * (momentum @ momentum)  # type: ignore[assignment]
         kick = np.float32(step if 0 < leap < steps else step / 2)
         drift = np.float32(step if leap < steps else 0)
         for p in range(len(at)):

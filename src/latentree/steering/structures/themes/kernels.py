@@ -50,7 +50,7 @@ def sample_prior(links: Singles3, freedom: Ints1, cuts: Floats2, levels: Ints1, 
 
 @inner
 def _draw_level(
-    parent: Ints, links: Floats, freedom: Ints, cuts: Floats, offsets: Floats, scratch: Floats
+    parent: Ints, links: Singles3, freedom: Ints, cuts: Floats, offsets: Floats, scratch: Floats
 ) -> int:
     """Draw the freedom and fineness, given the forest."""
     best = -np.inf

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentree.analysis.themes import edge_correlations, node_themes
-from latentree.arrays import Floats, Ints
+from latentree.arrays import Floats, Ints, Singles
 from latentree.data.columns import Column
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
@@ -79,7 +79,7 @@ class Prior(NamedTuple):
 class PriorGrid(NamedTuple):
     """The prior at each level: a pair of freedom and fineness."""
 
-    links: Floats  # [freedom, node, node]
+    links: Singles  # [freedom, node, node]
     freedom: Ints  # [level]
     cuts: Floats  # [level, node]
     offsets: Floats  # [level]: added to a forest's log weight, it gives the joint log probability
