@@ -90,6 +90,8 @@ def multiply(work: Floats, index: Ids, op: Ints) -> None:
         _gather(work, index, op, as_int(2), as_int(LANES))
     elif factors == 3 and width == LANES:
         _gather(work, index, op, as_int(3), as_int(LANES))
+    elif factors == 4 and width == LANES:
+        _gather(work, index, op, as_int(4), as_int(LANES))
     elif width == LANES:
         _gather(work, index, op, factors, as_int(LANES))
     elif factors == 2:
@@ -162,6 +164,8 @@ def scatter_counts(work: Floats, index: Ids, op: Ints, shift: int) -> None:
         _scatter(work, index, op, source, shift, as_int(2), as_int(LANES))
     elif free == 3 and width == LANES:
         _scatter(work, index, op, source, shift, as_int(3), as_int(LANES))
+    elif free == 4 and width == LANES:
+        _scatter(work, index, op, source, shift, as_int(4), as_int(LANES))
     else:
         for lane in range(0, width - LANES, 2 * LANES):
             _scatter_eight(work, index, op, source + lane, shift + lane, width)
@@ -191,6 +195,19 @@ def project(
     scales: bool,
 ) -> None:
     """[pattern, state] times [state, output], which replaces the target or `scales` it."""
+    if states <= LANES:  # the table's rows fit the registers
+        for k in range(0, outputs, LANES):
+            t0, t1 = load(table, k), load(table, k + outputs)
+            t2, t3 = load(table, k + 2 * outputs), load(table, k + 3 * outputs)
+            read, write = start, out + k
+            for _ in range(patterns):
+                value = t0 * splat(at(source, read)) + t1 * splat(at(source, read + 1))
+                if states > 2:
+                    value = value + t2 * splat(at(source, read + 2))
+                    value = value + t3 * splat(at(source, read + 3))
+                store(target, write, value * load(target, write) if scales else value)
+                read, write = read + LANES, write + outputs
+        return
     inputs, last, p = width_of(states), patterns - 1, 0
     while p < patterns:  # four at a time, of which the last may be the same one
         q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
@@ -224,25 +241,26 @@ def edge_counts(
     inputs, outputs = width_of(own), width_of(above)
     source, ratios = below[VALUES], op[VALUES]
     sums = inputs * outputs
-    for place in range(ratios, ratios + patterns * outputs, LANES):
-        store(work, place, load(work, place + shift) / (load(work, place) + splat(TINY)))
     for k in range(0, outputs, LANES):
         for j in range(0, inputs, LANES):
-            # Two sets of sums, since an addition to one takes longer than the four between.
-            c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = splat(0.0)
+            c0 = c1 = c2 = c3 = splat(0.0)
             read, place = source + j, ratios + k
-            for _ in range(patterns // 2):
-                c0, c1, c2, c3 = _add_outer(c0, c1, c2, c3, work, read, place)
-                d0, d1, d2, d3 = _add_outer(d0, d1, d2, d3, work, read + inputs, place + outputs)
-                read += 2 * inputs
-                place += 2 * outputs
-            if patterns % 2:
-                c0, c1, c2, c3 = _add_outer(c0, c1, c2, c3, work, read, place)
+            for _ in range(patterns):
+                ratio = load(work, place)
+                if j == 0:
+                    ratio = load(work, place + shift) / (ratio + splat(TINY))
+                    store(work, place, ratio)
+                c0 = c0 + ratio * splat(at(work, read))
+                c1 = c1 + ratio * splat(at(work, read + 1))
+                c2 = c2 + ratio * splat(at(work, read + 2))
+                c3 = c3 + ratio * splat(at(work, read + 3))
+                read += inputs
+                place += outputs
             corner = sums + j * outputs + k
-            store(table, corner, c0 + d0)
-            store(table, corner + outputs, c1 + d1)
-            store(table, corner + 2 * outputs, c2 + d2)
-            store(table, corner + 3 * outputs, c3 + d3)
+            store(table, corner, c0)
+            store(table, corner + outputs, c1)
+            store(table, corner + 2 * outputs, c2)
+            store(table, corner + 3 * outputs, c3)
     clear(table, as_int(0), sums)
     for j in range(own):
         for k in range(above):
@@ -251,15 +269,6 @@ def edge_counts(
             table[np.uint64(k * inputs + j)] = at(theta, cell)
     if below[KIND] == PRODUCT:
         project(work, ratios, above, table, work, source, inputs, patterns, np.bool_(True))
-
-
-@inlined
-def _add_outer(
-    a: Vector, b: Vector, c: Vector, d: Vector, work: Floats, read: int, place: int
-) -> tuple[Vector, Vector, Vector, Vector]:
-    own = load(work, place)
-    a, b = a + own * splat(at(work, read)), b + own * splat(at(work, read + 1))
-    return a, b, c + own * splat(at(work, read + 2)), d + own * splat(at(work, read + 3))
 
 
 @inner
