@@ -164,6 +164,17 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(workbench):
     eventually(lambda: set(workbench.home.iterdir()) == before)
 
 
+def test_a_codebooks_download_leaves_nothing_and_a_blocked_folder_is_named(workbench, survey):
+    project = workbench.upload(survey)
+    folder = Path(project.state()["folder"], "downloads")
+    assert b"answer" in project.view("codebook", setup={}, ending=".csv")
+    eventually(lambda: not any(folder.iterdir()))
+    folder.rmdir()
+    folder.touch()
+    with pytest.raises(Refused, match=r"400 Cannot use .*downloads"):
+        project.view("codebook", setup={})
+
+
 def test_the_guards_cover_every_route(workbench, survey):
     own = f"/projects/{workbench.upload(survey).key}"
     posted = "/upload", "/example", f"{own}/act/undo", f"{own}/job/fit", f"{own}/stop/1"

@@ -57,7 +57,7 @@ class Home:
     def overview(self) -> dict[str, Any]:
         """With its own projects and the recent ones, the last changed first."""
         own = (path.resolve() for path in self.folder.glob("*/"))
-        projects = []
+        projects: list[dict[str, Any]] = []
         for folder in dict.fromkeys([*map(Path, self._read_recent() or ()), *own]):
             with suppress(ValueError, InputError, OSError):
                 index, changed = read_index(folder), (folder / INDEX).stat().st_mtime
