@@ -63,11 +63,11 @@ class Settings:
     bridge_states: int = 8  # of a bridge's latent, or a column of many answers makes it slow
     min_bridge_gain: float = 10  # in parameters' penalty: less does not pay for a latent
     cleave_ratio: float = 0.5  # dependence between two sides over that within: more is one latent
-    plain_states: int = 4  # each state of a latent beyond these earns it a merger and a split
+    plain_states: int = 4  # each state of a latent beyond these earns it two mergers and splits
 
     # Other starts. Each is tried only on a sign that it may win, or easy tables would pay for it.
     regrowth_branches: int = 5  # latents next to one latent: fewer have few ways to be arranged
-    regrowths: int = 2  # a second mends groups of columns that the first search got wrong
+    regrowths: int = 1  # each takes nearly as long as the first search
     halving_lead: float = 0.5  # of the classes' whole penalty: two latents can save no more
     perturbation_share: float = 0.25  # of their budget, that these starts leave to perturbations
 
@@ -151,6 +151,7 @@ LEVELS = {
         perturbation_work=12,
         min_perturbation_work=15_000,
         restarts=3,
+        regrowths=4,
         region_rounds=4,
     ),
 }

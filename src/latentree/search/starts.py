@@ -10,6 +10,9 @@ from latentree.search.context import Context, Purpose
 from latentree.search.east import full_em, run_east
 from latentree.search.large.islands import bridged_islands
 from latentree.search.perturb.iterated_search import iterated_search
+from latentree.search.perturb.polish import polish
+from latentree.search.perturb.regrowth import regrow
+from latentree.search.perturb.splits import halve
 from latentree.search.settings import LEVELS
 from latentree.search.steps import Trajectory
 
@@ -23,12 +26,12 @@ class ClassBaseline(NamedTuple):
 
 
 def multistart_east(context: Context) -> tuple[Trajectory, ClassBaseline]:
-    """From one two-state latent, from the best latent classes, and at more effort from others."""
+    """From one two-state latent, from the best latent classes, and from others that may win."""
     settings, penalty = context.settings, lca.class_penalty(context.rows)
     openings = [east_from_two_states, lca.greedy_class_scan]
     first, greedy = context.map("openings", _call, openings, 50 * len(context.rows))
     budget = settings.perturbation_budget(first.work)
-    ends = [context.checkpointed(("perturbed", 0), iterated_search, context, first, 0, budget)]
+    ends = [_improve(context, first, greedy[0], budget) if budget else first]
     best = ends[0].fit.score
     baseline = class_baseline(context, greedy, best)
     if baseline.fits[0].score > best - settings.class_start_lead * penalty:
@@ -40,6 +43,28 @@ def multistart_east(context: Context) -> tuple[Trajectory, ClassBaseline]:
             context.checkpointed(("perturbed", 2), iterated_search, context, third, 2, budget)
         )
     return max(ends, key=_score), baseline
+
+
+def _improve(context: Context, first: Trajectory, classes: Fit, budget: float) -> Trajectory:
+    """Other starts, where there are signs that they may do better, and then perturbations."""
+    settings = context.settings
+    best = context.checkpointed("regrown", regrow, context, first)
+    spent, penalty = best.work, lca.class_penalty(context.rows) * lca.class_count(classes)
+    if classes.score > best.fit.score - settings.halving_lead * penalty:
+        other = context.checkpointed("halved", _east_from_halves, context, classes)
+        best = other if other.fit.score > best.fit.score + settings.same_optimum else best
+        spent += other.work
+    budget = max(budget - spent, settings.perturbation_share * budget)
+    best = context.checkpointed(("perturbed", 0), iterated_search, context, best, 0, budget)
+    return context.checkpointed("polished", polish, context, best)
+
+
+def _east_from_halves(context: Context, classes: Fit) -> Trajectory:
+    """Growing from two states makes many small latents. This start finds a few large ones."""
+    if (tree := halve(classes.tree)) is None:
+        return Trajectory.start(classes, "the best latent class model")
+    start = Trajectory.start(full_em([tree], context), "latent classes, cleft in two")
+    return run_east(context, start, (3,))
 
 
 def class_baseline(context: Context, greedy: list[Fit], tree_score: float) -> ClassBaseline:

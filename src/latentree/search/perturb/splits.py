@@ -25,6 +25,16 @@ def cleavings(tree: Tree, max_ratio: float) -> list[Perturbation]:
     return [Perturbation("cleave", partial(_cleave, sides), site) for site, sides in found if sides]
 
 
+def halve(classes: Tree) -> Tree | None:
+    """Latent classes as two latents, however much the two sides depend on each other."""
+    sides = _bisect(classes, classes.root, np.inf) if classes.states[classes.root] > 2 else []
+    return _cleave(sides, classes, classes.root, None) if sides else None
+
+
+def own_columns(tree: Tree, site: int) -> list[int]:
+    return [node for node in linked(tree, site) if node < tree.columns and tree.states[site] > 1]
+
+
 def _bisect(tree: Tree, site: int, max_ratio: float) -> list[list[int]]:
     """Its neighbours in two groups, by spectral bisection of their dependences, or none."""
     around = np.array(linked(tree, site))
@@ -49,7 +59,7 @@ def _bisect(tree: Tree, site: int, max_ratio: float) -> list[list[int]]:
     )
 
 
-def _coarsen(sizes: Floats, tables: list[Floats], states: int) -> Floats:
+def coarsen(sizes: Floats, tables: list[Floats], states: int) -> Floats:
     """The [old state, new state] membership that keeps most of what these tables tell."""
     star, membership = Tree.star(sizes, tables), np.eye(len(sizes))
     while (now := membership.shape[1]) > states:
@@ -58,10 +68,10 @@ def _coarsen(sizes: Floats, tables: list[Floats], states: int) -> Floats:
     return membership
 
 
-def _cleave(sides: list[list[int]], tree: Tree, site: int, _: np.random.Generator) -> Tree:
+def _cleave(sides: list[list[int]], tree: Tree, site: int, _: object) -> Tree:
     tree = tree.reroot(site)
     sizes, states = tree.marginal(site), math.isqrt(tree.states[site] - 1) + 1
-    old, new = (_coarsen(sizes, [tree.tables[node] for node in side], states) for side in sides)
+    old, new = (coarsen(sizes, [tree.tables[node] for node in side], states) for side in sides)
     links = {
         site: (NO_PARENT, (sizes @ old)[None]),
         tree.unused_node: (site, normalise((old.T * sizes) @ new)),
