@@ -139,7 +139,8 @@ class Rows:
     @cached_property
     def _counts(self) -> list[Floats]:
         each = zip(self.codes, self.states, strict=True)
-        return [np.bincount(codes, self.weights, states + 1)[:states] for codes, states in each]
+        counts = (np.bincount(codes, self.weights, states + 1)[:states] for codes, states in each)
+        return [own.astype(float) for own in counts]
 
     @cached_property
     def cells(self) -> CellIndex:

@@ -19,7 +19,7 @@ class Settings:
 
     # EAST
     full_em: Stopping = Stopping(150, 0.02)  # decides whether a move is taken
-    restricted_em: Stopping = Stopping(15, 0.3, 3)  # only ranks moves, so it can be rough
+    restricted_em: Stopping = Stopping(15, 0.3, 5)  # only ranks moves, so it can be rough
     two_class_starts: int = 4  # one can end in a poor first split
     min_gain: float = 0.05  # less may be only EM converging further
     same_optimum: float = 0.15  # nearer scores count as one, or an optimum is found over and over

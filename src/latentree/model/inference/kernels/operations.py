@@ -192,7 +192,7 @@ def project(
     out: int,
     outputs: int,
     patterns: int,
-    scales: bool,
+    scales: np.bool_,
 ) -> None:
     """[pattern, state] times [state, output], which replaces the target or `scales` it."""
     if states <= LANES:  # the table's rows fit the registers
