@@ -102,6 +102,7 @@ def build_wheel(folder, sums):
     """Of the package's runtime, with two small kernels in place of all the rest."""
     source, package = ROOT / "src/latentree", folder / "src/latentree"
     shutil.copytree(source / "runtime", package / "runtime", ignore=lambda *_: ["__pycache__"])
+    shutil.copytree(ROOT / "examples", folder / "examples")
     for path in source.glob("*.py"):
         shutil.copy(path, package)
     for name in "pyproject.toml", "hatch_build.py", "README.md", "LICENSE":

@@ -15,3 +15,8 @@ def compile_ahead(threads: int | None = None) -> None:
 @cache
 def load_kernels() -> None:
     building.load(_KERNELS)
+
+
+def load_kept_kernels() -> None:
+    """For a process that leaves the compiling to another."""
+    building.load(_KERNELS, compiling=False)

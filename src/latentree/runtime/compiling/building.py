@@ -63,10 +63,11 @@ def _compile(module: str) -> None:
         kernel.compile(signature)
 
 
-def load(package: str) -> None:
-    """Make a package's kernels ready to call."""
+def load(package: str, *, compiling: bool = True) -> None:
+    """Make a package's kernels ready to call, or only those that need no `compiling`."""
     for module in kernel_modules(package):
-        _compile(module)
+        if compiling or not _lacks_code(module):
+            _compile(module)
 
 
 def compile_ahead(package: str, processes: int | None = None) -> None:

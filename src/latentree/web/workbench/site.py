@@ -20,7 +20,7 @@ from starlette.routing import Mount, Route
 
 from latentree.errors import InputError, Notice
 from latentree.runtime.files import file_error
-from latentree.search.warm_up import load_kernels
+from latentree.search.warm_up import load_kept_kernels
 from latentree.text import shortened
 from latentree.web.requests import decode, read_json
 from latentree.web.serving import FILES, STATIC_ROUTE
@@ -45,7 +45,7 @@ class Workbench:
     def __init__(self, home: Home, jobs: Jobs) -> None:
         self._home, self._jobs = home, jobs
         warnings.simplefilter("ignore", Notice)  # the page shows them
-        threading.Thread(target=load_kernels, daemon=True).start()  # for the first click
+        threading.Thread(target=load_kept_kernels, daemon=True).start()  # for the first click
 
     def app(self) -> Starlette:
         routes = [

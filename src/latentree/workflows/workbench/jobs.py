@@ -119,9 +119,10 @@ def _new_child() -> Child:
 def warm_up() -> None:
     gc.set_threshold(100_000)  # as the command does
     warnings.simplefilter("ignore", Notice)  # they are kept with the results
-    from latentree.search.warm_up import load_kernels
+    from latentree.search.warm_up import compile_ahead, load_kernels
     from latentree.workflows.workbench import fits  # noqa: F401
 
+    compile_ahead()
     load_kernels()
 
 

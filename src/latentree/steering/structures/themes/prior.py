@@ -63,7 +63,7 @@ class Prior(NamedTuple):
         return cls(near.astype(np.float32), far.astype(np.float32), cut)
 
     def grid(self, settings: Settings) -> "PriorGrid":
-        links = np.array([self.near + free * self.far for free in settings.freedom])
+        links = np.array([self.near + free * self.far for free in settings.freedom], np.float32)
         freedom = np.repeat(np.arange(len(links)), len(settings.fineness))
         odds = self.cut + settings.free_cut * np.array(settings.freedom)[:, None]
         cuts = np.array([fineness * own for own in odds for fineness in settings.fineness])
