@@ -43,3 +43,16 @@ def test_weights_and_a_running_fit_are_not_overlooked(workbench, tab, survey):
     settle(page)
     page.get_by_role("button", name="Explore", exact=True).click()
     expect(page.locator(".explore-panel")).to_contain_text("columns have been changed since")
+
+
+def test_a_project_opened_again_has_the_choices_of_its_last_fit(workbench, tab, survey):
+    project = workbench.upload(survey)
+    project.fit("classes", least=2, most=2, starts=2, predictors=["f"])
+    page = tab(project=project.key)
+    page.get_by_role("button", name="Fit", exact=True).press("Enter")
+    expect(page.get_by_role("heading", name="Fit a model")).to_be_focused()
+    expect(page.get_by_label("Most classes")).to_have_value("2")
+    page.get_by_text("Predictors and groups (1)").click()
+    page.get_by_role("button", name="Remove f", exact=True).click()
+    page.reload()
+    expect(page.locator(".fitting")).to_contain_text("400 rows and 6 columns")

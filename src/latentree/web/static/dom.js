@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-export const heading = () => document.querySelector("main > :not([hidden]) h1");
+export const heading = () => document.querySelector("main > h1, main > :not([hidden]) h1");
 
 const listeners = new WeakMap(); // the names of each element's handlers, such as "onclick"
 

@@ -18,7 +18,7 @@ export function choices(name, usual) {
 
   function choose(changes) {
     const unusual = Object.entries({ ...chosen(), ...changes }).filter(([key, own]) => JSON.stringify(own) !== JSON.stringify(usual[key]));
-    go({ [name]: unusual.length ? JSON.stringify(Object.fromEntries(unusual)) : null });
+    go({ [name]: JSON.stringify(Object.fromEntries(unusual)) });
   }
 
   const pick = (label, key, options, value = chosen()[key]) => select(label, options, value, (own) => choose({ [key]: own }));

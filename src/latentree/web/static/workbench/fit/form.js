@@ -1,7 +1,7 @@
 // What to fit. The choices are kept in the address, and weights and design in the codebook.
 
 import { button, countNoun, html } from "../../dom.js";
-import { go } from "../bench.js";
+import { bench, go, place } from "../bench.js";
 import { choices, columnOption as option } from "../choices.js";
 import { codebook, pick as pickUse, settled } from "../columns/codebook.js";
 import { fold, radioCard, select } from "../controls.js";
@@ -73,7 +73,14 @@ function more(answers) {
   return fold("More", html("div", { class: "stack" }, own, whole("Seed", "seed", 2 ** 31 - 1, 0)));
 }
 
+/** A project that is opened again has its last fit's choices. Else a predictor would join the answers. */
+function recall() {
+  const last = bench.state.pending.at(-1) ?? bench.state.versions.findLast(({ parent }) => parent === null);
+  choose(Object.fromEntries(Object.entries(last?.step ?? {}).filter(([key, own]) => key in USUAL && own !== null)));
+}
+
 export function form(start) {
+  if (!place().fit) recall();
   const own = chosen();
   const { columns = [], rows, fault } = codebook() ?? {};
   const answers = columns.filter(({ name, use }) => use === "answer" && name !== own.group && !own.predictors.includes(name));
