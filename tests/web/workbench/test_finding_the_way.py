@@ -33,7 +33,7 @@ def test_weights_and_a_running_fit_are_not_overlooked(workbench, tab, survey):
     page.get_by_label("Random starts").fill("3000")
     page.get_by_role("button", name="Fit the classes").click()
     expect(stop := page.get_by_role("button", name="Stop, and keep")).to_be_in_viewport()
-    expect(page.locator(".searching")).to_contain_text("classes")
+    expect(page.locator(".searching")).to_contain_text("classes", timeout=300_000)  # or compiling
     stop.click()
     expect(page.get_by_text("Weighted by weight")).to_be_in_viewport(timeout=60_000)
     expect(page.locator(".fitting .notices")).not_to_contain_text("checkpoint")
@@ -48,7 +48,7 @@ def test_weights_and_a_running_fit_are_not_overlooked(workbench, tab, survey):
 def test_a_project_opened_again_has_the_choices_of_its_last_fit(workbench, tab, survey):
     project = workbench.upload(survey)
     project.fit("classes", least=2, most=2, starts=2, predictors=["f"])
-    page = tab(project=project.key)
+    page = tab(project=project.key, tab="cross", latent="class")
     page.get_by_role("button", name="Fit", exact=True).press("Enter")
     expect(page.get_by_role("heading", name="Fit a model")).to_be_focused()
     expect(page.get_by_label("Most classes")).to_have_value("2")
@@ -56,3 +56,7 @@ def test_a_project_opened_again_has_the_choices_of_its_last_fit(workbench, tab, 
     page.get_by_role("button", name="Remove f", exact=True).click()
     page.reload()
     expect(page.locator(".fitting")).to_contain_text("400 rows and 6 columns")
+    page.get_by_role("button", name="Fit the classes").click()
+    expect(page.get_by_role("heading", name="Class model 2: how many?")).to_be_visible()
+    page.get_by_role("button", name="Explore the 2 classes").click()
+    expect(page.get_by_role("heading", name="What was found")).to_be_visible()

@@ -17,7 +17,10 @@ AWKWARD = 'A "b" \'c\' \\ """\nraise SystemExit #'
 def test_weighted_classes_with_a_predictor_a_choice_and_names(spss):
     spss.fit(steps.Classes(predictors=("age",), least=2, most=3, starts=3, seed=5))
     spss.choose(3)
+    spss.rename({}, {"class": ("superseded", "2", "3")})
+    spss.rename({}, {"class": ("first", "second", "3")})
     spss.rename({"class": AWKWARD}, {"class": (AWKWARD, "é", "{x}")})
+    assert "superseded" not in spss.order("script")[0][0].read_text(encoding="utf-8")
     away, _ = spss.run_script(title=AWKWARD, outcomes=["wave"])
     ours, theirs = spss.both_models(away)
     assert ours == theirs

@@ -1,6 +1,7 @@
 """A Python script, of public names only, that makes a model again from the user's table."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from msgspec.structs import asdict
@@ -74,7 +75,7 @@ def write_script(project: Project, version: int, name: str, contents: Contents) 
         is_range = isinstance(fit, steps.Classes)
         comment = "Fit latent classes, and keep the lowest BIC." if is_range else "Find a tree."
         parts.append(_said(comment, estimator_of(fit, setup)) + ".fit(table)")
-        parts += (_step(project, own.step) for own in chain[1:])
+        parts += (_step(project, own) for own in _lasting([own.step for own in chain[1:]]))
         saving = call("model.save", beside("repeated model", ".json"))
         parts.append(f"{_check(model)}\n{source(saving)}")
         if isinstance(fit, steps.Classes) and fit.bootstrap and model.comparison:
@@ -87,6 +88,16 @@ def write_script(project: Project, version: int, name: str, contents: Contents) 
     title = contents.title.strip() or shelf.table_name(project)
     parts.append(_report(model, contents, title, fits, beside("repeated report", ".html")))
     return "\n\n".join(parts) + "\n"
+
+
+def _lasting(taken: list[steps.AnyStep]) -> list[steps.AnyStep]:
+    """States are named one by one, and each such step lists all of its latent's names."""
+
+    def named(step: steps.AnyStep | None) -> set[str]:
+        return set(step.states) if isinstance(step, steps.Rename) and not step.latents else set()
+
+    pairs = zip_longest(taken, taken[1:])
+    return [own for own, later in pairs if not (named(own) and named(own) <= named(later))]
 
 
 def _beside(name: str) -> Code:

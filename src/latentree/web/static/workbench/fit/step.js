@@ -10,6 +10,8 @@ import { models } from "./models.js";
 
 export const isFit = (own) => own.name === "fit" || own.name === "resume-fit";
 
+const UNEXPLORED = { tab: null, latent: null, column: null, given: null }; // a new model opens on its findings
+
 let starting = 0; // fits that were asked for, and that the state may not show yet
 
 /** A tree opens when it is done, unless the person has gone elsewhere. Classes need choosing. */
@@ -21,7 +23,7 @@ async function follow(name, request, kind) {
   starting -= 1;
   if (draft === undefined || place().project !== project) return go({});
   speak("The fit is done.");
-  if (place().step === "fit") go({ draft, step: kind === "tree" ? "explore" : "fit" });
+  if (place().step === "fit") go({ ...UNEXPLORED, draft, step: kind === "tree" ? "explore" : "fit" });
 }
 
 export const startFit = (step) => follow("fit", { step, setup: bench.state.setup }, step.kind);
