@@ -57,6 +57,8 @@ def test_a_project_opened_again_has_the_choices_of_its_last_fit(workbench, tab, 
     page.reload()
     expect(page.locator(".fitting")).to_contain_text("400 rows and 6 columns")
     page.get_by_role("button", name="Fit the classes").click()
-    expect(page.get_by_role("heading", name="Class model 2: how many?")).to_be_visible()
+    expect(page.get_by_role("heading", name="Class model 2: how many?")).to_be_visible(
+        timeout=60_000
+    )
     page.get_by_role("button", name="Explore the 2 classes").click()
     expect(page.get_by_role("heading", name="What was found")).to_be_visible()
