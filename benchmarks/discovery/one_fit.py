@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 
+import numpy as np
 import pandas as pd
 
 import latentree as lt
@@ -15,7 +16,9 @@ if __name__ == "__main__":
     frame, threads, seeds = pd.read_csv(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
     nominal = list(frame.columns[frame.nunique() > 2])
     load_kernels()
-    lt.LatentTree(n_jobs=1).fit(frame.iloc[:200, :6].astype(str))  # for the imports
+    lt.LatentTree(n_jobs=1).fit(
+        np.random.default_rng(0).integers(0, 2, (200, 6))
+    )  # for the imports
     for seed in range(seeds):
         cpu, clock = time.process_time(), time.perf_counter()
         model = lt.LatentTree(categorical=nominal, n_jobs=threads, random_state=seed).fit(frame)
