@@ -13,7 +13,7 @@ from latentree.analysis.marks import Levels, family_name, levels, pouches, scale
 from latentree.analysis.ranking import most_telling_first
 from latentree.analysis.regression.estimates import text_tables
 from latentree.analysis.themes import node_themes, shown_themes, theme_title
-from latentree.analysis.topics import has_many_latents, is_like_words, outline, topics
+from latentree.analysis.topics import has_many_topics, is_like_words, outline, topics
 from latentree.data.labels import Labels
 from latentree.errors import count_noun
 from latentree.model.information import edge_information, strongest_first
@@ -225,7 +225,7 @@ def _tree(model: Model) -> Iterator[str]:
     tree = model.tree
     real = [latent for latent in tree.latents if tree.states[latent] > 1]
     yield from _heading(model, f"Latent tree with {count_noun(len(real), 'latent')}")
-    if has_many_latents(model) and is_like_words(model):
+    if has_many_topics(model) and is_like_words(model):
         yield from _topics(model)
         return
     themes = shown_themes(model)

@@ -21,7 +21,7 @@ from latentree.model.tree import Tree
 MIN_WORDS, MAX_WORDS = 3, 6  # that name a topic. One with fewer borrows from those beneath
 MIN_CORRELATION = 0.05  # with a broader topic, to stand beneath it
 MAX_LEVELS = 5  # a longer chain of topics is laid side by side on the last
-MANY_LATENTS = 100  # more cannot be read one by one
+MANY_LATENTS, MANY_WORDS = 100, 300  # more cannot be read one by one
 WORDS_COLUMNS, WORDS_LATENTS = 80, 10  # the least for which a table of words is shown by topics
 USUAL_SHARE = 0.8  # in such a table, so many of the cells hold their column's commonest answer
 
@@ -58,8 +58,9 @@ class Topic:
         return list(dict.fromkeys([*own, *borrowed]))[: max(len(own), MIN_WORDS)]
 
 
-def has_many_latents(model: Model) -> bool:
-    return len(model.dividing) > MANY_LATENTS
+def has_many_topics(model: Model) -> bool:
+    is_wide = len(model.columns) > MANY_WORDS and is_like_words(model)
+    return is_wide or len(model.dividing) > MANY_LATENTS
 
 
 def is_like_words(model: Model) -> bool:
@@ -130,7 +131,7 @@ def _topic(model: Model, latent: int) -> tuple[Topic, Floats]:
     """Also which states make it up, as 0 or 1."""
     tree, (name, states) = model.tree, model.latents[latent - model.tree.columns]
     columns, sizes = most_telling_first(model, latent), tree.marginal(latent) + 1e-300
-    columns = columns or list(defining_columns(model, latent))
+    columns = columns or _borrowed(model, latent)
     rates = np.array([_unusual(tree, latent, column) for column in columns])  # [column, state]
     excess = rates - (rates @ sizes)[:, None]
     member = np.asarray(excess.sum(axis=0) >= min(1e-12, excess.sum(axis=0).max()), float)
@@ -146,6 +147,14 @@ def _topic(model: Model, latent: int) -> tuple[Topic, Floats]:
     ]
     size, own = float(sizes @ member), [states[n] for n in chosen]
     return Topic(latent, name, size, own, words, kinds * (len(kinds) > 1)), member
+
+
+def _borrowed(model: Model, latent: int) -> list[int]:
+    """For a latent with no columns: the most telling one of each of the nearest that have any."""
+    best: dict[int, int] = {}
+    for column in defining_columns(model, latent, MAX_WORDS**2):
+        best.setdefault(model.tree.parent[column], column)
+    return list(best.values())[:MAX_WORDS]
 
 
 def _unusual(tree: Tree, latent: int, column: int) -> Floats:

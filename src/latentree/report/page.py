@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from latentree.analysis.summary import PATTERN_FIGURES, row_count
-from latentree.analysis.topics import has_many_latents, is_like_words, topics
+from latentree.analysis.topics import has_many_topics, is_like_words, topics
 from latentree.errors import count_noun
 from latentree.report import look
 from latentree.report.asking import asking, asking_style, topics_only
@@ -35,7 +35,7 @@ def write_page(contents: Contents, path: PathLike) -> None:
         "style": Markup(style),
         "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         "asking": topics_only() if contents.is_overview else asking(model),
-        "topics": topics(model) if is_words or has_many_latents(model) else [],
+        "topics": topics(model) if is_words or has_many_topics(model) else [],
         "is_like_words": is_words,
         "banner_table": lambda section: banner_table(Words(contents, section)),
         "labels": contents.study.labels,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from latentree.analysis.study import Study
-from latentree.analysis.topics import has_many_latents
+from latentree.analysis.topics import has_many_topics
 from latentree.data.limits import MAX_PAIRED_COLUMNS
 from latentree.errors import InputError, notify, quote_list
 from latentree.model.model import Model
@@ -47,7 +47,7 @@ def _is_overview(model: Model, is_page: bool, parts: dict[str, Any]) -> bool:
     asked = [name for name in (*RELATED, "support", "invariance") if parts.get(name) is not None]
     asked += ["predictors"] * bool(model.predictors)
     if len(model.columns) <= MAX_PAIRED_COLUMNS:
-        return has_many_latents(model) and is_page and not asked
+        return has_many_topics(model) and is_page and not asked
     limit = f"A report on over {MAX_PAIRED_COLUMNS:,} columns"
     if not is_page:
         raise InputError(f"{limit} can only be a web page (.html), without separate figures.")

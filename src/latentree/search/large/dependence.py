@@ -56,4 +56,4 @@ def column_gains(bands: list[pairs.Band], columns: Sequence[int], context: Conte
 def edge_costs(down: Sequence[int], across: Sequence[int], context: Context) -> Singles:
     """Less what `pairs.dependences` has taken off for chance."""
     freedom = np.outer(np.subtract(down, 1), np.subtract(across, 1))
-    return (freedom * (context.rows.bic_penalty - 0.5)).astype(np.float32)
+    return np.asarray(freedom * (context.rows.bic_penalty - 0.5), np.float32)
