@@ -33,6 +33,7 @@ def findings(project: Project, request: OfVersion) -> Reply:
         }
 
     compared = model.comparison
+    rival = None if record.cut_short else record.best_classes_bic  # or they had no fair try
     return {
         "version": request.version,
         "isClasses": model.is_classes,
@@ -50,10 +51,10 @@ def findings(project: Project, request: OfVersion) -> Reply:
         "cutShort": record.cut_short,
         "converged": record.converged,
         "range": [[row["classes"], row["bic"]] for row in compared.table] if compared else [],
-        "classes": (None if record.cut_short else record.best_classes_bic)  # they had no fair try
+        "classes": rival
         and {
             "count": record.best_classes,
-            "lead": record.best_classes_bic - model.bic,
+            "lead": rival - model.bic,
             "brief": record.brief_classes,
         },
         "notices": fit_notices(project, request.version),
