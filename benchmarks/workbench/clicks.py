@@ -84,7 +84,7 @@ def _clicks(page) -> Iterator[tuple]:
         yield button("Cross")
         yield node(words.nth(7 * number).get_attribute("data-name"))
         yield button("What if")
-        yield "an answer", page.locator(".explore-body [role=group] button").nth(1), None
+        yield "an answer", page.locator("button.answer").nth(1), None
         yield button("Change")
         yield button("Profiles")
         yield "a state's name", page.get_by_label("Name of state 1"), "rare"
