@@ -27,6 +27,10 @@ from latentree.search.scoring.completion import DataCompletion
 from latentree.search.scoring.patches import patch_for, split_state
 
 PARTNERS = 8  # of a column, for grouping: with one, it stays alone when that one's group is full
+# Of the gain of further states, which can stand in for a second latent that has too few of its own.
+# With less, columns that need many states come apart. But where EAST never sees the whole tree,
+# the worse fault is two latents taken for one.
+SECOND_LATENT_SHARE, WIDE_SHARE = 0.95, 0.6
 
 
 class Island(NamedTuple):
@@ -95,17 +99,19 @@ def _find_islands(context: Context, group: tuple[list[int], Singles]) -> list[Is
 def _grow_island(context: Context, columns: list[int]) -> Island:
     """Take the columns in order until they fail the unidimensionality test.
 
-    They fail when a second latent gains, and more for its parameters than a further state, which
-    could otherwise stand in for it. The island is then the first two columns' side.
+    They fail when a second latent gains, and nearly as much as further states do.
+    The island is then the first two columns' side.
     """
     every = context.subsearch(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
     rng = every.rng(Purpose.FIRST_START)
+    is_wide = len(context.rows.states) > context.settings.whole_columns
+    share = WIDE_SHARE if is_wide else SECOND_LATENT_SHARE
 
     def among(places: Sequence[int]) -> Context:
         return replace(every, rows=every.rows.of_columns(places))
 
     own = among(range(min(3, len(columns))))
-    tree = _add_state(two_classes(own, rng), own, rng).tree
+    tree = _add_states(two_classes(own, rng), own, rng).tree
     for newest in range(3, len(columns)):
         own, sizes = among(range(newest + 1)), tree.marginal(tree.root)
         tables = [tree.tables[place] for place in range(newest)]
@@ -119,8 +125,8 @@ def _grow_island(context: Context, columns: list[int]) -> Island:
         move = moves.Move(moves.Operator.NODE_INTRODUCTION, one.tree.root, mate, newest)
         goal = one.score + context.settings.unidimensionality_threshold
         two = full_em(patch_for(one.tree, move, lambda: rng).trees(one.tree), own, goal)
-        larger = _add_state(one, own, rng)
-        if two.score > goal and _gain_per_parameter(two, one) > _gain_per_parameter(larger, one):
+        larger = _add_states(one, own, rng)
+        if two.score - goal > share * (larger.score - one.score):
             kept = [place for place in range(newest) if place != mate or mate < 2]
             tree = full_em([Tree.star(sizes, [tables[n] for n in kept])], among(kept)).tree
             return Island([columns[place] for place in kept], tree)
@@ -128,17 +134,14 @@ def _grow_island(context: Context, columns: list[int]) -> Island:
     return Island(columns, tree)
 
 
-def _add_state(fit: Fit, context: Context, rng: np.random.Generator) -> Fit:
-    """A latent class model with one more class, if that gains."""
-    if not moves.state_introductions(tree := fit.tree, tree.root):
-        return fit
-    larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fit.score)
-    return larger if larger.score > fit.score else fit
-
-
-def _gain_per_parameter(after: Fit, before: Fit) -> float:
-    added = after.tree.n_parameters - before.tree.n_parameters
-    return (after.score - before.score) / max(added, 1)
+def _add_states(fit: Fit, context: Context, rng: np.random.Generator) -> Fit:
+    """A latent class model, with more classes for as long as they gain."""
+    while moves.state_introductions(tree := fit.tree, tree.root):
+        larger = full_em(split_state(tree, tree.root, rng).trees(tree), context, fit.score)
+        if larger.score <= fit.score or context.workers.stopped:
+            break
+        fit = larger
+    return fit
 
 
 def _join_islands(islands: list[Island], context: Context) -> Tree:
