@@ -118,7 +118,8 @@ def test_the_time_limit_keeps_a_usable_model(kind):
     cells = np.random.default_rng(0).integers(0, 3, (5000, 60))
     with pytest.warns(lt.Notice, match="cut short by the time limit"):
         model = kind(time_limit=1e-3).fit(cells)
-    assert not model.converged_
+    assert not model.converged_ and ", against" not in model.summary()
+    assert np.isnan(getattr(model, "classes_bic_", np.nan))
     assert fitted_scores(model, cells).sum() == pytest.approx(model.log_likelihood_)
 
 

@@ -89,8 +89,9 @@ class Study(Relations):
     @cached_property
     def _class_counts(self) -> tuple[ClassCount, ...]:
         record = self.model.record
-        is_apart = record and record.method and record.best_classes is None  # in separate blocks
-        if record is not None and (record.class_counts or is_apart) and self.own_rows:
+        # A search has none if it was cut short, or went block by block.
+        has_none = record and record.method and record.best_classes is None
+        if record is not None and (record.class_counts or has_none) and self.own_rows:
             return record.class_counts
         if self.model.predictors or self.rows.codes.size > SCAN_CELLS or self.rows.total < 2:
             return ()

@@ -212,13 +212,13 @@ def _comparison(model: Model, record: Record) -> str:
     if record.best_classes is None or record.best_classes_bic is None:
         return " (lower is better)"
     against = f", against {record.best_classes_bic:.2f} for"
-    classes, so_far = count_noun(record.best_classes, "class"), " so far" * bool(record.cut_short)
+    classes = count_noun(record.best_classes, "class")
     if record.brief_classes:
         return (
             f"{against} {classes} from a brief search. Lower is better.\n"
             "`latentree classes` searches latent classes in full, and may do better."
         )
-    return f"{against} the best latent class model{so_far} ({classes}). Lower is better."
+    return f"{against} the best latent class model ({classes}). Lower is better."
 
 
 def _tree(model: Model) -> Iterator[str]:

@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from latentree.analysis.queries.imputation import GUESSES
 from latentree.data.columns import Column
 from latentree.errors import notify, quote_list
-from latentree.model.inference.beliefs import Beliefs
 from latentree.model.information import edge_information
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
@@ -15,7 +11,6 @@ from latentree.search.gaps.blocks import Block, answered_together, unsupported_b
 from latentree.search.gaps.thin import thin_columns
 
 NATS = 0.693  # in a bit
-FEW, SELDOM = 5, 0.1  # a state's answers to a column: so many rows, and such a share of its own
 
 
 def report_separate_trees(tree: Tree, rows: Rows, columns: Sequence[Column]) -> None:
@@ -63,52 +58,17 @@ def report_gaps_in_classes(tree: Tree, rows: Rows, columns: Sequence[Column]) ->
             code="thin_columns",
             columns=names,
         )
-    report_unanswered("class", tree, rows, columns)
 
 
-def report_unanswered(noun: str, tree: Tree, rows: Rows, columns: Sequence[Column]) -> None:
-    """As where a question is put only to some. `noun` is what a latent's state is called."""
-    if rows.answers.min() > rows.total - 1:
-        return
-    unanswered = sorted(_unanswered_in_a_state(tree, rows) - {*thin_columns(rows)})
-    if names := [columns[n].name for n in unanswered]:
+def report_lent(where: str, lent: Sequence[int], rows: Rows, columns: Sequence[Column]) -> None:
+    """As where a question is put only to some. `where` names a state, and its fit."""
+    if lent and (names := [columns[n].name for n in sorted({*lent} - {*thin_columns(rows)})]):
         notify(
-            f"Some {noun} has hardly any row that answers {quote_list(names)}. {GUESSES}",
+            f"{where} has hardly any row that answers {quote_list(names)}. Its figures there "
+            "lean on the most similar ones that do.",
             code="thin_columns",
             columns=names,
         )
-
-
-def _unanswered_in_a_state(tree: Tree, rows: Rows) -> set[int]:
-    """The columns of each branch that is so, seen from the latent that it hangs on."""
-    plain, dividing = tree.with_regression(None), [n for n in tree.latents if tree.states[n] > 1]
-    edges = [(n, own) for n in dividing for own in tree.neighbours[n] if tree.states[own] > 1]
-    sizes = {n: np.zeros(tree.states[n]) for n in dividing}
-    answers = {edge: np.zeros(tree.states[edge[0]]) for edge in edges}
-    for shard in rows.shards:
-        beliefs, weights = Beliefs(plain, shard), {}
-        below = {n: shard.codes[n] < shard.states[n] for n in range(tree.columns)}
-        for node in (n for n in reversed(tree.order) if n >= tree.columns):
-            below[node] = sum((below[n] for n in tree.children[node]), np.zeros(len(shard), "i4"))
-        for node in dividing:
-            weights[node] = beliefs.posterior(node)[:, : tree.states[node]] * shard.weights[:, None]
-            sizes[node] += weights[node].sum(axis=0)
-        for (node, other), total in answers.items():
-            own = below[other] if tree.parent[other] == node else below[tree.root] - below[node]
-            total += (own > 0) @ weights[node]
-    return {
-        column
-        for (node, other), total in answers.items()
-        if (total < np.minimum(FEW, SELDOM * sizes[node])).any()
-        for column in _branch(tree, node, other)
-    }
-
-
-def _branch(tree: Tree, latent: int, neighbour: int) -> list[int]:
-    nodes = [(latent, neighbour)]
-    for last, node in nodes:
-        nodes += [(node, own) for own in tree.neighbours.get(node, ()) if own != last]
-    return [node for _, node in nodes if node < tree.columns]
 
 
 def _apart(blocks: Sequence[Block], columns: Sequence[Column]) -> str:

@@ -36,6 +36,7 @@ from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.conditional import Terms
 from latentree.model.inference.em import lift_tables
 from latentree.model.leaves.family import Family
+from latentree.model.lending import lend_tables
 from latentree.model.model import LoggedStep, Model
 from latentree.model.rows import Rows
 from latentree.model.standard_form import smooth_tables
@@ -188,7 +189,9 @@ def refit_with_predictors(
     assert record is not None
     start = lift_tables(model.tree, rows)
     fit, cut_short = run.supervise(rows, lambda context: fit_with_predictors(context, start))
-    tree = smooth_tables(fit.tree, rows, budget).with_regression(fit.tree.regression)
+    tree = smooth_tables(lend_tables(fit.tree, rows).tree, rows, budget).with_regression(
+        fit.tree.regression
+    )
     effective = sum(float((Beliefs(tree, own).scores * own.weights).sum()) for own in rows.shards)
     with collect_notices() as notices:
         if (cut_short or not fit.converged) and not (record.cut_short or quiet):

@@ -105,7 +105,7 @@ class LatentTree(Estimator):
         own gain is often negative, and the steps after it recover more.
     classes_bic_ : float
         The BIC of the best latent class model found. They get only a brief search where they
-        trail the tree far, or the table is large, which `summary()` says.
+        trail the tree far, or the table is large, which `summary()` says. NaN if it was cut short.
     """
 
     shape: Any = None

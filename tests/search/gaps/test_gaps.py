@@ -116,7 +116,7 @@ def test_thin_columns_define_no_latent(thin):
 
 
 @pytest.mark.parametrize("is_skipped", [True, False])
-def test_a_branch_that_a_state_never_answers_is_pointed_out_when_it_is_filled(is_skipped, recwarn):
+def test_a_branch_that_a_state_never_answers_is_pointed_out_once(is_skipped, recwarn):
     rng = np.random.default_rng(0)
     is_adult = np.arange(400) < 200
     frame = pd.concat([answers(rng, is_adult, A), answers(rng, rng.random(400) < 0.5, B)], axis=1)
@@ -126,7 +126,7 @@ def test_a_branch_that_a_state_never_answers_is_pointed_out_when_it_is_filled(is
     model = lt.LatentTree(shape=shape, effort="quick").fit(frame)
     model.impute(frame)
     said = [str(own.message) for own in recwarn if "hardly any row" in str(own.message)]
-    assert len(said) == 2 * is_skipped
+    assert len(said) == is_skipped
     assert all("answers 'b0', 'b1', 'b2', 'b3'." in own for own in said)
 
 

@@ -30,10 +30,6 @@ from latentree.search.run import Run
 HOWS = "likeliest", "mean", "draw"
 MAX_DRAWS = 1_000
 MARK = "{}_imputed"  # the name of a column that is 1 where a cell was filled
-# How a fit's notice ends, where a state never answers a column. It is said again with filled rows.
-GUESSES = (
-    "Its figures there are guesses, and so are answers that are predicted or filled in for it."
-)
 
 
 class Gaps(NamedTuple):
@@ -123,9 +119,6 @@ class Imputation:
                 code="not_filled",
                 columns=names,
             )
-        for said in self._model.record.notices if self._model.record and self.columns else ():
-            if said.endswith(GUESSES):
-                notify(said, code="thin_columns")
         if self._how != "draw" or not self.columns:
             return iter([Filling(self._mixture)] * draws)
         _note_limits(self._model, sample := self._sampler.sample(), self._names)

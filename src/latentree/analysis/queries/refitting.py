@@ -12,6 +12,7 @@ from latentree.data.table import Table
 from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.conditional import ConditionalFitter
 from latentree.model.inference.em import refit
+from latentree.model.lending import lend_tables
 from latentree.model.model import Model
 from latentree.model.rows import Rows
 
@@ -93,4 +94,4 @@ def refitted(model: Model, rows: Rows) -> Model:
         fit = ConditionalFitter(start, rows).fit(start, STOPPING, stop)
     else:
         fit = refit(start, rows, STOPPING, stop)
-    return replace(model, tree=fit.tree)
+    return replace(model, tree=lend_tables(fit.tree, rows).tree)

@@ -26,12 +26,13 @@ from latentree.estimators.fitting.cautions import (
 from latentree.estimators.fitting.trees import SHAPE_ADVICE, SMOOTHING, log_entry
 from latentree.estimators.gaps import (
     report_gaps_in_classes,
+    report_lent,
     report_separate_trees,
-    report_unanswered,
 )
 from latentree.estimators.predictors import Predicted, is_identified_by_predictors, with_predictors
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import Fit, lift_tables
+from latentree.model.lending import lend_tables
 from latentree.model.measured import rows_of
 from latentree.model.model import BY_HAND, LoggedStep, Model, Record, bic
 from latentree.model.rows import Rows
@@ -159,7 +160,7 @@ class Refitter:
         record = replace(record, **self._sample.design.sizes)  # type: ignore[arg-type]
         if old and np.allclose((old.rows, old.log_likelihood), (total, self._before), 1e-8):
             keys = ["method", "effort", "steps", "table_notices"]
-            if not (model.is_classes or old.cut_short):  # the classes that its search met
+            if not model.is_classes:  # the classes that its search met
                 keys += ["best_classes", "best_classes_bic", "class_counts", "brief_classes"]
             kept = {key: getattr(old, key) for key in keys}
             record = replace(record, notices=old.notices[: old.table_notices or 0], **kept)
@@ -178,12 +179,15 @@ class Refitter:
     ) -> tuple[Model, Lineage]:
         old, rows = self.model, with_families_of(fit.tree, self._rows)
         is_classes = old.is_classes and len(fit.tree.latents) == 1 and origins is not None
-        tree = smooth_tables(fit.tree, rows, 0 if is_classes else SMOOTHING)
+        lent = lend_tables(fit.tree, rows)
+        tree = smooth_tables(lent.tree, rows, 0 if is_classes else SMOOTHING)
         lineage = trace(old, tree.with_regression(fit.tree.regression), self._plain, origins)
         tree = lineage.tree
         with collect_notices() as notices:
             warn_if_unfinished(subject, fit.converged, cut_short)
             _caution(replace(old, tree=tree, is_classes=is_classes), rows)
+            where = "Some class" if is_classes else "Some state of a latent"
+            report_lent(where, lent.columns, rows, old.columns)
         record = replace(
             record,
             log_likelihood=self._log_likelihood(tree),
@@ -237,10 +241,8 @@ def _caution(model: Model, rows: Rows) -> None:
     warn_of_floors(subject, tree, model.columns)
     if model.is_classes:
         report_gaps_in_classes(tree, rows, model.columns)
-        return
-    if len(answered_together(rows)) > 1:
+    elif len(answered_together(rows)) > 1:
         report_separate_trees(tree, rows, model.columns)
-    report_unanswered("state of a latent", tree, rows, model.columns)
 
 
 def _moved_themes(old: Model, lineage: Lineage) -> tuple[int, ...]:

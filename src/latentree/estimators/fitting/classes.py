@@ -20,11 +20,12 @@ from latentree.estimators.fitting.cautions import (
     warn_of_floors,
 )
 from latentree.estimators.fitting.preparation import Prepared
-from latentree.estimators.gaps import report_gaps_in_classes
+from latentree.estimators.gaps import report_gaps_in_classes, report_lent
 from latentree.estimators.predictors import (
     is_identified_by_predictors,
     with_predictors,
 )
+from latentree.model.lending import lend_tables
 from latentree.model.model import Latent, Model
 from latentree.model.regularity import MAX_STATES
 from latentree.model.standard_form import standard_form
@@ -91,6 +92,7 @@ def _class_model(
     data: Prepared, run: Run, found: ClassFit, cut_short: str | None, **more: Any
 ) -> Model:
     fit, classes = found.fit, class_count(found.fit)
+    lent = lend_tables(fit.tree, data.rows)
     subject = f"The fit of {count_noun(classes, 'class')}"
     with collect_notices() as notices:
         warn_if_unfinished(subject, fit.converged, cut_short)
@@ -99,6 +101,8 @@ def _class_model(
             warn_if_unidentified(subject, plain, "Use fewer classes, or more columns.")
         warn_of_floors(subject, fit.tree, data.columns)
         report_gaps_in_classes(fit.tree, data.rows, data.columns)
+        where = f"In the fit of {classes} classes, some class"
+        report_lent(where, lent.columns, data.rows, data.columns)
         if found.reached == 1 and classes > 1 and not cut_short:
             notify(
                 f"{subject} was reached by only 1 of {count_noun(found.starts, 'start')}, so a "
@@ -108,7 +112,7 @@ def _class_model(
     record = data.record(
         run,
         notices,
-        log_likelihood=fit.log_likelihood,
+        log_likelihood=fit.log_likelihood - lent.cost,
         converged=fit.converged and not cut_short,
         cut_short=cut_short,
         starts=found.starts,
@@ -119,6 +123,6 @@ def _class_model(
     while name in {column.name.casefold() for column in data.columns}:
         name = "latent_" + name
     latent = Latent(name, tuple(str(state + 1) for state in range(classes)))
-    tree = fit.tree if data.predicted else standard_form(fit.tree)
+    tree = lent.tree if data.predicted else standard_form(lent.tree)
     model = Model(tree, data.columns, (latent,), True, record, codebook=data.codebook)
     return with_predictors(model, data.predicted, data.rows) if data.predicted else model

@@ -20,7 +20,7 @@ from latentree.estimators.fitting.cautions import (
     warn_of_floors,
 )
 from latentree.estimators.fitting.preparation import Prepared
-from latentree.estimators.gaps import report_separate_trees, report_unanswered
+from latentree.estimators.gaps import report_lent, report_separate_trees
 from latentree.estimators.predictors import (
     refit_with_predictors,
 )
@@ -29,6 +29,7 @@ from latentree.estimators.shapes import (
     with_comparison,
 )
 from latentree.model.inference.beliefs import Beliefs
+from latentree.model.lending import lend_tables
 from latentree.model.model import Latent, LoggedStep, Model, numbered_latents
 from latentree.model.standard_form import order_states, smooth_tables, standard_form
 from latentree.search.classes import class_count, class_counts
@@ -74,7 +75,9 @@ def _fit_shaped(data: Prepared, skeleton: Skeleton, method: Any, run: Run) -> Mo
             code="cut_short",
         )
     own = found._replace(fit=fit, steps=[])
-    model = _tree_model(data, run, method, own, settled, stopped, skeleton.latents)
+    model = _tree_model(
+        data, run, method, own, settled, stopped, skeleton.latents, is_rivalled=not cut_short
+    )
     searched = _tree_model(data, run, method, found, theirs, cut_short, quiet=True)
     return with_comparison(model, searched, is_same)
 
@@ -88,12 +91,17 @@ def _tree_model(
     cut_short: str | None,
     named: tuple[Latent, ...] = (),
     quiet: bool = False,
+    is_rivalled: bool = True,
 ) -> Model:
-    """A tree whose latents are `named` keeps its root and their order."""
+    """A tree whose latents are `named` keeps its root and their order.
+
+    Latent classes from a search that was cut short had no fair try, so they are not recorded.
+    """
     (columns, rows), baseline = settled, next(iter(found.classes), None)
     lead = found.fit.score - baseline.score if baseline else np.inf
     budget = min(SMOOTHING, SMOOTHING_SHARE * lead)
-    tree = smooth_tables((order_states if named else standard_form)(found.fit.tree), rows, budget)
+    lent = lend_tables(found.fit.tree, rows)
+    tree = smooth_tables((order_states if named else standard_form)(lent.tree), rows, budget)
     tree = tree if named else number_as_shown(tree)
     with collect_notices() as notices:
         if not quiet:
@@ -103,8 +111,9 @@ def _tree_model(
             warn_of_floors("The tree", tree, columns)
             if not baseline:
                 report_separate_trees(tree, rows, columns)
-            report_unanswered("state of a latent", tree, rows, columns)
+            report_lent("Some state of a latent", lent.columns, rows, columns)
             report_pouches(tree, columns, data.direct, data.rows.families)
+    rivals = found.classes if is_rivalled and not cut_short else []
     record = data.record(
         run,
         notices,
@@ -115,10 +124,10 @@ def _tree_model(
         cut_short=cut_short,
         method=method,
         steps=tuple(log_entry(step, columns) for step in found.steps),
-        best_classes=class_count(baseline) if baseline else None,
-        best_classes_bic=baseline.bic if baseline else None,
-        class_counts=class_counts(found.classes),
-        brief_classes=found.brief,
+        best_classes=class_count(rivals[0]) if rivals else None,
+        best_classes_bic=rivals[0].bic if rivals else None,
+        class_counts=class_counts(rivals),
+        brief_classes=found.brief and bool(rivals),
         effort=run.effort,
     )
     latents = named or numbered_latents(tree, columns, "Y")

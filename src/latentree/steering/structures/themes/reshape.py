@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from latentree.analysis.lineage import trace
+from latentree.model.lending import lend_tables
 from latentree.model.model import LoggedStep, Model, Record, bic
 from latentree.model.standard_form import smooth_tables
 from latentree.model.tree import Tree
@@ -25,7 +26,8 @@ def reshape(source: Source, themes: Sequence[int], settings: Settings) -> Model:
         steps += [_log_change(change, model)] if change.moves else []
     fit = run_em(search.fit.tree, rows, THOROUGH)
     origins = {node: node for node in fit.tree.latents if node in survivors}
-    tree, latents, _ = trace(model, smooth_tables(fit.tree, rows, SMOOTHING), rows, origins)
+    tree = smooth_tables(lend_tables(fit.tree, rows).tree, rows, SMOOTHING)
+    tree, latents, _ = trace(model, tree, rows, origins)
     record = _record(source, tree, steps, fit.converged)
     return model.with_tree(tree, latents, record)
 

@@ -30,9 +30,9 @@ class Crossing(OfLatent):
 def choices(project: Project, request: OfVersion) -> Reply:
     subject = subject_of(project, request.version)
     model, names = subject.model, project.frame(subject.setup).columns
-    inside = fitted_names(subject.model)
+    barred = {*fitted_names(model), *(own.column for own in model.codebook.used_as("id"))}
     return {
-        "outside": [subject.column(name) for name in names if name not in inside],
+        "outside": [subject.column(name) for name in names if name not in barred],
         "inside": [subject.column(own.name) for own in model.columns],
     }
 

@@ -33,7 +33,7 @@ def findings(project: Project, request: OfVersion) -> Reply:
         }
 
     compared = model.comparison
-    rival = None if record.cut_short else record.best_classes_bic  # or they had no fair try
+    rival = record.best_classes_bic
     return {
         "version": request.version,
         "isClasses": model.is_classes,
