@@ -67,7 +67,7 @@ class Settings:
 
     # Other starts. Each is tried only on a sign that it may win, or easy tables would pay for it.
     regrowth_branches: int = 5  # latents next to one latent: fewer have few ways to be arranged
-    regrowths: int = 1  # each takes nearly as long as the first search
+    regrowths: int = 2  # with one, seeds end three times as far apart. Each is half a search
     halving_lead: float = 0.5  # of the classes' whole penalty: two latents can save no more
     perturbation_share: float = 0.25  # of their budget, that these starts leave to perturbations
 
