@@ -10,7 +10,7 @@ import latentree as lt
 from latentree.runtime.threads import Progress
 from latentree.workflows import inputs
 from latentree.workflows.discovery import jobs, outputs, reports, rows
-from latentree.workflows.events import Fitted, ModelSaved, ReportSaved, WeightsChosen
+from latentree.workflows.events import ColumnsChosen, Fitted, ModelSaved, ReportSaved, WeightsChosen
 from latentree.workflows.settings import (
     Coding,
     FitSpec,
@@ -54,7 +54,8 @@ def test_a_fit_is_told_and_saved_before_its_report_is_made(source, saved, tmp_pa
             seen.append((type(event), out.exists(), report.path.exists()))
 
     fitted = jobs.discover(FitSpec(source, out=out, report=report), listen)
-    assert seen == [(Fitted, True, False), (ModelSaved, True, False), (ReportSaved, True, True)]
+    assert seen[0] == (ColumnsChosen, False, False)
+    assert seen[1:] == [(Fitted, True, False), (ModelSaved, True, False), (ReportSaved, True, True)]
     assert out.read_bytes() == saved.read_bytes() and fitted.model.bic == lt.load(out).bic_
     assert "Wave 2" in report.path.read_text("utf-8")
 
@@ -73,7 +74,7 @@ def test_a_fit_is_told_even_if_it_cannot_be_saved(source, tmp_path):
     spec = FitSpec(replace(source, weights="w"), run=run, out=folder / "m.json")
     with pytest.raises(lt.InputError, match="create the folder"):
         jobs.classes(spec, listen, [1], 1, None)
-    assert [type(event) for event in events] == [WeightsChosen, Fitted]
+    assert [type(event) for event in events] == [WeightsChosen, ColumnsChosen, Fitted]
 
 
 def test_classes_returns_every_model_and_their_table(source, quietly):
