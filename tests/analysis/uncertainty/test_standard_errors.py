@@ -214,10 +214,11 @@ def long_tailed_counts(kind, rng, rows=800):
     return frame.assign(x=np.r_[85, counts[1:]])
 
 
+@pytest.mark.parametrize("seed", [0, 4, 7])
 @pytest.mark.parametrize("kind", ["logarithmic", "wild", "far"])
-def test_counts_with_long_tails_have_errors(kind, quietly):
+def test_counts_with_long_tails_have_errors(kind, seed, quietly):
     frame = long_tailed_counts(kind, np.random.default_rng(0))
-    model = lt.LatentClasses(2, counts="*", n_starts=3).fit(frame)
+    model = lt.LatentClasses(2, counts="*", n_starts=3, random_state=seed).fit(frame)
     means = lt.Analysis(model, frame).means().query("column == 'a'")
     plain = means["sd"] / np.sqrt(800 * np.array([0.6, 0.4]))
     assert ((0.9 * plain < means["se"]) & (means["se"] < 1.5 * plain)).all()

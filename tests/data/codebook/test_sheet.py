@@ -68,7 +68,7 @@ def test_unedited_it_changes_nothing(name, table, run):
     flags = "--recode", "A2:1-2=low", "--missing", "A1=Often", "--weights", "weight"
     run("codebook", "t.csv", "--out", name, *flags)
     assert bic(run, "--codebook", name) == bic(run, *flags) != bic(run)
-    assert fit(table, codebook=name).bic_ == bic(run, *flags)
+    assert lt.LatentClasses(n_starts=20, codebook=name).fit(table).bic_ == bic(run, *flags)
     assert "any edits in it" in run("codebook", "t.csv", "--out", name, code=2).stderr
     run("codebook", "t.csv", "--out", name, "--codebook", name)
     assert bic(run, "--codebook", name) == bic(run, *flags)

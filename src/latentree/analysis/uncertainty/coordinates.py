@@ -118,7 +118,7 @@ class CountTable(OrdinalTable):
 
     def cells(self, rows: Rows) -> Floats:
         """A far count adds to no state that has it only by the floor, beside a likelier one."""
-        is_stray = (self.table < 2 * FLOOR) & (self.table.max(axis=0) > 100 * FLOOR)
+        is_stray = (self.table < 2 * FLOOR) & (self.table.max(axis=0) > 2 * FLOOR)
         is_held = np.pad(~is_stray, ((0, 0), (0, 1)))
         return np.where(is_held.T[rows.codes[self.node], :, None], super().cells(rows), 0.0)
 
