@@ -5,7 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -90,17 +90,12 @@ def _classes(threads: int) -> dict:
 
 
 def threads() -> Iterator[Result]:
-    jobs = {
-        "a tree of 1,000 columns": partial(measured, 1_000, 10_000),
-        "a tree of 1,000,000 rows": partial(measured, 50, 1_000_000),
-        f"{STARTS:,} starts of 10 latent classes on coil_42": _classes,
-    }
-    same = True
-    for name, job in jobs.items():
-        one, two = job(1), job(2)
-        ratio, same = one["seconds"] / two["seconds"], same and one["bic"] == two["bic"]
-        figure = f"{ratio:.2f} times ({one['seconds']:.0f} s and {two['seconds']:.0f} s)"
-        yield Result(f"Two threads against one: {name}", figure, "1.7 times", ratio >= 1.7)
+    """Those on large trees are in `before`."""
+    one, two = _classes(1), _classes(2)
+    ratio, same = one["seconds"] / two["seconds"], one["bic"] == two["bic"]
+    name = f"Two threads against one: {STARTS:,} starts of 10 latent classes on coil_42"
+    figure = f"{ratio:.2f} times ({one['seconds']:.0f} s and {two['seconds']:.0f} s)"
+    yield Result(name, figure, "1.7 times", ratio >= 1.7)
     yield Result("Their BIC", "the same" if same else "different", "the same", same)
 
 

@@ -1,14 +1,12 @@
 """From the click that asks for an edit to the refitted tree on screen, in Chromium."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.common import Result
+from benchmarks.workbench.clicks import served
 
 ROWS, LATENTS, EACH, ANSWERS = 5_000, 8, 5, 5
 TIMED_CLICK = """async (button) => {
@@ -63,24 +61,15 @@ def _edits(page) -> Iterator[float]:
 
 
 def hand_edits() -> Iterator[Result]:
-    from playwright.sync_api import sync_playwright
-
-    from tests.web.workbench.driving import Workbench
-
-    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
-        server = Workbench(Path(home))
-        try:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            for kind in "nominal", "ordinal":
-                project = server.upload(_survey(kind == "ordinal"))
-                project.fit(effort="quick")
-                page = server.visit(browser, project=project.key, step="explore", tab="change")
-                seconds = list(_edits(page))
-                yield Result(
-                    f"A hand edit on {ROWS:,} rows of {LATENTS * EACH} {kind} columns",
-                    f"{np.median(seconds):.2f} s, and at most {max(seconds):.2f} s",
-                    "under 1 s",
-                    max(seconds) < 1,
-                )
-        finally:
-            server.stop()
+    with served() as (server, context):
+        for kind in "nominal", "ordinal":
+            project = server.upload(_survey(kind == "ordinal"))
+            project.fit(effort="quick")
+            page = server.visit(context, project=project.key, step="explore", tab="change")
+            seconds = list(_edits(page))
+            yield Result(
+                f"A hand edit on {ROWS:,} rows of {LATENTS * EACH} {kind} columns",
+                f"{np.median(seconds):.2f} s, and at most {max(seconds):.2f} s",
+                "under 1 s",
+                max(seconds) < 1,
+            )
