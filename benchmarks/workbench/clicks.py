@@ -15,6 +15,7 @@ PAUSE = 1_000  # milliseconds that a person takes between clicks
 READY = 5  # seconds from the address to the first drop
 # Until nothing is loading any more, and that is painted.
 TIMED = """async (target, choice) => {
+  target.focus();
   const [start, frame] = [performance.now(), () => new Promise(requestAnimationFrame)];
   const send = (event) => target.dispatchEvent(event);
   if (choice) {
