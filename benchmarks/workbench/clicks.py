@@ -13,7 +13,17 @@ from benchmarks.common import ROOT, Result, training_file
 
 PAUSE = 1_000  # milliseconds that a person takes between clicks
 READY = 5  # seconds from the address to the first drop
-# Until nothing is loading any more, and that is painted.
+# Counts the requests under way, but for the slow figures that the page shows after the rest.
+COUNTING = """{
+  const plain = fetch;
+  window.waits = 0;
+  window.fetch = (address, options) => {
+    const counts = !/state\\?|unexplained-pairs|prepare-cross|errors%22%3Atrue/.test(address);
+    waits += counts;
+    return plain(address, options).finally(() => setTimeout(() => (waits -= counts), 10));
+  };
+}"""
+# Seconds until the page has answered, and until those figures are painted too.
 TIMED = """async (target, choice) => {
   target.focus();
   const [start, frame] = [performance.now(), () => new Promise(requestAnimationFrame)];
@@ -23,10 +33,15 @@ TIMED = """async (target, choice) => {
     send(new Event("change", { bubbles: true }));
   } else if (target.matches("button, input")) target.click();
   else send(new KeyboardEvent("keydown", { key: "Enter", bubbles: true, composed: true }));
-  do await frame();
-  while (document.querySelector("main").ariaBusy === "true");
-  await new Promise((painted) => setTimeout(painted));
-  return (performance.now() - start) / 1000;
+  const isBusy = () => document.querySelector("main").ariaBusy === "true";
+  const after = async (isWaiting) => {
+    do await frame();
+    while (isWaiting());
+    await new Promise((painted) => setTimeout(painted));
+    return (performance.now() - start) / 1000;
+  };
+  const [first, all] = await Promise.all([after(() => waits), after(isBusy)]);
+  return [all > 0.9 ? first : all, all]; // a quick click is given whole
 }"""
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();
@@ -100,6 +115,7 @@ def _clicks(page) -> Iterator[tuple]:
 
 def other_clicks() -> Iterator[Result]:
     with served() as (server, context):
+        context.add_init_script(COUNTING)
         path = training_file("news_100")
         project = server.upload(path.read_bytes(), path.name)
         page = server.visit(context, project=project.key, step="columns")
@@ -109,8 +125,10 @@ def other_clicks() -> Iterator[Result]:
         for name, target, choice in _clicks(page):
             page.wait_for_timeout(PAUSE)
             timings.append((target.evaluate(TIMED, choice), name))
-    timings.sort(reverse=True)
-    slow = [f"{name} {seconds:.2f}" for seconds, name in timings if seconds >= 0.2]
-    median, most = timings[len(timings) // 2][0], timings[0][0]
-    figure = f"{median:.3f} s, and at most {most:.3f} s" + f" ({', '.join(slow)})" * bool(slow)
-    yield Result(f"{len(timings)} other clicks, on news_100", figure, "under 0.2 s", not slow)
+    for place, until in enumerate(("the page answers", "its slow figures are there too")):
+        seconds = [own[place] for own, _ in timings]
+        slow = [f"{name} {own[place]:.2f}" for own, name in timings if own[place] >= 0.2]
+        figure = f"{np.median(seconds):.3f} s, and at most {max(seconds):.3f} s"
+        figure += f" ({', '.join(slow)})" * bool(slow)
+        measure = f"{len(timings)} other clicks on news_100, until {until}"
+        yield Result(measure, figure, "under 0.2 s", not slow)

@@ -12,9 +12,11 @@ import numpy as np
 from latentree.analysis.marks import Levels, answer_shares, levels
 from latentree.analysis.ranking import emphasis, most_telling_first
 from latentree.analysis.themes import node_themes, shown_themes
+from latentree.arrays import Floats
 from latentree.model.information import full_table
 from latentree.model.leaves.categorical import Categorical
 from latentree.model.model import Model
+from latentree.model.tree import Tree
 from latentree.text import minus, percent, sharing, shortened_apart
 
 DEFINING = 3  # columns, at most
@@ -26,6 +28,7 @@ NEAR = 0.5  # of the strongest column's bits: another latent's column that tells
 MAX_WORDS, FEW_WORDS = 36, 18  # characters of a label or an answer, in a description
 _OPENING = re.compile(r"^(how (often|much|many times) )?(do|did|have|are|were|would) you ", re.I)
 _THEMES = WeakKeyDictionary[Model, dict[int, int]]()  # by node; each latent asks for them
+_DEFINING = WeakKeyDictionary[Tree, dict[tuple[int, ...], dict[int, float]]]()
 _UNNAMED_LATENT = re.compile(r"L*Y\d+|(latent_)*class|variable\d+")
 _UNNAMED_STATE = re.compile(r"(state|s)?\d+")
 
@@ -42,11 +45,15 @@ class Mark(NamedTuple):
 
 
 def defining_columns(model: Model, latent: int, most: int = DEFINING) -> dict[int, float]:
-    """The columns of the whole tree that tell most of it, with their bits.
+    """The columns of the whole tree that tell most of it, with their bits."""
+    known, weights = _DEFINING.setdefault(model.tree, {}), emphasis(model)
+    if (key := (latent, most, hash(tuple(weights)))) not in known:
+        known[key] = _most_telling(model.tree, latent, most, weights)
+    return dict(known[key])
 
-    No column tells more than the latent that it hangs from, so most branches need no visit.
-    """
-    tree, weights = model.tree, emphasis(model)
+
+def _most_telling(tree: Tree, latent: int, most: int, weights: Floats) -> dict[int, float]:
+    """No column tells more than the latent that it hangs from, so most branches need no visit."""
     sizes, found = tree.marginal(latent), list[tuple[float, int]]()
     pending = [(-np.inf, latent, latent, np.eye(len(sizes)))]
     while pending and len(found) < most:

@@ -8,7 +8,7 @@ import hashlib
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -118,7 +118,10 @@ class Project:
         return versions[number]
 
     def model(self, version: int) -> Model:
-        return _model(self.path(self.version(version).file))
+        """Versions that differ only in names share one tree, and so what is known of it."""
+        chain = self.lineage(version)
+        unnamed = next(own for own in reversed(chain) if not isinstance(own.step, Rename))
+        return _model(self.path(chain[-1].file), self.path(unnamed.file))
 
     def lineage(self, version: int) -> list[Version]:
         """From its fit to itself."""
@@ -138,10 +141,10 @@ class Project:
 
 
 @lru_cache(16)
-def _model(path: Path) -> Model:
+def _model(path: Path, unnamed: Path) -> Model:
     if (model := inputs.stored_model(path)).record is None:
         raise InputError(f"{path} has no record of its fit, so it is not the project's model.")
-    return model
+    return model if path == unnamed else replace(model, tree=_model(unnamed, unnamed).tree)
 
 
 @lru_cache(16)

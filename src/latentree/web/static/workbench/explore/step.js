@@ -76,7 +76,7 @@ function panel(found, selected, tab) {
 export function draw() {
   // Every other request names this reply's version, so the panel is of one model throughout.
   const found = view("findings", { version: draft().version }, { keep: true });
-  if (found) for (const ahead of ["questions", "read-rows"]) view(ahead, { version: found.version }, { quiet: true });
+  if (found && draft().step.kind !== "rename") for (const ahead of ["questions", "read-rows"]) view(ahead, { version: found.version }, { quiet: true });
   const selected = found ? selection(found) : null;
   const tab = Object.hasOwn(TABS, place().tab) ? place().tab : "";
   const onSelect = (own) => (tab === "cross" && own?.column ? go({ cross: own.column }) : go(placeOf(own)));
