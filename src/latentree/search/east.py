@@ -1,13 +1,17 @@
 """EAST: expansion, adjustment and simplification until termination (Chen, Zhang and Wang)."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 
-from latentree.model.inference.em import Fit, Fitter
+from latentree.model.inference.circuit import Stopping
+from latentree.model.inference.em import Fit, Fitter, refit
 from latentree.model.regularity import regularise
 from latentree.model.tree import Tree
+from latentree.runtime.threads import Workers
 from latentree.search.context import Context
 from latentree.search.moves import EXPANSIONS, Move, Operator, is_still_legal, wording
 from latentree.search.scoring.candidates import Candidate, MoveScorer
@@ -17,6 +21,8 @@ from latentree.search.steps import Trajectory
 CELLS_PER_CANDIDATE = 40_000  # arithmetic that takes about as long as setting up one candidate
 
 Phase = Callable[[MoveScorer, int], list[Move]]
+Neighbourhoods = dict[int, list[tuple[int, int, int | None]]]
+Settled = dict[Phase, Neighbourhoods]
 PHASES: tuple[Phase, ...] = (
     MoveScorer.expansions,
     MoveScorer.adjustments,
@@ -29,21 +35,27 @@ def run_east(
     start: Trajectory,
     identity: tuple[int, ...],
     incumbent: float = -np.inf,
-    searched: Tree | None = None,
+    settled: Settled | None = None,
+    budget: float = np.inf,
 ) -> Trajectory:
-    """`start`, with every move that `East` takes from there."""
-    search, end = East(start.fit, context, identity, incumbent, searched), start
-    is_trial = searched is not None and incumbent > -np.inf
-    report = (lambda *said: None) if is_trial else context.report
-    report("Searching", start.fit.bic, start.fit.tree)
+    """`start`, with the moves that `East` takes from there, until it has done `budget` of work."""
+    search, end = East(start.fit, context, identity, incumbent, settled), start
+    context.report("Searching", start.fit.bic, start.fit.tree)
     for move, fit in search.run():
         action = move.operator.name.lower().replace("_", " ")
         end = end.then(action, wording(move), fit, *move[1:])
-        report(f"Searching: step {len(end.steps) - 1}", fit.bic, fit.tree)
-    return end._replace(work=search.work)
+        context.report(f"Searching: step {len(end.steps) - 1}", fit.bic, fit.tree)
+        if search.work > budget:
+            break
+    return end.ending_at(search.converge(), search.work)
 
 
-def full_em(trees: Iterable[Tree], context: Context, to_beat: float = -np.inf) -> Fit:
+def full_em(
+    trees: Iterable[Tree],
+    context: Context,
+    to_beat: float = -np.inf,
+    stopping: Stopping | None = None,
+) -> Fit:
     """Repair trees of one shape, and run EM on all the tables, from those of each."""
     # Rooted at the centre of the columns' entropy, branches have the fewest distinct patterns.
     regular = [regularise(tree) for tree in trees]
@@ -51,11 +63,19 @@ def full_em(trees: Iterable[Tree], context: Context, to_beat: float = -np.inf) -
     fitter = Fitter(regular[0], context.rows)
     alike = [t for t in regular if (t.parent, t.lead) == (fitter.shape.parent, fitter.shape.lead)]
     starts = np.array([fitter.theta(tree) for tree in alike if tree.states == fitter.shape.states])
-    starts = fitter.circuit.lift(starts)
-    return fitter.fit(starts, context.settings.full_em, context.workers.stop, to_beat)
+    stopping = stopping or context.settings.full_em
+    return fitter.fit(fitter.circuit.lift(starts), stopping, context.workers.stop, to_beat)
 
 
-def _neighbourhoods(tree: Tree) -> dict[int, list[tuple[int, int, int | None]]]:
+def settled_in(
+    tree: Tree, sites: Iterable[int] | None = None, phases: Iterable[Phase] = PHASES
+) -> Settled:
+    """These phases have nothing to find at these latents, by default all, while they stay so."""
+    around = _neighbourhoods(tree)
+    return dict.fromkeys(phases, around if sites is None else {n: around[n] for n in sites})
+
+
+def _neighbourhoods(tree: Tree) -> Neighbourhoods:
     return {
         latent: [(node, tree.states[node], tree.lead.get(node)) for node in (latent, *around)]
         for latent, around in tree.neighbours.items()
@@ -66,8 +86,7 @@ class East:
     """One hill climb from one start. `fit` is its best model so far.
 
     Given an `incumbent` score, it gives up once it has no prospect of reaching that, or arrives at
-    that very optimum. Given a tree that is already `searched`, it looks only where its own tree
-    differs from that.
+    that very optimum. Given what is `settled`, it looks only elsewhere, and at what then changes.
     """
 
     def __init__(
@@ -76,7 +95,7 @@ class East:
         context: Context,
         identity: tuple[int, ...],
         incumbent: float = -np.inf,
-        searched: Tree | None = None,
+        settled: Settled | None = None,
     ) -> None:
         self.fit = start
         self.work = 0.0  # candidates scored or fitted, the larger ones counting for more
@@ -84,23 +103,35 @@ class East:
         self._context, self._settings = context, context.settings
         self._identity = identity
         self._incumbent = incumbent
-        self._local = searched is not None
-        self._seen = dict.fromkeys(PHASES, _neighbourhoods(searched)) if searched else {}
+        self._local = settled is not None
+        self._seen = dict.fromkeys(PHASES, Neighbourhoods()) | (settled or {})
+        self._is_rough = False  # EM has stopped at a clear gain
         self._cached_scorer: MoveScorer | None = None
         self._fitted: dict[Move, Patch] = {}
 
     def run(self) -> Iterator[tuple[Move, Fit]]:
         """The moves taken, through the three phases until each in turn has gained nothing."""
-        idle = 0
-        for phase in cycle(PHASES):
-            if idle == len(PHASES) or self._should_stop():
+        while True:
+            moves, idle = len(self._scores), 0
+            for phase in cycle(PHASES):
+                if idle == len(PHASES) or self._should_stop():
+                    break
+                idle += 1
+                for move in self._run_phase(phase):
+                    idle = 0
+                    yield move, self.fit
+            if self._local or moves == len(self._scores):
                 return
-            if not self._local:
-                self._seen[phase] = {}
-            idle += 1
-            for move in self._run_phase(phase):
-                idle = 0
-                yield move, self.fit
+            self._seen = dict.fromkeys(PHASES, Neighbourhoods())
+
+    def converge(self) -> Fit:
+        """Finish the last move's EM. The scorer keeps its tree, which has the same states."""
+        if self._is_rough:
+            context, self._is_rough = self._context, False
+            fit = refit(self.fit.tree, context.rows, self._settings.full_em, context.workers.stop)
+            self.fit = max(self.fit, fit, key=lambda own: own.rank)
+            self._scores[-1] = self.fit.score
+        return self.fit
 
     @property
     def _scorer(self) -> MoveScorer:
@@ -131,9 +162,7 @@ class East:
             same = {site for site in now if self._seen[phase].get(site) == now[site]}
             self._seen[phase] = now
             queue = [c for c in queue if c.move.site in same and is_still_legal(tree, c.move)]
-            for site in now:
-                if site not in same and not self._should_stop():
-                    queue += self._score(phase(self._scorer, site))
+            queue += self._score(phase, [site for site in now if site not in same])
             failures = max(self._settings.max_failures, 0 if self._local else len(now) // 2)
             move = self._take_best(queue, failures)
             if move is None:
@@ -145,7 +174,7 @@ class East:
     def _enhance(self, old: int, new: int) -> Iterator[Move]:
         """Move the old latent's other neighbours to the new one, best first, until that fails."""
         while new in (around := self.fit.tree.neighbours.get(old, [])) and len(around) > 3:
-            move = self._take_best(self._score(self._scorer.enhancements(old, new)), 1)
+            move = self._take_best(self._score(lambda own, at: own.enhancements(at, new), [old]), 1)
             if move is None:
                 return
             yield move
@@ -154,49 +183,82 @@ class East:
         states = self.fit.tree.states[move.site]
         return 1 + len(self._context.rows) * states * (states + 4) / CELLS_PER_CANDIDATE
 
-    def _score(self, options: list[Move]) -> list[Candidate]:
-        """Further node introductions are scored only if none of the likeliest gains."""
-        pairs = [move for move in options if move.operator == Operator.NODE_INTRODUCTION]
-        spare = pairs[self._settings.likely_pairs :]
-        scored = self._scorer.score_all(move for move in options if move not in spare)
-        if spare and not any(own.merit > 0 and own.move in pairs for own in scored):
-            scored += self._scorer.score_all(spare)
+    def _score(self, phase: Phase, sites: list[int]) -> list[Candidate]:
+        if not sites:
+            return []
+        scorer, workers = self._scorer, self._context.workers
+
+        def at(site: int) -> list[Candidate]:
+            """Further node introductions are scored only if none of the likeliest gains."""
+            options = [] if workers.stopped else phase(scorer, site)
+            pairs = [move for move in options if move.operator == Operator.NODE_INTRODUCTION]
+            spare = pairs[self._settings.likely_pairs :]
+            scored = scorer.score_all(move for move in options if move not in spare)
+            if spare and not any(own.merit > 0 and own.move in pairs for own in scored):
+                scored += scorer.score_all(spare)
+            return scored
+
+        return self._hopeful(
+            [own for found in workers.map(at, sites, scorer.cost) for own in found]
+        )
+
+    def _hopeful(self, scored: list[Candidate]) -> list[Candidate]:
         self.work += sum(self._work_of(own.move) for own in scored)
         return [own for own in scored if not self._scorer.is_hopeless(own)]
 
     def _take_best(self, queue: list[Candidate], failures: int) -> Move | None:
-        """Try the best candidates by full EM, using them up, until one raises the score."""
-        goal = self.fit.score + self._settings.min_gain
+        """Try the best candidates by full EM, using them up, until one raises the score.
+
+        Those that are not expected to gain seldom do, so spare threads try the next ones.
+        """
+        while queue and failures and not self._context.workers.stopped:
+            queue.sort(key=lambda own: -own.merit)
+            is_doubtful = queue[0].merit <= 0 and self._context.method == "rl"
+            best = queue[: failures if is_doubtful else 1]
+            del queue[: len(best)]
+            if stale := [own.move for own in best if own.basis is not self._scorer.tree]:
+                queue += [own for own in best if own.move not in stale]
+                queue += self._hopeful(self._scorer.score_all(stale))
+                continue
+            if is_doubtful or self._context.method != "rl":
+                self.converge()
+            goal = self.fit.score + self._settings.min_gain
+            cost = self._scorer.cost * (len(best) > 1)
+            with self._context.workers.prefetch(
+                partial(self._evaluate, self.fit), best, cost
+            ) as fits:
+                for tried, (candidate, fit) in enumerate(zip(best, fits, strict=True), 1):
+                    self.work += self._work_of(candidate.move)
+                    move, fit = self._or_other_expansion(candidate, fit, queue, goal)
+                    if fit.rank > (self.fit.is_sound, goal) and fit.score > goal:
+                        queue += best[tried:]
+                        self._scores.append(fit.score)
+                        self.fit, self._cached_scorer, self._is_rough = fit, None, not fit.converged
+                        return move
+            failures -= len(best)
+        return None
+
+    def _evaluate(self, old: Fit, workers: Workers, candidate: Candidate) -> Fit:
+        context = replace(self._context, workers=workers)
+        return full_em(candidate.patch.trees(old.tree), context, old.score, self._settings.move_em)
+
+    def _or_other_expansion(
+        self, best: Candidate, fit: Fit, queue: list[Candidate], goal: float
+    ) -> tuple[Move, Fit]:
+        """Or the best expansion of the other kind: data completion has no one scale for the two."""
+        if self._context.method != "dc" or best.move.operator not in EXPANSIONS:
+            return best.move, fit
+        if not (others := [own for own in queue if own.move.operator != best.move.operator]):
+            return best.move, fit
 
         def improvement_ratio(fit: Fit) -> float:
             return (fit.score - goal) / max(fit.tree.n_parameters - self.fit.tree.n_parameters, 1)
 
-        while queue and failures and not self._context.workers.stopped:
-            best = queue.pop(max(range(len(queue)), key=lambda place: queue[place].merit))
-            if best.basis is not self.fit.tree:
-                queue += self._score([best.move])
-                continue
-            move, fit = best.move, self._evaluate(best)
-            if other := self._other_expansion(best, queue):
-                other_fit = self._evaluate(other)
-                if improvement_ratio(other_fit) > max(improvement_ratio(fit), 0):
-                    move, fit = other.move, other_fit
-                elif other_fit.score <= goal:
-                    queue[:] = [own for own in queue if own.move != other.move]
-            if fit.rank > (self.fit.is_sound, goal) and fit.score > goal:
-                self._scores.append(fit.score)
-                self.fit, self._cached_scorer = fit, None
-                return move
-            failures -= 1
-        return None
-
-    def _evaluate(self, candidate: Candidate) -> Fit:
-        self.work += self._work_of(candidate.move)
-        return full_em(candidate.patch.trees(self.fit.tree), self._context, self.fit.score)
-
-    def _other_expansion(self, best: Candidate, queue: list[Candidate]) -> Candidate | None:
-        """The best expansion of the other kind: data completion has no one scale for the two."""
-        if self._context.method != "dc" or best.move.operator not in EXPANSIONS:
-            return None
-        others = [own for own in queue if own.move.operator != best.move.operator]
-        return self._scorer.score(max(others, key=lambda own: own.merit).move) if others else None
+        other = self._scorer.score(max(others, key=lambda own: own.merit).move)
+        other_fit = self._evaluate(self.fit, self._context.workers, other)
+        self.work += self._work_of(other.move)
+        if improvement_ratio(other_fit) > max(improvement_ratio(fit), 0):
+            return other.move, other_fit
+        if other_fit.score <= goal:
+            queue[:] = [own for own in queue if own.move != other.move]
+        return best.move, fit

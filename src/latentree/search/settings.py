@@ -19,7 +19,10 @@ class Settings:
 
     # EAST
     full_em: Stopping = Stopping(150, 0.02)  # decides whether a move is taken
-    restricted_em: Stopping = Stopping(15, 0.3, 5)  # only ranks moves, so it can be rough
+    move_em: Stopping = Stopping(150, 0.02, lead_share=0.03)  # the same, but a clear gain will do
+    restricted_em: Stopping = Stopping(
+        15, 0.3, 3, lead_share=0.03
+    )  # only ranks moves, so it can be rough
     two_class_starts: int = 4  # one can end in a poor first split
     min_gain: float = 0.05  # less may be only EM converging further
     same_optimum: float = 0.15  # nearer scores count as one, or an optimum is found over and over
@@ -46,7 +49,8 @@ class Settings:
     state_loss: float = 20  # a merger is left out if it destroys this many times what it saves
     node_loss: float = 8  # and so is a node deletion
     split_share: float = 0.5  # by what a column tells of the rest of its pouch
-    shortfall: float = 0.55  # of its penalty, by restricted likelihood: such a move gets no full EM
+    shortfall: float = 0.4  # of its penalty, by restricted likelihood: such a move gets no full EM
+    merger_shortfall: float = 0.2
     relocation_shortfall: float = 50  # the same, in parameters' penalty
     deletion_shortfall: float = 10  # of a node
 
@@ -118,6 +122,7 @@ class Settings:
     unidimensionality_threshold: float = 3  # by which two latents must beat one, as in Liu et al.
     region_leaves: int = 20  # a region stops growing at this many columns and branches,
     region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
+    overlap: float = 0.5
     min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
     region_rounds: int = 1  # in which each region is perturbed, or merged latents stay merged
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground

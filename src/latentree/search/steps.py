@@ -36,6 +36,11 @@ class Trajectory(NamedTuple):
         step = Step(action, wording, places, fit.bic, after.n_parameters, len(after.latents))
         return Trajectory(fit, [*self.steps, step], self.work)
 
+    def ending_at(self, fit: Fit, work: float) -> "Trajectory":
+        """Where further EM has led from its last step."""
+        last = [own._replace(bic=fit.bic) for own in self.steps[-1:]]
+        return Trajectory(fit, self.steps[:-1] + last, work)
+
 
 def _place(tree: Tree, node: int) -> Place:
     if node < tree.columns:

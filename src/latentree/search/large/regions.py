@@ -21,7 +21,7 @@ from latentree.model.joining import edges_of, tree_from_edges
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.east import East, full_em
+from latentree.search.east import PHASES, Settled, full_em, run_east, settled_in
 from latentree.search.large.sharded import repair_and_refit
 from latentree.search.moves import linked, linked_latents
 from latentree.search.perturb.iterated_search import iterated_search
@@ -34,6 +34,8 @@ MAX_LEAVES = 150  # around one edge, past which it is left as it is
 WORK_PER_LATENT = 80  # of a search that finds nothing
 BELIEFS_PER_WORK = 500  # latents times rows: their exits and refit take as long as a unit of work
 
+Edge = tuple[int, int]  # between two latents, the lower first, or a latent by itself
+
 
 class Region(NamedTuple):
     latents: list[int]
@@ -45,12 +47,15 @@ class _Job(NamedTuple):
     rows: Rows
     tree: Tree  # the region's columns, then its exits, then its latents
     identity: tuple[int, ...]
+    changed: list[int]  # its latents that have not been searched as they are
+    joined: list[int]  # and those at an edge that has not
     perturb: bool
     work: float  # after which it takes no further move
 
 
 class _Outcome(NamedTuple):
     tree: Tree | None  # if it found a better one
+    gain: float
     work: float
 
 
@@ -72,24 +77,36 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
     It also stops once half of the work is spent, which leaves some for the relocations' aftermath.
     """
     reserve = min(abs(ledger.work_left) / 2, sys.float_info.max)
-    settings, searched = context.settings, ledger.searched
+    settings, searched, overlap = context.settings, ledger.searched, False
     for sweep in range(MAX_SWEEPS):
         tree, identity = best.fit.tree, (len(best.steps), sweep)
-        regions = _regions(tree, context, searched, context.rng(Purpose.REGION, *identity))
+        perturb &= sweep < settings.perturbed_sweeps
+        waiting = [e for e, own in _signatures(tree, tree.latents).items() if own not in searched]
+        rng = context.rng(Purpose.REGION, *identity)
+        regions = _regions(tree, context, waiting, overlap and not perturb, rng)
         if not regions or ledger.work_left <= reserve or context.workers.stopped:
             break
         context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic, tree)
-        exits = _exit_columns(tree, [exit for own in regions for exit in own.exits], context)
-        perturb &= sweep < settings.perturbed_sweeps
+        exits = _exit_columns(tree, sorted({e for own in regions for e in own.exits}), context)
         share = ledger.work_left / len(regions)
         parts = context.workers.map(partial(_extract, tree, exits, context), regions)
-        jobs = [_Job(*own, (*identity, n), perturb, share) for n, own in enumerate(parts)]
+        jobs = [
+            _Job(*part, (*identity, n), *_unsearched(own, {*waiting}), perturb, share)
+            for n, (own, part) in enumerate(zip(regions, parts, strict=True))
+        ]
         del exits
         found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
         ledger.work_left -= sum(own.work for own in found)
         ledger.charge(tree, context.rows)
-        searched.update(*(_signatures(tree, own.latents).values() for own in regions))
-        if changed := [(own, end) for own, end in zip(regions, found, strict=True) if end.tree]:
+        changed, taken = [], set[int]()
+        for own, end in sorted(zip(regions, found, strict=True), key=lambda pair: -pair[1].gain):
+            if end.tree is None or taken.isdisjoint(own.latents):
+                searched.update(_signatures(tree, own.latents).values())
+                if end.tree:
+                    changed.append((own, end))
+                    taken.update(own.latents)
+        overlap = sum(own.tree is not None for own in found) <= settings.overlap * len(found)
+        if changed:
             trees = [(own, end.tree) for own, end in changed if end.tree]
             spliced, insides = _splice(tree, trees, context.rows)
             key = "spliced", *identity
@@ -99,6 +116,16 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
                     searched.update(_signatures(fit.tree, latents * (end.work <= share)).values())
                 best = best.then("refinement", f"in {len(changed)} of {len(jobs)} regions", fit)
     return best
+
+
+def _unsearched(region: Region, waiting: set[Edge]) -> tuple[list[int], list[int]]:
+    """As a `_Job` has them."""
+    inside = list(enumerate(region.latents, len(region.columns) + len(region.exits)))
+    return [place for place, n in inside if (n, n) in waiting], [
+        place
+        for place, n in inside
+        if any((min(n, other), max(n, other)) in waiting for other in region.latents)
+    ]
 
 
 def _signatures(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashable]:
@@ -113,11 +140,10 @@ def _signatures(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashabl
 
 
 def _regions(
-    tree: Tree, context: Context, searched: set[Hashable], rng: np.random.Generator
+    tree: Tree, context: Context, waiting: list[Edge], overlap: bool, rng: np.random.Generator
 ) -> list[Region]:
-    """Disjoint regions, largest first. Each grows from an edge that is still to be searched."""
+    """Largest first. Each grows from a waiting edge, and if they `overlap` they hold them all."""
     rows, settings = context.rows, context.settings
-    waiting = [edge for edge, own in _signatures(tree, tree.latents).items() if own not in searched]
     wanted, taken, regions = {*waiting}, set[int](), []
     most = np.log(settings.region_patterns) if len(rows) > 2 * settings.region_patterns else np.inf
 
@@ -128,7 +154,8 @@ def _regions(
 
     waiting = [waiting[place] for place in rng.permutation(len(waiting))]
     for edge in sorted(waiting, key=lambda edge: edge[0] == edge[1]):
-        if taken.isdisjoint(edge):
+        taken = set() if overlap else taken
+        if edge in wanted and taken.isdisjoint(edge):
             region = _region(tree, sorted({*edge}))
             taken.update(edge)
             for near in (latents := list(region.latents)):
@@ -138,6 +165,7 @@ def _regions(
                         region = larger
                         latents.append(far)
                         taken.add(far)
+            wanted.difference_update(_signatures(tree, latents))
             regions += [region] * (len(region.columns) + len(region.exits) <= MAX_LEAVES)
     return sorted(regions, key=lambda region: -sum(tree.states[n] ** 2 for n in region.latents))
 
@@ -192,21 +220,23 @@ def _extract(
 
 def _search_region(context: Context, job: _Job) -> _Outcome:
     own, settings = context.subsearch(job.rows, Purpose.REGION, *job.identity), context.settings
-    search = East(start := full_em([job.tree], own), own, (0,))
+    end = start = Trajectory(full_em([job.tree], own), [])
     # Among many regions, each of them searched already, only those with signs of misfit repay more.
     is_sparing = job.perturb and job.work < np.inf and not settings.restarts
-    for _ in () if is_sparing else search.run():
-        if search.work > job.work:
-            break
-    fit, work = search.fit, search.work
+    if not is_sparing:
+        tree, settled = start.fit.tree, Settled()
+        for phase, sites in zip(PHASES, (job.changed, job.joined, job.joined), strict=True):
+            settled |= settled_in(tree, set(tree.latents).difference(sites), [phase])
+        end = run_east(own, start, (0,), settled=settled, budget=job.work)
+    fit, work = end.fit, end.work
     if job.perturb:
         own = replace(own, settings=replace(settings, min_patience=0)) if is_sparing else own
         usual = work or WORK_PER_LATENT * len(job.tree.latents)
         budget = min(settings.region_perturbation_work * usual, job.work - work)
         fit = iterated_search(own, Trajectory(fit, []), 0, budget).fit
         work += max(budget, 0) / 2  # about what they use
-    gains = fit.score > start.score + settings.min_local_gain
-    return _Outcome(fit.tree if gains else None, work)
+    gain = fit.score - start.fit.score
+    return _Outcome(fit.tree if gain > settings.min_local_gain else None, gain, work)
 
 
 def _splice(

@@ -1,10 +1,11 @@
 """Iterated local search: perturb a tree, run EAST near the damage, and keep what gains."""
 
+from dataclasses import replace
 from functools import partial
 
 from latentree.model.inference.em import Fit
 from latentree.search.context import Context, Purpose
-from latentree.search.east import full_em, run_east
+from latentree.search.east import full_em, run_east, settled_in
 from latentree.search.perturb.bridges import Bridges
 from latentree.search.perturb.perturbations import Perturbation, random_perturbations
 from latentree.search.perturb.splits import cleavings
@@ -68,4 +69,6 @@ def _perturb_and_search(
     if tree is None or context.workers.stopped:
         return None
     start = Trajectory(before, []).then("shake", name + " at {}", full_em([tree], context), site)
-    return run_east(context, start, (number, turn), before.score, before.tree)
+    return run_east(
+        replace(context, quiet=True), start, (number, turn), before.score, settled_in(before.tree)
+    )

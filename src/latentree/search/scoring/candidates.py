@@ -1,6 +1,7 @@
 """Shortlist moves by data completion, and score the shortlist."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeVar
 
@@ -14,7 +15,7 @@ from latentree.search import moves
 from latentree.search.context import Context, Purpose
 from latentree.search.moves import EXPANSIONS, Move, Operator
 from latentree.search.scoring.completion import DataCompletion, information
-from latentree.search.scoring.patches import Patch, patch_for, resumed
+from latentree.search.scoring.patches import Patch, patch_for, resumed, split_along
 from latentree.search.scoring.restricted import RestrictedLikelihood
 
 Method = Literal["rl", "dc"]
@@ -47,6 +48,7 @@ class MoveScorer:
         self._context, self._settings = context, context.settings
         self._method = method
         self._turn = turn
+        self.cost = 50 * len(context.rows)  # of scoring a move, as `Workers.map` counts it
         self.beliefs, stop = Beliefs(tree, context.rows), context.workers.stop
         self._completion = DataCompletion(self.beliefs, stop)
         self._restricted = RestrictedLikelihood(self.beliefs, self._settings.restricted_em, stop)
@@ -162,7 +164,10 @@ class MoveScorer:
             return merit < -self._settings.deletion_shortfall * penalty
         added = moves.added_parameters(self.tree, move)
         net = merit * max(added, 1) if move.operator in EXPANSIONS else merit
-        return net < -self._settings.shortfall * penalty * max(abs(added), 2)
+        settings = self._settings
+        is_merger = move.operator == Operator.STATE_DELETION
+        shortfall = settings.merger_shortfall if is_merger else settings.shortfall
+        return net < -shortfall * penalty * max(abs(added), 2)
 
     def _penalty(self, move: Move) -> float:
         return moves.added_parameters(self.tree, move) * self._context.rows.bic_penalty
@@ -170,9 +175,7 @@ class MoveScorer:
     def score(self, move: Move) -> Candidate:
         context, added = self._context, moves.added_parameters(self.tree, move)
         cost, earlier = added * context.rows.bic_penalty, self._fitted.get(move)
-        patch = (earlier and resumed(self.tree, move, earlier)) or patch_for(
-            self.tree, move, lambda: context.rng(Purpose.MOVE, *self._turn, *move)
-        )
+        patch = (earlier and resumed(self.tree, move, earlier)) or self._new_patch(move)
         theta: Floats | None
         if self._method == "rl":
             gain, theta = self._restricted.gain(move, patch, cost)
@@ -185,13 +188,20 @@ class MoveScorer:
             merit /= max(added, 1)
         return Candidate(move, merit, self.tree, patch)
 
+    def _new_patch(self, move: Move) -> Patch:
+        rng = partial(self._context.rng, Purpose.MOVE, *self._turn, *move)
+        is_split = move.operator == Operator.STATE_INTRODUCTION
+        if is_split and (steepest := self._completion.steepest_splits(move.site, rng())):
+            return split_along(self.tree, move.site, *steepest)
+        return patch_for(self.tree, move, rng)
+
     def score_all(self, options: Iterable[Move]) -> list[Candidate]:
         workers = self._context.workers
 
         def score(move: Move) -> Candidate | None:
             return None if workers.stopped else self.score(move)
 
-        scored = workers.map(score, list(options), 50 * len(self._context.rows))
+        scored = workers.map(score, list(options), self.cost)
         return [candidate for candidate in scored if candidate is not None]
 
 

@@ -1,14 +1,14 @@
 """Data completion: score moves from the current model's expected counts, with no iterations."""
 
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 
 import numpy as np
 
 from latentree.arrays import Bytes, Floats, Ids, Ints
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import NO_VALUES, fit_table, flatten
-from latentree.model.inference.kernels import rowwise
+from latentree.model.inference.kernels import rowwise, splitting
 from latentree.model.leaves.family import NOMINAL
 from latentree.model.leaves.normal import Normal, Pouch
 from latentree.model.regularity import closest_states, merge_matrix
@@ -16,6 +16,9 @@ from latentree.model.tree import normalise
 from latentree.search.moves import Move, Operator, moved, new_leaves
 
 ONE = np.ones((1, 1))
+MAX_SPLIT_CELLS = 2_000_000  # of a latent's residuals: its states, by its neighbours' squared
+RARE_COUNT = 10  # added to each expected count, or a few rows would decide how a state is split
+POWER_STEPS = 12
 
 
 def _expected_log(counts: Floats, table: Floats | None = None) -> float:
@@ -43,6 +46,8 @@ class DataCompletion:
         self._factorised: dict[tuple[int, int], Floats] = {}
         self._latent_counts: dict[tuple[int, int], Floats] = {}
         self._dependence: dict[int, dict[tuple[int, int], tuple[float, int]]] = {}
+        # For a site and a neighbour: its counts with the columns before it, and their starts.
+        self._column_pairs: dict[tuple[int, int], tuple[Floats, Ints]] = {}
 
     def gain(self, move: Move) -> tuple[float, Floats | None]:
         """The estimated change in log-likelihood, and the patch's parameters where it has any.
@@ -174,9 +179,8 @@ class DataCompletion:
             return self.factorised_counts(node, latent).T
         if (latent, node) not in self._factorised:
             beliefs, states = self._beliefs, self._tree.states
-            whole, own = (ONE, self._zeros, 1), (beliefs.posterior(latent), beliefs.every_row)
-            counts = rowwise.cross_tally(beliefs.posterior(node), self._weights, *whole, *own)
-            self._factorised[latent, node] = counts[0, : states[latent], : states[node]]
+            counts = rowwise.gram(beliefs.posterior(latent), self._weights, beliefs.posterior(node))
+            self._factorised[latent, node] = counts[: states[latent], : states[node]]
         return self._factorised[latent, node]
 
     def dependence(self, site: int) -> dict[tuple[int, int], tuple[float, int]]:
@@ -205,6 +209,8 @@ class DataCompletion:
                 ratio, table = beliefs.cavity(site, node), beliefs.table(site, node).T[:, None, :]
             tally, starts = self._tally(ratio, values, ids, own, np.array(columns))
             counts = np.multiply(tally[:, :, :states], table, order="C")
+            if self._can_steer_splits(site):
+                self._column_pairs[site, node] = counts, starts
             if tree.families:
                 for column, (begin, end) in zip(columns, pairwise(starts.tolist()), strict=True):
                     yield column, self._statistic(counts, begin, end - 1, node, column)
@@ -214,6 +220,42 @@ class DataCompletion:
         for other in others[len(columns) :]:
             counts = self._triple_counts(site, node, other)
             yield other, self._statistic(counts, 0, counts.shape[1], node, other)
+
+    def _can_steer_splits(self, site: int) -> bool:
+        """Other families' bins show much by chance."""
+        tree = self._tree
+        size = sum([tree.states[node] for node in tree.neighbours[site]])
+        return not tree.families and tree.states[site] * size**2 <= MAX_SPLIT_CELLS
+
+    def steepest_splits(self, site: int, rng: np.random.Generator) -> tuple[Ints, Floats] | None:
+        """Its states, from the one with the most to gain, and the way in which each comes apart.
+
+        A way is the change in each of the neighbours' probabilities, as a share of it.
+        """
+        tree, around = self._tree, self._tree.neighbours[site]
+        pairs = len(around) * (len(around) - 1) // 2
+        if not self._can_steer_splits(site) or len(self.dependence(site)) < pairs:
+            return None
+        sizes = self._beliefs.rows.total * tree.marginal(site)[:, None]
+        expected = sizes * np.hstack([tree.conditional(site, node) for node in around])
+        residuals = np.zeros((*expected.shape, expected.shape[1]))
+        origins = list(accumulate((tree.states[node] for node in around), initial=0))
+        for place, node in enumerate(around):
+            if found := self._column_pairs.get((site, node)):
+                splitting.add_residuals(*found, 1, origins[place], 0, residuals)
+            for other, across in zip(around[:place], origins, strict=False):
+                if other >= tree.columns:
+                    counts = self._triple_counts(site, node, other)
+                    whole = np.array([0, counts.shape[1]])
+                    splitting.add_residuals(counts, whole, 0, origins[place], across, residuals)
+        scales, ways = (
+            np.ascontiguousarray((expected + RARE_COUNT) ** -0.5),
+            rng.standard_normal(expected.shape),
+        )
+        slopes = np.maximum(splitting.power_iteration(residuals, scales, ways, POWER_STEPS), 0)
+        strengths = sizes * slopes[:, None]
+        order = np.argsort(-strengths[:, 0] * slopes, kind="stable")
+        return order, (np.sqrt(strengths) * scales * ways)[order]
 
     def _triple_counts(self, site: int, a: int, b: int) -> Floats:
         """[state of `a`, of `b`, of `site`], for two of its latent neighbours."""

@@ -16,6 +16,8 @@ from latentree.search.moves import Move, Operator, introduced_states, moved, new
 
 # Restricted likelihood has local optima. With plainer starts, seeds end twice as far apart.
 MIN_SPLITS, MAX_SPLITS = 3, 5  # starts of a new state: one for each old state, within these
+STEEP_SPLITS = 3  # such starts gain more than five random ones, in half the steps
+STEEP_SPREAD, MAX_LEAN = 2.5, 0.95
 NODE_STARTS = 4
 MERGERS = 2  # starts of a state deletion
 SPLIT_SPREAD = 0.7  # of a split state's halves: equal ones are a saddle that EM never leaves
@@ -105,12 +107,7 @@ def split_state(tree: Tree, site: int, rng: np.random.Generator, count: int | No
     turns = np.argsort(rng.exponential(size=states) / (star[0] + 1e-300))
     split, each = turns[np.arange(count) % states], np.arange(count)
     lean = np.tanh(SPLIT_SPREAD * rng.standard_normal((count, len(star))))
-    lean[:, 0] = 0
-    starts = np.empty((count, len(star), states + 1))
-    starts[:, :, :states] = star
-    starts[each, 0, split] /= 2
-    old = starts[each, :, split]
-    starts[each, :, split], starts[:, :, states] = old * (1 + lean), old * (1 - lean)
+    starts = _split_stars(star, split, lean[:, 1:])
     links, end = _links(tree, site, tree.units(site), states + 1), 1
     for link in links[1:] if tree.families else ():
         part, end = slice(end, end + link.states), end + link.states
@@ -119,6 +116,25 @@ def split_state(tree: Tree, site: int, rng: np.random.Generator, count: int | No
                 tree, link.node, split, rng
             )
     return Patch(links, starts.reshape(count, -1), True)
+
+
+def split_along(tree: Tree, site: int, order: Ints, ways: Floats) -> Patch:
+    """As `split_state`, for the first few of `DataCompletion.steepest_splits`."""
+    lean = MAX_LEAN * np.tanh(STEEP_SPREAD * ways[:STEEP_SPLITS])
+    starts = _split_stars(_star(tree, site), order[:STEEP_SPLITS], lean)
+    links = _links(tree, site, tree.units(site), tree.states[site] + 1)
+    return Patch(links, starts.reshape(len(starts), -1), True)
+
+
+def _split_stars(star: Floats, split: Ints, lean: Floats) -> Floats:
+    """[start, 1 + the neighbours' states, state], with a last state that is half of `split`."""
+    each, states = np.arange(len(split)), star.shape[1]
+    starts = np.empty((len(split), len(star), states + 1))
+    starts[:, :, :states] = star
+    starts[each, 0, split] = starts[:, 0, states] = star[0, split] / 2
+    old = starts[each, 1:, split]
+    starts[each, 1:, split], starts[:, 1:, states] = old * (1 + lean), old * (1 - lean)
+    return starts
 
 
 def _halves(tree: Tree, column: int, split: Ints, rng: np.random.Generator) -> list[Floats]:

@@ -34,6 +34,8 @@ from latentree.runtime.jit import as_int, inlined, inner
 TINY = 1e-300  # keeps 0 / 0 at 0 in the padding
 LN2 = float(np.log(2))
 
+Four = tuple[Vector, Vector, Vector, Vector]
+
 
 @inlined
 def log(x: Vector) -> Vector:
@@ -208,28 +210,82 @@ def project(
                 store(target, write, value * load(target, write) if scales else value)
                 read, write = read + LANES, write + outputs
         return
+    # Four patterns by two vectors: eight sums are under way at once, as the processor needs.
     inputs, last, p = width_of(states), patterns - 1, 0
-    while p < patterns:  # four at a time, of which the last may be the same one
-        q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
+    while p < patterns:  # the last ones may be the same pattern
+        rows = p, min(p + 1, last), min(p + 2, last), min(p + 3, last)
         k = 0
         while k < outputs:
-            a = b = c = d = splat(0.0)
-            for j in range(states):
-                own, read = load(table, j * outputs + k), start + j
-                a = a + own * splat(at(source, read + p * inputs))
-                b = b + own * splat(at(source, read + q * inputs))
-                c = c + own * splat(at(source, read + r * inputs))
-                d = d + own * splat(at(source, read + s * inputs))
-            write = out + k
-            if scales:
-                a, b = a * load(target, write + p * outputs), b * load(target, write + q * outputs)
-                c, d = c * load(target, write + r * outputs), d * load(target, write + s * outputs)
-            store(target, write + p * outputs, a)
-            store(target, write + q * outputs, b)
-            store(target, write + r * outputs, c)
-            store(target, write + s * outputs, d)
-            k += LANES
+            a = b = c = d = e = f = g = h = splat(0.0)
+            is_pair = k + LANES < outputs
+            for j in range(states if is_pair else 0):
+                low, high = load(table, j * outputs + k), load(table, j * outputs + k + LANES)
+                own = splat(at(source, start + rows[0] * inputs + j))
+                a, e = a + low * own, e + high * own
+                own = splat(at(source, start + rows[1] * inputs + j))
+                b, f = b + low * own, f + high * own
+                own = splat(at(source, start + rows[2] * inputs + j))
+                c, g = c + low * own, g + high * own
+                own = splat(at(source, start + rows[3] * inputs + j))
+                d, h = d + low * own, h + high * own
+            for j in range(0 if is_pair else states):
+                low = load(table, j * outputs + k)
+                a = a + low * splat(at(source, start + rows[0] * inputs + j))
+                b = b + low * splat(at(source, start + rows[1] * inputs + j))
+                c = c + low * splat(at(source, start + rows[2] * inputs + j))
+                d = d + low * splat(at(source, start + rows[3] * inputs + j))
+            _write_four(target, out + k, rows, outputs, (a, b, c, d), scales)
+            if is_pair:
+                _write_four(target, out + k + LANES, rows, outputs, (e, f, g, h), scales)
+            k += 2 * LANES
         p += 4
+
+
+@inlined
+def _write_four(
+    target: Floats, start: int, rows: tuple[int, ...], width: int, values: Four, scales: np.bool_
+) -> None:
+    p, q = start + rows[0] * width, start + rows[1] * width
+    r, s = start + rows[2] * width, start + rows[3] * width
+    a, b, c, d = values
+    if scales:
+        a, b = a * load(target, p), b * load(target, q)
+        c, d = c * load(target, r), d * load(target, s)
+    store(target, p, a)
+    store(target, q, b)
+    store(target, r, c)
+    store(target, s, d)
+
+
+@inlined
+def four_zeros() -> Four:
+    return splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+
+
+@inlined
+def add_outer(sums: Four, value: Vector, numbers: Floats, start: int) -> Four:
+    """The sums, plus `value` times each of four numbers."""
+    return (
+        sums[0] + value * splat(at(numbers, start)),
+        sums[1] + value * splat(at(numbers, start + 1)),
+        sums[2] + value * splat(at(numbers, start + 2)),
+        sums[3] + value * splat(at(numbers, start + 3)),
+    )
+
+
+@inlined
+def store_rows(target: Floats, start: int, width: int, values: Four) -> None:
+    _write_four(target, start, (0, 1, 2, 3), width, values, np.bool_(False))
+
+
+@inlined
+def _ratio(work: Floats, place: int, shift: int, turn: int) -> Vector:
+    """A message's expected count over its value, which it replaces in the first turn."""
+    ratio = load(work, place)
+    if turn == 0:
+        ratio = load(work, place + shift) / (ratio + splat(TINY))
+        store(work, place, ratio)
+    return ratio
 
 
 @inner
@@ -241,26 +297,20 @@ def edge_counts(
     inputs, outputs = width_of(own), width_of(above)
     source, ratios = below[VALUES], op[VALUES]
     sums = inputs * outputs
-    for k in range(0, outputs, LANES):
+    for k in range(0, outputs, 2 * LANES):
         for j in range(0, inputs, LANES):
-            c0 = c1 = c2 = c3 = splat(0.0)
-            read, place = source + j, ratios + k
-            for _ in range(patterns):
-                ratio = load(work, place)
-                if j == 0:
-                    ratio = load(work, place + shift) / (ratio + splat(TINY))
-                    store(work, place, ratio)
-                c0 = c0 + ratio * splat(at(work, read))
-                c1 = c1 + ratio * splat(at(work, read + 1))
-                c2 = c2 + ratio * splat(at(work, read + 2))
-                c3 = c3 + ratio * splat(at(work, read + 3))
-                read += inputs
-                place += outputs
-            corner = sums + j * outputs + k
-            store(table, corner, c0)
-            store(table, corner + outputs, c1)
-            store(table, corner + 2 * outputs, c2)
-            store(table, corner + 3 * outputs, c3)
+            low = high = four_zeros()
+            read, place, is_pair = source + j, ratios + k, k + LANES < outputs
+            for _ in range(patterns if is_pair else 0):
+                one, other = _ratio(work, place, shift, j), _ratio(work, place + LANES, shift, j)
+                low, high = add_outer(low, one, work, read), add_outer(high, other, work, read)
+                read, place = read + inputs, place + outputs
+            for _ in range(0 if is_pair else patterns):
+                low = add_outer(low, _ratio(work, place, shift, j), work, read)
+                read, place = read + inputs, place + outputs
+            store_rows(table, sums + j * outputs + k, outputs, low)
+            if is_pair:
+                store_rows(table, sums + j * outputs + k + LANES, outputs, high)
     clear(table, as_int(0), sums)
     for j in range(own):
         for k in range(above):

@@ -37,9 +37,6 @@ PLAIN_STEPS = 2  # before acceleration: the first step from a start says little 
 # Convergence is judged on the gain of this many steps, or a far smaller one in two. A single short
 # step would end a run early.
 WINDOW = 4
-# A run gives up when, at its present pace, its goal is this many windows away. Without that,
-# hopeless candidates use all their steps.
-PATIENCE = 25
 
 # Rows of `vectors`, after those of `blocks`: the direction from the best point, and the rings of
 # past steps and gradient changes.
@@ -66,6 +63,8 @@ RUN = np.dtype(
     ]
 )
 Run = Annotated[Any, RUN]  # a record of that type
+# A log-likelihood to beat, and the shares of a lead over it, and of a lag, that are worth a window.
+Goal = tuple[float, float, float]
 
 
 @inlined
@@ -130,17 +129,20 @@ def _update_history(run: Run, vectors: Floats) -> None:
 
 
 @inner
-def _is_finished(run: Run, tolerance: float, goal: float) -> bool:
+def _is_finished(run: Run, tolerance: float, goal: Goal) -> bool:
     """Record an accepted step, and judge whether more are worth taking."""
-    best, taken, hopeless = run.log_likelihood, run.taken, False
+    best, taken, is_decided = run.log_likelihood, run.taken, False
     if taken >= WINDOW:
         gain = best - run.recent[taken % WINDOW]
         run.converged = gain < max(tolerance, 1e-14 * abs(best))
-        hopeless = gain * PATIENCE < goal - best
+        bar, lead_share, lag_share = goal
+        is_decided = bar > -np.inf and gain < max(
+            lead_share * (best - bar), lag_share * (bar - best)
+        )
     if taken >= 2 and best - run.recent[(taken - 2) % WINDOW] < tolerance / 20:
         run.converged = True
     run.recent[taken % WINDOW] = best
-    return bool(run.converged) or hopeless
+    return bool(run.converged) or is_decided
 
 
 @in_place
@@ -162,12 +164,12 @@ def advance(
     log_likelihood: float,
     steps: int,
     tolerance: float,
-    goal: float,
+    goal: Goal,
 ) -> bool:
     """Take in the E step at the trial point, and say whether a new trial point wants one.
 
     The run ends after `steps` E steps beyond the start's, or once it gains less than `tolerance`,
-    or has no hope of a log-likelihood of `goal`.
+    or too little to matter beside its distance from the `goal`.
     """
     run.e_steps += 1
     if run.e_steps == 1 or log_likelihood >= run.log_likelihood:
@@ -221,13 +223,13 @@ def multistart_em(
     halving_interval: int,
     steps: int,
     tolerance: float,
-    goal: float,
+    goal: Goal,
     stop: Bytes1,
 ) -> tuple[int, float, int, int]:
     """Successive halving of `starts` [start, parameter], which are improved in place.
 
     The worse half drops out after every `halving_interval` steps, and the last one left runs as
-    `advance` says. None gives up on `goal` before the first halving. Returns which is left, its
+    `advance` says. None heeds the `goal` before the first halving. Returns which is left, its
     log-likelihood, whether it converged, and its E steps.
     """
     ops, index, ids, blocks = circuit
@@ -238,7 +240,7 @@ def multistart_em(
     for start in range(alive):
         order[start], more[start] = start, True
         begin(runs[start], memory[start], blocks, starts[start])
-    pause, aim = 1, goal if alive == 1 else -np.inf
+    pause, aim = 1, (goal[0] if alive == 1 else -np.inf, goal[1], goal[2])
     while True:
         most = pause - 1 + (steps if alive == 1 else 2 * halving_interval)
         pause = most + 1 if alive == 1 else pause + halving_interval

@@ -4,7 +4,16 @@ import numpy as np
 
 from latentree.arrays import Floats, Floats1, Floats2, Floats3, Ids1, Ints, Ints1
 from latentree.model.inference.kernels.layout import BATCH_ROWS, COPIES
-from latentree.model.inference.kernels.operations import TINY, clear, pad_table, project
+from latentree.model.inference.kernels.operations import (
+    TINY,
+    Four,
+    add_outer,
+    clear,
+    four_zeros,
+    pad_table,
+    project,
+    store_rows,
+)
 from latentree.model.inference.kernels.simd import (
     LANES,
     Vector,
@@ -171,23 +180,43 @@ def cross_tally(
     rows, width = ratio.shape
     stride, down = first.shape[1], second.shape[1]
     out = np.empty((across, down, width), np.float64)
-    for a in range(across):
-        for b in range(0, down, LANES):
-            for lane in range(0, width, LANES):
-                c0 = c1 = c2 = c3 = splat(0.0)
-                for row in range(rows):
-                    factor = at(weights, row) * at(first, at(first_ids, row) * stride + a)
-                    value = load(ratio, row * width + lane) * splat(factor)
-                    read = at(second_ids, row) * down + b
-                    c0 = c0 + value * splat(at(second, read))
-                    c1 = c1 + value * splat(at(second, read + 1))
-                    c2 = c2 + value * splat(at(second, read + 2))
-                    c3 = c3 + value * splat(at(second, read + 3))
-                corner = (a * down + b) * width + lane
-                store(out, corner, c0)
-                store(out, corner + width, c1)
-                store(out, corner + 2 * width, c2)
-                store(out, corner + 3 * width, c3)
+    clear(out, as_int(0), out.size)
+    for begin in range(0, rows, BATCH_ROWS):  # so that the rows stay in the nearest cache
+        end = min(begin + BATCH_ROWS, rows)
+        for a in range(0, across, 2):
+            for b in range(0, down, LANES):
+                for lane in range(0, width, LANES):
+                    one = other = four_zeros()
+                    for row in range(begin, end):
+                        value = load(ratio, row * width + lane) * splat(at(weights, row))
+                        own, read = at(first_ids, row) * stride + a, at(second_ids, row) * down + b
+                        one = add_outer(one, value * splat(at(first, own)), second, read)
+                        other = add_outer(other, value * splat(at(first, own + 1)), second, read)
+                    corner = (a * down + b) * width + lane
+                    _add_rows(out, corner, width, one)
+                    if a + 1 < across:
+                        _add_rows(out, corner + down * width, width, other)
+    return out
+
+
+@inlined
+def _add_rows(target: Floats, start: int, width: int, values: Four) -> None:
+    for row in range(LANES):
+        store(target, start + row * width, load(target, start + row * width) + values[row])
+
+
+@kernel
+def gram(first: Floats2, weights: Floats1, second: Floats2) -> Floats:
+    """Sum over rows of weight * first[a] * second[b], as [padded a, padded b]."""
+    (rows, down), width = first.shape, second.shape[1]
+    out = np.empty((down, width), np.float64)
+    for a in range(0, down, LANES):
+        for lane in range(0, width, LANES):
+            sums = four_zeros()
+            for row in range(rows):
+                value = load(second, row * width + lane) * splat(at(weights, row))
+                sums = add_outer(sums, value, first, row * down + a)
+            store_rows(out, a * width + lane, width, sums)
     return out
 
 
