@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from latentree.runtime.interrupts import defer_interrupt, interrupt_name, was_interrupted
+from latentree.runtime.spares.pool import Spares
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -70,7 +71,7 @@ class Workers:
         self.stop = np.zeros(1, np.uint8)  # kernels read it between iterations
         self.stop_reason: str | None = None
         self._parent: Workers | None = None  # of one whose task may be called off by itself
-        self._threads = threads
+        self.threads, self.spares = threads, Spares()
         self._idle = threading.Semaphore(threads - 1)
         # Callers that wait for their helpers hold a thread but no core, so threads outnumber cores.
         self._pool = ThreadPoolExecutor(16 * threads, "latentree")
@@ -83,6 +84,8 @@ class Workers:
     def halt(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
         self.stop[0] = 1
+        if self._parent is None:
+            self.spares.halt()
 
     def report(self, message: str, bic: float, shape: Shape | None = None) -> None:
         self._reports.put(Progress(message, bic, shape))
@@ -94,7 +97,7 @@ class Workers:
         self, task: Callable[[Item], Result], items: Sequence[Item], cost: float = np.inf
     ) -> list[Result]:
         """Apply `task` to each item, in order. `cost` is roughly one task's cell updates."""
-        if self._threads == 1 or len(items) < 2 or cost < MIN_TASK_COST:
+        if self.threads == 1 or len(items) < 2 or cost < MIN_TASK_COST:
             return [task(item) for item in items]
         results: dict[int, Result] = {}
         waiting = list(reversed(range(len(items))))
@@ -148,7 +151,7 @@ class Workers:
 
         Those that still run when the block ends are stopped, through the workers that they got.
         """
-        if self._threads == 1 or cost < MIN_TASK_COST:
+        if self.threads == 1 or cost < MIN_TASK_COST:
             yield (task(self, item) for item in items)
             return
         own = copy.copy(self)
@@ -174,7 +177,7 @@ class Workers:
 
         def in_order() -> Iterator[Result]:
             for result in results:
-                for _ in range(self._threads):
+                for _ in range(self.threads):
                     if not result.done() and self._idle.acquire(blocking=False):
                         self._pool.submit(help_out)
                 if not result.done() and not lent:
@@ -228,4 +231,5 @@ class Workers:
             self.halt("an error")
             raise
         finally:
+            self.spares.close()
             self._pool.shutdown(wait=False)

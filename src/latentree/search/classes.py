@@ -230,20 +230,23 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
     fits = [best]
     for sweep in range(settings.scan_sweeps):
-        before, step = best, -1 if sweep % 2 else 1
+        before, step, failures = best, -1 if sweep % 2 else 1, 0
         while not workers.stopped:
-            classes = class_count(last) + step
-            past_best = (classes - class_count(best)) * step
-            if not 2 <= classes <= most or past_best > settings.scan_patience:
+            stride = max(int(settings.scan_stride * class_count(last)), 1)
+            classes = min(class_count(last) + step * stride, max(most, class_count(last) + 1))
+            if not 2 <= classes <= most or failures >= settings.scan_patience:
                 break
             tree, rng = last.tree, context.rng(Purpose.SCAN, sweep, classes)
             if step > 0:
+                while tree.states[tree.root] < classes - 1:
+                    tree = next(split_state(tree, tree.root, rng, 1).trees(tree))
                 patch = split_state(tree, tree.root, rng, settings.scan_starts)
             else:
                 patch = merge_states(tree, tree.root, settings.scan_starts // 2)
             fitter = Fitter(independent(rows, classes), rows)
             last = fitter.fit(fitter.circuit.lift(patch.starts), stopping, workers.stop)
             best = _best([best, last])
+            failures = (failures + 1) * ((classes - class_count(best)) * step > 0)
             fits.append(last)
             context.report(f"Trying {classes} latent classes", best.bic)
         if sweep > 0 and best.score < before.score + 2 * stopping.tolerance:

@@ -113,7 +113,8 @@ class Context:
     ) -> list[Outcome]:
         """Independent stages. `task` depends on nothing but its arguments, and can be pickled.
 
-        `each` hears of every outcome as it comes, in no fixed order.
+        `each` hears of every outcome as it comes, in no fixed order. A task that `needs_rows` is
+        given the context's, and others may run in a spare process.
         """
         scope, found = self._recall(key, len(items))
         for outcome in found.values():
@@ -130,7 +131,13 @@ class Context:
                 for number, outcome in ends:
                     note(number, outcome)
         own, numbers = self._for_task(), list(_unfinished(items, found))
-        self.workers.map(lambda number: note(number, task(own, items[number])), numbers, cost)
+
+        def run(number: int) -> None:
+            here = partial(task, own, items[number])
+            there = partial(self._portable(task), rows=None, item=items[number])
+            note(number, here() if needs_rows else self.workers.spares.run(there, here))
+
+        self.workers.map(run, numbers, cost)
         return [found[number] for number in range(len(items))]
 
     @contextmanager

@@ -19,10 +19,8 @@ class Settings:
 
     # EAST
     full_em: Stopping = Stopping(150, 0.02)  # decides whether a move is taken
-    move_em: Stopping = Stopping(150, 0.02, lead_share=0.03)  # the same, but a clear gain will do
-    restricted_em: Stopping = Stopping(
-        15, 0.3, 3, lead_share=0.03
-    )  # only ranks moves, so it can be rough
+    move_em: Stopping = Stopping(150, 0.02, 6, 0.08, 0.1)  # the same, where a clear gain will do
+    restricted_em: Stopping = Stopping(15, 0.3, 3, 0.1, 0.12)  # only ranks moves, so it is rough
     two_class_starts: int = 4  # one can end in a poor first split
     min_gain: float = 0.05  # less may be only EM converging further
     same_optimum: float = 0.15  # nearer scores count as one, or an optimum is found over and over
@@ -50,9 +48,8 @@ class Settings:
     node_loss: float = 8  # and so is a node deletion
     split_share: float = 0.5  # by what a column tells of the rest of its pouch
     shortfall: float = 0.4  # of its penalty, by restricted likelihood: such a move gets no full EM
-    merger_shortfall: float = 0.2
-    relocation_shortfall: float = 50  # the same, in parameters' penalty
-    deletion_shortfall: float = 10  # of a node
+    merger_shortfall: float = 0.2  # the same for a state deletion
+    deletion_shortfall: float = 10  # and a node deletion, in parameters' penalty
 
     # Iterated local search
     min_patience: int = 1  # perturbations in a row that may fail, with no sign of a better tree
@@ -66,7 +63,7 @@ class Settings:
     bridges: int = 2  # pairs tried for each tree, from both ends
     bridge_states: int = 8  # of a bridge's latent, or a column of many answers makes it slow
     min_bridge_gain: float = 10  # in parameters' penalty: less does not pay for a latent
-    cleave_ratio: float = 0.5  # dependence between two sides over that within: more is one latent
+    cleave_ratio: float = 0.85  # dependence between two sides over that within: more is one latent
     plain_states: int = 4  # each state of a latent beyond these earns it two mergers and splits
 
     # Other starts. Each is tried only on a sign that it may win, or easy tables would pay for it.
@@ -90,6 +87,7 @@ class Settings:
     scan_starts: int = 8  # for each number of classes, by splitting a class of the last
     scan_sweeps: int = 7  # up and down: merging classes again undoes poor early splits
     scan_patience: int = 2  # numbers of classes tried past the best
+    scan_stride: float = 0  # the share of the classes that a step adds, where that is over one
     confirm_cells: float = 2e7  # rows x columns x classes x starts; large tables get fewer starts
     family_rows: int = 20_000  # that other leaves count for there: on few rows they converge slowly
     quick_scan_em: Stopping = Stopping(30, 1.0)  # these three bound the baseline's time
@@ -128,6 +126,7 @@ class Settings:
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground
     region_perturbation_work: float = 2  # over that of the region's search
     distant_rounds: int = 3  # without them, a column stays in the region where it started
+    columns_per_process: int = 125  # fewer would not repay the second that one takes to start
     min_remote_shards: int = 26  # with fewer, an E step is quicker than its trip to a cluster
 
     def perturbation_budget(self, work: float) -> float:
@@ -144,7 +143,9 @@ class Settings:
     def brief(self) -> "Settings":
         """For a scan of latent classes that only has to show that a tree is far better."""
         rough = Stopping(100, 0.01)
-        return replace(self, scan_sweeps=1, scan_patience=1, scan_starts=4, class_em=rough)
+        return replace(
+            self, scan_sweeps=1, scan_patience=1, scan_starts=4, scan_stride=0.15, class_em=rough
+        )
 
 
 LEVELS = {

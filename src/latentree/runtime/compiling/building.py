@@ -11,19 +11,18 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
-from subprocess import DEVNULL, PIPE, Popen
 from threading import Event, Thread
 from typing import Any
 
 from latentree.runtime.compiling import folders
 from latentree.runtime.compiling.signatures import Signature, declared_signatures
 from latentree.runtime.compiling.store import KERNELS, UNDER_WAY
+from latentree.runtime.spares.pool import has_interpreter, start_python
 from latentree.runtime.threads import available_cores
 
 MAX_PROCESSES = 4  # each takes about 400 MB, and more would only wait for the largest module
 
 _KERNEL = re.compile(rb"^@(kernel|in_place)\b", re.MULTILINE)
-_SERVE = f"from {__name__} import serve; serve()"
 
 if hasattr(os, "register_at_fork"):  # a child has none of the threads that would end its wait
     os.register_at_fork(after_in_child=UNDER_WAY.clear)
@@ -76,8 +75,7 @@ def compile_ahead(package: str, processes: int | None = None) -> None:
     Whatever the other processes fail to do is done by the caller, when it needs the kernel.
     """
     processes = min(processes or available_cores(), available_cores(), MAX_PROCESSES)
-    # In a program that embeds Python, the executable is that program.
-    if processes == 1 or not Path(sys.executable or "").name.lower().startswith("python"):
+    if processes == 1 or not has_interpreter():
         return
     queue = deque(
         (module, Event())
@@ -104,17 +102,12 @@ def build(package: str) -> bool:
 
 def _feed(queue: deque[tuple[str, Event]]) -> None:
     """Hand one process module after module. If it fails, nobody is left waiting."""
-    paths = os.pathsep.join(os.path.abspath(own) for own in sys.path)  # noqa: PTH100
-    job = sys.executable, "-P", "-B", "-c", _SERVE
-    settings = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
-    with (
-        suppress(OSError),
-        Popen(job, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=settings) as process,
-    ):
+    with suppress(OSError), start_python(__name__, "serve") as process:
         assert process.stdin and process.stdout
         for module, end in _drain(queue):
             with suppress(OSError):
                 process.stdin.write(f"{module}\n".encode())
+                process.stdin.flush()
                 process.stdout.readline()
             end.set()
     for _, end in _drain(queue):

@@ -2,6 +2,8 @@
 
 import dataclasses
 
+import numpy as np
+
 from latentree.model.tree import Tree
 from latentree.search import classes as lca
 from latentree.search.context import Context, Purpose
@@ -13,6 +15,7 @@ from latentree.search.large.sharded import repair_and_refit
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
 from latentree.search.steps import Trajectory
+from latentree.search.warm_up import load_kept_kernels
 
 # For all the regions of a wide tree, in about a minute. Words in documents would go on gaining a
 # little for hours.
@@ -33,6 +36,9 @@ def fits_whole(context: Context) -> bool:
 
 
 def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, ClassBaseline]:
+    if context.cluster is None:
+        spares = len(context.rows.states) // context.settings.columns_per_process
+        context.workers.spares.start(min(spares, context.workers.threads - 1), _warm_up)
     if earlier:
         fit = context.checkpointed("earlier", repair_and_refit, earlier, context)
         best = _refine(context, Trajectory.start(fit, "a checkpoint's best tree"))
@@ -47,6 +53,11 @@ def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, Cl
     if baseline.fits[0].score > best.fit.score:
         best = _refine(context.subscope("from classes"), baseline.as_start())
     return best, baseline
+
+
+def _warm_up() -> None:
+    """To find this function, a process has imported the search."""
+    load_kept_kernels()
 
 
 def _search_wide(context: Context) -> Trajectory:
@@ -109,7 +120,7 @@ def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Tra
             if ledger.work_left <= 0:
                 break
     if fits_whole(context):
-        best = context.checkpointed("whole", run_east, context, best, (0,))
+        best = context.checkpointed("whole", run_east, context, best, (0,), -np.inf, {})
         budget = settings.perturbation_work * best.work / 3
         best = context.checkpointed("perturbed", iterated_search, context, best, 0, budget)
     return best

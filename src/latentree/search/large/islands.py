@@ -10,6 +10,7 @@ from latentree.arrays import Floats, Singles
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.em import Fit
 from latentree.model.joining import Edges, tree_from_edges
+from latentree.model.rows import Rows
 from latentree.model.tree import Tree
 from latentree.runtime.threads import one_thread
 from latentree.search import moves
@@ -38,16 +39,30 @@ class Island(NamedTuple):
     tree: Tree  # a latent class model of them
 
 
+class _Group(NamedTuple):
+    columns: list[int]
+    rows: Rows  # of those
+    strength: Singles  # of each pair
+    is_wide: bool  # the table that they are from
+
+
 def bridged_islands(context: Context) -> Fit:
     """The groups' islands, with their latents joined by a maximum spanning tree."""
+    rows = context.rows
     with one_thread():
         context.report("Comparing all pairs of columns")
         strength = pairwise_information(context)
         linked = _single_linkage(strength, context.settings.group_columns)
-        groups = [(own, strength[np.ix_(own, own)]) for own in linked if len(own) > 1]
+        is_wide = len(rows.states) > context.settings.whole_columns
+        groups = [
+            _Group(own, rows.of_columns(own, merge=False), strength[np.ix_(own, own)], is_wide)
+            for own in linked
+            if len(own) > 1
+        ]
         del strength
         context.report("Finding islands of columns")
-        found = context.map("islands", _find_islands, groups)
+        found = context.map("islands", _find_islands, groups, needs_rows=False)
+        del groups
         tree = _join_islands([island for islands in found for island in islands], context)
     return repair_and_refit(tree, context)
 
@@ -76,36 +91,35 @@ def _single_linkage(strength: Singles, max_size: int) -> list[list[int]]:
     return [own for column, own in group.items() if own[0] == column]
 
 
-def _find_islands(context: Context, group: tuple[list[int], Singles]) -> list[Island]:
-    columns, strength = group
+def _find_islands(context: Context, group: _Group) -> list[Island]:
+    columns, rows, strength, _ = group
     left, islands = list(range(len(columns))), []
     while len(left) > 1 and not context.workers.stopped:
         among = strength[np.ix_(left, left)]
-        if among.max() < context.rows.bic_penalty:
+        if among.max() < rows.bic_penalty:
             break
         order = [int(place) for place in np.unravel_index(among.argmax(), among.shape)]
         while len(order) < min(len(left), context.settings.island_columns):
             nearness = among[order].max(axis=0)
             nearness[order] = -np.inf
-            if nearness.max() < context.rows.bic_penalty:
+            if nearness.max() < rows.bic_penalty:
                 break
             order.append(int(nearness.argmax()))
-        nearest = [columns[left[place]] for place in order]
-        islands.append(_grow_island(context, nearest))
+        islands.append(_grow_island(context, group, [left[place] for place in order]))
         left = [place for place in left if columns[place] not in islands[-1].columns]
     return islands
 
 
-def _grow_island(context: Context, columns: list[int]) -> Island:
+def _grow_island(context: Context, group: _Group, nearest: list[int]) -> Island:
     """Take the columns in order until they fail the unidimensionality test.
 
     They fail when a second latent gains, and nearly as much as further states do.
     The island is then the first two columns' side.
     """
-    every = context.subsearch(context.rows.of_columns(columns), Purpose.ISLAND, columns[0])
+    columns = [group.columns[place] for place in nearest]
+    every = context.subsearch(group.rows.of_columns(nearest), Purpose.ISLAND, columns[0])
     rng = every.rng(Purpose.FIRST_START)
-    is_wide = len(context.rows.states) > context.settings.whole_columns
-    share = WIDE_SHARE if is_wide else SECOND_LATENT_SHARE
+    share = WIDE_SHARE if group.is_wide else SECOND_LATENT_SHARE
 
     def among(places: Sequence[int]) -> Context:
         return replace(every, rows=every.rows.of_columns(places))

@@ -26,7 +26,7 @@ def repair_and_refit(
 
 def fit_tables(tree: Tree, context: Context, stopping: Stopping, to_beat: float = -np.inf) -> Fit:
     """EM from the tree's own tables. It may give up once its score cannot reach `to_beat`."""
-    if tree.columns > context.settings.whole_columns:
+    if tree.columns > context.settings.wide_columns:
         stopping = _for_size(stopping, tree.n_parameters)
     if len(context.rows.shards) == 1:
         return refit(tree, context.rows, stopping, context.workers.stop, to_beat)

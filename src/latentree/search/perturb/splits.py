@@ -7,6 +7,7 @@ on a wide table columns would share a latent that should not.
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,29 +18,40 @@ from latentree.model.tree import NO_PARENT, Tree, normalise
 from latentree.search.moves import linked
 from latentree.search.perturb.perturbations import Perturbation
 
+MAX_SHARED = 0.7  # with more of the states, the two sides would stay copies of each other
+
+
+class _Cut(NamedTuple):
+    sides: list[list[int]]
+    ratio: float  # of the dependence between them to that within
+
 
 def cleavings(tree: Tree, max_ratio: float) -> list[Perturbation]:
     """For each latent whose neighbours form two groups with little between them, largest first."""
     sites = sorted((n for n in tree.latents if tree.states[n] >= 4), key=lambda n: -tree.states[n])
-    found = ((site, _bisect(tree, site, max_ratio)) for site in sites)
-    return [Perturbation("cleave", partial(_cleave, sides), site) for site, sides in found if sides]
+    found = ((site, _bisect(tree, site)) for site in sites)
+    return [
+        Perturbation("cleave", partial(_cleave, cut), site)
+        for site, cut in found
+        if cut and cut.ratio < max_ratio
+    ]
 
 
 def halve(classes: Tree) -> Tree | None:
     """Latent classes as two latents, however much the two sides depend on each other."""
-    sides = _bisect(classes, classes.root, np.inf) if classes.states[classes.root] > 2 else []
-    return _cleave(sides, classes, classes.root, None) if sides else None
+    cut = _bisect(classes, classes.root) if classes.states[classes.root] > 2 else None
+    return _cleave(cut, classes, classes.root, None) if cut else None
 
 
 def own_columns(tree: Tree, site: int) -> list[int]:
     return [node for node in linked(tree, site) if node < tree.columns and tree.states[site] > 1]
 
 
-def _bisect(tree: Tree, site: int, max_ratio: float) -> list[list[int]]:
+def _bisect(tree: Tree, site: int) -> _Cut | None:
     """Its neighbours in two groups, by spectral bisection of their dependences, or none."""
     around = np.array(linked(tree, site))
     if len(around) < 4:
-        return []
+        return None
     tables = np.hstack([tree.conditional(site, node) for node in around])
     states, many = [tree.states[node] for node in around], 1e12  # rows, so chance plays no part
     strength = pairs.dependences(many * (tables.T * tree.marginal(site)) @ tables, states, states)
@@ -49,14 +61,10 @@ def _bisect(tree: Tree, site: int, max_ratio: float) -> list[list[int]]:
     vector = np.linalg.eigh(strength / np.outer(degree, degree))[1][:, -2]
     side = (vector * vector[0] < 0).astype(int)
     if np.bincount(side, minlength=2).min() < 2:
-        return []
+        return None
     kind = side[upper[0]] + side[upper[1]]
     first, between, second = np.bincount(kind, strength[upper]) / np.bincount(kind)
-    return (
-        [around[side == n].tolist() for n in (0, 1)]
-        if between < max_ratio * min(first, second)
-        else []
-    )
+    return _Cut([around[side == n].tolist() for n in (0, 1)], between / min(first, second))
 
 
 def coarsen(sizes: Floats, tables: list[Floats], states: int) -> Floats:
@@ -68,9 +76,11 @@ def coarsen(sizes: Floats, tables: list[Floats], states: int) -> Floats:
     return membership
 
 
-def _cleave(sides: list[list[int]], tree: Tree, site: int, _: object) -> Tree:
-    tree = tree.reroot(site)
-    sizes, states = tree.marginal(site), math.isqrt(tree.states[site] - 1) + 1
+def _cleave(cut: _Cut, tree: Tree, site: int, _: object) -> Tree:
+    """Unrelated sides get the square root of its states, and others more, as they share more."""
+    tree, sides = tree.reroot(site), cut.sides
+    sizes = tree.marginal(site)
+    states = math.ceil(len(sizes) ** ((1 + min(cut.ratio, MAX_SHARED)) / 2) - 1 / 4)
     old, new = (coarsen(sizes, [tree.tables[node] for node in side], states) for side in sides)
     links = {
         site: (NO_PARENT, (sizes @ old)[None]),

@@ -154,12 +154,10 @@ class MoveScorer:
 
     def is_hopeless(self, candidate: Candidate) -> bool:
         move, merit = candidate[:2]
-        if self._method != "rl":
+        # The bound is nearly tight but for relocations and node deletions, which often recover.
+        if self._method != "rl" or move.operator == Operator.NODE_RELOCATION:
             return False
         penalty = self._context.rows.bic_penalty
-        # The bound is nearly tight but for these two, which often recover in full EM.
-        if move.operator == Operator.NODE_RELOCATION:
-            return merit < -self._settings.relocation_shortfall * penalty
         if move.operator == Operator.NODE_DELETION:
             return merit < -self._settings.deletion_shortfall * penalty
         added = moves.added_parameters(self.tree, move)
