@@ -225,14 +225,15 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     and fro like that for as long as it gains.
     """
     rows, workers, settings = context.rows, context.workers, context.settings
-    stopping = Stopping(settings.scan_steps, settings.scan_tolerance * class_penalty(rows))
+    tolerance = settings.scan_tolerance * class_penalty(rows)
+    stopping = Stopping(settings.scan_steps, tolerance, 6, *[settings.scan_haste] * 2)
     most = min(max_states(rows.states), MAX_STATES)
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
     fits = [best]
     for sweep in range(settings.scan_sweeps):
         before, step, failures = best, -1 if sweep % 2 else 1, 0
         while not workers.stopped:
-            stride = max(int(settings.scan_stride * class_count(last)), 1)
+            stride = max(int(settings.scan_haste * class_count(last)), 1)
             classes = min(class_count(last) + step * stride, max(most, class_count(last) + 1))
             if not 2 <= classes <= most or failures >= settings.scan_patience:
                 break
@@ -244,7 +245,7 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
             else:
                 patch = merge_states(tree, tree.root, settings.scan_starts // 2)
             fitter = Fitter(independent(rows, classes), rows)
-            last = fitter.fit(fitter.circuit.lift(patch.starts), stopping, workers.stop)
+            last = fitter.fit(fitter.circuit.lift(patch.starts), stopping, workers.stop, best.score)
             best = _best([best, last])
             failures = (failures + 1) * ((classes - class_count(best)) * step > 0)
             fits.append(last)

@@ -13,7 +13,7 @@ from latentree.model.regularity import regularise
 from latentree.model.tree import Tree
 from latentree.runtime.threads import Workers
 from latentree.search.context import Context
-from latentree.search.moves import EXPANSIONS, Move, Operator, is_still_legal, wording
+from latentree.search.moves import EXPANSIONS, Move, Operator, is_still_legal, shape_at, wording
 from latentree.search.scoring.candidates import Candidate, MoveScorer
 from latentree.search.scoring.patches import Patch
 from latentree.search.steps import Trajectory
@@ -153,20 +153,28 @@ class East:
     def _run_phase(self, phase: Phase) -> Iterator[Move]:
         """Take the best move again and again. Only the latents that it touches are looked at anew.
 
-        Other candidates keep their old scores until they come to the top.
+        Other candidates keep their old scores until they come to the top. While any of them is
+        expected to gain, that look waits, but for expansions at a latent that has itself changed.
         """
         queue: list[Candidate] = []
+        shapes: dict[int, object] = {}
         while not self._should_stop():
-            tree = self.fit.tree
+            tree, seen = self.fit.tree, self._seen[phase]
             now = _neighbourhoods(tree)
-            same = {site for site in now if self._seen[phase].get(site) == now[site]}
-            self._seen[phase] = now
-            queue = [c for c in queue if c.move.site in same and is_still_legal(tree, c.move)]
-            queue += self._score(phase, [site for site in now if site not in same])
+            queue = [own for own in queue if is_still_legal(tree, own.basis, own.move)]
+            changed = due = [site for site in now if seen.get(site) != now[site]]
+            if any(own.merit > 0 for own in queue):
+                is_growing = phase is MoveScorer.expansions
+                due = [n for n in changed if is_growing and shapes.get(n) != shape_at(tree, n)]
+            shapes |= {site: shape_at(tree, site) for site in due}
+            self._seen[phase] = seen | {site: now[site] for site in due}
+            queue = [own for own in queue if own.move.site not in due] + self._score(phase, due)
             failures = max(self._settings.max_failures, 0 if self._local else len(now) // 2)
-            move = self._take_best(queue, failures)
-            if move is None:
+            move = self._take_best(queue, failures, tries_doubtful=due == changed)
+            if move is None and due == changed:
                 return
+            if move is None:
+                continue
             yield move
             if move.operator == Operator.NODE_INTRODUCTION:
                 yield from self._enhance(move.site, tree.unused_node)
@@ -206,13 +214,15 @@ class East:
         self.work += sum(self._work_of(own.move) for own in scored)
         return [own for own in scored if not self._scorer.is_hopeless(own)]
 
-    def _take_best(self, queue: list[Candidate], failures: int) -> Move | None:
+    def _take_best(self, queue: list[Candidate], failures: int, tries_doubtful: bool = True) -> Move | None:
         """Try the best candidates by full EM, using them up, until one raises the score.
 
         Those that are not expected to gain seldom do, so spare threads try the next ones.
         """
         while queue and failures and not self._context.workers.stopped:
             queue.sort(key=lambda own: -own.merit)
+            if queue[0].merit <= 0 and not tries_doubtful:
+                break
             is_doubtful = queue[0].merit <= 0 and self._context.method == "rl"
             best = queue[: failures if is_doubtful else 1]
             del queue[: len(best)]

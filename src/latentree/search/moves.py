@@ -132,11 +132,21 @@ def simplifications(tree: Tree, site: int) -> list[Move]:
     ]
 
 
-def is_still_legal(tree: Tree, move: Move) -> bool:
-    """Whether a move outlived changes elsewhere, given that its own site is as it was."""
-    if move.operator != Operator.NODE_RELOCATION:
-        return True
-    return move.second in tree.states and move.first not in tree.path(move.site, move.second)
+def shape_at(tree: Tree, site: int) -> object:
+    """What decides which moves there are at a latent, but for its neighbours' numbers of states."""
+    around = tree.neighbours[site]
+    return tree.states[site], around, linked(tree, site), [tree.lead.get(node) for node in around]
+
+
+def is_still_legal(tree: Tree, before: Tree, move: Move) -> bool:
+    """Whether a move on the tree `before` has outlived the changes since."""
+    operator, site, node, target = move
+    if site not in tree.neighbours:
+        return False
+    if operator != Operator.NODE_RELOCATION:
+        return shape_at(tree, site) == shape_at(before, site)
+    is_there = node in linked(tree, site) and target in tree.neighbours
+    return is_there and node not in tree.path(site, target)
 
 
 def introduced_states(tree: Tree, move: Move) -> int:

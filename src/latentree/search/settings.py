@@ -87,7 +87,8 @@ class Settings:
     scan_starts: int = 8  # for each number of classes, by splitting a class of the last
     scan_sweeps: int = 7  # up and down: merging classes again undoes poor early splits
     scan_patience: int = 2  # numbers of classes tried past the best
-    scan_stride: float = 0  # the share of the classes that a step adds, where that is over one
+    # The share of the classes that a step adds, and of its gain or loss that EM may leave undone.
+    scan_haste: float = 0
     confirm_cells: float = 2e7  # rows x columns x classes x starts; large tables get fewer starts
     family_rows: int = 20_000  # that other leaves count for there: on few rows they converge slowly
     quick_scan_em: Stopping = Stopping(30, 1.0)  # these three bound the baseline's time
@@ -115,6 +116,7 @@ class Settings:
     sample_growth: int = 5  # so that each sample needs only a few more states and latents
     whole_columns: int = 128  # past either of these, EAST sees only regions
     whole_cells: int = 2_000_000
+    perturbed_cells: int = 300_000  # past this, perturbing the whole as well seldom repays its time
     group_columns: int = 60  # among which one task looks for islands
     island_columns: int = 10  # each one more costs a test on a larger table
     unidimensionality_threshold: float = 3  # by which two latents must beat one, as in Liu et al.
@@ -144,7 +146,7 @@ class Settings:
         """For a scan of latent classes that only has to show that a tree is far better."""
         rough = Stopping(100, 0.01)
         return replace(
-            self, scan_sweeps=1, scan_patience=1, scan_starts=4, scan_stride=0.15, class_em=rough
+            self, scan_sweeps=1, scan_patience=1, scan_starts=4, scan_haste=0.15, class_em=rough
         )
 
 
@@ -159,5 +161,6 @@ LEVELS = {
         restarts=3,
         regrowths=4,
         region_rounds=4,
+        perturbed_cells=2_000_000,
     ),
 }

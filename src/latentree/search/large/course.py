@@ -121,6 +121,7 @@ def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Tra
                 break
     if fits_whole(context):
         best = context.checkpointed("whole", run_east, context, best, (0,), -np.inf, {})
+    if fits_whole(context) and context.rows.codes.size <= settings.perturbed_cells:
         budget = settings.perturbation_work * best.work / 3
         best = context.checkpointed("perturbed", iterated_search, context, best, 0, budget)
     return best
