@@ -226,14 +226,14 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     """
     rows, workers, settings = context.rows, context.workers, context.settings
     tolerance = settings.scan_tolerance * class_penalty(rows)
-    stopping = Stopping(settings.scan_steps, tolerance, 6, *[settings.scan_haste] * 2)
+    stopping = Stopping(settings.scan_steps, tolerance, haste=settings.haste)
     most = min(max_states(rows.states), MAX_STATES)
     best = last = refit(independent(rows), rows, FINAL, workers.stop)
     fits = [best]
     for sweep in range(settings.scan_sweeps):
         before, step, failures = best, -1 if sweep % 2 else 1, 0
         while not workers.stopped:
-            stride = max(int(settings.scan_haste * class_count(last)), 1)
+            stride = max(int(settings.scan_stride * class_count(last)), 1)
             classes = min(class_count(last) + step * stride, max(most, class_count(last) + 1))
             if not 2 <= classes <= most or failures >= settings.scan_patience:
                 break
@@ -245,7 +245,8 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
             else:
                 patch = merge_states(tree, tree.root, settings.scan_starts // 2)
             fitter = Fitter(independent(rows, classes), rows)
-            last = fitter.fit(fitter.circuit.lift(patch.starts), stopping, workers.stop, best.score)
+            goal = best.score if settings.haste else -np.inf
+            last = fitter.fit(fitter.circuit.lift(patch.starts), stopping, workers.stop, goal)
             best = _best([best, last])
             failures = (failures + 1) * ((classes - class_count(best)) * step > 0)
             fits.append(last)

@@ -214,7 +214,9 @@ class East:
         self.work += sum(self._work_of(own.move) for own in scored)
         return [own for own in scored if not self._scorer.is_hopeless(own)]
 
-    def _take_best(self, queue: list[Candidate], failures: int, tries_doubtful: bool = True) -> Move | None:
+    def _take_best(
+        self, queue: list[Candidate], failures: int, tries_doubtful: bool = True
+    ) -> Move | None:
         """Try the best candidates by full EM, using them up, until one raises the score.
 
         Those that are not expected to gain seldom do, so spare threads try the next ones.
@@ -250,7 +252,8 @@ class East:
 
     def _evaluate(self, old: Fit, workers: Workers, candidate: Candidate) -> Fit:
         context = replace(self._context, workers=workers)
-        return full_em(candidate.patch.trees(old.tree), context, old.score, self._settings.move_em)
+        stopping = self._settings.full_em._replace(haste=self._settings.haste)
+        return full_em(candidate.patch.trees(old.tree), context, old.score, stopping)
 
     def _or_other_expansion(
         self, best: Candidate, fit: Fit, queue: list[Candidate], goal: float

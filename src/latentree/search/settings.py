@@ -19,8 +19,9 @@ class Settings:
 
     # EAST
     full_em: Stopping = Stopping(150, 0.02)  # decides whether a move is taken
-    move_em: Stopping = Stopping(150, 0.02, 6, 0.08, 0.1)  # the same, where a clear gain will do
-    restricted_em: Stopping = Stopping(15, 0.3, 3, 0.1, 0.12)  # only ranks moves, so it is rough
+    restricted_em: Stopping = Stopping(15, 0.3, 5)  # only ranks moves, so it can be rough
+    # EM on a move stops once a few steps gain less than this share of its gain or its loss.
+    haste: float = 0
     two_class_starts: int = 4  # one can end in a poor first split
     min_gain: float = 0.05  # less may be only EM converging further
     same_optimum: float = 0.15  # nearer scores count as one, or an optimum is found over and over
@@ -87,8 +88,7 @@ class Settings:
     scan_starts: int = 8  # for each number of classes, by splitting a class of the last
     scan_sweeps: int = 7  # up and down: merging classes again undoes poor early splits
     scan_patience: int = 2  # numbers of classes tried past the best
-    # The share of the classes that a step adds, and of its gain or loss that EM may leave undone.
-    scan_haste: float = 0
+    scan_stride: float = 0  # the share of the classes that a step adds, where that is over one
     confirm_cells: float = 2e7  # rows x columns x classes x starts; large tables get fewer starts
     family_rows: int = 20_000  # that other leaves count for there: on few rows they converge slowly
     quick_scan_em: Stopping = Stopping(30, 1.0)  # these three bound the baseline's time
@@ -138,16 +138,20 @@ class Settings:
         """For a pilot, whose tree is only a start."""
         return replace(self, **QUICK, restarts=0, full_scan_lead=-math.inf, class_start_lead=0)
 
+    def hasty(self) -> "Settings":
+        """Where EM takes most of the time. Small tables would end a little worse, and no sooner."""
+        return replace(
+            self, haste=0.1, restricted_em=self.restricted_em._replace(halving_interval=3)
+        )
+
     def without_class_moves(self) -> "Settings":
         """For a tree's rivals, which have no classes to spare."""
         return replace(self, class_move_cells=0)
 
     def brief(self) -> "Settings":
         """For a scan of latent classes that only has to show that a tree is far better."""
-        rough = Stopping(100, 0.01)
-        return replace(
-            self, scan_sweeps=1, scan_patience=1, scan_starts=4, scan_haste=0.15, class_em=rough
-        )
+        scan = replace(self.hasty(), scan_sweeps=1, scan_patience=1, scan_starts=4)
+        return replace(scan, scan_stride=0.15, class_em=Stopping(100, 0.01))
 
 
 LEVELS = {

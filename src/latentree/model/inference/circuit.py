@@ -53,11 +53,7 @@ class Stopping(NamedTuple):
     steps: int
     tolerance: float
     halving_interval: int = 6
-    lead_share: float = 0.0  # with none, a run that has beaten its goal goes on to converge
-    lag_share: float = 0.04  # with none, hopeless candidates would use all their steps
-
-    def goal(self, log_likelihood: float) -> optimiser.Goal:
-        return float(log_likelihood), float(self.lead_share), float(self.lag_share)
+    haste: float = 0.0
 
 
 class Optimum(NamedTuple):
@@ -213,7 +209,13 @@ class Circuit:
         problem = self.arrays, self._evidence, self._values, self.rows.weights
         # An int in place of a float would compile the whole optimiser again.
         winner, log_likelihood, converged, e_steps = optimiser.multistart_em(
-            *problem, starts, interval, steps, float(tolerance), stopping.goal(goal), stop
+            *problem,
+            starts,
+            interval,
+            steps,
+            float(tolerance),
+            (float(goal), float(stopping.haste)),
+            stop,
         )
         return Optimum(starts[winner].copy(), log_likelihood, bool(converged), e_steps)
 

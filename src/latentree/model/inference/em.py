@@ -113,7 +113,7 @@ def ascend(
     while more:
         value, vectors[COUNTS] = e_step(vectors[THETA].copy())
         tolerance = max(stopping.tolerance, PRECISION * abs(value))
-        limits = stopping.steps, float(tolerance), stopping.goal(goal)
+        limits = stopping.steps, float(tolerance), (float(goal), float(stopping.haste))
         more = optimiser.advance(run, vectors, blocks, value, *limits) and not stop[0]
     theta = vectors[BEST + THETA].copy()
     return Optimum(theta, float(run["log_likelihood"]), bool(run["converged"]), int(run["e_steps"]))

@@ -43,7 +43,9 @@ class Spares:
         """Until there are so many. Each is ready once it has called `warm_up`."""
         with suppress(OSError):
             while len(self._processes) < count * has_interpreter():
-                self._processes.append(process := start_python("latentree.runtime.spares.serving", "serve"))
+                self._processes.append(
+                    process := start_python("latentree.runtime.spares.serving", "serve")
+                )
                 threading.Thread(target=self._greet, args=(process, warm_up), daemon=True).start()
 
     def _greet(self, process: "Popen[bytes]", warm_up: Callable[[], object]) -> None:

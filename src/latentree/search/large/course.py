@@ -99,7 +99,8 @@ def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Tra
     A tree that `is_carried` from a sample has withstood those there, so it is spared a round of
     them unless it changes here.
     """
-    settings, start = context.settings, best
+    settings, start = context.settings.hasty(), best
+    context = dataclasses.replace(context, settings=settings)
     ledger = Ledger()
     if len(context.rows.states) > settings.whole_columns:
         ledger.work_left = WORK_PER_ROUND * (1 + settings.region_rounds)

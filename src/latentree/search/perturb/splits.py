@@ -40,7 +40,7 @@ def cleavings(tree: Tree, max_ratio: float) -> list[Perturbation]:
 def halve(classes: Tree) -> Tree | None:
     """Latent classes as two latents, however much the two sides depend on each other."""
     cut = _bisect(classes, classes.root) if classes.states[classes.root] > 2 else None
-    return _cleave(cut, classes, classes.root, None) if cut else None
+    return _cleave(cut._replace(ratio=0), classes, classes.root, None) if cut else None
 
 
 def own_columns(tree: Tree, site: int) -> list[int]:

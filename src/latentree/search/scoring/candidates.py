@@ -51,7 +51,8 @@ class MoveScorer:
         self.cost = 50 * len(context.rows)  # of scoring a move, as `Workers.map` counts it
         self.beliefs, stop = Beliefs(tree, context.rows), context.workers.stop
         self._completion = DataCompletion(self.beliefs, stop)
-        self._restricted = RestrictedLikelihood(self.beliefs, self._settings.restricted_em, stop)
+        stopping = self._settings.restricted_em._replace(haste=self._settings.haste)
+        self._restricted = RestrictedLikelihood(self.beliefs, stopping, stop)
 
     def expansions(self, site: int) -> list[Move]:
         grown = moves.state_introductions(self.tree, site)

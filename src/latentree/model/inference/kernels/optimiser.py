@@ -37,6 +37,9 @@ PLAIN_STEPS = 2  # before acceleration: the first step from a start says little 
 # Convergence is judged on the gain of this many steps, or a far smaller one in two. A single short
 # step would end a run early.
 WINDOW = 4
+# A run gives up when, at its present pace, its goal is this many windows away. Without that,
+# hopeless candidates use all their steps.
+PATIENCE = 25
 
 # Rows of `vectors`, after those of `blocks`: the direction from the best point, and the rings of
 # past steps and gradient changes.
@@ -63,8 +66,8 @@ RUN = np.dtype(
     ]
 )
 Run = Annotated[Any, RUN]  # a record of that type
-# A log-likelihood to beat, and the shares of a lead over it, and of a lag, that are worth a window.
-Goal = tuple[float, float, float]
+# A log-likelihood to beat, and a haste: a window must gain that share of the distance from it.
+Goal = tuple[float, float]
 
 
 @inlined
@@ -135,10 +138,8 @@ def _is_finished(run: Run, tolerance: float, goal: Goal) -> bool:
     if taken >= WINDOW:
         gain = best - run.recent[taken % WINDOW]
         run.converged = gain < max(tolerance, 1e-14 * abs(best))
-        bar, lead_share, lag_share = goal
-        is_decided = bar > -np.inf and gain < max(
-            lead_share * (best - bar), lag_share * (bar - best)
-        )
+        lead, haste = best - goal[0], goal[1]
+        is_decided = gain * PATIENCE < -lead or (lead < np.inf and gain < haste * abs(lead))
     if taken >= 2 and best - run.recent[(taken - 2) % WINDOW] < tolerance / 20:
         run.converged = True
     run.recent[taken % WINDOW] = best
@@ -240,7 +241,7 @@ def multistart_em(
     for start in range(alive):
         order[start], more[start] = start, True
         begin(runs[start], memory[start], blocks, starts[start])
-    pause, aim = 1, (goal[0] if alive == 1 else -np.inf, goal[1], goal[2])
+    pause, aim = 1, (goal[0] if alive == 1 else -np.inf, goal[1])
     while True:
         most = pause - 1 + (steps if alive == 1 else 2 * halving_interval)
         pause = most + 1 if alive == 1 else pause + halving_interval
