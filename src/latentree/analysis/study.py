@@ -30,9 +30,9 @@ from latentree.data.limits import MAX_PAIRED_COLUMNS
 from latentree.data.metadata import QUESTIONS, metadata_of, question_of
 from latentree.errors import InputError
 from latentree.model.information import edge_information, strongest_first
-from latentree.model.model import ClassCount, Model, bic
+from latentree.model.model import ClassCount, Model, bic, class_counts
 from latentree.runtime.threads import Progress
-from latentree.search.classes import class_counts, scan_classes
+from latentree.search.classes import scan_classes
 from latentree.search.run import Run
 from latentree.search.settings import LEVELS
 

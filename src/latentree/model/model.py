@@ -1,6 +1,6 @@
 """A tree together with the names of its nodes and states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
@@ -19,6 +19,7 @@ from latentree.data.predictors import Predictor
 from latentree.data.table import Table
 from latentree.errors import InputError, notify, quote_list
 from latentree.model.inference.beliefs import Beliefs
+from latentree.model.inference.em import Fit
 from latentree.model.leaves.categorical import Categorical
 from latentree.model.leaves.family import COUNTS
 from latentree.model.measured import drawn_numbers, is_whole, rows_of
@@ -54,6 +55,15 @@ class ClassCount(NamedTuple):
     classes: Count
     log_likelihood: Finite
     parameters: Count
+
+
+def class_counts(fits: Iterable[Fit]) -> tuple[ClassCount, ...]:
+    """Of latent class models, from the fewest classes up."""
+    counts = (
+        ClassCount(own.tree.states[own.tree.root], own.log_likelihood, own.tree.n_parameters)
+        for own in fits
+    )
+    return tuple(sorted(counts))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from latentree.model.leaves.family import Family
 
 # A shard's messages should stay under 32 MB. Past that, glibc maps fresh pages for each E step,
 # and threads wait on each other's page faults.
-SHARD_CELLS, MIN_SHARDS = 500_000, 4
+SHARD_CELLS = 500_000
 SHARD_COLUMNS = 400  # more make it no shorter, or its rows would share too few patterns
 
 
@@ -158,10 +158,10 @@ class Rows:
     @cached_property
     def shards(self) -> list["Rows"]:
         """A large table in an even number of equal parts, which depends on nothing but its size."""
-        if self.codes.size <= MIN_SHARDS * SHARD_CELLS:
+        if self.codes.size <= SHARD_CELLS:
             return [self[:]]
         cells = len(self) * min(len(self.states), SHARD_COLUMNS)
-        size = -(-len(self) // (2 * -(-cells // (2 * SHARD_CELLS))))
+        size = -(-len(self) // (2 * max(round(cells / (2 * SHARD_CELLS)), 1)))
         return [self[start : start + size] for start in range(0, len(self), size)]
 
     def __getitem__(self, part: slice) -> "Rows":

@@ -231,5 +231,4 @@ class Workers:
             self.halt("an error")
             raise
         finally:
-            self.spares.close()
             self._pool.shutdown(wait=False)

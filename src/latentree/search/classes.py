@@ -14,7 +14,6 @@ from latentree.model.inference.circuit import Stopping, links_of, theta_of
 from latentree.model.inference.em import FINAL, Fit, Fitter, lift_tables, refit
 from latentree.model.leaves.joint import independent_joints
 from latentree.model.leaves.normal import Normal
-from latentree.model.model import ClassCount
 from latentree.model.regularity import MAX_STATES, max_states
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree, normalise
@@ -257,13 +256,20 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     return _best_of_each_size([finished, *fits, *earlier])
 
 
-def quick_class_scan(context: Context, to_beat: float = -np.inf) -> list[Fit]:
-    """A brief search, for a large table: double the classes on a sample until that loses.
+def quick_class_scan(context: Context) -> list[Fit]:
+    """A brief search, for a large table."""
+    return carry_classes(context, sampled_classes(context))
 
-    Classes that are far short of the score `to_beat` get few steps on all the rows, or none.
-    """
+
+def _scan_share(context: Context) -> float:
+    rows, cells = context.rows, context.settings.quick_scan_cells
+    return min(max(cells / len(rows.states), MIN_SCAN_ROWS) / rows.total, 1)
+
+
+def sampled_classes(context: Context) -> Tree:
+    """Double the classes on a sample until that loses."""
     rows, stop, settings = context.rows, context.workers.stop, context.settings
-    share = min(max(settings.quick_scan_cells / len(rows.states), MIN_SCAN_ROWS) / rows.total, 1)
+    share = _scan_share(context)
     sample, stopping = rows.subsample(share, context.rng(Purpose.SAMPLE)), settings.quick_scan_em
     best = refit(independent(sample), sample, stopping, stop)
     most = min(settings.quick_scan_classes, max_states(rows.states))
@@ -276,13 +282,21 @@ def quick_class_scan(context: Context, to_beat: float = -np.inf) -> list[Fit]:
         if fit.score < best.score or context.workers.stopped:
             break
         best = fit
-    if to_beat > -np.inf and (larger := share * settings.sample_growth) < 1 / 2:
+    return best.tree
+
+
+def carry_classes(context: Context, tree: Tree, to_beat: float = -np.inf) -> list[Fit]:
+    """To all the rows, where those far short of the score `to_beat` get few steps, or none."""
+    rows, stop, stopping = context.rows, context.workers.stop, context.settings.quick_scan_em
+    larger = _scan_share(context) * context.settings.sample_growth
+    if to_beat > -np.inf and larger < 1 / 2:
         sample = rows.subsample(larger, context.rng(Purpose.SAMPLE))
-        tree = refit(lift_tables(best.tree, sample), sample, stopping._replace(steps=3), stop).tree
+        tree = refit(lift_tables(tree, sample), sample, stopping._replace(steps=3), stop).tree
         best = repair_and_refit(tree, context, stopping=stopping._replace(steps=0))
         if best.score + tree.n_parameters / larger < to_beat:  # twice what the sample has cost
             return [best]
-    return [repair_and_refit(best.tree, context, to_beat, stopping._replace(steps=8))]
+        tree = best.tree
+    return [repair_and_refit(tree, context, to_beat, stopping._replace(steps=8))]
 
 
 def confirm_classes(context: Context, scanned: list[Fit]) -> list[Fit]:
@@ -304,11 +318,6 @@ def class_penalty(rows: Rows) -> float:
 
 def class_count(fit: Fit) -> int:
     return fit.tree.states[fit.tree.root]
-
-
-def class_counts(fits: Iterable[Fit]) -> tuple[ClassCount, ...]:
-    counts = (ClassCount(class_count(f), f.log_likelihood, f.tree.n_parameters) for f in fits)
-    return tuple(sorted(counts))
 
 
 def _best_of_each_size(fits: list[Fit]) -> list[Fit]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -20,6 +21,7 @@ from latentree.runtime.checkpoint import MISSING, Checkpoint, Key
 from latentree.runtime.dask.dispatch import Dispatcher
 from latentree.runtime.threads import MIN_TASK_COST, Workers
 from latentree.search.settings import LEVELS, Settings
+from latentree.search.warm_up import spares_ahead
 
 Held = TypeVar("Held")
 Item = TypeVar("Item")
@@ -69,6 +71,11 @@ class Context:
         if not self.quiet:
             shape = None if tree is None or self.is_part else (tree.parent, tree.states)
             self.workers.report(message, bic, shape)
+
+    def expect_parts(self) -> None:
+        """Tasks on parts of the table are coming."""
+        if self.cluster is None and not self.quiet:
+            spares_ahead(len(self.rows), len(self.rows.states), self.workers.threads)
 
     def subscope(self, key: Hashable) -> "Context":
         """For a stage whose own stages may have the keys of others."""
@@ -132,10 +139,13 @@ class Context:
                     note(number, outcome)
         own, numbers = self._for_task(), list(_unfinished(items, found))
 
+        caller = threading.get_ident()
+
         def run(number: int) -> None:
             here = partial(task, own, items[number])
             there = partial(self._portable(task), rows=None, item=items[number])
-            note(number, here() if needs_rows else self.workers.spares.run(there, here))
+            stays = needs_rows or threading.get_ident() == caller  # where idle threads can help
+            note(number, here() if stays else self.workers.spares.run(there, here))
 
         self.workers.map(run, numbers, cost)
         return [found[number] for number in range(len(items))]

@@ -15,7 +15,7 @@ from latentree.runtime.threads import Progress, Workers, available_cores
 from latentree.search.codec import TreeCodec
 from latentree.search.context import Context, Outcome
 from latentree.search.settings import LEVELS, Settings
-from latentree.search.warm_up import compile_ahead, load_kernels
+from latentree.search.warm_up import compile_ahead, load_kernels, spares_ahead
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,11 @@ class Run:
         """Open the checkpoint, if there is one. `options` are the others that decide a result."""
         if self.checkpoint:
             self.checkpoint.open(TreeCodec(rows), {"job": job, "seed": int(self.seed), **options})
+
+    def expect_search(self, rows: int, columns: int) -> None:
+        """So that processes can start while the table is being coded."""
+        if self.scheduler is None:
+            spares_ahead(rows, columns, self.threads or available_cores())
 
     def finish(self) -> None:
         """The results are safe, so a checkpoint that has no more to give can go."""

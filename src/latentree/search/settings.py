@@ -128,7 +128,6 @@ class Settings:
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground
     region_perturbation_work: float = 2  # over that of the region's search
     distant_rounds: int = 3  # without them, a column stays in the region where it started
-    columns_per_process: int = 125  # fewer would not repay the second that one takes to start
     min_remote_shards: int = 26  # with fewer, an E step is quicker than its trip to a cluster
 
     def perturbation_budget(self, work: float) -> float:

@@ -1,10 +1,14 @@
 """Load the model's kernels ahead of a fit, or compile them where the package has none that fit."""
 
 from functools import cache
+from importlib import import_module
 
 from latentree.runtime.compiling import building
+from latentree.runtime.spares.pool import start_spares
 
 _KERNELS = "latentree.model.inference.kernels"
+# A spare process takes most of a second to start, and finds work only among several regions.
+SPARE_CELLS, COLUMNS_PER_SPARE = 250_000, 25
 
 
 def compile_ahead(threads: int | None = None) -> None:
@@ -20,3 +24,14 @@ def load_kernels() -> None:
 def load_kept_kernels() -> None:
     """For a process that leaves the compiling to another."""
     building.load(_KERNELS, compiling=False)
+
+
+def spares_ahead(rows: int, columns: int, threads: int) -> None:
+    """Start the processes that a search on so large a table can use."""
+    if rows * columns >= SPARE_CELLS:
+        start_spares(min(columns // COLUMNS_PER_SPARE, threads) - 1, _load_search)
+
+
+def _load_search() -> None:
+    import_module("latentree.search.large.course")
+    load_kept_kernels()

@@ -26,10 +26,10 @@ from latentree.estimators.predictors import (
     with_predictors,
 )
 from latentree.model.lending import lend_tables
-from latentree.model.model import Latent, Model
+from latentree.model.model import Latent, Model, class_counts
 from latentree.model.regularity import MAX_STATES
 from latentree.model.standard_form import standard_form
-from latentree.search.classes import ClassFit, class_count, class_counts
+from latentree.search.classes import ClassFit, class_count
 from latentree.search.context import Context
 from latentree.search.leaves.course import Settled, settle_for_classes
 from latentree.search.leaves.direct import with_direct_effects

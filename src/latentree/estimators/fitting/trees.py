@@ -30,9 +30,9 @@ from latentree.estimators.shapes import (
 )
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.lending import lend_tables
-from latentree.model.model import Latent, LoggedStep, Model, numbered_latents
+from latentree.model.model import Latent, LoggedStep, Model, class_counts, numbered_latents
 from latentree.model.standard_form import order_states, smooth_tables, standard_form
-from latentree.search.classes import class_count, class_counts
+from latentree.search.classes import class_count
 from latentree.search.discover import settle_and_discover
 from latentree.search.leaves.course import Settled
 from latentree.search.nominal import Discovery

@@ -5,7 +5,6 @@
 
 import os
 import pickle
-import queue
 import sys
 import threading
 from collections.abc import Callable
@@ -32,52 +31,72 @@ def start_python(module: str, function: str) -> "Popen[bytes]":
     return Popen(job, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=settings)
 
 
+class _Spare:
+    def __init__(self, warm_up: Callable[[], object]) -> None:
+        self._process = start_python("latentree.runtime.spares.serving", "serve")
+        self._talking = threading.Lock()
+        _living.add(self)
+        threading.Thread(target=self._attend, args=(warm_up,), daemon=True).start()
+
+    def _attend(self, warm_up: Callable[[], object]) -> None:
+        with suppress(*FAILURES):
+            if self.ask(warm_up) == release():  # unless the package has been replaced meanwhile
+                _ready.append(self)
+        self._process.wait()
+        _living.discard(self)
+        with self._talking, suppress(OSError), self._process:
+            pass  # closes its pipes
+
+    def ask(self, task: Callable[..., object]) -> Any:
+        assert self._process.stdin and self._process.stdout
+        with self._talking:
+            pickle.dump(pickle.dumps(task), self._process.stdin)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+
+    def dismiss(self) -> None:
+        """It hands in the best that it has, and ends."""
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+
+_living: set[_Spare] = set()
+_ready: list[_Spare] = []  # the last to have worked is the first to be used, so that others can end
+
+if hasattr(os, "register_at_fork"):  # two parents' messages would mix
+    os.register_at_fork(after_in_child=_living.clear)
+    os.register_at_fork(after_in_child=_ready.clear)
+
+
+def start_spares(count: int, warm_up: Callable[[], object]) -> None:
+    """Until there are so many. Each is ready once it has called `warm_up`."""
+    with suppress(OSError):
+        for _ in range(count * has_interpreter() - len(_living)):
+            _Spare(warm_up)
+
+
 class Spares:
-    """The clock decides only where a task runs, which changes no outcome."""
+    """One fit's use of them. The clock decides only where a task runs, which changes no outcome."""
 
     def __init__(self) -> None:
-        self._processes: list[Popen[bytes]] = []
-        self._ready: queue.SimpleQueue[Popen[bytes]] = queue.SimpleQueue()
-
-    def start(self, count: int, warm_up: Callable[[], object]) -> None:
-        """Until there are so many. Each is ready once it has called `warm_up`."""
-        with suppress(OSError):
-            while len(self._processes) < count * has_interpreter():
-                self._processes.append(
-                    process := start_python("latentree.runtime.spares.serving", "serve")
-                )
-                threading.Thread(target=self._greet, args=(process, warm_up), daemon=True).start()
-
-    def _greet(self, process: "Popen[bytes]", warm_up: Callable[[], object]) -> None:
-        with suppress(*FAILURES):
-            if _ask(process, warm_up) == release():  # or the package has been replaced meanwhile
-                self._ready.put(process)
+        self._busy: set[_Spare] = set()
+        self._is_halted = False
 
     def run(self, task: Callable[[Any], Any], otherwise: Callable[[], Any]) -> Any:
         """`task` gets its process's `Workers`. If none is ready, or it fails, `otherwise` runs."""
-        with suppress(queue.Empty, *FAILURES):
-            outcome = _ask(process := self._ready.get_nowait(), task)
-            self._ready.put(process)
+        with suppress(IndexError, *FAILURES):
+            self._busy.add(spare := _ready.pop())
+            if self._is_halted:
+                spare.dismiss()
+            outcome = spare.ask(task)
+            self._busy.discard(spare)
+            if not self._is_halted:
+                _ready.append(spare)
             return outcome
         return otherwise()
 
     def halt(self) -> None:
-        """Each hands in the best that it has, and ends."""
-        for process in self._processes:
-            assert process.stdin
-            with suppress(OSError):
-                process.stdin.close()
-
-    def close(self) -> None:
-        for process in self._processes:
-            process.kill()
-        for process in self._processes:
-            with suppress(OSError), process:
-                pass
-
-
-def _ask(process: "Popen[bytes]", task: Callable[..., object]) -> Any:
-    assert process.stdin and process.stdout
-    pickle.dump(pickle.dumps(task), process.stdin)
-    process.stdin.flush()
-    return pickle.load(process.stdout)
+        self._is_halted = True
+        for spare in list(self._busy):
+            spare.dismiss()

@@ -10,9 +10,11 @@ import threading
 from latentree.runtime.release import release
 from latentree.runtime.threads import Workers
 
+IDLE_SECONDS = 30  # after which it ends. Until then, the next fit finds it ready
+
 
 def serve() -> None:
-    """Run tasks until the input ends, which also stops the one in hand. An error ends it too."""
+    """Run tasks until one fails or the input ends, which also stops the one in hand."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal's Ctrl-C is for the parent
     replies, workers = os.fdopen(os.dup(1), "wb"), Workers()
     os.dup2(2, 1)
@@ -34,7 +36,7 @@ def serve() -> None:
     try:
         pickle.loads(asked.get())()
         reply(release())
-        while task := asked.get():
+        while task := asked.get(timeout=IDLE_SECONDS):
             reply(pickle.loads(task)(workers))
     finally:
         os._exit(0)

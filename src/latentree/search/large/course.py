@@ -1,6 +1,10 @@
 """The course of a search on a long or wide table."""
 
 import dataclasses
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +19,6 @@ from latentree.search.large.sharded import repair_and_refit
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
 from latentree.search.steps import Trajectory
-from latentree.search.warm_up import load_kept_kernels
 
 # For all the regions of a wide tree, in about a minute. Words in documents would go on gaining a
 # little for hours.
@@ -36,31 +39,32 @@ def fits_whole(context: Context) -> bool:
 
 
 def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, ClassBaseline]:
-    if context.cluster is None:
-        spares = len(context.rows.states) // context.settings.columns_per_process
-        context.workers.spares.start(min(spares, context.workers.threads - 1), _warm_up)
-    if earlier:
-        fit = context.checkpointed("earlier", repair_and_refit, earlier, context)
-        best = _refine(context, Trajectory.start(fit, "a checkpoint's best tree"))
-    else:
-        best = _search_long(context) if is_long(context) else _search_wide(context)
-    if is_long(context) or not fits_whole(context):
-        fits = context.checkpointed("classes", lca.quick_class_scan, context, best.fit.score)
+    is_quick = is_long(context) or not fits_whole(context)
+    scan = lca.sampled_classes if is_quick else lca.greedy_class_scan
+    jobs: list[Callable[[], Any]] = [
+        partial(_search_tree, context, earlier),
+        partial(context.checkpointed, "classes", scan, dataclasses.replace(context, quiet=True)),
+    ]
+    best, classes = context.workers.map(operator.call, jobs)
+    if is_quick:
+        fits = context.checkpointed("baseline", lca.carry_classes, context, classes, best.fit.score)
         baseline = ClassBaseline(fits, brief=True)
     else:
-        greedy = context.checkpointed("classes", lca.greedy_class_scan, context)
-        baseline = class_baseline(context, greedy, best.fit.score)
+        baseline = class_baseline(context, classes, best.fit.score)
     if baseline.fits[0].score > best.fit.score:
         best = _refine(context.subscope("from classes"), baseline.as_start())
     return best, baseline
 
 
-def _warm_up() -> None:
-    """To find this function, a process has imported the search."""
-    load_kept_kernels()
+def _search_tree(context: Context, earlier: Tree | None) -> Trajectory:
+    if earlier is None:
+        return _search_long(context) if is_long(context) else _search_wide(context)
+    fit = context.checkpointed("earlier", repair_and_refit, earlier, context)
+    return _refine(context, Trajectory.start(fit, "a checkpoint's best tree"))
 
 
 def _search_wide(context: Context) -> Trajectory:
+    context.expect_parts()
     fit = context.checkpointed("bridged", bridged_islands, context)
     best = Trajectory.start(fit, "bridged islands")
     return _refine(context, context.checkpointed("distant", relocate_distant, context, best))

@@ -87,6 +87,7 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
         if not regions or ledger.work_left <= reserve or context.workers.stopped:
             break
         context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic, tree)
+        context.expect_parts()
         exits = _exit_columns(tree, sorted({e for own in regions for e in own.exits}), context)
         share = ledger.work_left / len(regions)
         parts = context.workers.map(partial(_extract, tree, exits, context), regions)

@@ -104,6 +104,8 @@ def _fit_job(
     compile_ahead(run.threads)
     with collect_notices() as notices:
         frame = inputs.read_frame(spec.source, spec.coding)
+        if spec.shape is None and profile is None:
+            run.expect_search(*frame.shape)
         auxiliary = Auxiliary.of(frame, report)
         told = inputs.edits(frame, spec.source, spec.coding)
         told = dataclasses.replace(told, ignore=[*told.ignore, *auxiliary.names])
