@@ -122,7 +122,8 @@ class Settings:
     unidimensionality_threshold: float = 3  # by which two latents must beat one, as in Liu et al.
     region_leaves: int = 20  # a region stops growing at this many columns and branches,
     region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
-    overlap: float = 0.5
+    calm_share: float = 0.5  # of the regions: once so few gain, the next ones may overlap
+    settled_gain: float = 10  # in parameters' penalty: more rows that gain less leave a tree settled
     min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
     region_rounds: int = 1  # in which each region is perturbed, or merged latents stay merged
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground

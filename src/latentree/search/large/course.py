@@ -73,7 +73,7 @@ def _search_wide(context: Context) -> Trajectory:
 def _search_long(context: Context) -> Trajectory:
     """Search a sample, and carry its tree to ever larger ones, up to all the rows.
 
-    Once more rows have changed nothing, it goes straight to all of them.
+    Once more rows have changed little, it goes straight to all of them.
     """
     settings = context.settings
     share = min(settings.first_sample / context.rows.total, 1)
@@ -87,8 +87,13 @@ def _search_long(context: Context) -> Trajectory:
         fit = own.checkpointed("carried", repair_and_refit, best.fit.tree, own)
         carried = best.then("more rows", f"{own.rows.total:,.0f}", fit)
         best = _refine(own, carried, is_carried=True)
-        is_settled = len(best.steps) == len(carried.steps)
+        is_settled = _is_settled(own, carried, best)
     return best
+
+
+def _is_settled(context: Context, before: Trajectory, after: Trajectory) -> bool:
+    gain = after.fit.score - before.fit.score
+    return gain < context.settings.settled_gain * context.rows.bic_penalty
 
 
 def on_sample(context: Context, share: float) -> Context:
@@ -101,15 +106,15 @@ def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Tra
     """Search region by region, then across the regions, and then again with perturbations.
 
     A tree that `is_carried` from a sample has withstood those there, so it is spared a round of
-    them unless it changes here.
+    them unless it gains much here.
     """
     settings, start = context.settings.hasty(), best
     context = dataclasses.replace(context, settings=settings)
-    ledger = Ledger()
+    ledger = Ledger(is_calm=is_carried)
     if len(context.rows.states) > settings.whole_columns:
         ledger.work_left = WORK_PER_ROUND * (1 + settings.region_rounds)
     for turn in range(1 + settings.region_rounds):
-        if is_carried and turn == 1 and best is start:
+        if is_carried and turn == 1 and _is_settled(context, start, best):
             continue
         own, before = context.subscope(("round", turn)), best
         ledger.searched.clear()

@@ -64,6 +64,7 @@ class Ledger:
     """What sweeps have done so far."""
 
     work_left: float = np.inf  # as `East.work` counts it
+    is_calm: bool = False  # few regions are expected to gain, so they may overlap
     searched: set[Hashable] = field(default_factory=set)  # the signatures of edges
 
     def charge(self, tree: Tree, rows: Rows, passes: int = 1) -> None:
@@ -77,13 +78,13 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
     It also stops once half of the work is spent, which leaves some for the relocations' aftermath.
     """
     reserve = min(abs(ledger.work_left) / 2, sys.float_info.max)
-    settings, searched, overlap = context.settings, ledger.searched, False
+    settings, searched = context.settings, ledger.searched
     for sweep in range(MAX_SWEEPS):
         tree, identity = best.fit.tree, (len(best.steps), sweep)
         perturb &= sweep < settings.perturbed_sweeps
         waiting = [e for e, own in _signatures(tree, tree.latents).items() if own not in searched]
         rng = context.rng(Purpose.REGION, *identity)
-        regions = _regions(tree, context, waiting, overlap and not perturb, rng)
+        regions = _regions(tree, context, waiting, ledger.is_calm and not perturb, rng)
         if not regions or ledger.work_left <= reserve or context.workers.stopped:
             break
         context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic, tree)
@@ -106,7 +107,8 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
                 if end.tree:
                     changed.append((own, end))
                     taken.update(own.latents)
-        overlap = sum(own.tree is not None for own in found) <= settings.overlap * len(found)
+        gaining = sum(own.tree is not None for own in found)
+        ledger.is_calm = gaining <= settings.calm_share * len(found)
         if changed:
             trees = [(own, end.tree) for own, end in changed if end.tree]
             spliced, insides = _splice(tree, trees, context.rows)
