@@ -20,11 +20,12 @@ from benchmarks.common import ROOT, Result, training_file
 from benchmarks.discovery.command import run
 from benchmarks.discovery.synthetic import random_tree
 from latentree.model.model import ancestral_sample
+from latentree.runtime.threads import available_cores
 
 SIMULATED = {"1000_columns": (1_000, 10_000), "1000000_rows": (50, 1_000_000)}
 LARGE = "news_100", "plants", *SIMULATED
 TABLES = "coil_42", *LARGE
-SEEDS = {"coil_42": 5}  # where it is cheap: seeds differ more than the two versions do
+SEEDS = {"coil_42": 5, "news_100": 3, "plants": 3}  # on real tables, seeds end far apart
 SAME_SCORE = 0.5
 
 _folder = cache(tempfile.TemporaryDirectory)
@@ -69,12 +70,16 @@ def threads(name: str) -> Iterator[Result]:
     figure = f"{ratio:.2f} times ({one.clock:.1f} s and {two.clock:.1f} s)"
     yield Result(f"{name}: two threads against one", figure, "1.8 times", ratio >= 1.8)
     yield Result(f"{name}: their scores", "the same" if same else "different", "the same", same)
+    for count in (n for n in (4, 8, 16) if n <= available_cores()):
+        many = _measured(ROOT, name, count)
+        figure = f"{one.clock / many.clock:.2f} times ({many.clock:.1f} s)"
+        yield Result(f"{name}: {count} threads", figure, "the same score", many.score == one.score)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=TABLES)
-    parser.add_argument("--threads", action="store_true", help="also two threads against one")
+    parser.add_argument("--threads", action="store_true", help="also more threads against one")
     options = parser.parse_args()
     for table in options.tables:
         for benchmark in (against_release, threads)[: 1 + options.threads]:

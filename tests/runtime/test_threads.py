@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from latentree.runtime.threads import MIN_TASK_COST, Workers
+from latentree.runtime.threads import MIN_TASK_COST, Workers, one_thread
 
 PATIENCE = 20  # seconds, reached only where a test fails
 
@@ -129,3 +130,18 @@ def test_nested_maps_keep_their_order_and_pass_on_errors():
     assert workers.map(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
     with pytest.raises(ZeroDivisionError):
         workers.map(lambda a: workers.map(lambda b: 1 / (a - b - 3), range(5)), range(5))
+
+
+def test_blas_is_held_until_the_last_of_two_overlapping_users_is_done():
+    def limits():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    with one_thread():  # loads each BLAS
+        pass
+    with threadpool_limits(2, "blas"):
+        first, second = one_thread(), one_thread()
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert limits() == {1}
+        second.__exit__(None, None, None)
+        assert limits() == {2}

@@ -1,7 +1,5 @@
 """The tables that relate a model's latents to other columns: outcomes, predictors and groups."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -19,12 +17,6 @@ from latentree.model.model import Model
 from latentree.runtime.threads import one_thread
 
 
-@contextmanager
-def on_one_thread() -> Iterator[None]:
-    with one_thread():
-        yield
-
-
 class Relations:
     """The part of a `Study` that looks beyond the model's answers."""
 
@@ -39,7 +31,7 @@ class Relations:
         frame, model = self._sample.frame, self.model
         return variables(frame, columns, categorical, missing, model.codebook, model.columns)
 
-    @on_one_thread()
+    @one_thread()
     def outcomes(
         self,
         columns: Any,
@@ -82,7 +74,7 @@ class Relations:
         others = self._variables(names, categorical, missing) if (names := as_list(adjust)) else []
         return self._auxiliary.outcomes(given, others, latent, pairwise)
 
-    @on_one_thread()
+    @one_thread()
     def banner(
         self,
         columns: Any = None,
@@ -122,7 +114,7 @@ class Relations:
             )
         return Banner(self._errors, self._intervals, self._auxiliary).table(given, latent)
 
-    @on_one_thread()
+    @one_thread()
     def covariates(
         self,
         columns: Any,
@@ -165,7 +157,7 @@ class Relations:
         given = self._variables(columns, categorical, missing)
         return self._auxiliary.covariates(given, latent, reference_class, reference_level, pairwise)
 
-    @on_one_thread()
+    @one_thread()
     def groups(
         self, column: str, latent: str | None = None, *, missing: Any = None
     ) -> pd.DataFrame:
@@ -183,7 +175,7 @@ class Relations:
         given = grouping(frame, column, missing, model.codebook, model.columns)
         return self._auxiliary.groups(given, latent)
 
-    @on_one_thread()
+    @one_thread()
     def predictors(
         self,
         latent: str | None = None,
@@ -205,7 +197,7 @@ class Relations:
         references = reference_class, reference_level, pairwise
         return self._regression.predictors(latent, *references, given_neighbours)
 
-    @on_one_thread()
+    @one_thread()
     def predicted_sizes(self, latent: str | None = None) -> pd.DataFrame:
         """Sizes along each predictor: `latent`, `predictor`, `answer`, `value`, `state`, `size`.
 
@@ -214,7 +206,7 @@ class Relations:
         """
         return self._regression.sizes(latent)
 
-    @on_one_thread()
+    @one_thread()
     def invariance(self, column: str, by: str = "model", *, missing: Any = None) -> pd.DataFrame:
         """Whether the states mean the same in each group or wave (measurement invariance).
 

@@ -16,7 +16,7 @@ from latentree.analysis.moments import display_groups, state_moments
 from latentree.analysis.posteriors import chunks, informed, posterior
 from latentree.analysis.profiles import chosen_latents, profile_columns
 from latentree.analysis.ranking import emphasis
-from latentree.analysis.relations import Relations, on_one_thread
+from latentree.analysis.relations import Relations
 from latentree.analysis.residuals.table import bivariate_residuals
 from latentree.analysis.sample import Sample
 from latentree.analysis.tidy import down, tidy
@@ -31,7 +31,7 @@ from latentree.data.metadata import QUESTIONS, metadata_of, question_of
 from latentree.errors import InputError
 from latentree.model.information import edge_information, strongest_first
 from latentree.model.model import ClassCount, Model, bic, class_counts
-from latentree.runtime.threads import Progress
+from latentree.runtime.threads import Progress, one_thread
 from latentree.search.classes import scan_classes
 from latentree.search.run import Run
 from latentree.search.settings import LEVELS
@@ -70,12 +70,12 @@ class Study(Relations):
         record, own = self.model.record, (self.rows.total, self._criteria["log_likelihood"])
         return record is not None and np.allclose((record.rows, record.log_likelihood), own, 1e-8)
 
-    @on_one_thread()
+    @one_thread()
     def fit(self) -> pd.DataFrame:
         """One row of the table of `compare_classes`, for this model."""
         return pd.DataFrame([self._criteria])
 
-    @on_one_thread()
+    @one_thread()
     def classes(self) -> pd.DataFrame:
         """Latent class models of the same rows: `classes`, `log_likelihood`, `parameters`, `bic`.
 
@@ -115,14 +115,14 @@ class Study(Relations):
         return self.pair_residuals.copy()
 
     @cached_property
-    @on_one_thread()
+    @one_thread()
     def pair_residuals(self) -> pd.DataFrame:
         if len(self.model.columns) > MAX_PAIRED_COLUMNS:
             raise InputError(f"Residuals are for models of up to {MAX_PAIRED_COLUMNS:,} columns.")
         sample = self._sample
         return bivariate_residuals(self.model, sample.rows, sample.design, sample.pattern_of)
 
-    @on_one_thread()
+    @one_thread()
     def sizes(self, latent: str | None = None) -> pd.DataFrame:
         """Each state's share of the population: `latent`, `state`, `size`, `se`, `low`, `high`.
 
@@ -134,7 +134,7 @@ class Study(Relations):
             parts.append((name, states, sizes, *self._intervals.sizes(sizes, errors)))
         return tidy("latent state size se low high", parts)
 
-    @on_one_thread()
+    @one_thread()
     def profiles(self, latent: str | None = None) -> pd.DataFrame:
         """Answers in each state: `latent`, `column`, `answer`, `state`, `probability`, `se`.
 
@@ -151,7 +151,7 @@ class Study(Relations):
                 parts.append((name, column, down(groups.labels), states, shares, *bounds))
         return tidy("latent column answer state probability se low high", parts)
 
-    @on_one_thread()
+    @one_thread()
     def means(self, latent: str | None = None) -> pd.DataFrame:
         """Ordered and numeric columns by state: `latent`, `column`, `state`, `mean`, `sd`, `se`.
 
@@ -168,7 +168,7 @@ class Study(Relations):
                     parts.append((name, model.columns[n].name, states, *moments, *bounds))
         return tidy("latent column state mean sd se low high", parts)
 
-    @on_one_thread()
+    @one_thread()
     def information(self, latent: str | None = None) -> pd.DataFrame:
         """The information curve: `latent`, `column`, `pairwise`, `cumulative`, `coverage`.
 
@@ -191,7 +191,7 @@ class Study(Relations):
     def _total_bits(self) -> dict[int, float]:
         return information.total_bits(self.model.tree)
 
-    @on_one_thread()
+    @one_thread()
     def assignment(self, latent: str | None = None) -> pd.DataFrame:
         """The classification table: `latent`, `assigned`, `state`, `probability`, `share`.
 

@@ -14,6 +14,7 @@ from latentree.data.metadata import ALIASES, CATEGORIES, KINDS, ROLES, Metadata,
 from latentree.errors import count_noun, notify
 
 KEPT_CELLS = 5_000_000  # up to which a table keeps its columns of many answers, as well as words
+KEPT_CODES = 64_000_000  # and its columns of few numbers, at a byte for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,8 @@ class Table:
         def lookup(name: str) -> Answers:
             answers = kept.get(name) or Answers.of(frame[name])
             is_small = answers.which.itemsize == 1
-            if (not answers.is_numeric) if is_small else frame.size <= KEPT_CELLS:
+            most = KEPT_CODES if is_small else KEPT_CELLS
+            if frame.size <= most or (is_small and not answers.is_numeric):
                 kept[name] = answers
             return answers
 

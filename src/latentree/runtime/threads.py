@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
@@ -50,10 +50,29 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def one_thread() -> AbstractContextManager[object]:
-    """Hold BLAS and OpenMP to one thread: how they split a sum changes its last digits."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
+_holders = 0
+_holding, _held = threading.Lock(), ExitStack()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS and OpenMP to one thread: how they split a sum changes its last digits.
+
+    BLAS has one limit for the process, so that lasts until the last thread that wants it is done.
+    """
+    global _holders
+    with _holding:
+        if not _holders:
+            _held.enter_context(_thread_pools().select(user_api="blas").limit(limits=1))
+        _holders += 1
+    try:
+        with _thread_pools().limit(limits=1):
+            yield
+    finally:
+        with _holding:
+            _holders -= 1
+            if not _holders:
+                _held.close()
 
 
 @cache

@@ -143,7 +143,7 @@ class Context:
 
         def run(number: int) -> None:
             here = partial(task, own, items[number])
-            there = partial(self._portable(task), rows=None, item=items[number])
+            there = partial(_without_rows, self._portable(task), items[number])
             stays = needs_rows or threading.get_ident() == caller  # where idle threads can help
             note(number, here() if stays else self.workers.spares.run(there, here))
 
@@ -213,7 +213,7 @@ class Context:
         return dataclasses.replace(self, cluster=None, checkpoint=None)
 
     def _portable(self, task: Task[Item, Outcome]) -> Callable[[Workers, Rows, Item], Outcome]:
-        """The task with its context, for a cluster's worker, which brings threads and rows."""
+        """The task with its context, for another process, which brings threads and rows."""
         absent: Any = None
         bare = dataclasses.replace(self._for_task(), rows=absent, workers=absent)
         return partial(bare._run_remotely, task)
@@ -246,6 +246,12 @@ class Context:
         is_whole = is_search and not (self.quiet or self.is_part)
         if self.checkpoint and is_whole and isinstance(fit, Fit) and not fit.tree.families:
             self.checkpoint.offer(fit.tree, (self.rows.total, fit.score))
+
+
+def _without_rows(
+    task: Callable[[Workers, Any, Item], Outcome], item: Item, own: Workers
+) -> Outcome:
+    return task(own, None, item)
 
 
 def _unfinished(items: Sequence[Item], found: dict[int, Any]) -> dict[int, Item]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import chain, cycle
 
 import numpy as np
 
@@ -110,7 +110,10 @@ class East:
         self._fitted: dict[Move, Patch] = {}
 
     def run(self) -> Iterator[tuple[Move, Fit]]:
-        """The moves taken, through the three phases until each in turn has gained nothing."""
+        """The moves taken, through the three phases until each in turn has gained nothing.
+
+        Unless it was told what is settled, it then looks everywhere once more.
+        """
         while True:
             moves, idle = len(self._scores), 0
             for phase in cycle(PHASES):
@@ -171,9 +174,9 @@ class East:
             queue = [own for own in queue if own.move.site not in due] + self._score(phase, due)
             failures = max(self._settings.max_failures, 0 if self._local else len(now) // 2)
             move = self._take_best(queue, failures, tries_doubtful=due == changed)
-            if move is None and due == changed:
-                return
             if move is None:
+                if due == changed:
+                    return
                 continue
             yield move
             if move.operator == Operator.NODE_INTRODUCTION:
@@ -206,9 +209,7 @@ class East:
                 scored += scorer.score_all(spare)
             return scored
 
-        return self._hopeful(
-            [own for found in workers.map(at, sites, scorer.cost) for own in found]
-        )
+        return self._hopeful(list(chain.from_iterable(workers.map(at, sites, scorer.cost))))
 
     def _hopeful(self, scored: list[Candidate]) -> list[Candidate]:
         self.work += sum(self._work_of(own.move) for own in scored)
@@ -236,9 +237,8 @@ class East:
                 self.converge()
             goal = self.fit.score + self._settings.min_gain
             cost = self._scorer.cost * (len(best) > 1)
-            with self._context.workers.prefetch(
-                partial(self._evaluate, self.fit), best, cost
-            ) as fits:
+            evaluate = partial(self._evaluate, self.fit)
+            with self._context.workers.prefetch(evaluate, best, cost) as fits:
                 for tried, (candidate, fit) in enumerate(zip(best, fits, strict=True), 1):
                     self.work += self._work_of(candidate.move)
                     move, fit = self._or_other_expansion(candidate, fit, queue, goal)

@@ -123,8 +123,11 @@ class Settings:
     region_leaves: int = 20  # a region stops growing at this many columns and branches,
     region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
     calm_share: float = 0.5  # of the regions: once so few gain, the next ones may overlap
-    settled_gain: float = 10  # in parameters' penalty: more rows that gain less leave a tree settled
+    settled_gain: float = 10  # in parameters' penalty: if more rows gain less, a tree is settled
     min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
+    # For all the regions of a wide tree, in about a minute. Words in documents would go on gaining
+    # a little for hours.
+    round_work: float = 200_000
     region_rounds: int = 1  # in which each region is perturbed, or merged latents stay merged
     perturbed_sweeps: int = 2  # the first of such a round: later ones cover the same ground
     region_perturbation_work: float = 2  # over that of the region's search

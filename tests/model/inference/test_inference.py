@@ -12,6 +12,7 @@ from latentree.model.inference.circuit import (
     Stopping,
     flatten,
     links_of,
+    theta_of,
     unflatten,
 )
 from latentree.model.inference.em import FINAL, optimise, refit
@@ -182,3 +183,16 @@ def test_the_gradient_of_the_blocks_is_that_of_the_likelihood():
     point[blocks.COUNTS] = circuit.e_step(point[blocks.THETA])[1]
     pull_back(layout, point)
     assert_allclose(point[blocks.GRADIENT], expected, atol=1e-4)
+
+
+def test_haste_ends_em_sooner_and_on_the_same_side_of_its_goal():
+    rng = np.random.default_rng(0)
+    tree = random_tree(rng)
+    circuit = Circuit(links_of(tree), random_rows(tree, rng, 500))
+    start, thorough = theta_of(tree, links_of(tree)), Stopping(500, 1e-6)
+    best, hasty = circuit.maximise(start, thorough, GO), thorough._replace(haste=0.1)
+    assert circuit.maximise(start, hasty, GO).steps == best.steps  # it has no goal
+    for goal in (best.log_likelihood - 20, best.log_likelihood + 20):
+        end = circuit.maximise(start, hasty, GO, goal)
+        assert end.steps < circuit.maximise(start, thorough, GO, goal).steps and not end.converged
+        assert (end.log_likelihood > goal) == (best.log_likelihood > goal)

@@ -6,12 +6,13 @@ import pytest
 import latentree as lt
 from latentree.model import pairs
 from latentree.model.inference.em import FINAL, refit
+from latentree.model.regularity import reduce_states
 from latentree.model.tree import Tree
 from latentree.search.east import full_em
-from latentree.search.large import sharded
+from latentree.search.large import regions, sharded
 from latentree.search.large.distant import relocate_distant
 from latentree.search.large.islands import bridged_islands
-from latentree.search.large.regions import Ledger, refine_regions
+from latentree.search.large.sweeps import Ledger, refine_regions
 from latentree.search.perturb.perturbations import merge_latents
 from latentree.search.scoring.completion import information
 from latentree.search.steps import Trajectory
@@ -91,3 +92,28 @@ def test_each_course_finds_the_true_tree_at_any_thread_count(monkeypatch, limits
     assert step in list(one.steps_.detail) and shape_of(one) == shape(truth)
     assert one.bic_ == three.bic_ < one.classes_bic_ and "brief" in one.summary()
     assert fitted_scores(one, cells).sum() == pytest.approx(one.log_likelihood_)
+
+
+def test_overlapping_regions_hold_every_edge_of_a_hub_and_others_share_no_latent():
+    twigs = chain(12)
+    hub = Tree(48, twigs.parent | dict.fromkeys(range(49, 60), 48), twigs.tables)
+    context, edges = simulated(hub, 100)[1], list(regions.signatures(hub, hub.latents))
+    apart, overlapping = (
+        regions.choose(hub, context, edges, overlap, np.random.default_rng(0))
+        for overlap in (False, True)
+    )
+    held = {edge for own in overlapping for edge in regions.signatures(hub, own.latents)}
+    assert held == set(edges)
+    assert sorted(latent for own in apart for latent in own.latents) == hub.latents
+
+
+def test_of_overlapping_regions_that_gain_each_has_its_turn():
+    twigs = chain(10, states=3)
+    truth = Tree(40, twigs.parent | dict.fromkeys(range(41, 50), 40), twigs.tables)
+    context, start = simulated(truth, 3_000)[1], truth
+    for latent in range(41, 50):
+        start = reduce_states(start, latent, 2)
+    start = Trajectory.start(full_em([start], context), "too few states")
+    end = refine_regions(context, start, False, Ledger(is_calm=True)).fit
+    assert shape(end.tree) == shape(truth)
+    assert end.score == pytest.approx(full_em([truth], context).score, abs=0.5)

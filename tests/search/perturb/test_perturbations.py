@@ -59,3 +59,17 @@ def test_more_effort_escapes_a_local_optimum(shared, quietly, monkeypatch):
     assert "shake" not in list(quick.steps_.action)
     with pytest.raises(lt.InputError, match="effort must be one of"):
         lt.LatentTree(effort="hard").fit(votes)
+
+
+def test_sides_that_share_more_keep_more_of_a_cleft_latents_states():
+    def states_after(share):
+        joint = (share * np.eye(3) / 3 + (1 - share) / 9).ravel()
+        copy = 0.75 * np.eye(3) + 0.25 / 3
+        tables = [np.repeat(copy, 3, 0)] * 4 + [np.tile(copy, (3, 1))] * 4
+        tree = Tree.star(joint, tables)
+        (cleave,) = cleavings(tree, Settings().cleave_ratio)
+        cleft = cleave.change(tree, cleave.site, None)
+        assert shape(cleft) == shape(chain(2))
+        return cleft.states[cleave.site]
+
+    assert states_after(0) == 3 < states_after(0.85) < 9

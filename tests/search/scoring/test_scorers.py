@@ -11,16 +11,18 @@ from scipy.stats import chi2_contingency
 from latentree.model.inference.beliefs import Beliefs
 from latentree.model.inference.circuit import Stopping
 from latentree.model.inference.em import refit
-from latentree.model.regularity import absorb_latent, regularise, state_limit
+from latentree.model.regularity import absorb_latent, merge_matrix, regularise, state_limit
 from latentree.search import moves
 from latentree.search.moves import Operator
+from latentree.search.scoring import completion
 from latentree.search.scoring.completion import DataCompletion
-from latentree.search.scoring.patches import patch_for
+from latentree.search.scoring.patches import patch_for, split_along
 from latentree.search.scoring.restricted import RestrictedLikelihood
 from latentree.search.settings import Settings
 from tests import naive
 from tests.naive import GO, random_rows, random_tree
 from tests.naive_leaves import LEAVES, Measured, Shape, nominal, random_mixed_tree
+from tests.search.tables import chain, simulated
 
 INTRODUCTIONS = Operator.STATE_INTRODUCTION, Operator.NODE_INTRODUCTION
 OF_POUCHES = Operator.POUCH_MERGE, Operator.POUCH_SPLIT
@@ -152,3 +154,59 @@ def test_removing_a_latent_that_is_no_bottleneck_loses_nothing():
     rows = random_rows(tree, rng)
     assert regularise(tree).latents == [3]
     assert_allclose(naive.scores(absorb_latent(tree, 4, 3), rows), naive.scores(tree, rows))
+
+
+def test_steepest_splits_are_the_leading_eigenvectors_of_the_enumerated_residuals(
+    fitted, monkeypatch
+):
+    monkeypatch.setattr(completion, "POWER_STEPS", 3_000)
+    tree, rows = fitted[0].tree, fitted[1]
+    scorer = DataCompletion(Beliefs(tree, rows))
+
+    def residuals(site, a, b):
+        if a == b:
+            return np.zeros((tree.states[site], tree.states[a], tree.states[a]))
+        counts = naive.counts(tree, rows, site, a, b) + 1e-30
+        margins = counts.sum(2, keepdims=True) * counts.sum(1, keepdims=True)
+        return counts - margins / counts.sum((1, 2), keepdims=True)
+
+    for site, around in tree.neighbours.items():
+        sizes = rows.total * tree.marginal(site)
+        expected = sizes[:, None] * np.hstack([tree.conditional(site, n) for n in around])
+        scales = (expected + completion.RARE_COUNT) ** -0.5
+        matrices = np.block([[residuals(site, a, b) for b in around] for a in around])
+        values, vectors = np.linalg.eigh(matrices * scales[:, :, None] * scales[:, None, :])
+        order, ways = scorer.steepest_splits(site, np.random.default_rng(0))
+        assert list(order) == list(np.argsort(-sizes * values[:, -1] ** 2))
+        wanted = np.sqrt(sizes * values[:, -1])[:, None] * scales * vectors[:, :, -1]
+        assert_allclose(np.abs(ways), np.abs(wanted[order]), atol=1e-4)
+
+
+def test_the_steepest_split_takes_two_merged_states_apart():
+    truth = chain(1, states=8, each=6)
+    rows = simulated(truth, 4_000)[1].rows
+    merged = truth.regroup(truth.root, merge_matrix(8, (5, 6)))
+    fit = refit(merged, rows, Stopping(50, 0.01), GO)
+    scorer = DataCompletion(Beliefs(fit.tree, rows))
+    order, ways = scorer.steepest_splits(truth.root, np.random.default_rng(0))
+    start = next(split_along(fit.tree, truth.root, order, ways).trees(fit.tree))
+    best = refit(truth, rows, Stopping(50, 0.01), GO).log_likelihood
+    assert order[0] == 5
+    assert refit(start, rows, Stopping(2, 0.0), GO).log_likelihood > best - 5 > fit.log_likelihood
+
+
+def test_a_move_that_outlives_another_is_one_that_the_new_tree_allows(fitted):
+    tree, outlived = fitted[0].tree, []
+    every = [Operator(number) for number in range(Operator.POUCH_MERGE)]
+    before = [own for operator in every for own in candidates(tree, operator)]
+    for _, patch in before[::3]:
+        after = regularise(patch.apply(tree, patch.starts[0]))
+        for move, _ in before:
+            outlived.append(moves.is_still_legal(after, tree, move))
+            if outlived[-1]:
+                again = patch_for(after, move, lambda: np.random.default_rng(0))
+                changed = again.apply(after, again.starts[0])
+                assert sorted(changed.order) == sorted(changed.parent)
+                added = changed.n_parameters - after.n_parameters
+                assert added == moves.added_parameters(after, move)
+    assert any(outlived) and not all(outlived)

@@ -42,7 +42,11 @@ class _Spare:
         with suppress(*FAILURES):
             if self.ask(warm_up) == release():  # unless the package has been replaced meanwhile
                 _ready.append(self)
+            else:
+                self.dismiss()
         self._process.wait()
+        with suppress(ValueError):
+            _ready.remove(self)
         _living.discard(self)
         with self._talking, suppress(OSError), self._process:
             pass  # closes its pipes

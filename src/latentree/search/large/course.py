@@ -6,23 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from latentree.model.tree import Tree
 from latentree.search import classes as lca
 from latentree.search.context import Context, Purpose
 from latentree.search.east import run_east
 from latentree.search.large.distant import relocate_distant
 from latentree.search.large.islands import bridged_islands
-from latentree.search.large.regions import Ledger, refine_regions
 from latentree.search.large.sharded import repair_and_refit
+from latentree.search.large.sweeps import Ledger, refine_regions
 from latentree.search.perturb.iterated_search import iterated_search
 from latentree.search.starts import ClassBaseline, class_baseline, multistart_east
 from latentree.search.steps import Trajectory
-
-# For all the regions of a wide tree, in about a minute. Words in documents would go on gaining a
-# little for hours.
-WORK_PER_ROUND = 200_000
 
 
 def is_long(context: Context) -> bool:
@@ -112,7 +106,7 @@ def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Tra
     context = dataclasses.replace(context, settings=settings)
     ledger = Ledger(is_calm=is_carried)
     if len(context.rows.states) > settings.whole_columns:
-        ledger.work_left = WORK_PER_ROUND * (1 + settings.region_rounds)
+        ledger.budget = settings.round_work * (1 + settings.region_rounds)
     for turn in range(1 + settings.region_rounds):
         if is_carried and turn == 1 and _is_settled(context, start, best):
             continue
@@ -127,10 +121,10 @@ def _refine(context: Context, best: Trajectory, is_carried: bool = False) -> Tra
             if moved.fit.score <= best.fit.score:
                 break
             best = refine_regions(own.subscope(number), moved, False, ledger)
-            if ledger.work_left <= 0:
+            if ledger.spent >= ledger.budget:
                 break
     if fits_whole(context):
-        best = context.checkpointed("whole", run_east, context, best, (0,), -np.inf, {})
+        best = context.checkpointed("whole", partial(run_east, settled={}), context, best, (0,))
     if fits_whole(context) and context.rows.codes.size <= settings.perturbed_cells:
         budget = settings.perturbation_work * best.work / 3
         best = context.checkpointed("perturbed", iterated_search, context, best, 0, budget)

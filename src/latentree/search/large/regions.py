@@ -1,15 +1,11 @@
-"""Refine a large tree a region at a time.
+"""Regions of a large tree: choosing them, cutting them out, and putting them back.
 
 A region is a few connected latents with their columns. Each branch that leaves it is summed up as
 one more column: the state of the branch's first latent that the branch's own cells favour. That
-makes a small table, whose rows merge well, and on which EAST runs as on any other. Regions that
-share no latent are searched at once, and the tree is put together again and refitted.
+makes a small table, whose rows merge well, and on which EAST runs as on any other.
 """
 
-import sys
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -21,18 +17,11 @@ from latentree.model.joining import edges_of, tree_from_edges
 from latentree.model.rows import Rows
 from latentree.model.tree import NO_PARENT, Tree
 from latentree.search.context import Context, Purpose
-from latentree.search.east import PHASES, Settled, full_em, run_east, settled_in
-from latentree.search.large.sharded import repair_and_refit
 from latentree.search.moves import linked, linked_latents
-from latentree.search.perturb.iterated_search import iterated_search
-from latentree.search.steps import Trajectory
 
 # Limits on time and memory.
 MAX_ROWS = 300_000  # a region with more distinct rows is searched on a sample
-MAX_SWEEPS = 30
 MAX_LEAVES = 150  # around one edge, past which it is left as it is
-WORK_PER_LATENT = 80  # of a search that finds nothing
-BELIEFS_PER_WORK = 500  # latents times rows: their exits and refit take as long as a unit of work
 
 Edge = tuple[int, int]  # between two latents, the lower first, or a latent by itself
 
@@ -43,95 +32,7 @@ class Region(NamedTuple):
     exits: list[tuple[int, int]]  # (its latent, the one outside)
 
 
-class _Job(NamedTuple):
-    rows: Rows
-    tree: Tree  # the region's columns, then its exits, then its latents
-    identity: tuple[int, ...]
-    changed: list[int]  # its latents that have not been searched as they are
-    joined: list[int]  # and those at an edge that has not
-    perturb: bool
-    work: float  # after which it takes no further move
-
-
-class _Outcome(NamedTuple):
-    tree: Tree | None  # if it found a better one
-    gain: float
-    work: float
-
-
-@dataclass
-class Ledger:
-    """What sweeps have done so far."""
-
-    work_left: float = np.inf  # as `East.work` counts it
-    is_calm: bool = False  # few regions are expected to gain, so they may overlap
-    searched: set[Hashable] = field(default_factory=set)  # the signatures of edges
-
-    def charge(self, tree: Tree, rows: Rows, passes: int = 1) -> None:
-        """For work on the whole tree, such as a refit."""
-        self.work_left -= passes * len(tree.latents) * len(rows) / BELIEFS_PER_WORK
-
-
-def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Ledger) -> Trajectory:
-    """Sweep until each edge has been inside a region since it last changed.
-
-    It also stops once half of the work is spent, which leaves some for the relocations' aftermath.
-    """
-    reserve = min(abs(ledger.work_left) / 2, sys.float_info.max)
-    settings, searched = context.settings, ledger.searched
-    for sweep in range(MAX_SWEEPS):
-        tree, identity = best.fit.tree, (len(best.steps), sweep)
-        perturb &= sweep < settings.perturbed_sweeps
-        waiting = [e for e, own in _signatures(tree, tree.latents).items() if own not in searched]
-        rng = context.rng(Purpose.REGION, *identity)
-        regions = _regions(tree, context, waiting, ledger.is_calm and not perturb, rng)
-        if not regions or ledger.work_left <= reserve or context.workers.stopped:
-            break
-        context.report(f"Refining {len(regions):,} regions of the tree", best.fit.bic, tree)
-        context.expect_parts()
-        exits = _exit_columns(tree, sorted({e for own in regions for e in own.exits}), context)
-        share = ledger.work_left / len(regions)
-        parts = context.workers.map(partial(_extract, tree, exits, context), regions)
-        jobs = [
-            _Job(*part, (*identity, n), *_unsearched(own, {*waiting}), perturb, share)
-            for n, (own, part) in enumerate(zip(regions, parts, strict=True))
-        ]
-        del exits
-        found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
-        ledger.work_left -= sum(own.work for own in found)
-        ledger.charge(tree, context.rows)
-        changed, taken = [], set[int]()
-        for own, end in sorted(zip(regions, found, strict=True), key=lambda pair: -pair[1].gain):
-            if end.tree is None or taken.isdisjoint(own.latents):
-                searched.update(_signatures(tree, own.latents).values())
-                if end.tree:
-                    changed.append((own, end))
-                    taken.update(own.latents)
-        gaining = sum(own.tree is not None for own in found)
-        ledger.is_calm = gaining <= settings.calm_share * len(found)
-        if changed:
-            trees = [(own, end.tree) for own, end in changed if end.tree]
-            spliced, insides = _splice(tree, trees, context.rows)
-            key = "spliced", *identity
-            fit = context.checkpointed(key, repair_and_refit, spliced, context, best.fit.score)
-            if fit.score > best.fit.score + settings.min_gain:
-                for latents, (_, end) in zip(insides, changed, strict=True):
-                    searched.update(_signatures(fit.tree, latents * (end.work <= share)).values())
-                best = best.then("refinement", f"in {len(changed)} of {len(jobs)} regions", fit)
-    return best
-
-
-def _unsearched(region: Region, waiting: set[Edge]) -> tuple[list[int], list[int]]:
-    """As a `_Job` has them."""
-    inside = list(enumerate(region.latents, len(region.columns) + len(region.exits)))
-    return [place for place, n in inside if (n, n) in waiting], [
-        place
-        for place, n in inside
-        if any((min(n, other), max(n, other)) in waiting for other in region.latents)
-    ]
-
-
-def _signatures(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashable]:
+def signatures(tree: Tree, latents: list[int]) -> dict[Edge, Hashable]:
     """For these latents, and each edge between two of them, a value that changes when they do."""
     own = {n: (n, tree.states[n], *linked(tree, n)) for n in latents if tree.states.get(n, 1) > 1}
     return {
@@ -142,7 +43,7 @@ def _signatures(tree: Tree, latents: list[int]) -> dict[tuple[int, int], Hashabl
     }
 
 
-def _regions(
+def choose(
     tree: Tree, context: Context, waiting: list[Edge], overlap: bool, rng: np.random.Generator
 ) -> list[Region]:
     """Largest first. Each grows from a waiting edge, and if they `overlap` they hold them all."""
@@ -168,7 +69,7 @@ def _regions(
                         region = larger
                         latents.append(far)
                         taken.add(far)
-            wanted.difference_update(_signatures(tree, latents))
+            wanted.difference_update(signatures(tree, latents))
             regions += [region] * (len(region.columns) + len(region.exits) <= MAX_LEAVES)
     return sorted(regions, key=lambda region: -sum(tree.states[n] ** 2 for n in region.latents))
 
@@ -179,7 +80,7 @@ def _region(tree: Tree, latents: list[int]) -> Region:
     return Region(latents, sorted(columns), exits)
 
 
-def _exit_columns(
+def exit_columns(
     tree: Tree, exits: list[tuple[int, int]], context: Context
 ) -> dict[tuple[int, int], Bytes]:
     """For each exit and row, the state outside under which the cells outside are likeliest."""
@@ -199,7 +100,7 @@ def _exit_states(tree: Tree, latent: int) -> int:
     return min(tree.states[latent], 255)  # codes are bytes
 
 
-def _extract(
+def extract(
     tree: Tree, exits: dict[tuple[int, int], Bytes], context: Context, region: Region
 ) -> tuple[Rows, Tree]:
     """The region as a table and a tree of its own."""
@@ -221,28 +122,7 @@ def _extract(
     return rows, small
 
 
-def _search_region(context: Context, job: _Job) -> _Outcome:
-    own, settings = context.subsearch(job.rows, Purpose.REGION, *job.identity), context.settings
-    end = start = Trajectory(full_em([job.tree], own), [])
-    # Among many regions, each of them searched already, only those with signs of misfit repay more.
-    is_sparing = job.perturb and job.work < np.inf and not settings.restarts
-    if not is_sparing:
-        tree, settled = start.fit.tree, Settled()
-        for phase, sites in zip(PHASES, (job.changed, job.joined, job.joined), strict=True):
-            settled |= settled_in(tree, set(tree.latents).difference(sites), [phase])
-        end = run_east(own, start, (0,), settled=settled, budget=job.work)
-    fit, work = end.fit, end.work
-    if job.perturb:
-        own = replace(own, settings=replace(settings, min_patience=0)) if is_sparing else own
-        usual = work or WORK_PER_LATENT * len(job.tree.latents)
-        budget = min(settings.region_perturbation_work * usual, job.work - work)
-        fit = iterated_search(own, Trajectory(fit, []), 0, budget).fit
-        work += max(budget, 0) / 2  # about what they use
-    gain = fit.score - start.fit.score
-    return _Outcome(fit.tree if gain > settings.min_local_gain else None, gain, work)
-
-
-def _splice(
+def splice(
     tree: Tree, changed: list[tuple[Region, Tree]], rows: Rows
 ) -> tuple[Tree, list[list[int]]]:
     """The tree with these regions replaced, and each one's new latents."""
