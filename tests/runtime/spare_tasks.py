@@ -3,12 +3,18 @@
 import os
 import time
 
+from latentree.runtime.spares import pool
+
 PATIENCE = 20  # seconds, reached only where a test fails
 
 
 def chatter(workers):
     print("not a reply", flush=True)
     return os.getpid()
+
+
+def ready_spares():
+    return len(pool._ready)
 
 
 def fail(workers):

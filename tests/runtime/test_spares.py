@@ -1,5 +1,6 @@
 """Tasks give the same outcomes in a spare process, and run here when there is none to be had."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -114,3 +115,12 @@ def test_small_tables_and_one_thread_start_no_process():
     warm_up.spares_ahead(10**6, 40, 8)
     warm_up.spares_ahead(10**6, 1_000, 1)
     assert not pool._living
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_forked_child_neither_uses_a_spare_nor_keeps_it_alive(workers):
+    with multiprocessing.get_context("fork").Pool(1) as child:
+        assert child.apply(spare_tasks.ready_spares) == 0
+        assert isinstance(workers.spares.run(spare_tasks.chatter, here), int)
+        dismiss_all()

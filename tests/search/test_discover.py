@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -7,8 +10,10 @@ import pytest
 
 import latentree as lt
 from latentree.model.model import ancestral_sample
+from latentree.search.nominal import search_nominal
 from tests import naive
 from tests.scores import fitted_scores
+from tests.search.tables import chain, simulated
 
 
 def test_it_finds_both_latents(tree_model):
@@ -129,3 +134,15 @@ def test_progress_arrives_in_the_callers_thread_and_never_worsens(survey):
     threads, bics = zip(*seen, strict=True)
     assert set(threads) == {threading.get_ident()}
     assert list(bics) == sorted(bics, reverse=True) and bics[-1] < bics[0]
+
+
+def test_a_search_reads_no_memory_that_is_freed_or_unwritten():
+    """Python's debugging allocator, which the kernels use too, fills both with junk."""
+    script = (
+        "from latentree.search.nominal import search_nominal\n"
+        "from tests.search.tables import chain, simulated\n"
+        "print(search_nominal(simulated(chain(3, states=5), 1_000)[1], None).fit.score)"
+    )
+    settings = os.environ | {"PYTHONMALLOC": "debug", "PYTHONPATH": os.pathsep.join(sys.path)}
+    said = subprocess.check_output([sys.executable, "-c", script], env=settings)
+    assert float(said) == search_nominal(simulated(chain(3, states=5), 1_000)[1], None).fit.score

@@ -14,7 +14,7 @@ from latentree.data.metadata import ALIASES, CATEGORIES, KINDS, ROLES, Metadata,
 from latentree.errors import count_noun, notify
 
 KEPT_CELLS = 5_000_000  # up to which a table keeps its columns of many answers, as well as words
-KEPT_CODES = 64_000_000  # and its columns of few numbers, at a byte for each
+KEPT_CODES = 64_000_000  # and, if it `is_reread`, its columns of few numbers: a byte a cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Table:
     metadata: Metadata
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Table":
+    def of(cls, frame: pd.DataFrame, is_reread: bool = False) -> "Table":
         """The frame has names of text, as from `as_frame`."""
         names = list(frame.columns)
         dates, categories = {}, {}
@@ -41,7 +41,7 @@ class Table:
         def lookup(name: str) -> Answers:
             answers = kept.get(name) or Answers.of(frame[name])
             is_small = answers.which.itemsize == 1
-            most = KEPT_CODES if is_small else KEPT_CELLS
+            most = KEPT_CODES * is_reread if is_small else KEPT_CELLS
             if frame.size <= most or (is_small and not answers.is_numeric):
                 kept[name] = answers
             return answers

@@ -303,7 +303,7 @@ def prepare_fit(
         checkpoint=None if estimator.checkpoint is None else Checkpoint(estimator.checkpoint),
     )
     edits, profile = edits_of(vars(estimator)), estimator._profile()
-    if (shape := vars(estimator).get("shape")) is None and profile is None:
+    if (shape := vars(estimator).get("shape")) is None and profile is None and not edits.columns:
         run.expect_search(*frame.shape)
     data = prepare(frame, weights, estimator.weight_kind, edits, profile, shape)
     return with_direct(data, vars(estimator).get("direct")), run

@@ -232,7 +232,7 @@ def scan_classes(context: Context, earlier: Sequence[Fit] = ()) -> list[Fit]:
     for sweep in range(settings.scan_sweeps):
         before, step, failures = best, -1 if sweep % 2 else 1, 0
         while not workers.stopped:
-            stride = max(int(settings.scan_stride * class_count(last)), 1)
+            stride = max(int(settings.scan_stride * class_count(last)) * (step > 0), 1)
             classes = min(class_count(last) + step * stride, max(most, class_count(last) + 1))
             if not 2 <= classes <= most or failures >= settings.scan_patience:
                 break

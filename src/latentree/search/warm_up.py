@@ -27,9 +27,10 @@ def load_kept_kernels() -> None:
 
 
 def spares_ahead(rows: int, columns: int, threads: int) -> None:
-    """Start the processes that a search on so large a table can use."""
-    if rows * columns >= SPARE_CELLS:
-        start_spares(min(columns // COLUMNS_PER_SPARE, threads) - 1, _load_search)
+    """Start the processes that a search on so large a table can use, unless each would compile."""
+    count = min(columns // COLUMNS_PER_SPARE, threads) - 1
+    if count > 0 and rows * columns >= SPARE_CELLS and building.is_built(_KERNELS):
+        start_spares(count, _load_search)
 
 
 def _load_search() -> None:

@@ -105,7 +105,7 @@ def prepare(
     """
     if edits.bins is not None:
         whole_number(edits.bins, "The number of bins", 2, MAX_CATEGORIES)
-    table = Table.of(frame)
+    table = Table.of(frame, is_reread=True)
     column = weight_column(table, edits) if given is None else None
     if len(frame) < 2 and given is None and column is None:
         raise InputError(

@@ -96,6 +96,11 @@ def build(package: str) -> bool:
         end.wait()
     for module in filter(_lacks_code, kernel_modules(package)):
         _compile(module)
+    return is_built(package)
+
+
+def is_built(package: str) -> bool:
+    """Whether another process would find the code of all its kernels."""
     pairs = (pair for module in kernel_modules(package) for pair in declared(module))
     return all(kernel._cache.files(signature) for kernel, signature in pairs)
 

@@ -64,13 +64,27 @@ class _Spare:
         with suppress(OSError):
             self._process.stdin.close()
 
+    def disconnect(self) -> None:
+        """Let go of a fork's copy of its input, which would hide the end of that from it."""
+        assert self._process.stdin
+        with suppress(OSError, ValueError), Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), self._process.stdin.fileno(), inheritable=False)
+
 
 _living: set[_Spare] = set()
 _ready: list[_Spare] = []  # the last to have worked is the first to be used, so that others can end
 
-if hasattr(os, "register_at_fork"):  # two parents' messages would mix
-    os.register_at_fork(after_in_child=_living.clear)
-    os.register_at_fork(after_in_child=_ready.clear)
+
+def _disown() -> None:
+    """In a forked child, whose messages would mix with its parent's."""
+    for spare in _living:
+        spare.disconnect()
+    _living.clear()
+    _ready.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)
 
 
 def start_spares(count: int, warm_up: Callable[[], object]) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from latentree.model.tree import Tree
+from latentree.runtime.threads import one_thread
 from latentree.search import classes as lca
 from latentree.search.context import Context, Purpose
 from latentree.search.east import run_east
@@ -39,7 +40,8 @@ def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, Cl
         partial(_search_tree, context, earlier),
         partial(context.checkpointed, "classes", scan, dataclasses.replace(context, quiet=True)),
     ]
-    best, classes = context.workers.map(operator.call, jobs)
+    with one_thread():  # as in a spare process
+        best, classes = context.workers.map(operator.call, jobs)
     if is_quick:
         fits = context.checkpointed("baseline", lca.carry_classes, context, classes, best.fit.score)
         baseline = ClassBaseline(fits, brief=True)

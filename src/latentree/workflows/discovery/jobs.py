@@ -104,11 +104,11 @@ def _fit_job(
     compile_ahead(run.threads)
     with collect_notices() as notices:
         frame = inputs.read_frame(spec.source, spec.coding)
-        if spec.shape is None and profile is None:
-            run.expect_search(*frame.shape)
         auxiliary = Auxiliary.of(frame, report)
         told = inputs.edits(frame, spec.source, spec.coding)
         told = dataclasses.replace(told, ignore=[*told.ignore, *auxiliary.names])
+        if spec.shape is None and profile is None and not told.columns:
+            run.expect_search(*frame.shape)
         data = inputs.prepare_table(frame, spec.source, told, listener, profile, spec.shape)
         select = selector(Table.of(frame))
         data = with_direct(data, [inputs.find_named("direct", (n,), select) for n in spec.direct])

@@ -260,6 +260,8 @@ def multistart_em(
                 slot -= 1
             order[slot] = start
             if stop[0] or alive == 1:
-                run = runs[order[0]]
-                return order[0], run.log_likelihood, run.converged, run.e_steps
+                # A record does not keep its array alive, so it would be read once that is freed.
+                best = order[0]
+                value, converged = runs["log_likelihood"][best], runs["converged"][best]
+                return best, value, converged, runs["e_steps"][best]
         alive, aim = (alive + 1) // 2, goal
