@@ -122,6 +122,8 @@ class Settings:
     unidimensionality_threshold: float = 3  # by which two latents must beat one, as in Liu et al.
     region_leaves: int = 20  # a region stops growing at this many columns and branches,
     region_patterns: int = 30_000  # or distinct rows, so that its time stays apart from the table's
+    sparse_leaves: int = 32  # in place of the first, where its rows still merge well:
+    sparse_entropy: float = 12  # its columns' and branches' entropies add up to this at most
     calm_share: float = 0.5  # of the regions: once so few gain, the next ones may overlap
     settled_gain: float = 10  # in parameters' penalty: if more rows gain less, a tree is settled
     min_local_gain: float = 1.0  # of a region or distant move: less seldom survives the refit
@@ -143,9 +145,7 @@ class Settings:
 
     def hasty(self) -> "Settings":
         """Where EM takes most of the time. Small tables would end a little worse, and no sooner."""
-        return replace(
-            self, haste=0.1, restricted_em=self.restricted_em._replace(halving_interval=3)
-        )
+        return replace(self, haste=0.2, restricted_em=Stopping(10, 0.5, 3))
 
     def without_class_moves(self) -> "Settings":
         """For a tree's rivals, which have no classes to spare."""
@@ -153,7 +153,7 @@ class Settings:
 
     def brief(self) -> "Settings":
         """For a scan of latent classes that only has to show that a tree is far better."""
-        scan = replace(self.hasty(), scan_sweeps=1, scan_patience=1, scan_starts=4)
+        scan = replace(self, haste=0.1, scan_sweeps=1, scan_patience=1, scan_starts=4)
         return replace(scan, scan_stride=0.15, class_em=Stopping(100, 0.01))
 
 

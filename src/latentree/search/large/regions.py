@@ -54,7 +54,9 @@ def choose(
     def fits(region: Region) -> bool:
         entropy = sum(rows.entropies[column] for column in region.columns)
         entropy += sum(np.log(tree.states[far]) for _, far in region.exits)
-        return len(region.columns) + len(region.exits) <= settings.region_leaves and entropy <= most
+        is_sparse = entropy <= settings.sparse_entropy
+        leaves = settings.sparse_leaves if is_sparse else settings.region_leaves
+        return len(region.columns) + len(region.exits) <= leaves and entropy <= most
 
     waiting = [waiting[place] for place in rng.permutation(len(waiting))]
     for edge in sorted(waiting, key=lambda edge: edge[0] == edge[1]):
