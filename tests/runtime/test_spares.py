@@ -101,6 +101,7 @@ def test_a_wide_search_ends_at_the_same_tree_with_a_spare(monkeypatch):
     rows = simulated(chain(14), 600)[1].rows
     settings = Settings(group_columns=8, whole_columns=10)
     alone = search_nominal(Context(rows, 0, Workers(), settings), None)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     warm_up.spares_ahead(10**6, 100, 2)
     until(lambda: pool._ready)
     ask, replies = pool._Spare.ask, []
@@ -110,10 +111,12 @@ def test_a_wide_search_ends_at_the_same_tree_with_a_spare(monkeypatch):
     assert shared.fit.score == alone.fit.score and shared.steps == alone.steps
 
 
-def test_small_tables_and_one_thread_start_no_process():
+def test_small_tables_one_thread_or_one_allowed_core_start_no_process(monkeypatch):
     warm_up.spares_ahead(500, 100, 8)
     warm_up.spares_ahead(10**6, 40, 8)
     warm_up.spares_ahead(10**6, 1_000, 1)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    warm_up.spares_ahead(10**6, 1_000, 64)
     assert not pool._living
 
 

@@ -9,6 +9,7 @@ from latentree.runtime.spares.pool import start_spares
 _KERNELS = "latentree.model.inference.kernels"
 # A spare process takes most of a second to start, and finds work only among several regions.
 SPARE_CELLS, COLUMNS_PER_SPARE = 250_000, 25
+MAX_SHARERS = 12  # processes, with this one: each takes about 200 MB
 
 
 def compile_ahead(threads: int | None = None) -> None:
@@ -28,9 +29,11 @@ def load_kept_kernels() -> None:
 
 def spares_ahead(rows: int, columns: int, threads: int) -> None:
     """Start the processes that a search on so large a table can use, unless each would compile."""
-    count = min(columns // COLUMNS_PER_SPARE, threads) - 1
-    if count > 0 and rows * columns >= SPARE_CELLS and building.is_built(_KERNELS):
-        start_spares(count, _load_search)
+    sharers = min(columns // COLUMNS_PER_SPARE, threads, MAX_SHARERS)
+    if sharers > 1 and rows * columns >= SPARE_CELLS and building.is_built(_KERNELS):
+        import joblib  # its count heeds a container's quota, which is often far below its cores
+
+        start_spares(min(sharers, joblib.cpu_count()) - 1, _load_search)
 
 
 def _load_search() -> None:
