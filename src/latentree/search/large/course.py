@@ -33,6 +33,7 @@ def fits_whole(context: Context) -> bool:
     return len(rows.states) <= settings.whole_columns and rows.codes.size <= settings.whole_cells
 
 
+@one_thread()  # as in a spare process
 def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, ClassBaseline]:
     is_quick = is_long(context) or not fits_whole(context)
     scan = lca.sampled_classes if is_quick else lca.greedy_class_scan
@@ -40,8 +41,7 @@ def search_large(context: Context, earlier: Tree | None) -> tuple[Trajectory, Cl
         partial(_search_tree, context, earlier),
         partial(context.checkpointed, "classes", scan, dataclasses.replace(context, quiet=True)),
     ]
-    with one_thread():  # as in a spare process
-        best, classes = context.workers.map(operator.call, jobs)
+    best, classes = context.workers.map(operator.call, jobs)
     if is_quick:
         fits = context.checkpointed("baseline", lca.carry_classes, context, classes, best.fit.score)
         baseline = ClassBaseline(fits, brief=True)

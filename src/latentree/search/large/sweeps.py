@@ -14,7 +14,6 @@ import numpy as np
 
 from latentree.model.rows import Rows
 from latentree.model.tree import Tree
-from latentree.runtime.threads import one_thread
 from latentree.search.context import Context, Purpose
 from latentree.search.east import PHASES, Settled, full_em, run_east, settled_in
 from latentree.search.large import regions
@@ -64,11 +63,8 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
 
     It also stops once half of the work is spent, which leaves some for the relocations' aftermath.
     """
-    settings, searched, limit = (
-        context.settings,
-        ledger.searched,
-        (ledger.spent + ledger.budget) / 2,
-    )
+    settings, searched = context.settings, ledger.searched
+    limit = (ledger.spent + ledger.budget) / 2
     for sweep in range(MAX_SWEEPS):
         tree, identity = best.fit.tree, (len(best.steps), sweep)
         perturb &= sweep < settings.perturbed_sweeps
@@ -81,8 +77,7 @@ def refine_regions(context: Context, best: Trajectory, perturb: bool, ledger: Le
         context.expect_parts()
         share = (ledger.budget - ledger.spent) / len(chosen)
         jobs = _jobs(context, tree, chosen, {*waiting}, identity, perturb, share)
-        with one_thread():  # as in a spare process
-            found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
+        found = context.map(("regions", *identity), _search_region, jobs, needs_rows=False)
         ledger.spent += sum(own.work for own in found)
         ledger.charge(tree, context.rows)
         gaining = sum(own.gain > settings.min_local_gain for own in found)

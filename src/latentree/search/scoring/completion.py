@@ -248,10 +248,8 @@ class DataCompletion:
                     counts = self._triple_counts(site, node, other)
                     whole = np.array([0, counts.shape[1]])
                     splitting.add_residuals(counts, whole, 0, origins[place], across, residuals)
-        scales, ways = (
-            np.ascontiguousarray((expected + RARE_COUNT) ** -0.5),
-            rng.standard_normal(expected.shape),
-        )
+        scales = np.ascontiguousarray((expected + RARE_COUNT) ** -0.5)
+        ways = rng.standard_normal(expected.shape)
         slopes = np.maximum(splitting.power_iteration(residuals, scales, ways, POWER_STEPS), 0)
         strengths = sizes * slopes[:, None]
         order = np.argsort(-strengths[:, 0] * slopes, kind="stable")

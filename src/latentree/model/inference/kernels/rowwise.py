@@ -220,6 +220,21 @@ def gram(first: Floats2, weights: Floats1, second: Floats2) -> Floats:
     return out
 
 
+@inlined
+def margins(counts: Floats, begin: int, end: int, y: int, left: Floats, right: Floats) -> float:
+    """Write the sums of one layer of [a, b, y] counts for each a and each b. Returns its total."""
+    mass = 0.0
+    for b in range(begin, end):
+        right[b] = 0.0
+    for a in range(len(counts)):
+        left[a] = 0.0
+        for b in range(begin, end):
+            left[a] += counts[a, b, y]
+            right[b] += counts[a, b, y]
+        mass += left[a]
+    return mass
+
+
 @kernel
 def g_squared(counts: Floats3, begin: int, end: int) -> tuple[float, int]:
     """G-squared for a and b given y, from [a, b, y] counts with b from `begin` up to `end`.
@@ -230,15 +245,8 @@ def g_squared(counts: Floats3, begin: int, end: int) -> tuple[float, int]:
     left, right = np.empty(across, np.float64), np.empty(end, np.float64)
     statistic, freedom = 0.0, 0
     for y in range(width):
-        for b in range(begin, end):
-            right[b] = 0.0
-        mass, seen_a, seen_b = 0.0, 0, 0
+        mass, seen_a, seen_b = margins(counts, begin, end, y, left, right), 0, 0
         for a in range(across):
-            left[a] = 0.0
-            for b in range(begin, end):
-                left[a] += counts[a, b, y]
-                right[b] += counts[a, b, y]
-            mass += left[a]
             seen_a += left[a] > 0.5
         for b in range(begin, end):
             seen_b += right[b] > 0.5

@@ -8,6 +8,7 @@ eigenvector of those residuals.
 import numpy as np
 
 from latentree.arrays import Floats, Floats2, Floats3, Ints1
+from latentree.model.inference.kernels.rowwise import margins
 from latentree.runtime.jit import kernel
 
 
@@ -24,15 +25,7 @@ def add_residuals(
     for place in range(starts.size - 1):
         begin, end = starts[place], starts[place + 1] - gap
         for y in range(states):
-            mass = 1e-100
-            for b in range(begin, end):
-                right[b] = 0.0
-            for a in range(own):
-                left[a] = 0.0
-                for b in range(begin, end):
-                    left[a] += counts[a, b, y]
-                    right[b] += counts[a, b, y]
-                mass += left[a]
+            mass = margins(counts, begin, end, y, left, right) + 1e-100
             for a in range(own):
                 for b in range(begin, end):
                     residual = counts[a, b, y] - left[a] * right[b] / mass
